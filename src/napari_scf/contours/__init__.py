@@ -1,0 +1,1 @@
+"""Curves, pairings, repaired masks and saliency, from keypoints and fields."""

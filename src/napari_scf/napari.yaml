@@ -1,0 +1,2 @@
+name: napari-scf
+display_name: Stochastic Completion Fields

@@ -1,0 +1,132 @@
+"""`solve`: check the arguments, fill in the defaults, and run a method."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import checks
+from ..fields import Fields
+from ..keypoints import Keypoints
+from ..tasks import Progress, available_threads, ignore_progress
+from .method import METHODS, Method, Problem, method_class
+from .parameters import ANGLE_SD, ORIENTATIONS, POSITION_SD, default_parameters
+from .steering import decay_rates
+
+MOST_ORIENTATIONS = 3600
+LARGEST_WEIGHT = 1e12  # The completion holds products of two weights, in float32.
+
+
+def solve(
+    keypoints: Keypoints,
+    shape: Sequence[int],
+    method: str | Method = METHODS[0],
+    sigma2: float | None = None,
+    tau: float | None = None,
+    orientations: int = ORIENTATIONS,
+    position_sd: float = POSITION_SD,
+    angle_sd: float = ANGLE_SD,
+    guide: ArrayLike | None = None,
+    *,
+    barrier: ArrayLike | None = None,
+    volumes: bool = True,
+    threads: int | None = None,
+    progress: Progress = ignore_progress,
+) -> Fields:
+    """Compute how likely a contour is to pass through each position and heading.
+
+    Parameters
+    ----------
+    keypoints : Keypoints
+        Where contours start and stop. Whatever part of a keypoint lies off the image is lost.
+    shape : (rows, cols)
+        Size of the image. Paths that leave it are lost.
+    method : str or Method
+        A method's name, or an object that carries its options, such as ``Pyramid()``.
+    sigma2 : float, optional
+        Variance that the heading gains per pixel travelled, in rad². By default it follows from
+        the keypoints' spacing.
+    tau : float, optional
+        Decay length in pixels. By default it follows from the keypoints' spacing.
+    orientations : int
+        Number of heading planes returned.
+    position_sd, angle_sd : float
+        Size of each keypoint's Gaussian blob, in pixels and degrees. Zero means a point.
+    guide : array of `shape`, optional
+        Evidence of contours, on any scale. Paths decay ten times more slowly where it is
+        brightest than where it is darkest.
+    barrier : array of `shape`, optional
+        Paths stop at its non-zero pixels.
+    volumes : bool
+        If False, each field has one plane, the sum over θ. That saves time and memory.
+    threads : int, optional
+        All available cores by default. The result does not depend on it.
+    progress : callable, optional
+        Called with the share done. It can cancel the solve by raising an exception.
+
+    References
+    ----------
+    Williams, Zweck, Wang and Thornber (1999), "Computing stochastic completion fields in
+    linear-time using a resolution pyramid".
+
+    Examples
+    --------
+    >>> ends = Keypoints([[32, 10], [32, 54]], [20, 160])
+    >>> solve(ends, (64, 64)).completion.shape
+    (36, 64, 64)
+    """
+    solver = method if isinstance(method, Method) else method_class(method)()
+    size = _checked_shape(shape)
+    _check_keypoints(keypoints, size)
+    if sigma2 is None or tau is None:
+        usual_sigma2, usual_tau = default_parameters(keypoints, size)
+        sigma2 = usual_sigma2 if sigma2 is None else sigma2
+        tau = usual_tau if tau is None else tau
+    tau = checks.number("tau", tau, above=True)
+    decay = None
+    if guide is not None or barrier is not None:
+        if not solver.steerable:
+            raise ValueError(f"The {solver.name} method takes no guide or barrier. Use method='march'.")
+        checks.require_memory(32 * size[0] * size[1], f"A guide of shape {size}", "Crop the image.")
+        decay = decay_rates(size, tau, guide, barrier)
+    problem = Problem(
+        size,
+        *keypoints.states(),
+        sigma2=checks.number("sigma2", sigma2),
+        tau=tau,
+        orientations=checks.count("orientations", orientations, high=MOST_ORIENTATIONS),
+        position_sd=checks.number("position_sd", position_sd),
+        angle_sd=checks.number("angle_sd", angle_sd),
+        decay=decay,
+        volumes=volumes,
+        threads=available_threads() if threads is None else checks.count("threads", threads, high=1024),
+    )
+    checks.require_memory(
+        solver.bytes_needed(problem),
+        f"Solving shape {size} with {orientations} orientations",
+        "Use a smaller shape, fewer orientations, or volumes=False for only the sums over θ.",
+    )
+    source, sink, completion = (
+        field if volumes or len(field) == 1 else field.sum(0, keepdims=True)
+        for field in solver.run(problem, progress)
+    )
+    progress(1.0)
+    return Fields(source, sink, completion, problem.sigma2, problem.tau, solver.name)
+
+
+def _checked_shape(shape: Sequence[int]) -> tuple[int, int]:
+    if np.ndim(shape) != 1 or len(shape) != 2:
+        raise ValueError(f"shape must be (rows, cols), not {shape!r}. For a colour image use shape[:2].")
+    return checks.count("shape", shape[0]), checks.count("shape", shape[1])
+
+
+def _check_keypoints(keypoints: Keypoints, shape: tuple[int, int]) -> None:
+    if not isinstance(keypoints, Keypoints):
+        raise ValueError(f"keypoints must be Keypoints(positions, angles), not {type(keypoints).__name__}.")
+    if len(keypoints) == 0:
+        raise ValueError("There are no keypoints. Detect or draw some first.")
+    if not keypoints.inside(shape).any():
+        raise ValueError(
+            f"All the keypoints lie outside the image, of shape {shape}. Positions are (row, col) in pixels."
+        )
+    checks.number("weights", keypoints.weights.max(), high=LARGEST_WEIGHT)

@@ -1,0 +1,42 @@
+"""Progress, cancelling and threads, for every long computation."""
+
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Called with the share done, from 0 to 1, perhaps from another thread. It cancels by raising.
+Progress = Callable[[float], None]
+
+
+def ignore_progress(done: float) -> None:
+    """The default `Progress`."""
+
+
+def part(progress: Progress, start: float, stop: float) -> Progress:
+    """The progress of a step that takes the whole from `start` to `stop`."""
+    return lambda done: progress(start + (stop - start) * done)
+
+
+def available_threads() -> int:
+    """The number of cores that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@cache
+def _pool(threads: int, process: int) -> ThreadPoolExecutor:
+    # Keyed by process, because a forked child inherits the pool but not its threads.
+    return ThreadPoolExecutor(threads, thread_name_prefix="scf")
+
+
+def thread_map(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> list[Result]:
+    """Run `work`, which should call ``nogil`` kernels, on each item. It must not call this in turn.
+
+    Numba's own ``parallel=True`` is not used: with the workqueue layer it aborts the process when
+    napari runs a parallel kernel at the same time.
+    """
+    return list(map(work, items) if threads == 1 else _pool(threads, os.getpid()).map(work, items))
