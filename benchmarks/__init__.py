@@ -1,0 +1,1 @@
+"""Every measured figure in the manual: ``python -m benchmarks [SECTION ...]``."""
