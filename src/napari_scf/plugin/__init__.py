@@ -1,0 +1,1 @@
+"""The napari plugin: layers, docks, hooks and samples. Only this folder imports napari or Qt."""

@@ -1,0 +1,168 @@
+"""Work off the GUI thread, where the newest request wins."""
+
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
+from dataclasses import dataclass
+from threading import Thread, main_thread
+from typing import Any, TypeVar
+
+from qtpy.QtCore import QObject, Qt, QTimer, Signal
+from qtpy.QtWidgets import QHBoxLayout, QLabel, QProgressBar, QPushButton, QSizePolicy, QVBoxLayout, QWidget
+
+from ..tasks import Progress
+
+Result = TypeVar("Result")
+
+PATIENCE = 0.5  # s; a job that ends sooner needs no progress bar, and is worth finishing as a preview
+
+
+@dataclass
+class _Job:
+    work: Callable[[Progress], Any]
+    done: Callable[[Any], None]
+    label: str
+    preview: bool
+    started: float = 0
+    share: float = 0
+    cancelled: bool = False
+    superseded: bool = False
+
+    @property
+    def slow(self) -> bool:
+        return time.monotonic() - self.started > PATIENCE
+
+    @property
+    def unwanted(self) -> bool:
+        # Were every preview dropped for a newer one, nothing would show until the mouse stopped.
+        return self.cancelled or (self.superseded and (self.slow or not self.preview))
+
+    def report(self, share: float) -> None:
+        self.share = share
+        if self.unwanted or not main_thread().is_alive():
+            raise CancelledError
+
+
+class Jobs(QObject):
+    """Runs one job at a time on a thread, and keeps the message that its dock shows."""
+
+    said = Signal(str)
+    _ended = Signal(object, object)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.message = ""
+        self.running: _Job | None = None
+        self._waiting: _Job | None = None
+        self._ended.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+
+    @property
+    def busy(self) -> bool:
+        """Whether a thread is still at work, be it on a cancelled job."""
+        return self.running is not None
+
+    def submit(
+        self,
+        work: Callable[[Progress], Result],
+        done: Callable[[Result], None],
+        label: str = "Working",
+        *,
+        preview: bool = False,
+    ) -> None:
+        """Run ``work(progress)`` on a thread, in place of any earlier job, then ``done(result)`` here.
+
+        `work` must not touch layers or widgets. The result of a job that a newer one has replaced
+        is dropped, unless it is a `preview` and came quickly.
+        """
+        self._waiting = _Job(work, done, label, preview)
+        if self.running:
+            self.running.superseded = True
+        else:
+            self._start()
+
+    def cancel(self) -> None:
+        """Drop every job. The running one stops when it next reports progress."""
+        self._waiting = None
+        if self.running:
+            self.running.cancelled = True
+
+    def say(self, message: str) -> None:
+        """Show a message in the dock."""
+        self.message = message
+        self.said.emit(message)
+
+    @contextmanager
+    def explaining(self) -> Iterator[None]:
+        """Turn bad input or a bad file into a plain message. Other errors are bugs, and propagate."""
+        try:
+            yield
+        except (ValueError, OSError, MemoryError) as error:
+            self.say(str(error) or "There is not enough memory.")
+
+    def _start(self) -> None:
+        self.running, self._waiting = self._waiting, None
+        if self.running:
+            self.running.started = time.monotonic()
+            Thread(target=self._run, args=(self.running,), name="scf-job").start()
+
+    def _run(self, job: _Job) -> None:
+        try:
+            outcome = job.work(job.report), None
+        except Exception as error:
+            outcome = None, error  # type: ignore[assignment]
+        if main_thread().is_alive():
+            self._ended.emit(job, outcome)
+
+    def _deliver(self, job: _Job, outcome: tuple[Any, Exception | None]) -> None:
+        result, error = outcome
+        self._start()  # The next job runs while this one's result is drawn.
+        if job.unwanted or isinstance(error, CancelledError):
+            return
+        with self.explaining():
+            if error:
+                raise error
+            job.done(result)
+
+
+class JobBar(QWidget):
+    """The message of some `Jobs`, and a progress bar with a Cancel button while one runs long."""
+
+    def __init__(self, jobs: Jobs) -> None:
+        super().__init__()
+        self._jobs = jobs
+        self.text = QLabel(jobs.message)
+        self.text.setWordWrap(True)
+        self.text.setTextFormat(Qt.TextFormat.PlainText)  # Messages quote the names of files and layers.
+        self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.text.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.bar = QProgressBar()
+        self.cancel = QPushButton("Cancel")
+        self._progress = QWidget()
+        row, column = QHBoxLayout(self._progress), QVBoxLayout(self)
+        for layout, parts in (row, (self.bar, self.cancel)), (column, (self._progress, self.text)):
+            layout.setContentsMargins(0, 0, 0, 0)
+            for part in parts:
+                layout.addWidget(part)
+        self._progress.hide()
+
+        self.cancel.clicked.connect(self._cancel)
+        jobs.said.connect(self._refresh)
+        self._timer = QTimer(self)
+        self._timer.timeout.connect(self._refresh)
+        self._timer.start(100)
+
+    def _cancel(self) -> None:
+        self._jobs.cancel()
+        self._jobs.say("Cancelled.")
+
+    def _refresh(self) -> None:
+        job = self._jobs.running
+        if job and job.slow and not job.cancelled:
+            self.bar.setMaximum(100 if job.share else 0)  # With no range it just shows activity.
+            self.bar.setValue(round(100 * job.share))
+            self.text.setText(f"{job.label}…")
+            self._progress.show()
+        else:
+            self.text.setText(self._jobs.message)
+            self._progress.hide()

@@ -1,0 +1,71 @@
+"""The Vectors layer that shows the keypoints' headings and roles, since point symbols cannot turn."""
+
+import numpy as np
+from napari import Viewer
+from napari.layers import Points, Vectors
+from napari.utils.color import ColorArray
+
+from ...angles import to_steps
+from ...keypoints import ROLES, Keypoints
+from ..placement import Placement, move_layer
+from ..tags import KIND, insert_quietly
+
+COLOURS = {"end": "#2ee66b", "source": "#2e9bff", "sink": "#e64bff", "through": "#00d5d5"}
+LONGEST, SHORTEST = 36, 14  # screen pixels; arrows shrink as they grow in number
+
+
+class Arrows:
+    """Arrows of the same length on screen at any zoom. A ``through`` point has two."""
+
+    def __init__(self, viewer: Viewer, points: Points) -> None:
+        self._viewer, self._points = viewer, points
+        self.layer: Vectors | None = None
+
+    @property
+    def screen_pixel(self) -> float:
+        """The size of a pixel of the screen, in the keypoints' pixels."""
+        return float(1 / (self._viewer.scene.camera.zoom * np.abs(self._points.extent.step[-2:]).mean()))
+
+    @property
+    def length(self) -> float:
+        """The length of an arrow, in the keypoints' pixels."""
+        return max(SHORTEST, LONGEST / (1 + len(self._points.data) / 100)) * self.screen_pixel
+
+    def draw(self, keypoints: Keypoints) -> None:
+        """Draw these, which are all of the layer's."""
+        both_ways = np.flatnonzero(keypoints.roles == "through")
+        owners = np.r_[np.arange(len(keypoints)), both_ways]
+        vectors = np.zeros((len(owners), 2, self._points.ndim))
+        vectors[:, 0] = self._points.data[owners]
+        vectors[:, 1, -2:] = self.length * to_steps(
+            np.r_[keypoints.angles, keypoints.angles[both_ways] + 180]
+        )
+        palette = ColorArray([COLOURS[role] for role in ROLES])
+        colours = palette[(keypoints.roles[owners, None] == ROLES).argmax(axis=1)]
+
+        layer = self._shown_layer()
+        layer.visible = self._points.visible
+        if not np.isclose(layer.edge_width, self.length / 12):
+            layer.edge_width = self.length / 12
+        layer.data = vectors
+        if len(colours) and not np.array_equal(layer.edge_color, colours):
+            layer.edge_color = colours
+
+    def remove(self) -> None:
+        if self.layer in self._viewer.layers:
+            self._viewer.layers.remove(self.layer)
+
+    def _shown_layer(self) -> Vectors:
+        options = Placement.of(self._points).layer_options()
+        if self.layer is None or self.layer not in self._viewer.layers:
+            self.layer = Vectors(
+                ndim=self._points.ndim,
+                name=f"{self._points.name} arrows",
+                vector_style="arrow",
+                opacity=1,
+                metadata={KIND: "keypoint arrows"},
+                **options,
+            )
+            insert_quietly(self._viewer, self.layer, self._viewer.layers.index(self._points))
+        move_layer(self.layer, options)
+        return self.layer

@@ -1,0 +1,155 @@
+"""What keeps a keypoint layer's arrows and history up to date, and the edits that napari lacks."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from napari import Viewer
+from napari.layers import Points
+from qtpy.QtCore import QObject, QTimer, Signal
+
+from ...keypoints import ROLES
+from .arrows import Arrows
+from .history import History, Snapshot
+from .layer import DEFAULTS, read_flat
+from .mouse import Mouse
+
+NUDGE = 5  # degrees
+POLL = 250  # ms; edits in the Features table or from the console fire no event
+
+
+class Editor(QObject):
+    """Equips a keypoint layer with arrows, mouse gestures, keys and undo.
+
+    Attributes
+    ----------
+    changed : Signal
+        The keypoints have changed, in whatever way.
+    new : dict
+        The role and weight of the next keypoint drawn.
+    """
+
+    changed = Signal()
+
+    def __init__(self, viewer: Viewer, layer: Points) -> None:
+        super().__init__()
+        self.viewer, self.layer = viewer, layer
+        self.arrows = Arrows(viewer, layer)
+        self.new = dict(DEFAULTS)
+        self._history = History(layer)
+        self._seen = Snapshot.of(layer)
+        self._in_step = False
+        self._outdated = True
+        self._timer = QTimer(self)
+        self._timer.timeout.connect(self.sync)
+        self._timer.start(0)
+        self._mouse = Mouse(self)
+
+        events = layer.events
+        self._edits = events.data, events.features, events.set_data  # Pasting fires only the last.
+        moves = events.scale, events.translate, events.rotate, events.shear, events.affine, events.units
+        self._looks = *moves, events.visible, viewer.scene.camera.events.zoom
+        for event in self._edits:
+            event.connect(self._sync_soon)
+        for event in self._looks:
+            event.connect(self._redraw_soon)
+        self._keys = {
+            "F": lambda _: self.turn(180),
+            "[": lambda _: self.turn(NUDGE),
+            "]": lambda _: self.turn(-NUDGE),
+            "R": lambda _: self.next_role(),
+            "Control-Z": lambda _: self.undo(),
+            "Control-Shift-Z": lambda _: self.redo(),
+        }
+        for key, action in self._keys.items():
+            layer.bind_key(key, action, overwrite=True)
+
+    def close(self) -> None:
+        """Let go of the layer."""
+        self._timer.stop()
+        self._mouse.release()
+        for event in *self._edits, *self._looks:
+            event.disconnect(self)
+        for key in self._keys:
+            self.layer.bind_key(key, None, overwrite=True)
+
+    @property
+    def selected(self) -> list[int]:
+        return sorted(self.layer.selected_data)
+
+    def sync(self) -> None:
+        """Catch up with the layer."""
+        if self.layer not in self.viewer.layers:
+            return
+        self._timer.start(POLL)
+        edited = not self._seen.matches(self.layer)
+        if edited:
+            self._seen = Snapshot.of(self.layer)
+            if not self._in_step:
+                self._history.record()
+        if edited or self._outdated:
+            self._outdated = False
+            self.changed.emit()  # First, so that the solver runs while the arrows are drawn.
+            try:
+                self.arrows.draw(read_flat(self.layer))
+            except ValueError:  # The dock explains a bad cell when it reads the layer.
+                self.arrows.remove()
+
+    @contextmanager
+    def step(self) -> Iterator[None]:
+        """Make all the edits within it one step to undo."""
+        self._history.record()
+        self._in_step = True
+        try:
+            yield
+        finally:
+            self._in_step = False
+            self._history.record()
+            self.sync()
+
+    def add(self, position: np.ndarray) -> None:
+        """Add a keypoint at the layer's data coordinates, and select it."""
+        self.layer.add(position)
+        for feature, value in self.new.items():
+            self._assign(feature, value)
+        self.sync()
+
+    def set(self, feature: str, value: Any) -> None:
+        """Set the ``angle``, ``role`` or ``weight`` of the selected keypoints."""
+        self._assign(feature, value)
+        self.layer.events.features()
+        self.sync()
+
+    def turn(self, degrees: float) -> None:
+        """Turn the selected keypoints counter-clockwise."""
+        self.set("angle", (read_flat(self.layer).angles[self.selected] + degrees) % 360)
+
+    def next_role(self) -> None:
+        """Give the selected keypoints the role that follows the first one's."""
+        if self.selected:
+            role = read_flat(self.layer).roles[self.selected[0]]
+            self.set("role", ROLES[(ROLES.index(role) + 1) % len(ROLES)])
+
+    def undo(self) -> None:
+        self._history.undo()
+        self.sync()
+
+    def redo(self) -> None:
+        self._history.redo()
+        self.sync()
+
+    def _assign(self, feature: str, value: Any) -> None:
+        features = self.layer.features
+        if feature not in features:
+            self.layer.features = features = features.assign(**{feature: DEFAULTS[feature]})
+        column = features[feature].copy() if feature == "role" else features[feature].astype(float)
+        column.iloc[self.selected] = value
+        self.layer.features[feature] = column
+
+    def _sync_soon(self) -> None:
+        self._timer.start(0)
+
+    def _redraw_soon(self) -> None:
+        self._outdated = True
+        self._timer.start(0)

@@ -1,0 +1,137 @@
+"""`Keypoints` to and from a Points layer, whose features are ``angle``, ``role`` and ``weight``."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from napari.layers import Layer, Points, Vectors
+
+from ...angles import to_angles, to_steps
+from ...keypoints import ROLES, Keypoints
+from ...planes import on_planes, planes_of
+from ..placement import Placement
+from ..tags import KIND
+
+DEFAULTS = {"angle": 0.0, "role": ROLES[0], "weight": 1.0}
+
+
+def is_keypoint_layer(layer: Layer) -> bool:
+    """Whether the plugin made or adopted this layer as keypoints."""
+    return isinstance(layer, Points) and layer.metadata.get(KIND) == "keypoints"
+
+
+def keypoint_layer_data(
+    keypoints: Keypoints, placement: Placement | None = None, **options: Any
+) -> tuple[np.ndarray, dict[str, Any], str]:
+    """A keypoint layer as napari's (data, keywords, type), for readers, samples and `Layer.create`.
+
+    Parameters
+    ----------
+    keypoints : Keypoints or StackKeypoints
+    placement : Placement, optional
+        The rectangle that the positions refer to. The layer takes its transform, and keypoints
+        with no plane of their own go in its plane.
+    **options
+        Keywords of the Points layer, such as ``name`` and ``metadata``.
+    """
+    data, features = _rows(keypoints, placement)
+    keywords = {
+        "name": "Keypoints",
+        "ndim": data.shape[1],
+        "features": features,
+        "feature_defaults": dict(DEFAULTS),
+        "size": 4,
+        "canvas_size_limits": (6, 9),  # They are handles, of much the same size at any zoom.
+        "face_color": "white",
+        "border_color": "black",
+        "border_width": 0.15,
+        **(placement.layer_options() if placement else {}),
+        **options,
+        "metadata": {KIND: "keypoints", **options.get("metadata", {})},
+    }
+    return data, keywords, "points"
+
+
+def read_layer(layer: Points, placement: Placement | None = None) -> Keypoints:
+    """The keypoints in a placement's plane, in the pixels of its rectangle.
+
+    With no placement, all of them as they are: `StackKeypoints` if the layer has planes.
+    """
+    keypoints = read_flat(layer)
+    if placement is None:
+        return on_planes(keypoints, layer.data[:, :-2])
+    here = keypoints[in_plane(layer, placement)]
+    matrix = _to_placement(layer, placement)[-3:, -3:]
+    if not np.allclose(matrix, np.eye(3), rtol=0, atol=1e-9):
+        here.positions = here.positions @ matrix[:2, :2].T + matrix[:2, 2]
+        here.angles = to_angles(to_steps(here.angles) @ matrix[:2, :2].T)
+    here.positions -= placement.origin
+    return here
+
+
+def read_flat(layer: Points) -> Keypoints:
+    """One keypoint for each of the layer's points, whatever its plane."""
+    return Keypoints(layer.data[:, -2:], *_features(layer).values())
+
+
+def in_plane(layer: Points, placement: Placement) -> np.ndarray:
+    """Which of the layer's points lie in a placement's plane. Those of a 2D layer lie in all."""
+    matrix = _to_placement(layer, placement)
+    shared = len(matrix) - 3
+    planes = layer.data[:, -shared - 2 :] @ matrix[:shared, :-1].T + matrix[:shared, -1]
+    return (np.round(planes) == placement.plane[len(placement.plane) - shared :]).all(axis=1)
+
+
+def write_layer(layer: Points, keypoints: Keypoints, placement: Placement) -> None:
+    """Replace the keypoints in a rectangle of a layer that has the placement's data coordinates."""
+    replaced = in_plane(layer, placement)
+    replaced[replaced] = read_layer(layer, placement).inside(placement.shape)
+    data, features = _rows(keypoints, placement)
+    kept = layer.features[~replaced]
+    set_rows(
+        layer,
+        np.concatenate([layer.data[~replaced], data]),
+        pd.concat([kept, features], ignore_index=True) if len(kept) else features,
+    )
+
+
+def set_rows(layer: Points, data: np.ndarray, features: pd.DataFrame) -> None:
+    """Replace all the points and their features."""
+    layer.selected_data = set()
+    layer.data = data
+    layer.features = features
+
+
+def adopt(layer: Points | Vectors) -> tuple[np.ndarray, dict[str, Any], str]:
+    """A new keypoint layer, as `keypoint_layer_data` gives it, from any Points or Vectors layer.
+
+    Headings come from the vectors, or from a feature named ``angle``. Without one they are 0.
+    """
+    features = _features(layer)
+    if isinstance(layer, Vectors):
+        starts, features["angle"] = layer.data[:, 0], to_angles(layer.data[:, 1, -2:])
+    else:
+        starts = layer.data
+    keypoints = Keypoints(starts[:, -2:], *features.values())
+    _, keywords, kind = keypoint_layer_data(keypoints, Placement.of(layer), name=f"{layer.name} keypoints")
+    return np.column_stack([np.round(starts[:, :-2]), keypoints.positions]), keywords, kind
+
+
+def _features(layer: Points | Vectors) -> dict[str, Any]:
+    columns = {str(name).strip().lower(): column for name, column in layer.features.items()}
+    return {name: columns[name].to_numpy() if name in columns else usual for name, usual in DEFAULTS.items()}
+
+
+def _rows(keypoints: Keypoints, placement: Placement | None) -> tuple[np.ndarray, pd.DataFrame]:
+    data = np.column_stack([planes_of(keypoints), keypoints.positions])
+    if placement and data.shape[1] == 2:
+        data = placement.to_layer(data)
+    roles = pd.Categorical(keypoints.roles, ROLES)  # The Features table then offers them as a list.
+    return data, pd.DataFrame({"angle": keypoints.angles, "role": roles, "weight": keypoints.weights})
+
+
+def _to_placement(layer: Points, placement: Placement) -> np.ndarray:
+    """The homogeneous matrix from the layer's data coordinates to the placement's, on the axes of both."""
+    own, other = Placement.of(layer).matrix, placement.matrix
+    size = min(len(own), len(other))
+    return np.linalg.solve(other[-size:, -size:], own[-size:, -size:])

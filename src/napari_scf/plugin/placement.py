@@ -1,0 +1,153 @@
+"""Where a plane of pixels lies in the viewer: its transform, the current plane, the visible region."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from napari import Viewer
+from napari.layers import Layer
+from napari.utils.transforms import Affine
+from numpy.typing import ArrayLike
+
+LARGEST_SIDE = 4096  # Of a plane with more pixels than a square of this side, only the view is read.
+
+
+@dataclass(frozen=True)
+class Placement:
+    """A rectangle of one plane of a layer. It holds no layer, so a job may use it.
+
+    Attributes
+    ----------
+    shape, origin
+        Size and top left corner of the rectangle, in the layer's full-resolution pixels.
+    plane
+        Index along each axis before the rows. It is empty for a 2D layer.
+    scale, translate, units, axis_labels
+        The layer's.
+    affine
+        The rest of the layer's transform: its rotation, shear and affine.
+    """
+
+    shape: tuple[int, int]
+    origin: tuple[int, int]
+    plane: tuple[int, ...]
+    scale: tuple[float, ...]
+    translate: tuple[float, ...]
+    units: tuple[Any, ...]
+    axis_labels: tuple[str, ...]
+    affine: tuple[tuple[float, ...], ...]
+
+    @classmethod
+    def of(cls, layer: Layer, plane: Sequence[int] | None = None) -> "Placement":
+        """A whole plane of a layer, by default the first. The shape is (0, 0) if it holds no pixels."""
+        skew = Affine(rotate=layer.rotate, shear=layer.shear, ndim=layer.ndim).affine_matrix.copy()
+        skew[:-1, -1] = layer.translate - skew[:-1, :-1] @ layer.translate
+        rows, cols = layer.level_shapes[0][-2:] if hasattr(layer, "level_shapes") else (0, 0)
+        return cls(
+            (int(rows), int(cols)),
+            (0, 0),
+            (0,) * (layer.ndim - 2) if plane is None else tuple(map(int, plane)),
+            tuple(layer.scale.tolist()),
+            tuple(layer.translate.tolist()),
+            tuple(layer.units),
+            tuple(layer.axis_labels),
+            tuple(map(tuple, (layer.affine.affine_matrix @ skew).tolist())),
+        )
+
+    @classmethod
+    def in_view(cls, viewer: Viewer, layer: Layer) -> "Placement":
+        """The current plane of an Image or Labels layer: if it is huge or multiscale, the visible part."""
+        whole = cls.of(layer, current_plane(viewer, layer))
+        if not is_huge(layer):
+            return whole
+        height, width = viewer.canvas.viewbox_size(viewer.layers)
+        screen = [(0, 0), (0, width), (height, 0), (height, width)]
+        corners = np.array([data_position(viewer, layer, viewer.canvas_to_world(at))[-2:] for at in screen])
+        top, left = np.clip(np.floor(corners.min(0) + 0.5), 0, whole.shape).astype(int).tolist()
+        bottom, right = np.clip(np.ceil(corners.max(0) + 0.5), 0, whole.shape).astype(int).tolist()
+        rows, cols = bottom - top, right - left
+        if rows * cols == 0:
+            raise ValueError(f"{layer.name} is out of view. Move to the part that you want.")
+        if rows * cols > LARGEST_SIDE**2:
+            raise ValueError(
+                f"The view holds {rows:,} × {cols:,} pixels of {layer.name}. "
+                f"Zoom in to {LARGEST_SIDE:,} × {LARGEST_SIDE:,} or fewer."
+            )
+        return replace(whole, shape=(rows, cols), origin=(top, left))
+
+    @property
+    def index(self) -> tuple[int | slice, ...]:
+        """Selects the rectangle from the layer's `full_resolution` array."""
+        spans = (slice(start, start + size) for start, size in zip(self.origin, self.shape, strict=True))
+        return *self.plane, *spans
+
+    @property
+    def matrix(self) -> np.ndarray:
+        """The homogeneous matrix from the layer's data coordinates to the world's."""
+        scaling = np.diag([*self.scale, 1.0])
+        scaling[:-1, -1] = self.translate
+        return np.array(self.affine) @ scaling
+
+    def read(self, array: Any) -> np.ndarray:
+        """The rectangle's pixels. This may load them from disk, so call it in a job."""
+        return np.asarray(array[self.index])
+
+    def to_layer(self, positions: ArrayLike) -> np.ndarray:
+        """The layer's data coordinates of (row, col) positions in the rectangle."""
+        positions = np.add(positions, self.origin, dtype=float)
+        planes = np.broadcast_to(self.plane, (*positions.shape[:-1], len(self.plane)))
+        return np.concatenate([planes, positions], axis=-1)
+
+    def layer_options(self) -> dict[str, Any]:
+        """Keywords for a new layer that has the same data coordinates as this one."""
+        names = "scale", "translate", "units", "axis_labels"
+        return {name: getattr(self, name) for name in names} | {"affine": np.array(self.affine)}
+
+    def patch(self, pixels: np.ndarray) -> np.ndarray:
+        """Pixels of the rectangle, with an axis of length one for each that comes before the rows."""
+        return pixels[(np.newaxis,) * len(self.plane)]
+
+    def patch_options(self) -> dict[str, Any]:
+        """Keywords for a new layer that puts a `patch` over the rectangle, in its plane only."""
+        corner = np.add(self.translate, np.multiply(self.scale, (*self.plane, *self.origin)))
+        return self.layer_options() | {"translate": tuple(corner.tolist())}
+
+
+def is_huge(layer: Layer) -> bool:
+    """Whether the docks work on only the visible part of this Image or Labels layer."""
+    return layer.multiscale or math.prod(map(int, layer.level_shapes[0][-2:])) > LARGEST_SIDE**2
+
+
+def full_resolution(layer: Layer) -> Any:
+    """The array of an Image or Labels layer, not loaded: the finest level of a multiscale one."""
+    return layer.data[0] if layer.multiscale else layer.data
+
+
+def data_position(viewer: Viewer, layer: Layer, world: ArrayLike) -> np.ndarray:
+    """A position in the viewer, such as the mouse's, in a layer's data coordinates."""
+    position = np.array(world, float)[-layer.ndim :]
+    if viewer.dims.units is not None:  # The viewer uses one unit of length, and a layer may mix several.
+        for axis, (used, own) in enumerate(zip(viewer.dims.units[-layer.ndim :], layer.units, strict=True)):
+            if used != own:
+                position[axis] *= (1 * used).m_as(own)
+    return np.array(layer.world_to_data(position), float)
+
+
+def current_plane(viewer: Viewer, layer: Layer) -> tuple[int, ...]:
+    """The layer's index along each axis before the rows, where the sliders now stand."""
+    if layer.ndim == 2:
+        return ()
+    plane = np.round(data_position(viewer, layer, viewer.dims.point)[:-2]).astype(int)
+    if hasattr(layer, "level_shapes"):
+        plane = np.clip(plane, 0, np.subtract(layer.level_shapes[0][:-2], 1))
+    return tuple(plane.tolist())
+
+
+def move_layer(layer: Layer, options: dict[str, Any]) -> None:
+    """Give an existing layer these options. Each assignment redraws it, so equal ones are left alone."""
+    for name, value in options.items():
+        current = layer.affine.affine_matrix if name == "affine" else getattr(layer, name)
+        if not (np.array_equal(current, value) if name == "affine" else tuple(current) == tuple(value)):
+            setattr(layer, name, value)

@@ -1,0 +1,20 @@
+"""The metadata by which the plugin knows its layers again, whatever they are renamed to."""
+
+from napari import Viewer
+from napari.layers import Layer
+
+KIND = "scf"  # what the layer is, such as "keypoints" or "completion"
+SETTINGS = "scf_settings"  # `Settings` that the viewer takes on when the layer is added
+
+
+def tagged(viewer: Viewer, kind: str) -> list[Layer]:
+    """The viewer's layers of one kind, from the bottom up."""
+    return [layer for layer in viewer.layers if layer.metadata.get(KIND) == kind]
+
+
+def insert_quietly(viewer: Viewer, layer: Layer, index: int) -> None:
+    """Insert a layer, and leave selected the ones that the user is working on."""
+    selected = list(viewer.layers.selection)
+    viewer.layers.insert(index, layer)
+    if selected:
+        viewer.layers.selection = selected
