@@ -1,0 +1,57 @@
+"""Keypoints as Gaussian blobs on a grid of headings and pixels."""
+
+import math
+
+import numpy as np
+
+from ..keypoints import States
+from .method import Problem
+
+REACH = 5  # standard deviations
+SAMPLED = 0.7  # cells; a narrower Gaussian, sampled, would lose its mean and variance
+
+Window = tuple[slice, slice]
+
+
+def on_image(states: States, problem: Problem) -> States:
+    """The states whose blobs put any weight on the image."""
+    beyond = np.maximum(-states.positions, states.positions - np.subtract(problem.shape, 1)).max(axis=1)
+    return states[(beyond < REACH * problem.position_sd + 1) & (states.weights > 0)]
+
+
+def surroundings(positions: np.ndarray, radius: float, shape: tuple[int, int]) -> Window:
+    """The part of the image that holds every pixel within `radius` of the positions."""
+    top, left = np.clip(np.floor(positions.min(0) - radius), 0, shape).astype(int).tolist()
+    bottom, right = np.clip(np.ceil(positions.max(0) + radius) + 1, 0, shape).astype(int).tolist()
+    return slice(top, bottom), slice(left, right)
+
+
+def add_blobs(volume: np.ndarray, window: Window, states: States, problem: Problem) -> None:
+    """Add the states' blobs to a (θ, row, col) volume that covers `window` of the image."""
+    for position, angle, weight in zip(states.positions, states.angles, states.weights, strict=True):
+        centre = position - [side.start for side in window]
+        box = surroundings(centre[None], REACH * problem.position_sd + 1, volume.shape[1:])
+        rows, cols = (
+            _profile(np.arange(side.start, side.stop), at, problem.position_sd)
+            for side, at in zip(box, centre, strict=True)
+        )
+        shares = heading_shares(angle, problem.angle_sd, len(volume))
+        planes = np.flatnonzero(shares)
+        volume[planes, *box] += (weight * shares[planes])[:, None, None] * np.outer(rows, cols)
+
+
+def heading_shares(angle: float, sd: float, planes: int) -> np.ndarray:
+    """The share of a blob in each heading plane."""
+    centre, sd = angle * planes / 360, min(sd, 360) * planes / 360
+    cells = np.arange(math.floor(centre - REACH * sd) - 1, math.ceil(centre + REACH * sd) + 2)
+    return np.bincount(cells % planes, _profile(cells, centre, sd), planes)
+
+
+def _profile(cells: np.ndarray, centre: float, sd: float) -> np.ndarray:
+    """Weights with the blob's mean, and its variance or the least that the grid allows."""
+    offsets = cells - centre
+    if sd >= SAMPLED:
+        return np.exp(-0.5 * (offsets / sd) ** 2) / (sd * math.sqrt(2 * math.pi))
+    side = max(sd**2 - (centre % 1) * (1 - centre % 1), 0) / 2
+    tents = np.maximum(1 - abs(offsets + np.array([[-1], [0], [1]])), 0)
+    return np.array([side, 1 - 2 * side, side]) @ tents

@@ -1,0 +1,131 @@
+"""The linear-time resolution pyramid of Williams et al. (1999)."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+
+from ..tasks import Progress, part
+from .density import Density
+from .isotropic import Isotropic
+from .method import Problem, option
+
+PAPER_TOLERANCE = 0.005  # 18 steps per level
+NARROWEST = 8  # cells; on a coarser grid the border would be too far from where it belongs
+
+
+def steps_for(tolerance: float, size: int = 256) -> int:
+    """Theorem 4.1: the steps after which reduction loses less than `tolerance`, relative and in L².
+
+    Examples
+    --------
+    >>> steps_for(0.01)
+    16
+    """
+    waves = np.arange(-size // 2, size // 2)
+    gain = (np.cos(2 * np.pi * waves / size) + 3) / 4
+    kept = abs(waves) <= size / 4
+    for steps in itertools.count(1):
+        power = gain ** (2 * steps)
+        if power[kept].sum() / power.sum() > math.sqrt(1 - tolerance**2 / 2):
+            break
+    return steps
+
+
+@dataclass(frozen=True)
+class Pyramid(Isotropic):
+    """The isotropic scheme, with Δx and Δt doubled whenever its blur allows.
+
+    Parameters
+    ----------
+    speed : float
+        The paper's γ. The walk then has σ²/γ² and τγ.
+    moonwalk : int, optional
+        Steps for which a place does not complete with itself (equation 3.1). 0 turns that off.
+        The first level lasts at least this long.
+    steps_per_level : int, optional
+        The paper's c. By default it follows from `tolerance`.
+    tolerance : float
+        The relative error allowed in each reduction, by theorem 4.1.
+
+    References
+    ----------
+    Williams, Zweck, Wang and Thornber (1999), sections 3 and 4.
+    """
+
+    name = "pyramid"
+
+    steps_per_level: int | None = option(
+        None,
+        "Steps per level",
+        "Steps taken before the grid is halved (c). Automatic follows from the tolerance.",
+        min=6,
+        max=1000,
+    )
+    tolerance: float = option(
+        PAPER_TOLERANCE,
+        "Tolerance",
+        "Relative error allowed when the grid is halved. Used when steps per level is automatic.",
+        min=1e-6,
+        max=0.2,
+    )
+
+    def history(self, density: Density, done: int, problem: Problem, progress: Progress) -> Iterator[Density]:
+        steps = self.steps_per_level or steps_for(self.tolerance)
+        while min(density.shape) >= 2 * NARROWEST:
+            report = part(progress, 1 - 0.25**density.level, 1 - 0.25 ** (density.level + 1))
+            for step in range(done, steps):
+                yield density
+                density.step()
+                report(step / steps)
+            density, done = self._reduced(density, problem), 0
+        yield from super().history(density, done, problem, part(progress, 1 - 0.25**density.level, 1))
+
+    def _reduced(self, fine: Density, problem: Problem) -> Density:
+        """Every second row and column, and one past an even side, so that projection has both neighbours."""
+        rows, cols = fine.shape
+        level = fine.level + 1
+        rule = self.scheme(problem, isotropic=True, length=2**level)
+        window = slice(0, rows // 2 + 1), slice(0, cols // 2 + 1)
+        coarse = Density(window, rule, fine.backward, problem.threads, level)
+        coarse.values[:, : (rows + 1) // 2, : (cols + 1) // 2] = fine.values[:, ::2, ::2]
+        return coarse
+
+    def long_term(self, density: Density, done: int, problem: Problem, progress: Progress) -> np.ndarray:
+        totals = {0: density.total}
+        for current in self.history(density, done, problem, progress):
+            totals[current.level] = current.total
+        for level in range(max(totals), 0, -1):
+            add_projection(totals[level - 1], totals[level])
+        return density.total
+
+    def on_image(self, density: Density, problem: Problem) -> np.ndarray:
+        picture = super().on_image(density, problem)[None]
+        for level in reversed(range(density.level)):
+            shape = problem.shape
+            for _ in range(level):
+                shape = shape[0] // 2 + 1, shape[1] // 2 + 1
+            coarse, picture = picture, np.zeros((1, *shape), np.float32)
+            add_projection(picture, coarse)
+        return picture[0]
+
+
+@njit("void(f4[:, :, :], f4[:, :, :])", cache=True, nogil=True, fastmath=True)
+def add_projection(fine: np.ndarray, coarse: np.ndarray) -> None:
+    """Add the linear interpolation of every coarse plane to its fine one."""
+    planes, rows, cols = fine.shape
+    line = np.empty(coarse.shape[2], np.float32)
+    half = np.float32(0.5)
+    for k in range(planes):
+        for row in range(rows):
+            above, below, out = coarse[k, row // 2], coarse[k, (row + 1) // 2], fine[k, row]
+            for i in range(len(line)):
+                line[i] = half * (above[i] + below[i])
+            for i in range(cols // 2):
+                out[2 * i] += line[i]
+                out[2 * i + 1] += half * (line[i] + line[i + 1])
+            if cols % 2:
+                out[cols - 1] += line[cols // 2]
