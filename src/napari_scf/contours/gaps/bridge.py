@@ -1,0 +1,68 @@
+"""What closing gaps returns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+KINDS = ("end-to-end", "end-to-side", "fork")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Bridge:
+    """A curve across one gap.
+
+    Attributes
+    ----------
+    curve : (n, 2) array
+        Sub-pixel (row, col) vertices along the most likely path.
+    length, width : float
+        In pixels, of the finer axis if they are not square.
+    kind : str
+        ``"end-to-end"``, ``"end-to-side"``, or ``"fork"`` if it meets another bridge.
+    confidence : float
+        The chance that the bridge is right, from 0 to 1.
+    labels : (int, int)
+        The mask's values at its two ends.
+    plane : tuple of int
+        Its index along the leading axes of a stack.
+    """
+
+    curve: np.ndarray
+    length: float
+    kind: str
+    confidence: float
+    width: float
+    labels: tuple[int, int] = (1, 1)
+    plane: tuple[int, ...] = ()
+
+    @property
+    def ends(self) -> np.ndarray:
+        """The (row, col) of its first and last points, of shape (2, 2)."""
+        return self.curve[[0, -1]]
+
+    def shifted(self, offset: ArrayLike) -> "Bridge":
+        """The same bridge, moved by (rows, cols). Whole pixels move it exactly."""
+        return replace(self, curve=self.curve + offset)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Bridge) and all(map(np.array_equal, vars(self).values(), vars(other).values()))
+
+    def __hash__(self) -> int:
+        return hash((*self.plane, *self.ends.ravel()))
+
+    def __repr__(self) -> str:
+        start, stop = (f"({row:.1f}, {col:.1f})" for row, col in self.ends)
+        return f"<Bridge {self.kind} from {start} to {stop}, confidence {self.confidence:.2f}>"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Repair:
+    """The repaired `mask`, in the input's dtype, and the `bridges` that were drawn into it."""
+
+    mask: np.ndarray
+    bridges: Sequence[Bridge]
+
+    def __repr__(self) -> str:
+        return f"<Repair of shape {self.mask.shape}>"
