@@ -1,0 +1,122 @@
+"""The sparse matrix of keypoint-to-keypoint likelihoods, and its principal eigenvector.
+
+A contour passes each keypoint one way or the other. State 2i is keypoint i along its angle, and
+state 2i + 1 is the same keypoint turned round, so ``state ^ 1`` reverses a state.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.spatial import KDTree
+from scipy.special import logsumexp
+
+from ..angles import to_angles, turn
+from ..keypoints import SAME_PLACE, Keypoints
+from ..tasks import Progress
+from .likelihood import log_likelihood
+
+NEIGHBOURS = 64  # nearest keypoints that each may link to
+_LIKELIEST = 8  # links kept from each state
+_NEGLIGIBLE = -100  # log of a likelihood, or of a factor, that leaves room to multiply in float64
+_ROUNDS = (16, 16, 32, 32, 64, 128, 256, 512, 1024, 1024)  # steps of the power method in each
+_SETTLED = 1e-4  # change in all the shares together
+
+
+@dataclass(frozen=True)
+class Links:
+    """The log likelihood of a walk from each of `starts` to the state at the same index of `stops`."""
+
+    states: int
+    starts: np.ndarray
+    stops: np.ndarray
+    logs: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.logs)
+
+    def __getitem__(self, kept: np.ndarray) -> "Links":
+        return Links(self.states, self.starts[kept], self.stops[kept], self.logs[kept])
+
+    def matrix(self, values: np.ndarray) -> sparse.csr_array:
+        """One value for each link, at [stop, start]."""
+        return sparse.csr_array((values, (self.stops, self.starts)), shape=(self.states, self.states))
+
+    def in_loops(self) -> "Links":
+        """Only the links that some closed walk takes."""
+        _, parts = sparse.csgraph.connected_components(self.matrix(np.ones(len(self))), connection="strong")
+        return self[parts[self.starts] == parts[self.stops]]
+
+
+def link(keypoints: Keypoints, sigma2: float, tau: float, position_sd: float, angle_sd: float) -> Links:
+    """The likeliest links between nearby keypoints, each with its reverse. Weights multiply them."""
+    used = np.flatnonzero(keypoints.weights)
+    points = keypoints.positions[used]
+    distances, nearest = KDTree(points).query(points, NEIGHBOURS + 1)
+    rows, ranks = np.nonzero(np.isfinite(distances) & (distances > SAME_PLACE))
+    one, other = used[rows], used[nearest[rows, ranks]]
+
+    # Of a pair's four combinations, only that in which both face along the chord is at all likely.
+    offsets = keypoints.positions[other] - keypoints.positions[one]
+    chords, headings = to_angles(offsets), state_angles(keypoints)
+    starts, stops = (2 * end + (np.abs(turn(chords, keypoints.angles[end])) > 90) for end in (one, other))
+    logs = log_likelihood(offsets, headings[starts], headings[stops], sigma2, tau, position_sd, angle_sd)
+    weights = keypoints.weights / (keypoints.weights.max(initial=0) or 1)
+    logs += (np.log(weights[one]) + np.log(weights[other])) / 2
+
+    order = np.lexsort([-logs, starts])
+    found = Links(len(headings), starts, stops, logs)[order]
+    places = np.arange(len(found)) - np.searchsorted(found.starts, found.starts)
+    found = found[(places < _LIKELIEST) & (found.logs > _NEGLIGIBLE)]
+    starts, stops = np.r_[found.starts, found.stops ^ 1], np.r_[found.stops, found.starts ^ 1]
+    distinct = np.unique(starts * found.states + stops, return_index=True)[1]
+    return Links(found.states, starts, stops, np.tile(found.logs, 2))[distinct].in_loops()
+
+
+def state_angles(keypoints: Keypoints) -> np.ndarray:
+    """The heading of each state."""
+    return np.add.outer(keypoints.angles, [0, 180]).ravel()
+
+
+def principal_vector(links: Links, progress: Progress) -> np.ndarray:
+    """The log of the principal right eigenvector. Reversing its states gives the left one.
+
+    Along a contour the entries span more decades than a float holds. So each round of the power
+    method runs on the matrix rescaled by the estimate so far, and finds only a correction.
+    """
+    logs, before = np.zeros(links.states), np.zeros(links.states // 2)
+    for done, steps in enumerate(_ROUNDS):
+        progress(sum(_ROUNDS[:done]) / sum(_ROUNDS))
+        eigenvalue = logsumexp(logs[links.starts] + links.logs + logs[links.stops ^ 1])
+        eigenvalue -= logsumexp(logs + logs[np.arange(links.states) ^ 1])  # The two-sided Rayleigh quotient
+        rescaled = links.logs + logs[links.starts] - logs[links.stops] - eigenvalue
+        logs += _power_steps(links.matrix(np.exp(np.minimum(rescaled, -_NEGLIGIBLE))), steps)
+        now = shares(logs)
+        if np.abs(now - before).sum() < _SETTLED:
+            break
+        before = now
+    return logs
+
+
+def shares(logs: np.ndarray) -> np.ndarray:
+    """Each keypoint's share of the closed walks: the left eigenvector times the right one."""
+    products = logs[::2] + logs[1::2]
+    return np.exp(products - logsumexp(products))
+
+
+def _power_steps(matrix: sparse.csr_array, steps: int) -> np.ndarray:
+    """The log of the mean of the later iterates.
+
+    A loop of n keypoints has n eigenvalues of nearly equal size, so single iterates circle round
+    it for some n² steps. Their mean settles within a few laps.
+    """
+    vector, total = np.ones(matrix.shape[0]), np.zeros(matrix.shape[0])
+    for step in range(steps):
+        vector = matrix @ vector
+        if step >= steps // 4:
+            total += vector
+        size = max(vector.max(), total.max())
+        vector /= size
+        total /= size
+        vector += 1e-150  # Denormal numbers are slow, and 0 has no log.
+    return np.log(total + 1e-150)

@@ -1,0 +1,93 @@
+"""How much each keypoint takes part in smooth closed contours."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from .. import checks
+from ..keypoints import Keypoints
+from ..tasks import Progress, ignore_progress
+from .links import NEIGHBOURS, link, principal_vector, shares
+
+# The walk, in units of the keypoints' spacing. It is stiffer than that of `solve`, to pass clutter by.
+_TURN_VARIANCE = 0.02  # rad²
+_DECAY_LENGTH = 4.0
+_POSITION_SD = 0.05
+_ANGLE_SD = 4.0  # degrees
+_BYTES_PER_PAIR = 250
+
+
+class Walk(NamedTuple):
+    """The parameters of the closed walks."""
+
+    sigma2: float
+    tau: float
+    position_sd: float
+    angle_sd: float
+
+
+def saliency(
+    keypoints: Keypoints,
+    sigma2: float | None = None,
+    tau: float | None = None,
+    *,
+    progress: Progress = ignore_progress,
+) -> np.ndarray:
+    """Each keypoint's share of the closed random walks through the keypoints.
+
+    Parameters
+    ----------
+    keypoints : Keypoints
+        Walks pass each of them in both directions, whatever its role. A weight multiplies the
+        likelihood of each walk that passes.
+    sigma2, tau : float, optional
+        As in `solve`. By default they follow from the keypoints' spacing.
+    progress : callable, optional
+        Called with the share done. It can cancel the work by raising an exception.
+
+    Returns
+    -------
+    (n,) array
+        The shares add up to 1, or are all 0 if no walk closes. Nearly all of it goes to the one
+        best contour. `salient_contours` finds the others.
+
+    References
+    ----------
+    Williams and Thornber (1999), "A comparison of measures for detecting natural shapes in
+    cluttered backgrounds".
+
+    Examples
+    --------
+    >>> from napari_scf import stimuli
+    >>> shares = saliency(stimuli.clutter(elements=24, distractors=96).keypoints)
+    >>> bool(shares[:24].sum() > 0.9)
+    True
+    """
+    links = link(keypoints, *closed_walk(keypoints, sigma2, tau))
+    found = shares(principal_vector(links, progress)) if len(links) else np.zeros(len(keypoints))
+    progress(1.0)
+    return found
+
+
+def closed_walk(keypoints: Keypoints, sigma2: float | None, tau: float | None) -> Walk:
+    """Check the arguments of `saliency`, and fill in what is left out."""
+    if not isinstance(keypoints, Keypoints):
+        raise ValueError(f"keypoints must be Keypoints(positions, angles), not {type(keypoints).__name__}.")
+    checks.require_memory(
+        _BYTES_PER_PAIR * NEIGHBOURS * len(keypoints), f"Linking {len(keypoints):,} keypoints", "Use fewer."
+    )
+    spacing = _spacing(keypoints.positions[np.unique(keypoints.places())])
+    return Walk(
+        _TURN_VARIANCE / spacing if sigma2 is None else checks.number("sigma2", sigma2),
+        _DECAY_LENGTH * spacing if tau is None else checks.number("tau", tau, above=True),
+        _POSITION_SD * spacing,
+        _ANGLE_SD,
+    )
+
+
+def _spacing(places: np.ndarray) -> float:
+    """The usual distance between neighbours, from the fourth nearest, which close pairs do not sway."""
+    if len(places) < 2:
+        return 1.0
+    return float(np.median(KDTree(places).query(places, [min(5, len(places))])[0])) / 2.3
