@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from .density import Rule
-from .differences import Differences
 from .method import Problem
+from .stepping.density import Rule
+from .stepping.differences import Differences
 
 
 @dataclass(frozen=True)

@@ -11,12 +11,18 @@ import numpy as np
 from .. import checks
 from ..keypoints import Keypoints
 from ..tasks import Progress, ignore_progress
-from .blobs import add_blobs, on_image
+from .common.blobs import add_blobs, on_image, whole
+from .common.tally import normalised
 from .method import Method, Problem, method_class
 from .solve import solve
-from .stepping import Stepping, normalised, whole
+from .stepping.scheme import Stepping
 
 LIFETIMES = 5  # Less than 1% of the walkers live longer.
+
+
+def has_steps(method: str | Method) -> bool:
+    """Whether `density_over_time` takes this method."""
+    return issubclass(type(method) if isinstance(method, Method) else method_class(method), Stepping)
 
 
 def density_over_time(
@@ -78,7 +84,7 @@ class _Recorder(Method):
 
     def run(self, problem: Problem, progress: Progress) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         problem, unit = normalised(problem)
-        start = self.solver.density(whole(problem), self.solver.rule(problem), False, problem.threads)
+        start = self.solver.density(whole(problem), self.solver.rule(problem), problem)
         add_blobs(start.values, start.window, on_image(problem.sources, problem), problem)
         frames = np.zeros((self._frames(problem), *problem.shape), np.float32)
         last = 0

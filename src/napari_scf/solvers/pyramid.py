@@ -4,19 +4,22 @@ import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numba import njit
 
 from ..tasks import Progress, part
-from .density import Density
+from .common.threads import spread, useful_threads
 from .isotropic import Isotropic
 from .method import Problem, option
+from .stepping.density import Density, Rule
 
 PAPER_TOLERANCE = 0.005  # 18 steps per level
 NARROWEST = 8  # cells; on a coarser grid the border would be too far from where it belongs
 
 
+@cache
 def steps_for(tolerance: float, size: int = 256) -> int:
     """Theorem 4.1: the steps after which reduction loses less than `tolerance`, relative and in L².
 
@@ -75,51 +78,58 @@ class Pyramid(Isotropic):
 
     def history(self, density: Density, done: int, problem: Problem, progress: Progress) -> Iterator[Density]:
         steps = self.steps_per_level or steps_for(self.tolerance)
+        backward = density.rule.retraces
         while min(density.shape) >= 2 * NARROWEST:
             report = part(progress, 1 - 0.25**density.level, 1 - 0.25 ** (density.level + 1))
             for step in range(done, steps):
                 yield density
                 density.step()
                 report(step / steps)
-            density, done = self._reduced(density, problem), 0
+            rule = self.scheme(problem, isotropic=True, length=2 * density.rule.length)
+            density, done = reduced(density, rule.backward if backward else rule), 0
         yield from super().history(density, done, problem, part(progress, 1 - 0.25**density.level, 1))
-
-    def _reduced(self, fine: Density, problem: Problem) -> Density:
-        """Every second row and column, and one past an even side, so that projection has both neighbours."""
-        rows, cols = fine.shape
-        level = fine.level + 1
-        rule = self.scheme(problem, isotropic=True, length=2**level)
-        window = slice(0, rows // 2 + 1), slice(0, cols // 2 + 1)
-        coarse = Density(window, rule, fine.backward, problem.threads, level)
-        coarse.values[:, : (rows + 1) // 2, : (cols + 1) // 2] = fine.values[:, ::2, ::2]
-        return coarse
 
     def long_term(self, density: Density, done: int, problem: Problem, progress: Progress) -> np.ndarray:
         totals = {0: density.total}
         for current in self.history(density, done, problem, progress):
             totals[current.level] = current.total
         for level in range(max(totals), 0, -1):
-            add_projection(totals[level - 1], totals[level])
+            threads = useful_threads(problem.threads, totals[level - 1].size)
+            spread(add_projection, problem.orientations, threads, totals[level - 1], totals[level])
         return density.total
 
     def on_image(self, density: Density, problem: Problem) -> np.ndarray:
+        shapes = [problem.shape]
+        for _ in range(density.level):
+            shapes.append(coarser(shapes[-1]))
         picture = super().on_image(density, problem)[None]
-        for level in reversed(range(density.level)):
-            shape = problem.shape
-            for _ in range(level):
-                shape = shape[0] // 2 + 1, shape[1] // 2 + 1
+        for shape in reversed(shapes[:-1]):
             coarse, picture = picture, np.zeros((1, *shape), np.float32)
-            add_projection(picture, coarse)
+            add_projection(picture, coarse, 0, 1)
         return picture[0]
 
 
-@njit("void(f4[:, :, :], f4[:, :, :])", cache=True, nogil=True, fastmath=True)
-def add_projection(fine: np.ndarray, coarse: np.ndarray) -> None:
-    """Add the linear interpolation of every coarse plane to its fine one."""
-    planes, rows, cols = fine.shape
+def coarser(shape: tuple[int, ...]) -> tuple[int, int]:
+    """Every second row and column, and one past an even side, so that projection has both neighbours."""
+    return shape[0] // 2 + 1, shape[1] // 2 + 1
+
+
+def reduced(fine: Density, rule: Rule) -> Density:
+    """The density on the next level, where it follows `rule`."""
+    rows, cols = coarser(fine.shape)
+    coarse = Density((slice(0, rows), slice(0, cols)), rule, fine.threads, fine.level + 1)
+    samples = fine.values[:, ::2, ::2]
+    coarse.values[:, : samples.shape[1], : samples.shape[2]] = samples
+    return coarse
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def add_projection(fine: np.ndarray, coarse: np.ndarray, low: int, high: int) -> None:
+    """Add the linear interpolation of coarse planes `low` to `high` to the fine ones."""
+    rows, cols = fine.shape[1:]
     line = np.empty(coarse.shape[2], np.float32)
     half = np.float32(0.5)
-    for k in range(planes):
+    for k in range(low, high):
         for row in range(rows):
             above, below, out = coarse[k, row // 2], coarse[k, (row + 1) // 2], fine[k, row]
             for i in range(len(line)):

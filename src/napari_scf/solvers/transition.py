@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from .lattice import Lattice
-from .stepping import Stepping
+from .stepping.lattice import Lattice
+from .stepping.scheme import Stepping
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import checks
+from ... import checks
 
 
 def check_options(method: Any) -> None:
@@ -20,7 +20,8 @@ def check_options(method: Any) -> None:
             if not isinstance(value, bool | np.bool_):
                 raise ValueError(f"{name} must be True or False, not {value!r}.")
             value = bool(value)
+        elif field.type in (int, int | None):
+            value = checks.count(name, value, limits["min"], limits["max"])
         else:
-            check: Any = checks.count if field.type in (int, int | None) else checks.number
-            value = check(name, value, limits["min"], limits["max"])
+            value = checks.number(name, value, limits["min"], limits["max"], above=limits.get("above", False))
         object.__setattr__(method, name, value)

@@ -6,14 +6,16 @@ Instead the fields arrive in parts, and each part is multiplied with the parts b
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 
-from ..keypoints import States
-from .blobs import Window, on_image
-from .method import Problem
+from ...keypoints import States
+from ..method import Problem
+from .blobs import REACH, Window, on_image, surroundings
+from .threads import spread, useful_threads
 
 SMALLEST = float(np.finfo(np.float32).tiny)
 
@@ -24,6 +26,11 @@ class Group(NamedTuple):
     sources: States
     sinks: States
     completes: bool
+
+    def window(self, distance: float, blur: float, shape: tuple[int, int]) -> Window:
+        """Where its walkers can be after going `distance`, blurred by `blur` px."""
+        positions = np.r_[self.sources.positions, self.sinks.positions]
+        return surroundings(positions, distance + REACH * blur + 1, shape)
 
 
 def groups(problem: Problem) -> Iterator[Group]:
@@ -51,27 +58,32 @@ def mirrored(problem: Problem) -> bool:
     return problem.symmetric and problem.orientations % 2 == 0
 
 
+def normalised(problem: Problem) -> tuple[Problem, float]:
+    """The problem with its largest weight made 1, so that "too small to matter" is relative; that weight."""
+    unit = float(np.max(np.r_[problem.sources.weights, problem.sinks.weights])) or 1.0
+    sources, sinks = (replace(side, weights=side.weights / unit) for side in (problem.sources, problem.sinks))
+    return replace(problem, sources=sources, sinks=sinks), unit
+
+
 class Tally:
     """Source, sink and completion, summed over parts whose weights were divided by `unit`."""
 
     def __init__(self, problem: Problem, unit: float) -> None:
         volume = problem.orientations, *problem.shape
         self.fields = np.zeros(volume, np.float32), np.zeros(volume, np.float32), np.zeros(volume, np.float32)
-        self._unit = unit
-        self._roll = problem.orientations // 2 if mirrored(problem) else 0
+        self._unit, self._threads = unit, problem.threads
 
     def add(self, window: Window, parts: list[np.ndarray], completes: bool) -> None:
         """Add a part of the source field and of the sink field, or only the first if `mirrored`."""
-        rows, cols = window
-        _add(*self.fields, rows.start, cols.start, parts[0], parts[-1], self._roll, self._unit, completes)
+        source, sink = (np.ascontiguousarray(part, np.float32) for part in (parts[0], parts[-1]))
+        roll = len(source) // 2 if len(parts) == 1 else 0
+        corner = window[0].start, window[1].start
+        threads = useful_threads(self._threads, source.size)
+        arguments = *self.fields, *corner, source, sink, roll, self._unit, float(completes)
+        spread(_add, len(source), threads, *arguments)
 
 
-@njit(
-    "void(f4[:, :, ::1], f4[:, :, ::1], f4[:, :, ::1], i8, i8, f4[:, :, :], f4[:, :, :], i8, f8, f8)",
-    cache=True,
-    nogil=True,
-    fastmath=True,
-)
+@njit(cache=True, nogil=True, fastmath=True)
 def _add(
     source: np.ndarray,
     sink: np.ndarray,
@@ -83,17 +95,19 @@ def _add(
     roll: int,
     unit: float,
     completes: float,
+    low: int,
+    high: int,
 ) -> None:
     planes, rows, cols = new_source.shape
     per_radian = planes / (2 * np.pi)
-    for k in range(planes):
+    for k in range(low, high):
         for row in range(rows):
             p, q = new_source[k, row], new_sink[(k + roll) % planes, row]
-            sources, sinks = source[k, top + row, left:], sink[k, top + row, left:]
-            products = completion[k, top + row, left:]
+            sources, sinks = source[k, top + row][left:], sink[k, top + row][left:]
+            products = completion[k, top + row][left:]
             for i in range(cols):
                 a, b = unit * p[i], unit * q[i]
                 product = per_radian * (a * (sinks[i] + completes * b) + sources[i] * b)
-                products[i] += product if product > SMALLEST else 0.0
-                sources[i] += a
-                sinks[i] += b
+                products[i] += np.float32(product if product > SMALLEST else 0.0)
+                sources[i] += np.float32(a)
+                sinks[i] += np.float32(b)

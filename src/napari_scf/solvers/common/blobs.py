@@ -4,13 +4,18 @@ import math
 
 import numpy as np
 
-from ..keypoints import States
-from .method import Problem
+from ...keypoints import States
+from ..method import Problem
 
 REACH = 5  # standard deviations
 SAMPLED = 0.7  # cells; a narrower Gaussian, sampled, would lose its mean and variance
 
 Window = tuple[slice, slice]
+
+
+def whole(problem: Problem) -> Window:
+    """The window that is the whole image."""
+    return slice(0, problem.shape[0]), slice(0, problem.shape[1])
 
 
 def on_image(states: States, problem: Problem) -> States:

@@ -8,13 +8,14 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import ndtr, softmax
 
-from .. import checks
-from ..angles import plane_angles, to_steps, turn
+from ... import checks
+from ...angles import plane_angles, to_steps, turn
+from ..common.options import check_options
+from ..method import Method, Problem, option
 from .density import Rule
-from .method import Problem, option
-from .options import check_options
 
 FAIR_STEP = 1 / (2 * math.sin(math.pi / 8))  # Equation 5: all eight neighbours get equal arcs.
+SHORTEST_RING = math.sqrt(0.5)  # A smaller circle runs partly through the walker's own pixel.
 NEAREST_RING = 1.5  # Up to this step, a walker lands on one of its eight neighbours.
 EPSILON = 1e-9  # of section 4.1
 
@@ -59,6 +60,7 @@ def landings(planes: int, step: float) -> np.ndarray:
     A walker lands evenly along one pixel's arc of the step's circle, centred on its heading. That
     gives Hu's sure moves for 8 headings and even splits for 16, and extends to any count and step.
     """
+    step = max(step, SHORTEST_RING)
     radius = math.ceil(step - 0.5)
     spread = min(neighbour_arc(step), np.pi / 4)
     if planes == 8 and step <= NEAREST_RING:
@@ -90,14 +92,15 @@ def matched_beta(energies: np.ndarray, turns: np.ndarray, variance: float) -> fl
 
 
 @dataclass(frozen=True)
-class Lattice:
+class Lattice(Method):
     """The options of Hu's walk, which `Transition` describes."""
 
     step: float = option(
         FAIR_STEP,
         "Step size r",
         "Pixels per step. Up to 1.5 a walker lands on one of its eight neighbours; beyond, on a larger ring.",
-        min=0.501,
+        min=0.5,
+        above=True,
         max=16.0,
     )
     steps: int | None = option(
@@ -132,6 +135,7 @@ class Lattice:
         """The pixels travelled in one step. Even the shortest step reaches a neighbour."""
         return max(self.step, 1.0)
 
+    @property
     def most_terms(self) -> float:
         return math.inf if self.steps is None else self.steps + 1
 
@@ -172,5 +176,6 @@ class Lattice:
         return bends
 
     def rule(self, problem: Problem) -> Rule:
+        """Equation 6."""
         turns, moves = self.chances(problem.sigma2, problem.orientations)
         return Rule(np.ones((len(turns), 1, 1)), moves, turns, True, self.length, problem.tau)

@@ -4,42 +4,36 @@ A density is (θ, cell): each plane is a flattened image with a frame of zeros. 
 image is then an offset along one long line, and every loop vectorises whatever the image's width.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 from numba import njit
 
 TINY = np.float32(1e-25)  # Less than this is dropped, before it can become denormal and slow.
 FAINT = 1e-12  # The same for weights, so that a weight times a density is never denormal.
-BLOCK = 256  # cells of every plane that are mixed at a time, within the cache
+BLOCK = 512  # cells of every plane that are mixed at a time, within the cache
+
+# (counts, places, weights): line k of a result is the sum, over t < counts[k], of weights[k, t]
+# times the input at places[k, t]. Numba takes ten times longer to recognise a named tuple.
+Taps = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
-class Taps(NamedTuple):
-    """Line k of a result is the sum, over t < counts[k], of weights[k, t] times the input at places[k, t]."""
-
-    counts: np.ndarray
-    places: np.ndarray
-    weights: np.ndarray
-
-
-def taps(weights: np.ndarray, places: np.ndarray) -> Taps:
-    """The weights that matter in each row of a table, with the places of their columns."""
-    kept = weights > FAINT
-    counts = kept.sum(1)
-    spare = ((0, 0), (0, 3))  # `_weigh` reads four at a time.
-    order = np.argsort(~kept, axis=1, kind="stable")[:, : max(counts.max(), 1)]
-    chosen = np.take_along_axis(np.where(kept, weights, 0), order, axis=1).astype(np.float32)
-    return Taps(counts, np.pad(places[order], spare, "edge"), np.pad(chosen, spare))
+def taps(table: np.ndarray) -> Taps:
+    """The weights that matter in each row of a table. Their places are their columns."""
+    kept = table > FAINT
+    counts = np.maximum(kept.sum(1), 1)
+    slots = np.arange(counts.max() + 3)  # `_weigh` reads four at a time.
+    places = np.argsort(~kept, axis=1, kind="stable")[:, np.minimum(slots, counts.max() - 1)]
+    weights = np.take_along_axis(table * kept, places, axis=1) * (slots < counts[:, None])
+    return counts, np.ascontiguousarray(places), np.ascontiguousarray(weights, np.float32)
 
 
 @njit(cache=True, nogil=True, fastmath=True)
 def _weigh(out: np.ndarray, line: np.ndarray, start: int, table: Taps, k: int) -> None:
     """Row k of the taps, applied to `line` from `start` on."""
-    for t in range(0, max(table.counts[k], 1), 4):
-        places, weights = table.places[k, t:], table.weights[k, t:]
-        a, b = line[start + places[0] :], line[start + places[1] :]
-        c, d = line[start + places[2] :], line[start + places[3] :]
-        wa, wb, wc, wd = weights[0], weights[1], weights[2], weights[3]
+    counts, places, weights = table
+    for t in range(0, counts[k], 4):
+        a, b = line[start + places[k, t] :], line[start + places[k, t + 1] :]
+        c, d = line[start + places[k, t + 2] :], line[start + places[k, t + 3] :]
+        wa, wb, wc, wd = weights[k, t], weights[k, t + 1], weights[k, t + 2], weights[k, t + 3]
         if t == 0:
             for i in range(len(out)):
                 value = wa * a[i] + wb * b[i] + wc * c[i] + wd * d[i]
@@ -64,29 +58,31 @@ def move(density: np.ndarray, first: Taps, second: Taps, width: int, frame: int,
         plane = density[k]
         _weigh(between[start:stop], plane, start, first, k)
         _weigh(plane[start:stop], between, start, second, k)
-        for end in range(start + width, stop + 1, width):
-            for i in range(end - frame, end):
+        for edge in range(start + width - frame, start + width):
+            for i in range(edge, stop, width):
                 plane[i] = 0
 
 
 @njit(cache=True, nogil=True, fastmath=True)
 def turn(density: np.ndarray, table: Taps, low: int, high: int) -> None:
-    """Mix the planes, in cells `low` to `high`. The taps' places are plane numbers times BLOCK."""
+    """Mix the planes, in blocks `low` to `high`. The taps' places are plane numbers times BLOCK."""
     before = np.empty(len(density) * BLOCK, np.float32)
-    for start in range(low, high, BLOCK):
-        stop = min(start + BLOCK, high)
+    for start in range(low * BLOCK, high * BLOCK, BLOCK):
         for k in range(len(density)):
-            old, copy = density[k, start:stop], before[k * BLOCK :]
+            old, copy = density[k, start : start + BLOCK], before[k * BLOCK :]
             for i in range(len(old)):
                 copy[i] = old[i]
         for k in range(len(density)):
-            _weigh(density[k, start:stop], before, 0, table, k)
+            _weigh(density[k, start : start + BLOCK], before, 0, table, k)
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def add(total: np.ndarray, density: np.ndarray, weight: np.float32, low: int, high: int) -> None:
-    """Add a weighted density to a total, in planes `low` to `high`."""
+def add(
+    total: np.ndarray, density: np.ndarray, weight: float, width: int, frame: int, low: int, high: int
+) -> None:
+    """Add a weighted density to a (θ, row, col) total that has no frame, in planes `low` to `high`."""
     for k in range(low, high):
-        sums, plane = total[k], density[k]
-        for i in range(len(plane)):
-            sums[i] += weight * plane[i]
+        for row in range(total.shape[1]):
+            sums, line = total[k, row], density[k, (frame + 1 + row) * width :]
+            for i in range(len(sums)):
+                sums[i] += np.float32(weight) * line[i]

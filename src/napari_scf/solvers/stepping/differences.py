@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import circulant
 
-from ..angles import plane_angles, to_steps
+from ...angles import plane_angles, to_steps
+from ..common.options import check_options
+from ..method import Problem, option
 from .density import Rule
-from .method import Problem, option
-from .options import check_options
-from .stepping import Stepping
+from .scheme import Stepping
 
 LARGEST_ERROR = 0.25  # px² per step that upwind differences add, at worst
 FASTEST = 1000.0
@@ -70,7 +70,7 @@ class Differences(Stepping):
     def short_steps(self, problem: Problem, rule: Rule) -> int:
         return super().short_steps(problem, rule) if self.moonwalk is None else self.moonwalk
 
-    def scheme(self, problem: Problem, *, isotropic: bool, length: int = 1) -> Rule:
+    def scheme(self, problem: Problem, *, isotropic: bool, length: float = 1) -> Rule:
         """The four-step or six-step scheme, with Δt = Δx = `length`."""
         down, right = to_steps(plane_angles(problem.orientations)).T
         advect = corrected_upwind if isotropic else upwind

@@ -1,0 +1,117 @@
+"""The Green's function of Hu's (2003) section 2.2, turned and shifted to each keypoint."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from ..angles import to_steps
+from ..keypoints import Keypoints, States
+from ..tasks import Progress, part
+from .common.blobs import REACH, Window, on_image
+from .common.options import check_options
+from .common.tally import Tally, groups, mirrored, normalised
+from .method import Method, Problem, method_class, option
+
+LIFETIMES = 20  # The Green's function ends after so many τ.
+FEWEST_PLANES = 72  # of the Green's function; turning a coarser one would blur its headings
+GREEN_SHARE = 0.5  # of the progress
+
+
+@dataclass(frozen=True)
+class Convolution(Method):
+    """Compute the field of one source once, and add a turned and shifted copy for each keypoint.
+
+    The copies know nothing of the border, so a path that leaves the image and comes back counts.
+
+    Parameters
+    ----------
+    green : str
+        The method that computes the one field: ``"march"``, ``"isotropic"`` or ``"monte-carlo"``.
+
+    References
+    ----------
+    Hu (2003), "Stochastic completion field with probabilistic transition", section 2.2.
+    """
+
+    name = "convolution"
+
+    green: str = option(
+        "march",
+        "Green's function by",
+        "The method that computes the field of one source.",
+        choices=("march", "isotropic", "monte-carlo"),
+    )
+
+    def __post_init__(self) -> None:
+        check_options(self)
+
+    def bytes_needed(self, problem: Problem) -> float:
+        single = _single_source(problem)
+        copies = (7 * problem.orientations + single.orientations + 40) * problem.plane_bytes
+        green = single.orientations * single.plane_bytes
+        return green + max(method_class(self.green)().bytes_needed(single), copies)
+
+    def run(self, problem: Problem, progress: Progress) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        problem, unit = normalised(problem)
+        green = method_class(self.green)().run(_single_source(problem), part(progress, 0, GREEN_SHARE))[0]
+        green = np.ascontiguousarray(np.moveaxis(green, 0, -1))
+        tally, done, count = Tally(problem, unit), 0, len(problem.sources) + len(problem.sinks)
+        for group in groups(problem):
+            window = group.window(len(green) / 2, 0, problem.shape)
+            sides = [group.sources] if mirrored(problem) else [group.sources, group.sinks]
+            sums = np.zeros(
+                (len(sides), problem.orientations, *(s.stop - s.start for s in window)), np.float32
+            )
+            for total, states, direction in zip(sums, sides, (1, -1), strict=False):
+                for index in range(len(states)):
+                    total += _copy(green, states[index], direction, window, problem.orientations)
+                    done += 2 // len(sides)
+                    progress(GREEN_SHARE + (1 - GREEN_SHARE) * done / count)
+            tally.add(window, list(sums), group.completes)
+        return tally.fields
+
+
+def _single_source(problem: Problem) -> Problem:
+    """One source that heads right, in the middle of a square that reaches all that any keypoint must."""
+    positions = np.concatenate(
+        [on_image(side, problem).positions for side in (problem.sources, problem.sinks)]
+    )
+    farthest = np.hypot(*np.maximum(positions, problem.shape - positions).T).max(initial=0)
+    radius = math.ceil(min(farthest, LIFETIMES * problem.tau + REACH * problem.position_sd)) + 2
+    sources, sinks = Keypoints([radius, radius], 0, "source").states()
+    planes = problem.orientations * math.ceil(FEWEST_PLANES / problem.orientations)
+    shape = 2 * radius + 1, 2 * radius + 1
+    return replace(problem, shape=shape, sources=sources, sinks=sinks, orientations=planes, volumes=True)
+
+
+def _copy(green: np.ndarray, state: States, direction: int, window: Window, planes: int) -> np.ndarray:
+    """The (θ, row, col) field of one state in a window. With `direction` -1 it is a sink's.
+
+    `green` is (row, col, θ), so that each pixel interpolates four runs of memory.
+    """
+    offsets = np.moveaxis(np.mgrid[window], 0, -1) - state.positions
+    axes = direction * to_steps([state.angles - 90, state.angles])
+    samples = _bilinear(offsets.reshape(-1, 2) @ axes.T + len(green) // 2, len(green))
+    turned = _turning(state.angles, green.shape[-1], planes) * np.float32(state.weights)
+    return (turned @ (samples @ green.reshape(-1, green.shape[-1])).T).reshape(planes, *offsets.shape[:2])
+
+
+def _bilinear(points: np.ndarray, size: int) -> sparse.csr_array:
+    """The matrix that interpolates a flattened square at (row, col) points. Outside it gives zero."""
+    corners = np.floor(points)
+    inside = ((corners >= 0) & (corners < size - 1)).all(axis=1)
+    down, right = (points - corners)[inside].T.astype(np.float32)
+    weights = np.c_[(1 - down) * (1 - right), (1 - down) * right, down * (1 - right), down * right]
+    cells = (corners[inside] @ [size, 1]).astype(int)[:, None] + [0, 1, size, size + 1]
+    starts = np.r_[0, 4 * np.cumsum(inside)]
+    return sparse.csr_array((weights.ravel(), cells.ravel(), starts), shape=(len(points), size**2))
+
+
+def _turning(angle: float, fine: int, planes: int) -> np.ndarray:
+    """The share of each of `fine` heading bins, turned by `angle`, that falls in each of `planes` bins."""
+    width = fine / planes
+    apart = (np.arange(fine) + angle * fine / 360 - width * np.arange(planes)[:, None]) % fine
+    overlaps = [np.clip((width + 1) / 2 - distance, 0, 1) for distance in (apart, fine - apart)]
+    return np.add(*overlaps, dtype=np.float32)
