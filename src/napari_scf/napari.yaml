@@ -1,2 +1,122 @@
 name: napari-scf
-display_name: Stochastic Completion Fields
+# The same as the name, because napari titles a dock by the one from its menu and by the other from code.
+display_name: napari-scf
+categories: [Annotation, Image Processing, Segmentation]
+contributions:
+  commands:
+    - id: napari-scf.fields_dock
+      title: Completion fields
+      python_name: napari_scf.plugin.dock:FieldsDock
+    - id: napari-scf.new_keypoints
+      title: Keypoints
+      python_name: napari_scf.plugin.app:new_keypoint_layer
+    - id: napari-scf.ehrenstein
+      title: Ehrenstein figure
+      python_name: napari_scf.plugin.samples:ehrenstein
+    - id: napari-scf.arc
+      title: Two-point arc
+      python_name: napari_scf.plugin.samples:arc
+    - id: napari-scf.kanizsa
+      title: Kanizsa triangle
+      python_name: napari_scf.plugin.samples:kanizsa
+    - id: napari-scf.clutter
+      title: Contour in clutter
+      python_name: napari_scf.plugin.samples:clutter
+    - id: napari-scf.photograph
+      title: Photograph with detected keypoints
+      python_name: napari_scf.plugin.samples:photograph
+    - id: napari-scf.paper_impulses
+      title: Eight impulses (Williams et al.)
+      python_name: napari_scf.plugin.samples:paper_impulses
+    - id: napari-scf.paper_ehrenstein_4
+      title: Four-stick Ehrenstein figure (Williams et al.)
+      python_name: napari_scf.plugin.samples:paper_ehrenstein_4
+    - id: napari-scf.paper_ehrenstein_6
+      title: Six-stick Ehrenstein figure (Williams et al.)
+      python_name: napari_scf.plugin.samples:paper_ehrenstein_6
+    - id: napari-scf.paper_arc
+      title: Two-point arc (Williams et al.)
+      python_name: napari_scf.plugin.samples:paper_arc
+    - id: napari-scf.paper_table_1
+      title: One source, 3 × 3 (Hu)
+      python_name: napari_scf.plugin.samples:paper_table_1
+    - id: napari-scf.paper_table_2
+      title: One source, 4 × 4 (Hu)
+      python_name: napari_scf.plugin.samples:paper_table_2
+    - id: napari-scf.paper_spread
+      title: One source (Hu)
+      python_name: napari_scf.plugin.samples:paper_spread
+    - id: napari-scf.paper_low_variance
+      title: One source, low variance (Hu)
+      python_name: napari_scf.plugin.samples:paper_low_variance
+    - id: napari-scf.paper_fast_decay
+      title: One source, fast decay (Hu)
+      python_name: napari_scf.plugin.samples:paper_fast_decay
+    - id: napari-scf.paper_circle
+      title: Four points on a circle (Hu)
+      python_name: napari_scf.plugin.samples:paper_circle
+    - id: napari-scf.paper_arch
+      title: Arch (Hu)
+      python_name: napari_scf.plugin.samples:paper_arch
+    - id: napari-scf.paper_s_curve
+      title: S-curve (Hu)
+      python_name: napari_scf.plugin.samples:paper_s_curve
+  widgets:
+    - command: napari-scf.fields_dock
+      display_name: Completion fields
+      tabify: true
+  menus:
+    napari/file/new_layer:
+      - command: napari-scf.new_keypoints
+  sample_data:
+    - key: ehrenstein
+      display_name: Ehrenstein figure
+      command: napari-scf.ehrenstein
+    - key: arc
+      display_name: Two-point arc
+      command: napari-scf.arc
+    - key: kanizsa
+      display_name: Kanizsa triangle
+      command: napari-scf.kanizsa
+    - key: clutter
+      display_name: Contour in clutter
+      command: napari-scf.clutter
+    - key: photograph
+      display_name: Photograph with detected keypoints
+      command: napari-scf.photograph
+    - key: paper_impulses
+      display_name: Eight impulses (Williams et al.)
+      command: napari-scf.paper_impulses
+    - key: paper_ehrenstein_4
+      display_name: Four-stick Ehrenstein figure (Williams et al.)
+      command: napari-scf.paper_ehrenstein_4
+    - key: paper_ehrenstein_6
+      display_name: Six-stick Ehrenstein figure (Williams et al.)
+      command: napari-scf.paper_ehrenstein_6
+    - key: paper_arc
+      display_name: Two-point arc (Williams et al.)
+      command: napari-scf.paper_arc
+    - key: paper_table_1
+      display_name: One source, 3 × 3 (Hu)
+      command: napari-scf.paper_table_1
+    - key: paper_table_2
+      display_name: One source, 4 × 4 (Hu)
+      command: napari-scf.paper_table_2
+    - key: paper_spread
+      display_name: One source (Hu)
+      command: napari-scf.paper_spread
+    - key: paper_low_variance
+      display_name: One source, low variance (Hu)
+      command: napari-scf.paper_low_variance
+    - key: paper_fast_decay
+      display_name: One source, fast decay (Hu)
+      command: napari-scf.paper_fast_decay
+    - key: paper_circle
+      display_name: Four points on a circle (Hu)
+      command: napari-scf.paper_circle
+    - key: paper_arch
+      display_name: Arch (Hu)
+      command: napari-scf.paper_arch
+    - key: paper_s_curve
+      display_name: S-curve (Hu)
+      command: napari-scf.paper_s_curve

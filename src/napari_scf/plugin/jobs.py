@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from threading import Thread, main_thread
 from typing import Any, TypeVar
 
-from qtpy.QtCore import QObject, Qt, QTimer, Signal
-from qtpy.QtWidgets import QHBoxLayout, QLabel, QProgressBar, QPushButton, QSizePolicy, QVBoxLayout, QWidget
+from qtpy.QtCore import QObject, Qt, Signal
 
 from ..tasks import Progress
 
@@ -24,6 +23,7 @@ class _Job:
     done: Callable[[Any], None]
     label: str
     preview: bool
+    failed: Callable[[str], None]
     started: float = 0
     share: float = 0
     cancelled: bool = False
@@ -55,6 +55,7 @@ class Jobs(QObject):
         self.message = ""
         self.running: _Job | None = None
         self._waiting: _Job | None = None
+        self._docks: set[int] = set()
         self._ended.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
 
     @property
@@ -69,13 +70,15 @@ class Jobs(QObject):
         label: str = "Working",
         *,
         preview: bool = False,
+        failed: Callable[[str], None] | None = None,
     ) -> None:
         """Run ``work(progress)`` on a thread, in place of any earlier job, then ``done(result)`` here.
 
         `work` must not touch layers or widgets. The result of a job that a newer one has replaced
-        is dropped, unless it is a `preview` and came quickly.
+        is dropped, unless it is a `preview` and came quickly. If `work` refuses its input, the
+        reason goes to `failed`, or else to `say`.
         """
-        self._waiting = _Job(work, done, label, preview)
+        self._waiting = _Job(work, done, label, preview, failed or self.say)
         if self.running:
             self.running.superseded = True
         else:
@@ -87,18 +90,24 @@ class Jobs(QObject):
         if self.running:
             self.running.cancelled = True
 
+    def show_in(self, dock: int, shown: bool) -> None:
+        """Note whether the dock with this id is open. The jobs are cancelled when the last one closes."""
+        self._docks = self._docks | {dock} if shown else self._docks - {dock}
+        if not self._docks:
+            self.cancel()
+
     def say(self, message: str) -> None:
         """Show a message in the dock."""
         self.message = message
         self.said.emit(message)
 
     @contextmanager
-    def explaining(self) -> Iterator[None]:
+    def explaining(self, say: Callable[[str], None] | None = None) -> Iterator[None]:
         """Turn bad input or a bad file into a plain message. Other errors are bugs, and propagate."""
         try:
             yield
         except (ValueError, OSError, MemoryError) as error:
-            self.say(str(error) or "There is not enough memory.")
+            (say or self.say)(str(error) or "There is not enough memory.")
 
     def _start(self) -> None:
         self.running, self._waiting = self._waiting, None
@@ -119,50 +128,7 @@ class Jobs(QObject):
         self._start()  # The next job runs while this one's result is drawn.
         if job.unwanted or isinstance(error, CancelledError):
             return
-        with self.explaining():
+        with self.explaining(job.failed):
             if error:
                 raise error
             job.done(result)
-
-
-class JobBar(QWidget):
-    """The message of some `Jobs`, and a progress bar with a Cancel button while one runs long."""
-
-    def __init__(self, jobs: Jobs) -> None:
-        super().__init__()
-        self._jobs = jobs
-        self.text = QLabel(jobs.message)
-        self.text.setWordWrap(True)
-        self.text.setTextFormat(Qt.TextFormat.PlainText)  # Messages quote the names of files and layers.
-        self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self.text.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self.bar = QProgressBar()
-        self.cancel = QPushButton("Cancel")
-        self._progress = QWidget()
-        row, column = QHBoxLayout(self._progress), QVBoxLayout(self)
-        for layout, parts in (row, (self.bar, self.cancel)), (column, (self._progress, self.text)):
-            layout.setContentsMargins(0, 0, 0, 0)
-            for part in parts:
-                layout.addWidget(part)
-        self._progress.hide()
-
-        self.cancel.clicked.connect(self._cancel)
-        jobs.said.connect(self._refresh)
-        self._timer = QTimer(self)
-        self._timer.timeout.connect(self._refresh)
-        self._timer.start(100)
-
-    def _cancel(self) -> None:
-        self._jobs.cancel()
-        self._jobs.say("Cancelled.")
-
-    def _refresh(self) -> None:
-        job = self._jobs.running
-        if job and job.slow and not job.cancelled:
-            self.bar.setMaximum(100 if job.share else 0)  # With no range it just shows activity.
-            self.bar.setValue(round(100 * job.share))
-            self.text.setText(f"{job.label}…")
-            self._progress.show()
-        else:
-            self.text.setText(self._jobs.message)
-            self._progress.hide()

@@ -10,6 +10,7 @@ from napari import Viewer
 from napari.layers import Layer
 from napari.utils.transforms import Affine
 from numpy.typing import ArrayLike
+from pint import get_application_registry
 
 LARGEST_SIDE = 4096  # Of a plane with more pixels than a square of this side, only the view is read.
 
@@ -77,6 +78,18 @@ class Placement:
             )
         return replace(whole, shape=(rows, cols), origin=(top, left))
 
+    def around(self, positions: np.ndarray) -> "Placement":
+        """A rectangle with room for the contours between these positions. Small moves leave it alone."""
+        low, high = (positions.min(0), positions.max(0)) if len(positions) else np.zeros((2, 2))
+        margin = 2 ** np.ceil(np.log2(max((high - low).max() / 4, 32)))
+        top, left = map(int, (low // margin - 1) * margin)
+        bottom, right = map(int, (high // margin + 2) * margin)
+        return replace(self, shape=(bottom - top, right - left), origin=(top, left))
+
+    def in_every_plane(self, array: Any) -> list["Placement"]:
+        """The same rectangle in each plane of the layer's array."""
+        return [replace(self, plane=plane) for plane in np.ndindex(array.shape[: len(self.plane)])]
+
     @property
     def index(self) -> tuple[int | slice, ...]:
         """Selects the rectangle from the layer's `full_resolution` array."""
@@ -90,6 +103,20 @@ class Placement:
         scaling[:-1, -1] = self.translate
         return np.array(self.affine) @ scaling
 
+    def with_axis(self, label: str, unit: Any, step: float, start: float = 0) -> "Placement":
+        """The same rectangle, in the first plane along a new first axis."""
+        affine = np.eye(len(self.affine) + 1)
+        affine[1:, 1:] = self.affine
+        return replace(
+            self,
+            plane=(0, *self.plane),
+            scale=(step, *self.scale),
+            translate=(start, *self.translate),
+            units=(get_application_registry().Unit(unit), *self.units),
+            axis_labels=(label, *self.axis_labels),
+            affine=tuple(map(tuple, affine.tolist())),
+        )
+
     def read(self, array: Any) -> np.ndarray:
         """The rectangle's pixels. This may load them from disk, so call it in a job."""
         return np.asarray(array[self.index])
@@ -99,6 +126,26 @@ class Placement:
         positions = np.add(positions, self.origin, dtype=float)
         planes = np.broadcast_to(self.plane, (*positions.shape[:-1], len(self.plane)))
         return np.concatenate([planes, positions], axis=-1)
+
+    def from_layer(self, layer: Layer, coordinates: np.ndarray) -> np.ndarray:
+        """The (row, col) positions in the rectangle of (n, ndim) data coordinates of any layer."""
+        matrix = self.matrix_from(layer)[-3:, -3:]
+        return coordinates[:, -2:] @ matrix[:2, :2].T + matrix[:2, 2] - self.origin
+
+    def holds(self, layer: Layer, coordinates: np.ndarray) -> np.ndarray:
+        """Which of a layer's data coordinates lie in this plane. Those of a 2D layer lie in all."""
+        matrix = self.matrix_from(layer)
+        shared = len(matrix) - 3
+        planes = coordinates[:, -shared - 2 :] @ matrix[:shared, :-1].T + matrix[:shared, -1]
+        return (np.round(planes) == self.plane[len(self.plane) - shared :]).all(axis=1)
+
+    def matrix_from(self, layer: Layer) -> np.ndarray:
+        """The homogeneous matrix from a layer's data coordinates to these, on the axes that both have."""
+        ndim = min(layer.ndim, len(self.scale))
+        theirs, ours = (place.matrix[-ndim - 1 :, -ndim - 1 :] for place in (Placement.of(layer), self))
+        theirs[:-1] *= _conversion(layer.units[-ndim:], self.units[-ndim:])[:, None]
+        # Exactly the identity where it can be, so that the dock gives the same fields as a script.
+        return np.eye(ndim + 1) if np.array_equal(theirs, ours) else np.linalg.solve(ours, theirs)
 
     def layer_options(self) -> dict[str, Any]:
         """Keywords for a new layer that has the same data coordinates as this one."""
@@ -129,9 +176,7 @@ def data_position(viewer: Viewer, layer: Layer, world: ArrayLike) -> np.ndarray:
     """A position in the viewer, such as the mouse's, in a layer's data coordinates."""
     position = np.array(world, float)[-layer.ndim :]
     if viewer.dims.units is not None:  # The viewer uses one unit of length, and a layer may mix several.
-        for axis, (used, own) in enumerate(zip(viewer.dims.units[-layer.ndim :], layer.units, strict=True)):
-            if used != own:
-                position[axis] *= (1 * used).m_as(own)
+        position *= _conversion(viewer.dims.units[-layer.ndim :], layer.units)
     return np.array(layer.world_to_data(position), float)
 
 
@@ -151,3 +196,9 @@ def move_layer(layer: Layer, options: dict[str, Any]) -> None:
         current = layer.affine.affine_matrix if name == "affine" else getattr(layer, name)
         if not (np.array_equal(current, value) if name == "affine" else tuple(current) == tuple(value)):
             setattr(layer, name, value)
+
+
+def _conversion(given: Sequence[Any], wanted: Sequence[Any]) -> np.ndarray:
+    """The factor for each axis. Like napari, it leaves alone units that cannot be converted."""
+    pairs = zip(given, wanted, strict=True)
+    return np.array([(1 * a).m_as(b) if a != b and a.is_compatible_with(b) else 1.0 for a, b in pairs])

@@ -4,6 +4,8 @@ from napari import Viewer
 from napari.layers import Layer
 
 KIND = "scf"  # what the layer is, such as "keypoints" or "completion"
+SOLVED = "scf_solved"  # the `Solved` that a field layer shows
+LOOK = "scf_look"  # the `Look` that the fields take on when this keypoint layer is first solved
 SETTINGS = "scf_settings"  # `Settings` that the viewer takes on when the layer is added
 
 

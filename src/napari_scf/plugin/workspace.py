@@ -4,15 +4,18 @@ from dataclasses import replace
 from typing import Any
 from weakref import WeakValueDictionary
 
+import numpy as np
 from napari import Viewer
 from napari.layers import Image, Labels, Layer, Points
 from qtpy.QtCore import QObject, QTimer, Signal
 
 from ..keypoints import Keypoints
 from ..settings import Settings
-from .keypoints import Editor, is_keypoint_layer, keypoint_layer_data
-from .placement import Placement
-from .tags import KIND, SETTINGS
+from .keypoints import Editor, is_keypoint_layer, keypoint_layer_data, read_layer
+from .placement import Placement, current_plane, is_huge
+from .tags import KIND, SETTINGS, SOLVED
+
+CANVAS = 256, 256
 
 _workspaces: WeakValueDictionary[int, "Workspace"] = WeakValueDictionary()
 
@@ -28,6 +31,11 @@ def is_picture(layer: Layer) -> bool:
     return isinstance(layer, Image | Labels) and KIND not in layer.metadata
 
 
+def canvas_layer_data(shape: tuple[int, int], name: str) -> tuple[np.ndarray, dict[str, Any], str]:
+    """A dark image that only marks out where to solve."""
+    return np.ones(shape, np.uint8), {"name": name, "contrast_limits": (0, 16)}, "image"
+
+
 class Workspace(QObject):
     """The settings, the chosen image and keypoint layers, and an `Editor` for each keypoint layer.
 
@@ -35,8 +43,9 @@ class Workspace(QObject):
     """
 
     settings_changed = Signal()
-    layers_changed = Signal()  # Another image or keypoint layer is chosen.
+    layers_changed = Signal()  # Another layer is chosen.
     keypoints_edited = Signal()
+    selection_changed = Signal()  # among the keypoints
 
     def __init__(self, viewer: Viewer) -> None:
         super().__init__()
@@ -45,11 +54,13 @@ class Workspace(QObject):
         self.keypoints: Points | None = None
         self._settings = Settings()
         self._editors: dict[Points, Editor] = {}
+        self._images: dict[Points, Image | Labels | None] = {}  # the one last used with each keypoint layer
         for layer in list(viewer.layers):
             self._welcome(layer)
         # Closures, because napari holds methods weakly, and this must live as long as the viewer.
         viewer.layers.events.inserted.connect(lambda event: self._welcome(event.value))
         viewer.layers.events.removed.connect(lambda event: self._forget(event.value))
+        viewer.layers.selection.events.active.connect(lambda event: self._take_up(event.value))
 
     @property
     def settings(self) -> Settings:
@@ -74,21 +85,69 @@ class Workspace(QObject):
         """Work on these layers."""
         if image is not self.image or keypoints is not self.keypoints:
             self.image, self.keypoints = image, keypoints
+            if keypoints is not None:
+                self._images[keypoints] = image
             self.layers_changed.emit()
+
+    def choose_image(self, image: Image | Labels | None) -> None:
+        """Work on this image, with the keypoints last used on it or else with the chosen ones."""
+        used = [layer for layer in self._images if self._images[layer] is image]
+        self.choose(image, used[-1] if used and self.keypoints not in used else self.keypoints)
+
+    def choose_keypoints(self, layer: Points | None) -> None:
+        """Work on these keypoints, and on the image last used with them."""
+        self.choose(self._images.get(layer, self.image), layer)
+
+    def placement(self) -> Placement:
+        """Where to solve: on the chosen image or, with none, on a margin around the keypoints."""
+        if self.image is not None:
+            return Placement.in_view(self.viewer, self.image)
+        if self.keypoints is None:
+            raise ValueError("Open an image, or press New to draw keypoints.")
+        flat = Placement.of(self.keypoints, current_plane(self.viewer, self.keypoints))
+        return flat.around(read_layer(self.keypoints, flat).positions)
+
+    def gather(self) -> tuple[Keypoints, Placement]:
+        """The chosen keypoints of the current plane, in the pixels of `placement`, and that placement."""
+        placement = self.placement()
+        if self.keypoints is None:
+            raise ValueError("There are no keypoints. Press Detect to find some, or New to draw them.")
+        if len(self.keypoints.data) == 0:
+            raise ValueError("There are no keypoints yet. To draw one: press, drag to aim, and release.")
+        keypoints = read_layer(self.keypoints, placement)
+        if len(keypoints) == 0:
+            raise ValueError("There are no keypoints in this plane. Detect some, or draw them.")
+        if not keypoints.inside(placement.shape).any():
+            where = "out of view" if is_huge(self.image) else "off the image"
+            raise ValueError(f"All the keypoints are {where}.")
+        return keypoints, placement
 
     def add_keypoints(self, keypoints: Keypoints, placement: Placement | None, **options: Any) -> Points:
         """Add a keypoint layer for the chosen image, ready to be edited with the mouse."""
+        return self.add_keypoint_layer(keypoint_layer_data(keypoints, placement, **options))
+
+    def add_keypoint_layer(self, layer_data: tuple[Any, dict[str, Any], str]) -> Points:
+        """The same, from what `keypoint_layer_data` or `adopt` gives."""
         image = self.image
-        layer = self.viewer.add_layer(Layer.create(*keypoint_layer_data(keypoints, placement, **options)))
+        layer = self.viewer.add_layer(Layer.create(*layer_data))
         self.choose(image, layer)
         return layer
+
+    def new_keypoints(self) -> Points:
+        """Add an empty keypoint layer. With no image to draw on, add a blank one too."""
+        if self.image is None:
+            self.viewer.add_layer(Layer.create(*canvas_layer_data(CANVAS, "Canvas")))
+        return self.add_keypoints(Keypoints([], []), Placement.of(self.image))
 
     def _welcome(self, layer: Layer) -> None:
         if SETTINGS in layer.metadata:
             self.settings = layer.metadata.pop(SETTINGS)
-        if is_keypoint_layer(layer):
+        if SOLVED in layer.metadata and layer.source.parent is not None:
+            layer.metadata[KIND] = "copy of a field"  # Duplicated to be kept, so no later result replaces it.
+        elif is_keypoint_layer(layer):
             self._editors[layer] = editor = Editor(self.viewer, layer)
             editor.changed.connect(self.keypoints_edited)
+            editor.selection_changed.connect(self.selection_changed)
             layer.mode = "add" if len(layer.data) == 0 else "select"
             below = self.viewer.layers[: self.viewer.layers.index(layer)]
             self.choose(next(filter(is_picture, reversed(below)), self.image), layer)
@@ -96,7 +155,16 @@ class Workspace(QObject):
             # Keypoints found in one image mean nothing in the next.
             self.choose(layer, self.keypoints if self.image is None else None)
 
+    def _take_up(self, selected: Layer | None) -> None:
+        if selected in self._editors and selected in self.viewer.layers:
+            self.choose_keypoints(selected)
+
     def _forget(self, layer: Layer) -> None:
+        self._images = {
+            points: None if image is layer else image
+            for points, image in self._images.items()
+            if points is not layer
+        }
         if editor := self._editors.pop(layer, None):
             editor.close()
             QTimer.singleShot(0, lambda: editor.arrows.remove())  # Not while napari walks the list.

@@ -27,10 +27,11 @@ class Editor(QObject):
     changed : Signal
         The keypoints have changed, in whatever way.
     new : dict
-        The role and weight of the next keypoint drawn.
+        The features of the next keypoint drawn.
     """
 
     changed = Signal()
+    selection_changed = Signal()
 
     def __init__(self, viewer: Viewer, layer: Points) -> None:
         super().__init__()
@@ -39,6 +40,7 @@ class Editor(QObject):
         self.new = dict(DEFAULTS)
         self._history = History(layer)
         self._seen = Snapshot.of(layer)
+        self._seen_selected = self.selected
         self._in_step = False
         self._outdated = True
         self._timer = QTimer(self)
@@ -47,7 +49,7 @@ class Editor(QObject):
         self._mouse = Mouse(self)
 
         events = layer.events
-        self._edits = events.data, events.features, events.set_data  # Pasting fires only the last.
+        self._edits = events.highlight, events.data, events.features, events.set_data  # Paste fires the last.
         moves = events.scale, events.translate, events.rotate, events.shear, events.affine, events.units
         self._looks = *moves, events.visible, viewer.scene.camera.events.zoom
         for event in self._edits:
@@ -88,9 +90,12 @@ class Editor(QObject):
             self._seen = Snapshot.of(self.layer)
             if not self._in_step:
                 self._history.record()
+            self.changed.emit()  # First, so that the solver runs while the arrows are drawn.
+        if self.selected != self._seen_selected:
+            self._seen_selected = self.selected
+            self.selection_changed.emit()
         if edited or self._outdated:
             self._outdated = False
-            self.changed.emit()  # First, so that the solver runs while the arrows are drawn.
             try:
                 self.arrows.draw(read_flat(self.layer))
             except ValueError:  # The dock explains a bad cell when it reads the layer.
@@ -115,10 +120,28 @@ class Editor(QObject):
             self._assign(feature, value)
         self.sync()
 
+    def get(self, feature: str) -> Any:
+        """The ``angle``, ``role`` or ``weight`` of the first selected keypoint, or else of the next drawn."""
+        try:
+            return getattr(read_flat(self.layer), f"{feature}s")[self.selected[0]].item()
+        except (IndexError, ValueError):
+            return self.new[feature]
+
     def set(self, feature: str, value: Any) -> None:
-        """Set the ``angle``, ``role`` or ``weight`` of the selected keypoints."""
+        """Set that feature of the selected keypoints, and of the next drawn."""
+        self.new[feature] = value
         self._assign(feature, value)
         self.layer.events.features()
+        self.sync()
+
+    def use_mode(self, mode: str) -> None:
+        """Point the mouse and the keys at this layer, in one of napari's modes."""
+        self.viewer.layers.selection.active = self.layer
+        self.layer.mode = mode
+
+    def delete(self) -> None:
+        """Remove the selected keypoints."""
+        self.layer.remove_selected()
         self.sync()
 
     def turn(self, degrees: float) -> None:

@@ -1,5 +1,6 @@
 """`Keypoints` to and from a Points layer, whose features are ``angle``, ``role`` and ``weight``."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -60,12 +61,12 @@ def read_layer(layer: Points, placement: Placement | None = None) -> Keypoints:
     keypoints = read_flat(layer)
     if placement is None:
         return on_planes(keypoints, layer.data[:, :-2])
-    here = keypoints[in_plane(layer, placement)]
-    matrix = _to_placement(layer, placement)[-3:, -3:]
-    if not np.allclose(matrix, np.eye(3), rtol=0, atol=1e-9):
-        here.positions = here.positions @ matrix[:2, :2].T + matrix[:2, 2]
-        here.angles = to_angles(to_steps(here.angles) @ matrix[:2, :2].T)
-    here.positions -= placement.origin
+    shown = placement.holds(layer, layer.data)
+    here = keypoints[shown]
+    here.positions = placement.from_layer(layer, layer.data[shown])
+    linear = placement.matrix_from(layer)[-3:-1, -3:-1]
+    if not np.array_equal(linear, np.eye(2)):
+        here.angles = to_angles(to_steps(here.angles) @ linear.T)
     return here
 
 
@@ -74,25 +75,22 @@ def read_flat(layer: Points) -> Keypoints:
     return Keypoints(layer.data[:, -2:], *_features(layer).values())
 
 
-def in_plane(layer: Points, placement: Placement) -> np.ndarray:
-    """Which of the layer's points lie in a placement's plane. Those of a 2D layer lie in all."""
-    matrix = _to_placement(layer, placement)
-    shared = len(matrix) - 3
-    planes = layer.data[:, -shared - 2 :] @ matrix[:shared, :-1].T + matrix[:shared, -1]
-    return (np.round(planes) == placement.plane[len(placement.plane) - shared :]).all(axis=1)
+def write_layer(layer: Points, keypoints: Keypoints, places: Sequence[Placement] | None = None) -> int:
+    """Replace all of a layer's keypoints, or those in one rectangle of some planes, and count those lost.
 
-
-def write_layer(layer: Points, keypoints: Keypoints, placement: Placement) -> None:
-    """Replace the keypoints in a rectangle of a layer that has the placement's data coordinates."""
-    replaced = in_plane(layer, placement)
-    replaced[replaced] = read_layer(layer, placement).inside(placement.shape)
-    data, features = _rows(keypoints, placement)
-    kept = layer.features[~replaced]
-    set_rows(
-        layer,
-        np.concatenate([layer.data[~replaced], data]),
-        pd.concat([kept, features], ignore_index=True) if len(kept) else features,
-    )
+    The new keypoints and the places are in the layer's own data coordinates.
+    """
+    replaced = np.ones(len(layer.data), bool)
+    if places:
+        planes = {place.plane for place in places}
+        replaced[:] = [tuple(plane) in planes for plane in np.round(layer.data[:, :-2])]
+        replaced &= Keypoints(layer.data[:, -2:] - places[0].origin, 0).inside(places[0].shape)
+    data, features = _rows(keypoints, None)
+    if len(kept := layer.features[~replaced]):
+        data = np.concatenate([layer.data[~replaced], data])
+        features = pd.concat([kept, features], ignore_index=True)
+    set_rows(layer, data, features)
+    return int(replaced.sum())
 
 
 def set_rows(layer: Points, data: np.ndarray, features: pd.DataFrame) -> None:
@@ -128,10 +126,3 @@ def _rows(keypoints: Keypoints, placement: Placement | None) -> tuple[np.ndarray
         data = placement.to_layer(data)
     roles = pd.Categorical(keypoints.roles, ROLES)  # The Features table then offers them as a list.
     return data, pd.DataFrame({"angle": keypoints.angles, "role": roles, "weight": keypoints.weights})
-
-
-def _to_placement(layer: Points, placement: Placement) -> np.ndarray:
-    """The homogeneous matrix from the layer's data coordinates to the placement's, on the axes of both."""
-    own, other = Placement.of(layer).matrix, placement.matrix
-    size = min(len(own), len(other))
-    return np.linalg.solve(other[-size:, -size:], own[-size:, -size:])

@@ -7,8 +7,8 @@ import numpy as np
 from napari.layers import Points
 
 from ...angles import to_angles, to_steps
-from ..placement import Placement, current_plane, data_position
-from .layer import in_plane, read_flat
+from ..placement import current_plane, data_position
+from .layer import read_flat
 
 if TYPE_CHECKING:
     from .editor import Editor
@@ -50,12 +50,12 @@ class Mouse:
                 for native in self._native:
                     yield from native(layer, event) or ()
                 return
-            yield
-            while event.type == "mouse_move":
-                event.handled = True  # Or the view would pan.
+            # The release counts as a last move, because napari drops moves that come too fast.
+            while event.type != "mouse_release":
+                yield
+                event.handled = event.type == "mouse_move"  # Or the view would pan.
                 if layer.selected_data:
                     gesture(event)
-                yield
 
     def _gesture(self, event: Any) -> Callable[[Any], None] | None:
         """Act on the press, and return what each move then does. None leaves the drag to napari."""
@@ -71,16 +71,16 @@ class Mouse:
             if layer.mode == "select":
                 return None
             self._editor.add(np.r_[plane, pressed])
-            return self._aim
+            return self._aimer(pressed)
         if on_tip or index not in layer.selected_data:
             layer.selected_data = {index}
-        return self._aim if on_tip else self._mover(pressed)
+        return self._aimer(pressed) if on_tip else self._mover(pressed)
 
     def _grabbed(self, pressed: np.ndarray, plane: tuple[int, ...]) -> tuple[int | None, bool]:
         """The keypoint under the mouse, and whether by the tip of its arrow."""
         arrows, keypoints = self._editor.arrows, read_flat(self._layer)
         # Backwards, so that a pasted keypoint is picked before the one that it covers.
-        shown = np.flatnonzero(in_plane(self._layer, Placement.of(self._layer, plane)))[::-1]
+        shown = np.flatnonzero((np.round(self._layer.data[:, :-2]) == plane).all(axis=1))[::-1]
         bases, steps = keypoints.positions[shown], 0.9 * arrows.length * to_steps(keypoints.angles[shown])
         back = np.where(keypoints.roles[shown, None] == "through", bases - steps, np.inf)
         distances = np.linalg.norm(np.concatenate([bases, bases + steps, back]) - pressed, axis=1)
@@ -89,11 +89,15 @@ class Mouse:
         handle, nearest = divmod(int(distances.argmin()), len(shown))
         return int(shown[nearest]), handle > 0
 
-    def _aim(self, event: Any) -> None:
-        step = self._position(event) - self._layer.data[self._editor.selected[0], -2:]
-        if np.hypot(*step) > REACH / 2 * self._editor.arrows.screen_pixel:
-            unit = SNAP if "Shift" in event.modifiers else 0.1
-            self._editor.set("angle", round(round(float(to_angles(step)) / unit) * unit % 360, 1))
+    def _aimer(self, pressed: np.ndarray) -> Callable[[Any], None]:
+        def aim(event: Any) -> None:
+            position = self._position(event)
+            step = position - self._layer.data[self._editor.selected[0], -2:]
+            if (position != pressed).any() and np.hypot(*step) > REACH / 2 * self._editor.arrows.screen_pixel:
+                unit = SNAP if "Shift" in event.modifiers else 0.1
+                self._editor.set("angle", round(round(float(to_angles(step)) / unit) * unit % 360, 1))
+
+        return aim
 
     def _mover(self, pressed: np.ndarray) -> Callable[[Any], None]:
         def move(event: Any) -> None:

@@ -1,0 +1,61 @@
+"""Opening napari, and opening a dock in it. napari is imported only when it is needed."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from napari import Viewer
+
+PLUGIN = "napari-scf"
+MAIN_DOCK = "Completion fields"
+FIRST_SAMPLE = "ehrenstein"
+
+
+def launch(paths: Sequence[str | Path] = ()) -> None:
+    """Run napari with the dock, on these files or else on a sample, until its window is closed."""
+    import napari
+
+    open_viewer(paths)
+    napari.run()
+
+
+def open_viewer(paths: Sequence[str | Path] = ()) -> "Viewer":
+    """What `launch` shows."""
+    import napari
+
+    viewer = napari.Viewer(title=PLUGIN)
+    open_dock(viewer)
+    for path in paths:
+        viewer.open(str(path), plugin=PLUGIN if Path(path).suffix.lower() == ".scf" else "napari")
+    if not paths:
+        viewer.open_sample(PLUGIN, FIRST_SAMPLE)
+    return viewer
+
+
+def open_dock(viewer: "Viewer", name: str = MAIN_DOCK) -> Any:
+    """The viewer's dock of this name, opened if it is not yet, and brought to the front."""
+    wrapper, dock = viewer.window.add_plugin_dock_widget(PLUGIN, name)
+    wrapper.show()
+    wrapper.raise_()
+    return dock
+
+
+def open_dock_soon(name: str = MAIN_DOCK) -> None:
+    """For readers and samples: open a dock in the current viewer, if any, once their layers are in it."""
+    import napari
+    from qtpy.QtCore import QTimer
+
+    def open_if_still_there() -> None:
+        if napari.current_viewer() is viewer and viewer.layers:
+            open_dock(viewer, name)
+
+    if (viewer := napari.current_viewer()) is not None:
+        QTimer.singleShot(0, open_if_still_there)
+
+
+def new_keypoint_layer() -> None:
+    """File > New Layer > Keypoints."""
+    import napari
+
+    open_dock(napari.current_viewer()).workspace.new_keypoints()

@@ -1,0 +1,82 @@
+"""`show`: a script's result in the viewer."""
+
+from dataclasses import replace
+from typing import Any
+
+import napari
+from napari.layers import Image, Labels, Layer
+
+from ..fields import Fields
+from ..keypoints import Keypoints
+from ..settings import Settings
+from .app import PLUGIN, open_dock
+from .output import Solved
+from .placement import Placement, current_plane
+from .workspace import canvas_layer_data
+
+
+def show(
+    fields: Fields | None = None,
+    keypoints: Keypoints | None = None,
+    image: Any = None,
+    *,
+    viewer: napari.Viewer | None = None,
+    block: bool | None = None,
+) -> napari.Viewer:
+    """Show fields, keypoints or both in napari, with the dock.
+
+    Parameters
+    ----------
+    fields : Fields, optional
+        The dock takes on their method, σ², τ and orientations.
+    keypoints : Keypoints, optional
+        They can be edited, and the dock then solves them again. Without `fields` it does so at once.
+    image : array or napari layer, optional
+        What to show them over. By default, the dock's image if it has their size.
+    viewer : napari.Viewer, optional
+        By default the current one, or else a new one.
+    block : bool, optional
+        Whether to wait until the window is closed. By default, only if it is new.
+
+    Returns
+    -------
+    napari.Viewer
+    """
+    if isinstance(fields, Keypoints) and keypoints is None:
+        fields, keypoints = None, fields
+    if not isinstance(fields, Fields | None) or not isinstance(keypoints, Keypoints | None):
+        raise ValueError("show takes the Fields from solve, then Keypoints, then an image.")
+    if fields is not None and fields.source.ndim != 3:
+        raise ValueError("fields must be those of one plane. For a stack, show its keypoints and image.")
+    layer = image if isinstance(image, Image | Labels | None) else Image(image, name="Image")
+    shape = None if fields is None else fields.source.shape[1:]
+    if layer is not None and shape not in (None, Placement.of(layer).shape):
+        raise ValueError(f"image has the shape {Placement.of(layer).shape}, but the fields have {shape}.")
+
+    existing = viewer or napari.current_viewer()
+    dock = open_dock(existing or napari.Viewer(title=PLUGIN))
+    workspace = dock.workspace
+    if layer is None:
+        layer = workspace.image
+        if shape and (layer is None or Placement.of(layer).shape != shape):
+            layer = Layer.create(*canvas_layer_data(shape, "Canvas"))
+    if layer is not None and layer not in dock.viewer.layers:
+        dock.viewer.add_layer(layer)
+        dock.viewer.reset_view()
+    workspace.choose(layer, None)
+    placement = None if layer is None else Placement.of(layer, current_plane(dock.viewer, layer))
+    if keypoints is not None:
+        workspace.add_keypoints(keypoints, placement)
+    if fields is not None:
+        workspace.settings = _settings_of(fields, workspace.settings)
+        dock.live.present(Solved(fields, placement), "These fields come from a script.")
+    if existing is None if block is None else block:
+        napari.run()
+    return dock.viewer
+
+
+def _settings_of(fields: Fields, settings: Settings) -> Settings:
+    if fields.method != settings.method:
+        settings = settings.with_method(fields.method)
+    orientations = len(fields.source) if len(fields.source) > 1 else settings.orientations
+    return replace(settings, sigma2=fields.sigma2, tau=fields.tau, orientations=orientations)

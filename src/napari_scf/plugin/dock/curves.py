@@ -1,0 +1,105 @@
+"""Drawn curves and masks: fit the walk to them, or score the field against them."""
+
+from collections.abc import Callable
+
+import numpy as np
+from napari.layers import Layer, Shapes
+
+from ...angles import to_steps
+from ...tasks import Progress
+from ..live import LiveFields
+from ..placement import Placement, full_resolution
+from ..widgets import Dock, Fold, LayerPicker, buttons
+from ..workspace import is_picture
+
+ELLIPSE = to_steps(np.arange(361) % 360)
+
+
+class Curves:
+    """A fold with a layer of curves, and the two things to do with it."""
+
+    def __init__(self, dock: Dock, live: LiveFields) -> None:
+        self._workspace, self._jobs, self._live = dock.workspace, dock.jobs, live
+        self._layer = LayerPicker(
+            dock.workspace,
+            lambda layer: isinstance(layer, Shapes) or is_picture(layer),
+            label="Curves",
+            tooltip="A Shapes layer of curves that you have drawn or, for fitting, a mask of lines.",
+            nothing="none",
+        )
+        actions = {
+            "Draw": (self.draw, "Add a Shapes layer, and draw curves on it with the mouse."),
+            "Fit σ² and τ": (self.fit, "Estimate σ² and τ from the curves, and use them."),
+            "Score": (self.score, "Measure the completion's salience, sharpness and match to the curves."),
+        }
+        self.fold = Fold("Fit and score", self._layer, buttons(actions))
+
+    def draw(self) -> None:
+        """Add a Shapes layer over the image."""
+        image = self._workspace.image
+        options = {"ndim": image.ndim, **Placement.of(image).layer_options()} if image else {}
+        layer = self._workspace.viewer.add_shapes(name="Curves", edge_color="cyan", **options)
+        layer.mode = "add_path"
+        self._layer.value = layer
+
+    def fit(self) -> None:
+        """Set σ² and τ from a Shapes layer or a mask."""
+        with self._jobs.explaining():
+            examples = self._examples(self._layer.value)
+
+            def work(progress: Progress) -> tuple[float, float]:
+                from ...contours.fit import fit_parameters
+
+                fit = fit_parameters(examples())
+                return fit.sigma2, fit.tau
+
+            self._jobs.submit(work, self._use, "Fitting")
+
+    def score(self) -> None:
+        """Say how good the completion on show is."""
+        with self._jobs.explaining():
+            layer, solved = self._layer.value, self._live.solved
+            if solved is None:
+                raise ValueError("There is no field to score. Solve first.")
+            if layer is not None and not isinstance(layer, Shapes):
+                raise ValueError(f"Scoring needs a Shapes layer, and {layer.name} is not one. Press Draw.")
+            contour = None if layer is None else shape_lines(layer, solved.placement)
+
+            def work(progress: Progress) -> str:
+                from ...contours.score import score_field
+
+                return str(score_field(solved.fields, contour))
+
+            self._jobs.submit(work, self._jobs.say, "Scoring")
+
+    def _examples(self, layer: Layer | None) -> Callable[[], list[np.ndarray] | np.ndarray]:
+        """What to fit, to be read in the job."""
+        if layer is None:
+            raise ValueError("Choose a Shapes layer or a mask as Curves, or press Draw.")
+        if isinstance(layer, Shapes):
+            grid = self._workspace.image or self._workspace.keypoints or layer
+            lines = shape_lines(layer, Placement.of(grid), every_plane=True)
+            return lambda: lines
+        placement, array = Placement.in_view(self._workspace.viewer, layer), full_resolution(layer)
+        return lambda: placement.read(array)
+
+    def _use(self, fit: tuple[float, float]) -> None:
+        self._workspace.change(sigma2=fit[0], tau=fit[1])
+        self._jobs.say(f"Fitted σ² = {fit[0]:.3g} rad²/px and τ = {fit[1]:.0f} px.")
+
+
+def shape_lines(layer: Shapes, placement: Placement, every_plane: bool = False) -> list[np.ndarray]:
+    """The outlines of a layer's shapes in a placement's plane, as polylines in its pixels."""
+    lines = []
+    for vertices, kind in zip(layer.data, layer.shape_type, strict=True):
+        if not (every_plane or placement.holds(layer, vertices).all()):
+            continue
+        line = placement.from_layer(layer, vertices)
+        if kind == "ellipse":  # napari keeps the corners of its box.
+            line = line.mean(0) + ELLIPSE @ (line[[1, 3]] - line[0]) / 2
+        elif kind in ("polygon", "rectangle"):
+            line = np.vstack([line, line[0]])
+        lines.append(line)
+    if not lines:
+        raise ValueError(f"{layer.name} has no curves here. Draw one.")
+    return lines

@@ -1,0 +1,71 @@
+"""The Completion fields dock: its parts in order, and what makes it solve again."""
+
+from napari import Viewer
+from qtpy.QtCore import QTimer
+
+import napari_scf
+
+from ..jobs import Jobs
+from ..live import live_fields
+from ..widgets import Dock, Fold
+from .closed import ClosedShapes
+from .curves import Curves
+from .display import Display
+from .editing import Editing
+from .generator import Generator
+from .inputs import Inputs
+from .options import MethodOptions
+from .walk import Walk
+
+POLL = 200  # ms, for what sends no signal here: the camera, layers' transforms, and paint on a barrier
+
+
+class FieldsDock(Dock):
+    """Detect or draw keypoints, and watch their fields."""
+
+    def __init__(self, viewer: Viewer) -> None:
+        super().__init__(viewer, Jobs())
+        workspace = self.workspace
+        self.live = live = live_fields(workspace)
+        self.follow(live.jobs)
+        inputs, walk, display = Inputs(self), Walk(self, live), Display(self, live)
+        self._parts = inputs, walk, display, Editing(self), MethodOptions(self), Curves(self, live)
+        *_, editing, options, curves = self._parts
+        for widget in (
+            inputs.basics,
+            walk.basics,
+            display.basics,
+            editing.fold,
+            Fold("More settings", *inputs.extras, *walk.extras, *display.extras),
+            options.fold,
+            ClosedShapes(self).fold,
+            curves.fold,
+            Generator(self).fold,
+        ):
+            self.add(widget)
+
+        self._timer = QTimer(self)
+        self._timer.timeout.connect(self._poll)
+        self._timer.start(0)
+        self._resumed = False
+        workspace.keypoints_edited.connect(self._poll)  # At once, so that the solver keeps up with the mouse.
+        workspace.settings_changed.connect(self._poll_soon)
+        workspace.layers_changed.connect(self._poll_soon)
+        self.viewer.dims.events.point.connect(self._poll_soon)
+        workspace.keypoints_edited.connect(self._forget_message)
+        workspace.settings_changed.connect(self._forget_message)
+        live.changed.connect(self.refresh)
+        self.viewer.update_console({"scf": napari_scf})
+        self.refresh()
+
+    def _poll(self) -> None:
+        self._timer.start(POLL)
+        if self.parent() is not None:
+            self.live.refresh() if self._resumed else self.live.resume()
+        self._resumed = self.parent() is not None
+
+    def _poll_soon(self) -> None:
+        self._timer.start(0)
+
+    def _forget_message(self) -> None:
+        self.jobs.say("")

@@ -1,0 +1,72 @@
+"""The arithmetic of display: contrast, hue and arrows. Nothing here touches a viewer."""
+
+import math
+
+import numpy as np
+from skimage.measure import block_reduce
+
+from ...angles import plane_angles, to_steps
+from ...reproduce.arrows import log_lengths
+
+DECADES = 5  # shown by the log display
+SAMPLES = 2**16  # enough values to set the contrast by
+ARROW_CELLS = 40  # along the longer side
+MOST_ARROWS = 10_000
+
+
+def full_brightness(field: np.ndarray, share: float) -> float:
+    """The value below which `share` of a field's mass lies.
+
+    The maximum sits on a keypoint, far above the contours, and a percentile of pixels depends on
+    how much of the image is empty. A share of the mass lands on the contours in either case.
+    """
+    lit = field[field > field.max() * 1e-8]
+    if lit.size == 0:
+        return 1.0
+    values = np.sort(lit[:: 1 + lit.size // SAMPLES])
+    mass = np.cumsum(values, dtype=float)
+    return float(values[np.searchsorted(mass, share * mass[-1])])
+
+
+def scaled(field: np.ndarray, share: float, log: bool) -> tuple[np.ndarray, tuple[float, float]]:
+    """The values to show, and their contrast limits. With `log`, those are powers of ten."""
+    top = full_brightness(field, share)
+    if not log:
+        return field, (0.0, top)
+    high = math.log10(top) + 1
+    return np.log10(np.maximum(field, np.finfo(np.float32).tiny)), (high - DECADES, high)
+
+
+def orientation_colours(degrees: np.ndarray) -> np.ndarray:
+    """RGB from 0 to 1, once round the hues in 180°: red is level and cyan upright."""
+    sixths = np.asarray(degrees, np.float32)[..., None] / 30 + np.float32([0, 4, 2])
+    return np.clip(np.abs(sixths % 6 - 3) - 1, 0, 1)
+
+
+def hue_picture(volume: np.ndarray, share: float, log: bool) -> np.ndarray:
+    """RGBA bytes: each pixel's mean orientation as hue, and the sum over θ as opacity."""
+    doubled = np.radians(2 * plane_angles(len(volume)))  # Opposite headings are one orientation.
+    weights = np.float32([np.cos(doubled), np.sin(doubled), np.ones_like(doubled)])
+    across, up, total = np.tensordot(weights, volume, 1)
+    values, (low, high) = scaled(total, share, log)
+    opacity = (np.clip(values, low, high) - low) / (high - low)
+    return (255 * np.dstack([orientation_colours(np.degrees(np.arctan2(up, across)) / 2), opacity])).astype(
+        "u1"
+    )
+
+
+def arrow_field(volume: np.ndarray, share: float, log: bool) -> tuple[np.ndarray, np.ndarray, int]:
+    """An arrow for each heading in each cell of a coarse grid.
+
+    Returns the (n, 2, 2) starts and steps in pixels, their headings, and the size of a cell.
+    """
+    cell = math.ceil(max(volume.shape[1:]) / ARROW_CELLS)
+    pooled = block_reduce(volume, (1, cell, cell))
+    top = full_brightness(pooled, share)
+    lengths = log_lengths(np.minimum(pooled / top, 1), length=1) if log else np.minimum(pooled / top, 1)
+    longest = np.argsort(lengths, axis=None)[-MOST_ARROWS:]
+    longest = longest[lengths.flat[longest] > 0.1]
+    planes, *cells = np.unravel_index(longest, lengths.shape)
+    angles = plane_angles(len(volume))[planes]
+    starts = np.column_stack(cells) * cell + (cell - 1) / 2
+    return np.stack([starts, cell * lengths.flat[longest][:, None] * to_steps(angles)], axis=1), angles, cell

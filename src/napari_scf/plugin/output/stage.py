@@ -1,0 +1,107 @@
+"""Puts field layers into a viewer, and updates them in place."""
+
+from typing import Any
+
+import numpy as np
+from napari import Viewer
+from napari.layers import Image, Layer
+
+from ..placement import Placement, move_layer
+from ..tags import KIND, SOLVED, insert_quietly, tagged
+from .layers import FIELD_KINDS, LIMITS, WITH_SLIDER, LayerData
+from .look import Look, Solved
+
+DIMMED = 0.3  # opacity of the image under colours that would vanish on white
+PLACING = "scale", "translate", "units", "axis_labels", "affine"
+
+
+class Stage:
+    """The field layers of one viewer, and the image that is dimmed under them."""
+
+    def __init__(self, viewer: Viewer) -> None:
+        self._viewer = viewer
+        self._dimmed: tuple[Layer, float] | None = None
+
+    def show(self, layers: list[LayerData], image: Layer | None, look: Look) -> None:
+        """Make these the only field layers, over the image."""
+        viewer, above, kept = self._viewer, image, []
+        for data in layers:
+            above = place_layer(viewer, data, above)
+            kept.append(above)
+        for layer in _field_layers(viewer):
+            if layer not in kept:
+                viewer.layers.remove(layer)
+        self._dim(None if look.view in ("sums", "time") else image)
+
+    def beside_stacks(self, placement: Placement, look: Look) -> Placement:
+        """Give a view with a slider of its own all the axes of other layers, so that it shares none."""
+        if look.view in ("headings", "time"):
+            dims = self._viewer.dims
+            ndim = max(x.ndim for x in self._viewer.layers if x.metadata.get(KIND) not in WITH_SLIDER)
+            for axis in range(-len(placement.scale) - 1, -ndim - 1, -1):
+                unit = dims.units[axis] if dims.units else "pixel"
+                placement = placement.with_axis(
+                    dims.axis_labels[axis], unit, dims.range[axis].step, dims.point[axis]
+                )
+        return placement
+
+    def _dim(self, image: Layer | None) -> None:
+        if self._dimmed and self._dimmed[0] is not image:
+            self._dimmed[0].opacity, self._dimmed = self._dimmed[1], None
+        if image is not None and not self._dimmed:
+            self._dimmed, image.opacity = (image, image.opacity), min(image.opacity, DIMMED)
+
+
+def place_layer(viewer: Viewer, layer_data: LayerData, above: Layer | None) -> Layer:
+    """Update the top layer of this kind in place, or add one. Either way it ends up over `above`."""
+    data, options, _ = layer_data
+    floor = viewer.layers.index(above) + 1 if above in viewer.layers else 0
+    layer = next(reversed(tagged(viewer, options["metadata"][KIND])), None)
+    if layer is None or layer.ndim != len(options["scale"]):
+        outdated, layer = layer, Layer.create(*layer_data)
+        insert_quietly(viewer, layer, floor)
+        if outdated is not None:
+            viewer.layers.remove(outdated)
+            layer.name = options["name"]
+        return layer
+    if viewer.layers.index(layer) < floor:
+        viewer.layers.move(viewer.layers.index(layer), floor)
+    move_layer(layer, {name: options[name] for name in PLACING})
+    if LIMITS in options["metadata"]:
+        _follow_contrast(layer, options["contrast_limits"])
+    layer.metadata.update(options["metadata"])
+    layer.data = data
+    for name in "edge_width", "edge_color":
+        if name in options and len(data):
+            setattr(layer, name, options[name])
+    return layer
+
+
+def shown_result(viewer: Viewer) -> Solved | None:
+    """The result behind the top field layer."""
+    layers = _field_layers(viewer)
+    return layers[-1].metadata.get(SOLVED) if layers else None
+
+
+def blank_fields(viewer: Viewer) -> None:
+    """Empty the field layers, whose result no longer holds."""
+    for layer in _field_layers(viewer):
+        if layer.metadata.pop(SOLVED, None) is None:
+            continue
+        if isinstance(layer, Image):
+            layer.data = np.full_like(layer.data, min(layer.contrast_limits[0], layer.data.min()))
+        else:
+            layer.data = layer.data[:0]
+
+
+def _field_layers(viewer: Viewer) -> list[Layer]:
+    return [layer for layer in viewer.layers if layer.metadata.get(KIND) in FIELD_KINDS]
+
+
+def _follow_contrast(layer: Image, limits: Any) -> None:
+    """Set new limits, moved as far as the user had moved the last ones."""
+    low, high = layer.metadata.get(LIMITS, layer.contrast_limits)
+    shares = (np.array(layer.contrast_limits, float) - low) / (high - low)
+    span = limits[1] - limits[0]
+    layer.contrast_limits_range = limits[0], limits[0] + span * max(2, shares[1])
+    layer.contrast_limits = tuple(limits[0] + span * shares)

@@ -1,0 +1,8 @@
+"""The parts that the docks are built from."""
+
+from .controls import LayerPicker, Number, choice
+from .dock import Dock
+from .jobbar import JobBar
+from .layout import Fold, buttons, form, note
+
+__all__ = ["Dock", "Fold", "JobBar", "LayerPicker", "Number", "buttons", "choice", "form", "note"]

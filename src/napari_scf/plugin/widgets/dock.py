@@ -1,0 +1,100 @@
+"""What the docks have in common."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from magicgui.widgets.bases import BaseValueWidget
+from napari import Viewer
+from qtpy.QtCore import QEvent, QSize, Qt, Signal
+from qtpy.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
+
+from ..jobs import Jobs
+from ..workspace import workspace_of
+from .jobbar import JobBar
+from .layout import SPACING
+
+WIDTH = 320  # px
+
+
+class Dock(QWidget):
+    """A scrolling column of controls, with the progress and messages of `jobs` pinned below."""
+
+    closed = Signal()
+    refreshed = Signal()
+
+    def __init__(self, viewer: Viewer, jobs: Jobs) -> None:
+        super().__init__()
+        self.workspace, self.jobs = workspace_of(viewer), jobs
+        self.viewer = self.workspace.viewer
+        self._bound: dict[BaseValueWidget, Callable[[], Any]] = {}
+        self._followed: list[Jobs] = []
+        column = QWidget()
+        self._column = QVBoxLayout(column)
+        self._column.setContentsMargins(2, 0, 2, 0)
+        self._column.setSpacing(SPACING)
+        self._column.addStretch()
+        self.scroller = QScrollArea()
+        self.scroller.setWidget(column)
+        self.scroller.setWidgetResizable(True)
+        self.scroller.setFrameShape(QFrame.Shape.NoFrame)
+        self.scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAsNeeded)
+        self._frame = QVBoxLayout(self)
+        self._frame.setContentsMargins(SPACING, SPACING, SPACING, SPACING)
+        self._frame.addWidget(self.scroller)
+        self.follow(jobs)
+        self.workspace.settings_changed.connect(self.refresh)
+        self.workspace.layers_changed.connect(self.refresh)
+
+    def add(self, widget: QWidget) -> None:
+        """Add to the column."""
+        self._column.insertWidget(self._column.count() - 1, widget)
+
+    def pin(self, widget: QWidget) -> None:
+        """Add below the column, where it is always in sight."""
+        self._frame.addWidget(widget)
+
+    def follow(self, jobs: Jobs) -> None:
+        """Pin the progress and messages of these jobs too. They stop when no open dock follows them."""
+        self._followed.append(jobs)
+        self.pin(JobBar(jobs))
+        identity = id(self)
+        self.destroyed.connect(lambda: jobs.show_in(identity, False))
+
+    def bind(self, control: BaseValueWidget, read: Callable[[], Any], write: Callable[[Any], object]) -> Any:
+        """Make a control show ``read()``, and ``write(value)`` its changes. A refused one is explained."""
+        self._bound[control] = read
+        control.changed.connect(partial(self._write, write))
+        return control
+
+    def setting(self, name: str, control: BaseValueWidget) -> Any:
+        """Bind a control to one of the `Settings`."""
+        workspace = self.workspace
+        return self.bind(
+            control, lambda: getattr(workspace.settings, name), lambda new: workspace.change(**{name: new})
+        )
+
+    def refresh(self) -> None:
+        """Bring the bound controls up to date."""
+        for control, read in self._bound.items():
+            if (value := read()) != control.value:
+                with control.changed.blocked():
+                    control.value = value
+        self.refreshed.emit()
+
+    def sizeHint(self) -> QSize:
+        return QSize(WIDTH, super().sizeHint().height())
+
+    def changeEvent(self, event: QEvent) -> None:  # type: ignore[override]
+        # napari sends no close event: it takes the widget out of its dock.
+        if event.type() == QEvent.Type.ParentChange:
+            for jobs in self._followed:
+                jobs.show_in(id(self), self.parent() is not None)
+            if self.parent() is None:
+                self.closed.emit()
+        super().changeEvent(event)
+
+    def _write(self, write: Callable[[Any], object], value: Any) -> None:
+        with self.jobs.explaining():
+            write(value)
+        self.refresh()

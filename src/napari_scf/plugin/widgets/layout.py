@@ -1,0 +1,121 @@
+"""Rows, folds and buttons, compact enough for a small screen."""
+
+from collections.abc import Callable, Mapping
+
+from magicgui.widgets import CheckBox, PushButton, Widget
+from qtpy.QtCore import QEvent, QObject, Qt
+from qtpy.QtWidgets import (
+    QAbstractSpinBox,
+    QComboBox,
+    QFormLayout,
+    QHBoxLayout,
+    QLabel,
+    QPushButton,
+    QSlider,
+    QVBoxLayout,
+    QWidget,
+)
+
+Part = Widget | QWidget
+
+SPACING = 4  # px
+LABEL_WIDTH = 88  # px; the same in every form, so that their controls line up
+
+
+def form(*rows: Part | tuple[Part, ...]) -> QWidget:
+    """A row for each widget, or tuple of widgets. A magicgui widget's label goes in front."""
+    panel = QWidget()
+    layout = QFormLayout(panel)
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(SPACING)
+    layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+    for row in rows:
+        first, *rest = row if isinstance(row, tuple) else (row,)
+        field = _side_by_side(first, *rest, stretch=1) if rest else _native(first)
+        if isinstance(first, Widget) and not isinstance(first, CheckBox | PushButton):
+            label = QLabel(first.label)
+            label.setToolTip(first.tooltip or "")
+            label.setMinimumWidth(LABEL_WIDTH)
+            label.setBuddy(field)
+            layout.addRow(label, field)
+        else:
+            layout.addRow(field)
+    guard = _WheelGuard(panel)
+    for control in panel.findChildren(QWidget):
+        if isinstance(control, QComboBox):  # Or a long layer name would widen the dock.
+            control.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        if isinstance(control, QComboBox | QSlider | QAbstractSpinBox):
+            control.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+            control.installEventFilter(guard)
+    return panel
+
+
+def buttons(actions: Mapping[str, tuple[Callable[[], object], str]]) -> QWidget:
+    """A row of buttons, from their texts to their callbacks and tooltips."""
+    row = []
+    for text, (callback, tooltip) in actions.items():
+        button = QPushButton(text)
+        button.setToolTip(tooltip)
+        if len(actions) == 1:  # It stands beside a control, and lines up with those above and below.
+            button.setStyleSheet("min-width: 44px;")
+        button.clicked.connect(lambda *_, callback=callback: callback())
+        row.append(button)
+    return _side_by_side(*row)
+
+
+def note(text: str = "") -> QLabel:
+    """Wrapped text. It is never read as HTML, since it may quote the names of files and layers."""
+    label = QLabel(text)
+    label.setWordWrap(True)
+    label.setTextFormat(Qt.TextFormat.PlainText)
+    label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+    label.setMinimumWidth(1)  # Or a long path would widen the dock.
+    return label
+
+
+class Fold(QWidget):
+    """A title that shows or hides a `form` of these rows when clicked."""
+
+    def __init__(self, title: str, *rows: Part | tuple[Part, ...]) -> None:
+        super().__init__()
+        self.title = title
+        self.header = QPushButton()
+        self.header.setCheckable(True)
+        self.header.setStyleSheet("text-align: left; padding: 2px 0; background: none; font-weight: bold;")
+        self.content = form(*rows)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(SPACING)
+        layout.addWidget(self.header)
+        layout.addWidget(self.content)
+        self.header.toggled.connect(self._show_content)
+        self._show_content(False)
+
+    def _show_content(self, shown: bool) -> None:
+        self.header.setText(f"{'▾' if shown else '▸'} {self.title}")
+        self.content.setVisible(shown)
+
+
+class _WheelGuard(QObject):
+    """Lets the wheel scroll the dock, where it would change each control that passes under the mouse."""
+
+    def eventFilter(self, control: QWidget, event: QEvent) -> bool:  # type: ignore[override]
+        if event.type() == QEvent.Type.Wheel and not control.hasFocus():
+            event.ignore()
+            return True
+        return False
+
+
+def _native(part: Part) -> QWidget:
+    return part.native if isinstance(part, Widget) else part
+
+
+def _side_by_side(*parts: Part, stretch: int = 0) -> QWidget:
+    row = QWidget()
+    layout = QHBoxLayout(row)
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(SPACING)
+    for part in parts:
+        layout.addWidget(_native(part))
+    layout.setStretch(0, stretch)
+    return row
