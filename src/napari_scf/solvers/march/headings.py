@@ -1,0 +1,44 @@
+"""The headings used inside, and how they add up to the planes that are returned."""
+
+import math
+
+import numpy as np
+
+from ..method import Problem
+
+REACH = 60  # degrees from its axis to a sector's rim
+CORE = 45  # degrees from its axis within which a sector supplies the result
+GRAIN = 24  # With a multiple of this many headings, rims and cores fall on headings.
+MOST = 360
+
+
+def spacing(problem: Problem) -> float:
+    """Roughly how far a walk goes from a source to a sink."""
+    positions = np.vstack([problem.sources.positions, problem.sinks.positions])
+    places = len(np.union1d(problem.sources.places, problem.sinks.places))
+    extent = min(math.hypot(*np.ptp(positions, axis=0)), math.hypot(*problem.shape))
+    return extent / math.sqrt(places / 2)
+
+
+def inner_headings(problem: Problem) -> int:
+    """Enough headings to resolve a beam of walks, and to keep it from fanning into separate rays."""
+    length = min(max(spacing(problem), problem.tau), max(problem.shape))
+    beam = math.sqrt(problem.sigma2 * length + math.radians(min(problem.angle_sd, 360)) ** 2)
+    step = min(0.28 * beam, max(math.radians(5), 0.9 * math.sqrt(problem.sigma2)))
+    return GRAIN * math.ceil(2 * math.pi / max(step, 2 * math.pi / MOST) / GRAIN - 0.01)
+
+
+def fan(headings: int) -> np.ndarray:
+    """A sector's headings, in degrees from its axis. The first and the last are its rims."""
+    return np.linspace(-REACH, REACH, headings * 2 * REACH // 360 + 1)
+
+
+def bin_shares(headings: int, axis: float, planes: int) -> np.ndarray:
+    """(plane, heading of the fan): integrals over each bin's part of the core, by linear interpolation."""
+    step = 360 / headings
+    centres = (np.arange(planes) * 360 / planes - axis + 180) % 360 - 180
+    borders = centres[:, None, None] + np.array([-180, 180]) / planes + np.array([[-360], [0], [360]])
+    offsets = ((borders.clip(-CORE, CORE)[..., None] - fan(headings)) / step).clip(-1, 1)
+    areas = offsets * (1 - abs(offsets) / 2)
+    shares = (areas[:, :, 1] - areas[:, :, 0]).sum(1)
+    return np.where(shares > 1e-9, shares, 0).astype(np.float32)

@@ -1,0 +1,100 @@
+"""`March`: put the steps together."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+
+from ... import checks
+from ...keypoints import States
+from ...tasks import Progress, part
+from ..method import Method, Problem, option
+from .gather import gather
+from .headings import GRAIN, fan, inner_headings
+from .kernel import UNIT
+from .settle import HISTORY, SLOW, contraction, settle
+from .spots import find_spots, spot_width
+from .sweep import STRIP, Sector, new_sector
+
+FASTEST_TURNING = 2.0  # rad²/px. Past this, a walk forgets its heading within one pixel.
+SHORTEST_TAU = 1e-3  # px. Below this, a walk ends in the pixel where it starts.
+
+
+@dataclass(frozen=True)
+class March(Method):
+    """The steady state of the walk, marched across the image. It is the most exact and the fastest.
+
+    Parameters
+    ----------
+    headings : int, optional
+        Number of headings used inside, rounded up to a multiple of 24. More are slower and more
+        exact. By default it follows from σ², τ and the keypoints.
+    """
+
+    name: ClassVar[str] = "march"
+    steerable: ClassVar[bool] = True
+
+    headings: int | None = option(
+        None, "Inner headings", "Headings used inside. More are slower and more exact.", min=GRAIN, max=1440
+    )
+
+    def __post_init__(self) -> None:
+        if self.headings is not None:
+            object.__setattr__(self, "headings", checks.count("headings", self.headings, GRAIN, 1440))
+
+    def _headings(self, problem: Problem) -> int:
+        return GRAIN * math.ceil(self.headings / GRAIN) if self.headings else inner_headings(problem)
+
+    def bytes_needed(self, problem: Problem) -> float:
+        problem = _resolvable(problem)
+        rows = len(fan(self._headings(problem)))
+        planes = 8 + 4 * rows / STRIP + 4 * (problem.decay is not None)
+        planes += 4 * (2 * HISTORY + 3) * (contraction(problem) > SLOW)
+        planes *= 1 if problem.symmetric else 2
+        planes += 3 * (problem.orientations if problem.volumes else 1)
+        rooms = 16 * STRIP * rows * max(problem.shape) * min(problem.threads, max(problem.shape) / STRIP + 1)
+        states = len(problem.sources) + len(problem.sinks)
+        spots = 8 * states * rows * min(spot_width(problem), max(problem.shape))
+        return planes * problem.plane_bytes + rooms + spots
+
+    def run(self, problem: Problem, progress: Progress) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        lifetime = problem.tau
+        problem = _resolvable(problem)
+        headings = self._headings(problem)
+        spots = [find_spots(problem, headings, quarter) for quarter in range(4)]
+
+        def sectors(states: States, spots: list[np.ndarray]) -> tuple[list[Sector], float]:
+            heaviest = states.weights.max(initial=0) or 1.0
+            states = replace(states, weights=states.weights / heaviest * UNIT)
+            field = [new_sector(problem, states, headings, q, spots[q], spot_width(problem)) for q in range(4)]
+            return field, heaviest / UNIT * lifetime / problem.tau
+
+        sources, source_scale = sinks, sink_scale = sectors(problem.sources, spots)
+        if not problem.symmetric:
+            sinks, sink_scale = sectors(problem.sinks.reversed(), spots[2:] + spots[:2])
+        settle([sources] if sinks is sources else [sources, sinks], problem, part(progress, 0, 0.7))
+
+        joins_places = len(np.union1d(problem.sources.places, problem.sinks.places)) > 1
+        scales = [source_scale, sink_scale, source_scale * sink_scale * headings / (2 * np.pi) * joins_places]
+        return gather(sources, sinks, problem, headings, np.array(scales), part(progress, 0.7, 1))
+
+
+def _resolvable(problem: Problem) -> Problem:
+    """The problem itself or, if it plays out within a pixel, a slower one with the same fields.
+
+    The walks' mean square displacement and their mean heading are kept. Their number is not, so
+    the fields must be scaled by the ratio of the two τ.
+    """
+    sigma2, tau, angle_sd = problem.sigma2, problem.tau, problem.angle_sd
+    if sigma2 > FASTEST_TURNING:
+        square = tau / (1 / tau + sigma2 / 2)  # half the mean square displacement
+        sigma2 = FASTEST_TURNING
+        tau = square * sigma2 / 4 + math.hypot(square * sigma2 / 4, math.sqrt(square))
+    tau = max(tau, SHORTEST_TAU)
+    if (sigma2, tau) == (problem.sigma2, problem.tau):
+        return problem
+    forgotten = math.log1p(problem.sigma2 * problem.tau / 2) - math.log1p(sigma2 * tau / 2)
+    angle_sd = math.hypot(angle_sd, math.degrees(math.sqrt(2 * max(forgotten, 0))))
+    decay = None if problem.decay is None else problem.decay * np.float32(problem.tau / tau)
+    return replace(problem, sigma2=sigma2, tau=tau, angle_sd=angle_sd, decay=decay)

@@ -1,0 +1,84 @@
+"""Sweep the sectors in turn until their rims agree."""
+
+import math
+from collections import deque
+
+import numpy as np
+
+from ...tasks import Progress, thread_map
+from ..method import Problem
+from .headings import REACH, spacing
+from .line import new_front
+from .sweep import STRIP, Sector, sweep
+
+TOLERANCE = 5e-4  # estimated error of the rims, as a share of their sum
+SLOW = 0.6  # Past this contraction, extrapolating pays for itself.
+HISTORY = 6
+MOST_PASSES = 2000
+
+
+def contraction(problem: Problem) -> float:
+    """At most this share of the walks that one sector hands over are handed over again."""
+    decay = 1 / problem.tau if problem.decay is None else float(problem.decay.min())
+    # Walks also end at the border, which they reach in a straight line or by diffusion.
+    decay += 1 / (min(problem.shape) * (1 + problem.sigma2 * min(problem.shape) / 10))
+    reach = math.radians(REACH) * math.sqrt(2 * decay / max(problem.sigma2, 1e-12))
+    return math.cosh(min(reach, 50) / 2) / math.cosh(min(reach, 50))
+
+
+def settle(fields: list[list[Sector]], problem: Problem, progress: Progress) -> None:
+    """Leave each field's four sectors with settled rims, and with saved fronts that match them."""
+    ratio = contraction(problem)
+    # A completion may rest on walks too rare to count in the rims' sum: those that make a U-turn,
+    # and those that meander all the way to a distant sink.
+    fewest = 3 + min(round(2.5 * problem.sigma2 * spacing(problem)), 40)
+    extrapolation = Extrapolation([field[quarter].rims for field in fields for quarter in (0, 2)])
+    done = 0.0
+    for passes in range(1, MOST_PASSES):
+        change = _sweep_axis(fields, (passes - 1) % 2, problem.threads, hand_over=True)
+        error = change * ratio / (1 - ratio)
+        if passes >= fewest and error <= TOLERANCE:
+            break
+        if ratio > SLOW and passes % 2 == 0:
+            extrapolation.apply()
+        done = max(done, min(passes / fewest, math.log(min(error, 1) + 1e-30) / math.log(TOLERANCE)))
+        progress(0.8 * done)
+    _sweep_axis(fields, passes % 2, problem.threads, hand_over=False)
+
+
+def _sweep_axis(fields: list[list[Sector]], axis: int, threads: int, hand_over: bool) -> float:
+    """Sweep both ways along one axis. Returns the largest relative change of a field's rims."""
+
+    def work(task: tuple[list[Sector], int]) -> tuple[float, float]:
+        field, quarter = task
+        _, headings, pixels = field[quarter].saved.shape
+        rows = pixels if hand_over else 0
+        below, above = field[quarter - 1].rims[1, :rows], field[(quarter + 1) % 4].rims[0, :rows]
+        block = np.empty((2, STRIP, pixels + 16), np.float32)
+        return sweep(field[quarter], new_front(headings, pixels), below, above, block)
+
+    tasks = [(field, quarter) for field in fields for quarter in (axis, axis + 2)]
+    change, total = np.reshape(thread_map(work, tasks, threads), (-1, 2, 2)).sum(1).T
+    return float(np.max(change / np.maximum(total, 1e-6)))
+
+
+class Extrapolation:
+    """Anderson's acceleration of an iteration that updates `arrays`, which start at zero, in place."""
+
+    def __init__(self, arrays: list[np.ndarray]) -> None:
+        self._arrays = arrays
+        self._guess: np.ndarray | float = 0.0
+        self._results: deque[np.ndarray] = deque(maxlen=HISTORY)
+        self._residuals: deque[np.ndarray] = deque(maxlen=HISTORY)
+
+    def apply(self) -> None:
+        """Replace the newest result by the mix of recent ones that has the least residual."""
+        self._results.append(np.stack(self._arrays))
+        self._residuals.append((self._results[-1] - self._guess).ravel())
+        products = np.array([[np.einsum("i,i", a, b, dtype=float) for a in self._residuals] for b in self._residuals])
+        products = products / (products.max() or 1)
+        weights = np.linalg.solve(products + 1e-9 * np.diag(products.diagonal()) + 1e-30 * np.eye(len(products)), np.ones(len(products)))
+        weights = (weights / weights.sum()).astype(np.float32)
+        self._guess = guess = sum(weight * result for weight, result in zip(weights, self._results, strict=True))
+        for array, values in zip(self._arrays, guess, strict=True):
+            array[:] = values
