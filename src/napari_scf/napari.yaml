@@ -61,11 +61,38 @@ contributions:
     - id: napari-scf.paper_s_curve
       title: S-curve (Hu)
       python_name: napari_scf.plugin.samples:paper_s_curve
+    - id: napari-scf.gaps_dock
+      title: Close gaps
+      python_name: napari_scf.plugin.gaps.dock:GapsDock
+    - id: napari-scf.broken_vessels
+      title: Broken vessels
+      python_name: napari_scf.plugin.gaps.sample:broken_vessels
+    - id: napari-scf.read
+      title: Read keypoints, bridges and fields
+      python_name: napari_scf.plugin.files.hooks:get_reader
+    - id: napari-scf.write
+      title: Save keypoints, bridges and fields
+      python_name: napari_scf.plugin.files.hooks:write_layers
+  readers:
+    - command: napari-scf.read
+      filename_patterns: ["*.scf"]
+      accepts_directories: false
+  writers:
+    - command: napari-scf.write
+      display_name: keypoints, bridges and fields
+      filename_extensions: [".scf"]
+      # Any type that is left out would hide this writer whenever such a layer is selected.
+      layer_types: ["points*", "shapes*", "image*", "labels*", "vectors*", "surface*", "tracks*"]
   widgets:
     - command: napari-scf.fields_dock
       display_name: Completion fields
       tabify: true
+    - command: napari-scf.gaps_dock
+      display_name: Close gaps
+      tabify: true
   menus:
+    napari/layers/segment:
+      - command: napari-scf.gaps_dock
     napari/file/new_layer:
       - command: napari-scf.new_keypoints
   sample_data:
@@ -75,6 +102,9 @@ contributions:
     - key: arc
       display_name: Two-point arc
       command: napari-scf.arc
+    - key: broken_vessels
+      display_name: Broken vessels
+      command: napari-scf.broken_vessels
     - key: kanizsa
       display_name: Kanizsa triangle
       command: napari-scf.kanizsa

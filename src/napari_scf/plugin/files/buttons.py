@@ -1,0 +1,160 @@
+"""The buttons that save, import and export."""
+
+import warnings
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from napari.utils.notifications import show_warning
+from qtpy.QtWidgets import QMenu, QPushButton, QVBoxLayout, QWidget
+
+from ...io import read_keypoints, save, write_bridges, write_fields, write_keypoints
+from ...io.keypoints import KEYPOINT_SUFFIXES
+from ...planes import planes_of
+from ...settings import Settings
+from ..gaps.closer import closer_of, counted
+from ..jobs import Jobs
+from ..keypoints import read_layer
+from ..output import shown_result
+from ..placement import Placement, current_plane
+from ..widgets import buttons, form
+from ..workspace import Workspace
+from .dialogs import path_to_open, path_to_save
+from .layers import frame_of, placement_of, project_of
+
+_SETTINGS_FILES = {"Settings": (".json",)}
+
+
+class FileButtons(QWidget):
+    """Works on the layers that the docks have chosen, and reports through `jobs`."""
+
+    def __init__(self, workspace: Workspace, jobs: Jobs) -> None:
+        super().__init__()
+        self._workspace, self._jobs = workspace, jobs
+        self._writing = Jobs()  # Its own, so that neither a new solve nor closing the dock drops a write.
+        self._writing.said.connect(jobs.say)
+        saves = {
+            "Keypoints, bridges and settings": partial(self.save_project, False),
+            "The same, with the fields": partial(self.save_project, True),
+        }
+        exports = {
+            "Keypoints as CSV": self.export_keypoints,
+            "Kept bridges as CSV": partial(self.export_bridges, {"CSV table": (".csv",)}),
+            "Kept bridges as Fiji ROIs": partial(self.export_bridges, {"Fiji ROI set": (".zip",)}),
+            "Fields as OME-TIFF": partial(self.export_fields, {"OME-TIFF": (".ome.tif", ".tif", ".tiff")}),
+            "Fields as OME-Zarr": partial(self.export_fields, {"OME-Zarr": (".ome.zarr", ".zarr")}),
+        }
+        explained = jobs.explaining()
+        importing = buttons(
+            {
+                "Import…": (
+                    explained(self.import_keypoints),
+                    "Keypoints, from a table or from Fiji's lines and arrows",
+                )
+            }
+        )
+        settings = buttons(
+            {
+                "Save settings…": (explained(self.save_settings), "For napari-scf --settings, or for later"),
+                "Load settings…": (explained(self.load_settings), "Set both docks from a settings file"),
+            }
+        )
+        saving = self._menu("Save work", "To a .scf file. Drop it on napari to go on later.", saves)
+        exporting = self._menu("Export", "For spreadsheets, Fiji and other viewers", exports)
+        importing.layout().insertWidget(0, saving)  # type: ignore[union-attr]
+        importing.layout().addWidget(exporting)  # type: ignore[union-attr]
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(form(importing, settings))
+
+    def save_project(self, with_fields: bool) -> None:
+        workspace, reviewer = self._workspace, closer_of(self._workspace).reviewer
+        solved = shown_result(workspace.viewer) if with_fields else None
+        if reviewer:
+            reviewer.sync()
+        project = project_of(
+            workspace.settings, workspace.keypoints, reviewer and reviewer.layer, solved, workspace.image
+        )
+        parts = [
+            *([counted(len(project.keypoints), "keypoint")] if project.keypoints is not None else []),
+            *([counted(len(project.bridges), "bridge")] if reviewer else []),
+            *(["the fields"] if solved else []),
+        ]
+        if not parts:
+            raise ValueError("There are no keypoints or bridges to save yet.")
+        what = f"{', '.join(parts)} and the settings"
+        self._write(what, "work", {"napari-scf": (".scf",)}, lambda path: save(path, project))
+
+    def import_keypoints(self) -> None:
+        workspace, image = self._workspace, self._workspace.image
+        kinds = {"Keypoints, in pixels": KEYPOINT_SUFFIXES}
+        if image is not None and (image.scale[-2:] != 1).any():
+            kinds["Keypoints, in the image's units"] = KEYPOINT_SUFFIXES
+        if (chosen := path_to_open(self, "Import keypoints", kinds)) is None:
+            return
+        path, kind = chosen
+        with warnings.catch_warnings(record=True, action="always") as skipped:
+            keypoints = read_keypoints(path, np.abs(image.scale[-2:]) if image and kind else None)
+        placement = None if image is None else Placement.of(image, current_plane(workspace.viewer, image))
+        if placement and (ndim := planes_of(keypoints).shape[1] + 2) > 2:
+            placement = placement_of(frame_of(placement), ndim)
+        workspace.add_keypoints(keypoints, placement, name=path.stem)
+        self._jobs.say(f"Imported {counted(len(keypoints), 'keypoint')}.")
+        for warning in skipped:
+            show_warning(str(warning.message))
+
+    def export_keypoints(self) -> None:
+        if (layer := self._workspace.keypoints) is None:
+            raise ValueError("There are no keypoints to export.")
+        write = partial(write_keypoints, keypoints=read_layer(layer))
+        self._write(counted(len(layer.data), "keypoint"), "keypoints", {"CSV table": (".csv",)}, write)
+
+    def export_bridges(self, kinds: dict[str, tuple[str, ...]]) -> None:
+        if (reviewer := closer_of(self._workspace).reviewer) is None:
+            raise ValueError("There are no bridges to export. Find some in the Close gaps dock.")
+        reviewer.sync()
+        kept = reviewer.review.select(reviewer.review.kept(reviewer.threshold))
+        write = partial(write_bridges, bridges=kept, verdicts=[reviewer.review[bridge] for bridge in kept])
+        self._write(counted(len(kept), "kept bridge"), "bridges", kinds, write)
+
+    def export_fields(self, kinds: dict[str, tuple[str, ...]]) -> None:
+        if (solved := shown_result(self._workspace.viewer)) is None:
+            raise ValueError("There are no fields to export. Solve first.")
+        headings = len(solved.fields.angles)
+        what = f"the fields at {headings} headings" if headings > 1 else "the fields' sums over θ"
+        self._write(
+            what,
+            "fields",
+            kinds,
+            partial(write_fields, fields=solved.fields, frame=frame_of(solved.placement)),
+        )
+
+    def save_settings(self) -> None:
+        closer_of(self._workspace).note_spacing()
+        self._write("the settings", "settings", _SETTINGS_FILES, self._workspace.settings.write)
+
+    def load_settings(self) -> None:
+        if chosen := path_to_open(self, "Load settings", _SETTINGS_FILES):
+            self._workspace.settings = Settings.read(chosen[0])
+            self._jobs.say(f"Loaded the settings from {chosen[0].name}.")
+
+    def _write(
+        self, what: str, stem: str, kinds: dict[str, tuple[str, ...]], write: Callable[[Path], None]
+    ) -> None:
+        if self._writing.busy:
+            raise ValueError("The last file is still being written.")
+        if path := path_to_save(self, f"Save {what}", stem, kinds):
+            say = self._writing.say
+            say(f"Writing {path.name}…")
+            self._writing.submit(lambda _: write(path), lambda _: say(f"Saved {what} to {path.name}."))
+
+    def _menu(self, text: str, tooltip: str, actions: dict[str, Callable[[], None]]) -> QPushButton:
+        button = QPushButton(text)
+        button.setToolTip(tooltip)
+        menu = QMenu(button)
+        for title, action in actions.items():
+            explained = self._jobs.explaining()(action)
+            menu.addAction(f"{title}…").triggered.connect(lambda *_, act=explained: act())  # type: ignore[union-attr]
+        button.setMenu(menu)
+        return button

@@ -1,0 +1,45 @@
+"""File dialogs that start in the folders napari remembers."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from napari.utils import history
+from qtpy.QtWidgets import QFileDialog, QMessageBox, QWidget
+
+Kinds = Mapping[str, Sequence[str]]  # the suffixes of each kind of file, by its title
+
+
+def path_to_open(parent: QWidget, title: str, kinds: Kinds) -> tuple[Path, int] | None:
+    """The file that the user picks, and the index of the kind that was showing."""
+    filters = _filters(kinds)
+    name, shown = QFileDialog.getOpenFileName(
+        parent, title, history.get_open_history()[0], ";;".join(filters)
+    )
+    if not name:
+        return None
+    history.update_open_history(name)
+    return Path(name), filters.index(shown) if shown in filters else 0
+
+
+def path_to_save(parent: QWidget, title: str, stem: str, kinds: Kinds) -> Path | None:
+    """Where the user wants a file of the one kind given. Its suffix is added if it was left out."""
+    [suffixes] = kinds.values()
+    suggested = Path(history.get_save_history()[0], stem + suffixes[0])
+    name, _ = QFileDialog.getSaveFileName(parent, title, str(suggested), *_filters(kinds))
+    if not name:
+        return None
+    path = Path(name)
+    if not name.lower().endswith(tuple(suffixes)):
+        path = Path(name + suffixes[0])  # The dialog has only asked about the name as it was typed.
+        if (
+            path.exists()
+            and QMessageBox.question(parent, title, "That file exists. Replace it?")
+            != QMessageBox.StandardButton.Yes
+        ):
+            return None
+    history.update_save_history(str(path))
+    return path
+
+
+def _filters(kinds: Kinds) -> list[str]:
+    return [f"{title} ({' '.join(f'*{suffix}' for suffix in suffixes)})" for title, suffixes in kinds.items()]

@@ -1,0 +1,99 @@
+"""napari's reader and writer for .scf files."""
+
+import os
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import napari
+from napari.layers import Layer, Points
+from napari.utils.notifications import show_error, show_info
+
+from ...io import Project, load, save
+from ...settings import Settings
+from ..app import open_dock_soon
+from ..gaps import DOCK
+from ..gaps.layer import REVIEW
+from ..output.layers import LayerData
+from ..placement import Placement
+from ..tags import KIND, SETTINGS, SOLVED
+from ..workspace import is_picture, workspace_of
+from .layers import has_bridges, layers_of, project_of
+
+_GEOMETRY = "name", "metadata", "scale", "translate", "rotate", "shear", "affine", "units", "axis_labels"
+
+
+def get_reader(path: str | list[str]) -> Callable[[str | list[str]], list[Any]] | None:
+    """The reader, if every path ends in .scf."""
+    return read_layers if all(os.fspath(one).lower().endswith(".scf") for one in _listed(path)) else None
+
+
+def read_layers(path: str | list[str]) -> list[Any]:
+    """The layers in one or more .scf files. The docks open, with the settings that were saved."""
+    try:
+        projects = list(map(load, _listed(path)))
+    except (ValueError, OSError) as error:
+        show_error(str(error))  # For a dropped file, napari puts its own advice in place of the reason.
+        raise
+    viewer, layers = napari.current_viewer(), []
+    for project in projects:
+        layers += layers_of(project, canvas=project.keypoints is not None and not _image_is_open(project))
+        if project.keypoints is not None or project.fields is not None:
+            open_dock_soon()
+        if has_bridges(project):
+            open_dock_soon(DOCK)
+    if not layers and viewer is not None:
+        workspace_of(viewer).settings = projects[-1].settings
+        show_info("The file holds only settings, and the docks now have them.")
+    return layers or [(None,)]
+
+
+def write_layers(path: str, layers: list[LayerData]) -> list[str]:
+    """Save the keypoints, bridges and fields among these layers, with the docks' settings."""
+    try:
+        save(path, _project_in(layers))
+    except ValueError as error:  # napari would swallow it, and say that no plugin can write these layers.
+        raise RuntimeError(str(error)) from error
+    if others := [options["name"] for _, options, _ in layers if KIND not in options["metadata"]]:
+        show_info(
+            f"A .scf file holds no images, masks or other layers. Save these apart: {', '.join(others)}."
+        )
+    return [path]
+
+
+def _project_in(layers: list[LayerData]) -> Project:
+    tags = [options["metadata"] for _, options, _ in layers]
+    keypoints = _only("keypoint", [one for one in layers if one[1]["metadata"].get(KIND) == "keypoints"])
+    bridges = _only("bridge", [one for one in layers if REVIEW in one[1]["metadata"]])
+    results = {id(tag[SOLVED]): tag[SOLVED] for tag in tags if SOLVED in tag}
+    if len(results) > 1:
+        raise ValueError("A .scf file holds the fields of one solve. Select the layers of one.")
+    if not (keypoints or bridges or results):
+        raise ValueError("A .scf file holds keypoints, bridges and fields, and these layers have none.")
+    viewer = napari.current_viewer()
+    workspace = None if viewer is None else workspace_of(viewer)
+    # Layers that were read but never shown in a dock still carry their file's settings.
+    carried = (tag[SETTINGS] for tag in tags if SETTINGS in tag)
+    settings = next(carried, workspace.settings if workspace else Settings())
+    points = keypoints and Layer.create(*keypoints)
+    # A stand-in, because only the geometry and the metadata are read, and shapes are slow to make.
+    shapes = bridges and Points(ndim=bridges[1]["ndim"], **{name: bridges[1][name] for name in _GEOMETRY})
+    return project_of(
+        settings, points, shapes, next(iter(results.values()), None), workspace and workspace.image
+    )
+
+
+def _only(kind: str, layers: Sequence[LayerData]) -> LayerData | None:
+    if len(layers) > 1:
+        names = ", ".join(options["name"] for _, options, _ in layers)
+        raise ValueError(f"A .scf file holds one {kind} layer. Select only one of: {names}.")
+    return layers[0] if layers else None
+
+
+def _image_is_open(project: Project) -> bool:
+    viewer = napari.current_viewer()
+    pictures = filter(is_picture, viewer.layers if viewer else ())
+    return any(Placement.of(layer).shape == tuple(project.shape or ())[-2:] for layer in pictures)
+
+
+def _listed(path: str | list[str]) -> list[str]:
+    return path if isinstance(path, list) else [path]

@@ -1,0 +1,132 @@
+"""A `Project` to and from layers."""
+
+from typing import Any
+
+import numpy as np
+from napari.layers import Layer
+from pint import get_application_registry
+
+from ...fields import Fields
+from ...io import Frame, Project
+from ...planes import planes_of
+from ...settings import Settings
+from ..gaps.layer import REVIEW, bridge_layer_data
+from ..gaps.review import Review
+from ..keypoints import keypoint_layer_data, read_layer
+from ..output import Solved, field_layer_data
+from ..output.layers import PAINT, LayerData
+from ..output.pictures import scaled
+from ..placement import Placement
+from ..tags import KIND, SETTINGS, SOLVED
+from ..workspace import canvas_layer_data
+
+
+def frame_of(placement: Placement, name: str = "") -> Frame:
+    """A placement as files hold it."""
+    plain = np.array_equal(placement.affine, np.eye(len(placement.affine)))
+    axes = placement.scale, placement.translate, list(map(str, placement.units)), placement.axis_labels
+    return Frame(*axes, None if plain else placement.affine, name, placement.origin, placement.plane)
+
+
+def placement_of(frame: Frame, ndim: int, shape: tuple[int, ...] = (0, 0)) -> Placement:
+    """The inverse of `frame_of`, for a layer of `ndim` axes. A script's frame may have more, or fewer."""
+    if len(frame.scale) != ndim:
+        frame = frame.last_axes(ndim)
+    registry = get_application_registry()
+    (rows, cols), (top, left) = shape, frame.origin
+    return Placement(
+        (rows, cols),
+        (top, left),
+        tuple(frame.plane) or (0,) * (ndim - 2),
+        tuple(frame.scale),
+        tuple(frame.translate),
+        tuple(registry.Unit(unit if unit in registry else "pixel") for unit in frame.units),
+        tuple(frame.axis_labels),
+        tuple(map(tuple, frame.affine or np.eye(ndim + 1).tolist())),
+    )
+
+
+def project_of(
+    settings: Settings,
+    keypoints: Layer | None = None,
+    bridges: Layer | None = None,
+    solved: Solved | None = None,
+    image: Layer | None = None,
+) -> Project:
+    """What these layers hold. Of the image that the keypoints lie on, only the geometry is kept."""
+    image = None if keypoints is None else image
+    layers = {"keypoints": keypoints, "bridges": bridges, "image": image}
+    frames = {part: frame_of(Placement.of(layer), layer.name) for part, layer in layers.items() if layer}
+    if solved is not None:
+        frames["fields"] = frame_of(solved.placement)
+    review = {} if bridges is None else bridges.metadata[REVIEW]
+    return Project(
+        None if keypoints is None else read_layer(keypoints),
+        settings,
+        list(review),
+        list(review.values()),
+        None if solved is None else solved.fields,
+        None if image is None else image.level_shapes[0],
+        frames,
+    )
+
+
+def layers_of(project: Project, canvas: bool) -> list[LayerData]:
+    """A project's layers, from the bottom up. With `canvas`, a blank one stands in for its image."""
+    layers: list[LayerData] = []
+    if canvas and project.shape is not None:
+        placement, name = _placed(project, "image", len(project.shape)), "Canvas"
+        pixel, options, kind = canvas_layer_data((1, 1), name)
+        layers.append(
+            (
+                np.broadcast_to(pixel, project.shape),
+                options | {"rgb": False} | placement.layer_options(),
+                kind,
+            )
+        )
+    if project.fields is not None:
+        layers += _field_layers(project, project.fields)
+    if project.keypoints is not None:
+        ndim = planes_of(project.keypoints).shape[1] + 2
+        layers.append(keypoint_layer_data(project.keypoints, None, **_options(project, "keypoints", ndim)))
+    if has_bridges(project):
+        ndim = len(project.bridges[0].plane) + 2 if project.bridges else len(project.frames["bridges"].scale)
+        review = Review(dict(zip(project.bridges, project.verdicts, strict=True)))
+        layers.append(
+            bridge_layer_data(review, project.settings.min_confidence, **_options(project, "bridges", ndim))
+        )
+    if layers:
+        layers[0][1].setdefault("metadata", {})[SETTINGS] = project.settings
+    return layers
+
+
+def has_bridges(project: Project) -> bool:
+    """Whether a project has a layer of bridges, be it empty."""
+    return bool(project.bridges) or "bridges" in project.frames
+
+
+def _frame(project: Project, part: str) -> Frame:
+    """A part's own frame or, if a script gave only another's, that one's geometry."""
+    return project.frames.get(part) or next(iter(project.frames.values()), Frame())
+
+
+def _placed(project: Project, part: str, ndim: int, shape: tuple[int, ...] = (0, 0)) -> Placement:
+    return placement_of(_frame(project, part), ndim, shape)
+
+
+def _options(project: Project, part: str, ndim: int) -> dict[str, Any]:
+    name = project.frames[part].name if part in project.frames else ""
+    return _placed(project, part, ndim).layer_options() | {"name": name or part.capitalize()}
+
+
+def _field_layers(project: Project, fields: Fields) -> list[LayerData]:
+    *sizes, _, rows, cols = fields.source.shape
+    ndim = len(sizes) + 2 + (0 if sizes else len(_frame(project, "fields").plane))
+    solved = Solved(fields, _placed(project, "fields", ndim, (rows, cols)))
+    if not sizes:
+        return field_layer_data(solved)
+    # The dock shows one plane at a time, so a whole stack's fields get a layer of their own.
+    values, limits = scaled(fields.completion.sum(axis=-3), "completion", log=False)
+    looks = {"colormap": PAINT, "blending": "translucent_no_depth", "contrast_limits": limits, "rgb": False}
+    named = {"name": "Completion in the stack", "metadata": {KIND: "stacked completion", SOLVED: solved}}
+    return [(values, looks | named | solved.placement.patch_options(), "image")]

@@ -1,0 +1,197 @@
+"""The controls of the Close gaps dock."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from magicgui.widgets import CheckBox, FloatSlider, PushButton
+from napari.layers import Points
+from qtpy.QtWidgets import QPushButton
+
+from ...contours.gaps import LABEL_MODES, Bridge
+from ...keypoints import Keypoints
+from ..app import PLUGIN
+from ..files import FileButtons
+from ..widgets import Dock, Fold, LayerPicker, Number, buttons, choice, form, note
+from ..workspace import is_picture, workspace_of
+from .closer import closer_of, counted
+from .hands import Hands
+from .layer import CONFIDENCE_COLOURS
+from .overlays import Overlays
+from .review import OPEN
+from .reviewer import Reviewer
+from .sources import is_source
+
+if TYPE_CHECKING:
+    import napari
+
+SAMPLE = "broken_vessels"
+LABEL_TITLES = dict(
+    zip(LABEL_MODES, ("Keep both labels", "Merge joined labels", "Join only equal labels"), strict=True)
+)
+
+
+class GapsDock(Dock):
+    """Proposes bridges for a mask, steps through the doubtful ones, and paints those that are kept."""
+
+    def __init__(self, viewer: "napari.viewer.Viewer") -> None:
+        self.closer = closer = closer_of(workspace_of(viewer))
+        super().__init__(viewer, closer.jobs)
+        self.hands = closer.findChild(Hands) or Hands(closer)
+        self.overlays = closer.findChild(Overlays) or Overlays(closer, self.hands)
+        self.follow(self.overlays.jobs)
+        self._add_search()
+        self._add_review()
+        self.apply = self._button("Apply", closer.apply, "Paint the kept bridges into a new Labels layer")
+        self.add(self.apply)
+        self._add_keypoints()
+        self.add(Fold("Files", FileButtons(self.workspace, self.jobs)))
+        closer.changed.connect(self.refresh)
+        self.hands.changed.connect(self.refresh)
+        self.closed.connect(self.overlays.update_soon)
+        self.overlays.update_soon()
+        self.refresh()
+
+    def _add_search(self) -> None:
+        closer, workspace = self.closer, self.workspace
+        self.source = LayerPicker(
+            workspace, is_source, label="Input", tooltip="A mask of curves, or keypoints", nothing="none"
+        )
+        self.image = LayerPicker(
+            workspace,
+            is_picture,
+            label="Steer by",
+            tooltip="The picture, or a network's probability map. It steers and weighs each bridge.",
+            nothing="none",
+        )
+        self.max_gap = Number("Max gap", "The longest gap to close", 5, 200, unit="px")
+        self.labels = choice("Labels", "What to do where a bridge joins two labels", LABEL_TITLES)
+        self.one_plane = CheckBox(
+            text="This plane only", tooltip="Find and Apply leave the other planes alone"
+        )
+        self.bind(self.source, lambda: closer.source, closer.choose)
+        self.bind(self.image, lambda: closer.image, lambda image: closer.steer(image=image))
+        self.bind(self.one_plane, lambda: closer.one_plane, lambda one: closer.steer(one_plane=one))
+        self.setting("max_gap", self.max_gap)
+        self.setting("labels", self.labels)
+        self.search = self._button("Find bridges", closer.find, "Propose bridges. Your verdicts stay.")
+        self.sample = self._button("Try the sample", self._open_sample, "Vessels of a retina, thresholded")
+        self.add(
+            form(
+                self.source, self.image, self.max_gap, self.labels, self.one_plane, (self.search, self.sample)
+            )
+        )
+        for control in self.source, self.image, self.labels:
+            control.native.activated.connect(lambda _: self.setFocus())  # Or the list would take the keys.
+
+    def _add_review(self) -> None:
+        hands = self.hands
+        self.threshold = FloatSlider(
+            label="Threshold", max=1, step=0.01, tooltip="Less confident bridges are left out"
+        )
+        stops = ", ".join(f"stop:{i / 2} {colour}" for i, colour in enumerate(CONFIDENCE_COLOURS))
+        self.threshold.native.setStyleSheet(
+            f"QSlider::groove {{ background: qlineargradient(x1:0, x2:1, {stops}) }}"
+            "QSlider::add-page { background: none } QSlider::sub-page { background: #b0262930 }"
+        )
+        self.tally, self.details = note(), note()
+        self.details.setMinimumHeight(
+            2 * self.details.fontMetrics().lineSpacing() + 4
+        )  # The buttons stay put.
+        self.adding = PushButton(text="Add bridge (B)", tooltip="Click the two ends that it should join")
+        self.adding.native.setCheckable(True)
+        self.adding.clicked.connect(lambda: hands.pick(not hands.picking))
+        self.field = CheckBox(
+            text="Show field (F)", tooltip="The completion field behind the bridge under review"
+        )
+        self.setting("min_confidence", self.threshold)
+        self.bind(self.field, lambda: hands.field_shown, hands.show_field)
+        steps = {
+            "Previous (P)": (lambda: hands.act(Reviewer.step, -1), "Go to the previous doubtful bridge"),
+            "Next (N)": (lambda: hands.act(Reviewer.step, 1), "Go to the next doubtful bridge"),
+        }
+        verdicts = {
+            "Accept (A)": (lambda: hands.act(Reviewer.judge, True), "Keep it, whatever the threshold"),
+            "Reject (R)": (lambda: hands.act(Reviewer.judge, False), "Leave it out, whatever the threshold"),
+        }
+        history = {
+            "Undo": (lambda: hands.act(Reviewer.undo), "Ctrl+Z"),
+            "Redo": (lambda: hands.act(Reviewer.redo), "Ctrl+Shift+Z"),
+        }
+        rows = map(buttons, (steps, verdicts, history))
+        self.review = form(self.threshold, self.tally, self.details, *rows, (self.adding, self.field))
+        self.add(self.review)
+
+    def _add_keypoints(self) -> None:
+        actions = {
+            "Draw keypoints": (self._explained(self._draw_keypoints), "Press, drag to aim, release"),
+            "Trace curves": (
+                self._explained(self._trace),
+                "Join the keypoints in pairs, by the likeliest curves",
+            ),
+        }
+        self.add(Fold("Curves without a mask", buttons(actions)))
+
+    def refresh(self) -> None:
+        closer, reviewer = self.closer, self.closer.reviewer
+        self.source.reset_choices()
+        self.image.reset_choices()
+        super().refresh()
+        tracing = isinstance(closer.source, Points)
+        for control in self.image, self.max_gap, self.labels:
+            control.enabled = not tracing
+        self.search.setText("Trace curves" if tracing else "Find bridges")
+        self.sample.setVisible(closer.source is None)
+        self.one_plane.native.setVisible(closer.source is not None and closer.source.ndim > 2 and not tracing)
+        self.review.setEnabled(reviewer is not None)
+        self.adding.enabled = not tracing
+        self.adding.native.setChecked(self.hands.picking)
+        self.tally.setText(_tally(reviewer) if reviewer else "No bridges yet.")
+        self.details.setText(self._details(reviewer) if reviewer else "")
+
+    def _details(self, reviewer: Reviewer) -> str:
+        if self.hands.picking:
+            return (
+                f"Click the {'second' if self.hands.picked else 'first'} end of the new bridge. Esc cancels."
+            )
+        if reviewer.current is not None:
+            return _describe(reviewer.current, reviewer.review[reviewer.current])
+        if reviewer.review.doubtful(reviewer.threshold):
+            return "Press Next to check the doubtful ones, or click any bridge."
+        return "Nothing is left in doubt. Lower the threshold to see more, or press Apply."
+
+    def _open_sample(self) -> None:
+        self.viewer.open_sample(PLUGIN, SAMPLE)
+
+    def _draw_keypoints(self) -> None:
+        workspace = self.workspace
+        placement = None if workspace.image is None else workspace.placement()
+        self.closer.choose(workspace.add_keypoints(Keypoints([], []), placement))
+        self.jobs.say("Press where a curve ends, drag the way it was going, and release.")
+
+    def _trace(self) -> None:
+        if self.workspace.keypoints is None:
+            raise ValueError("Draw some keypoints first.")
+        self.closer.choose(self.workspace.keypoints)
+        self.closer.find()
+
+    def _button(self, text: str, action: Callable[[], None], tooltip: str) -> QPushButton:
+        button = QPushButton(text)
+        button.setToolTip(tooltip)
+        button.clicked.connect(lambda: self._explained(action)())
+        return button
+
+    def _explained(self, action: Callable[[], None]) -> Callable[[], None]:
+        return self.jobs.explaining()(action)
+
+
+def _tally(reviewer: Reviewer) -> str:
+    review, threshold = reviewer.review, reviewer.threshold
+    kept, doubtful = review.kept(threshold).sum(), len(review.doubtful(threshold))
+    return f"{kept:,} of {counted(len(review), 'bridge')} kept, {doubtful:,} in doubt."
+
+
+def _describe(bridge: Bridge, verdict: str) -> str:
+    first, last = bridge.labels
+    labels = f", labels {first:g} and {last:g}" if first != last else ""
+    judged = "Not judged yet." if verdict == OPEN else f"{verdict.capitalize()}."
+    return f"Confidence {bridge.confidence:.2f}, {bridge.length:.0f} px, {bridge.kind}{labels}.\n{judged}"

@@ -1,0 +1,137 @@
+"""The keys and clicks of a review."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from napari.layers import Layer
+from qtpy.QtCore import QObject, Signal
+
+from ...planes import Plane
+from ..placement import current_plane, data_position
+from .closer import Closer
+from .review import REJECTED
+from .reviewer import Reviewer
+from .view import nearest_bridge, screen_pixel
+
+REACH = 8  # screen pixels
+SLIP = 4  # screen pixels that the mouse may move within a click
+
+
+class Hands(QObject):
+    """Binds keys on the bridge layer, and takes clicks on the canvas while a dock is open.
+
+    Attributes
+    ----------
+    picking : bool
+        Whether clicks pick the ends of a new bridge.
+    picked : (plane, position) or None
+        The first of those ends.
+    field_shown : bool
+        Whether the user wants to see the field behind the bridge under review.
+    """
+
+    changed = Signal()
+
+    def __init__(self, closer: Closer) -> None:
+        super().__init__(closer)
+        self._closer, self._viewer = closer, closer.viewer
+        self.picking = self.field_shown = False
+        self.picked: tuple[Plane, np.ndarray] | None = None
+        self._reviewer: Reviewer | None = None
+        self._keys: dict[str, Callable[[], object]] = {
+            "N": lambda: self.act(Reviewer.step, 1),
+            "P": lambda: self.act(Reviewer.step, -1),
+            "A": lambda: self.act(Reviewer.judge, True),
+            "R": lambda: self.act(Reviewer.judge, False),
+            "Control-Z": lambda: self.act(Reviewer.undo),
+            "Control-Shift-Z": lambda: self.act(Reviewer.redo),
+            "B": lambda: self.pick(not self.picking),
+            "F": lambda: self.show_field(not self.field_shown),
+        }
+        self._viewer.mouse_drag_callbacks.append(self._click)
+        closer.changed.connect(self._follow)
+        self._follow()
+
+    def act(self, action: Callable[..., None], *arguments: Any) -> None:
+        """Call a method of the reviewer, and select its layer so that the keys reach it."""
+        if self._reviewer:
+            self._reviewer.sync()
+            self._reviewer.layer.visible = True
+            self._viewer.layers.selection.active = self._reviewer.layer
+            action(self._reviewer, *arguments)
+
+    def pick(self, picking: bool) -> None:
+        """Start or stop picking the ends of a new bridge."""
+        self.picking, self.picked = picking and self._reviewer is not None, None
+        if self._reviewer:
+            layer = self._reviewer.layer
+            layer.bind_key("Escape", (lambda _: self.pick(False)) if picking else None, overwrite=True)
+            if picking:
+                layer.mode = "pan_zoom"
+                self.act(Reviewer.select, None)
+        self.changed.emit()
+
+    def show_field(self, shown: bool) -> None:
+        self.field_shown = shown
+        self.changed.emit()
+
+    def _follow(self) -> None:
+        if self._closer.reviewer is not self._reviewer:
+            self.pick(False)
+            self._bind(False)
+            self._reviewer = self._closer.reviewer
+            self._bind(True)
+
+    def _bind(self, bound: bool) -> None:
+        for key, action in self._keys.items() if self._reviewer else ():
+            assert self._reviewer
+            self._reviewer.layer.bind_key(
+                key, (lambda _, act=action: act()) if bound else None, overwrite=True
+            )
+
+    def _click(self, _: Any, event: Any) -> Iterator[None]:
+        reviewer, pressed = self._reviewer, np.array(event.pos)
+        if not (
+            reviewer and self._closer.jobs.watched and event.button == 1 and self._clickable(reviewer.layer)
+        ):
+            return
+        position = data_position(self._viewer, reviewer.layer, event.position)[-2:]
+        yield
+        while event.type == "mouse_move":
+            if np.hypot(*(event.pos - pressed)) > SLIP:
+                return  # The view is being panned.
+            yield
+        plane = current_plane(self._viewer, reviewer.layer)
+        with self._closer.jobs.explaining():
+            if self.picking:
+                self._pick_end(plane, position)
+            else:
+                self._click_bridge(reviewer, plane, position)
+
+    def _clickable(self, layer: Layer) -> bool:
+        """Whether the bridges are in sight, and no tool such as the paint brush has the mouse."""
+        dims, active = self._viewer.dims, self._viewer.layers.selection.active
+        flat = sorted(dims.displayed) == [dims.ndim - 2, dims.ndim - 1]
+        return flat and layer.visible and (active is None or active.mode == "pan_zoom")
+
+    def _click_bridge(self, reviewer: Reviewer, plane: Plane, position: np.ndarray) -> None:
+        review = reviewer.review
+        shown = [
+            bridge for bridge in review.select(review.shown(reviewer.threshold)) if bridge.plane == plane
+        ]
+        bridge = nearest_bridge(shown, position, REACH * screen_pixel(self._viewer, reviewer.layer))
+        if bridge is not None:
+            again = bridge == reviewer.current
+            self.act(Reviewer.select, bridge)
+            if again:
+                reviewer.judge(keep=review[bridge] == REJECTED)
+
+    def _pick_end(self, plane: Plane, position: np.ndarray) -> None:
+        if self.picked is None or self.picked[0] != plane:
+            self.picked = plane, position
+            self.changed.emit()
+        else:
+            start = self.picked[1]
+            self.pick(False)
+            self._closer.join(plane, start, position)

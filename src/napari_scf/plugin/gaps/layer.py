@@ -1,0 +1,139 @@
+"""A `Review` as a Shapes layer. The review is in its metadata, since Shapes rounds curves to float32."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from napari.layers import Layer, Shapes
+from napari.utils import Colormap
+from napari.utils.color import ColorValue
+
+from ...contours.gaps import KINDS, Bridge
+from ...io.project import VERDICTS
+from ..tags import KIND
+from .review import ACCEPTED, ADDED, REJECTED, Changes, Review
+
+REVIEW = "scf_review"  # metadata
+MOST_DRAWN = 3000  # Shapes takes time for each shape at every change. Of more, only those in view are drawn.
+THINNEST = 2  # px
+CONFIDENCE_COLOURS = ("#ff2fd2", "#ff8a1f", "#fff12b")  # from 0 to 1
+VERDICT_COLOURS = {ACCEPTED: "#22f06a", ADDED: "#2bd9ff", REJECTED: "#8a8a8a70"}
+
+
+def is_bridge_layer(layer: Layer) -> bool:
+    """Whether this is a Shapes layer that shows a `Review`."""
+    return isinstance(layer, Shapes) and REVIEW in layer.metadata
+
+
+def bridge_layer_data(review: Review, threshold: float, **options: Any) -> tuple[Any, dict[str, Any], str]:
+    """A bridge layer as napari's (data, keywords, type). `options` are keywords, and include ``scale``."""
+    drawn = np.arange(min(len(review), MOST_DRAWN))
+    bridges = review.bridges[:MOST_DRAWN]
+    keywords = {
+        "name": "Bridges",
+        "ndim": len(options["scale"]),
+        "shape_type": "path",
+        "opacity": 1,
+        "blending": "translucent_no_depth",  # Or a filtered bridge would hide one that it crosses.
+        "metadata": {KIND: "bridges", REVIEW: review},
+        **({"edge_width": _widths(bridges), **_looks(review, drawn, threshold)} if bridges else {}),
+        **options,
+    }
+    return list(map(vertices, bridges)), keywords, "shapes"
+
+
+def vertices(bridge: Bridge) -> np.ndarray:
+    """A bridge's curve in the data coordinates of its layer."""
+    return np.column_stack([np.tile(bridge.plane, (len(bridge.curve), 1)), bridge.curve])
+
+
+class Drawing:
+    """Draws a review in a layer, and reads back what the user changes there with napari's own tools."""
+
+    def __init__(self, layer: Shapes) -> None:
+        self.layer = layer
+        self._bridges: list[Bridge] = []
+        self._shapes: list[bytes] = []
+        self._verdicts: list[str] = []
+
+    def draw(self, review: Review, drawn: np.ndarray, threshold: float) -> None:
+        """Show the bridges at the indices `drawn`."""
+        layer, bridges = self.layer, [review.bridges[index] for index in drawn]
+        layer.metadata[REVIEW] = review
+        if bridges != self._bridges or self._shapes_now() != self._shapes:
+            paths = list(map(vertices, bridges))
+            self._bridges, self._shapes = bridges, [_key(path) for path in paths]
+            if self._shapes_now() != self._shapes:
+                layer.data = [(path, "path") for path in paths]
+                layer.edge_width = _widths(bridges)
+        for name, value in _looks(review, drawn, threshold).items():
+            if bridges or name == "features":
+                setattr(layer, name, value)
+        self._verdicts = review.verdicts[drawn].tolist()
+
+    @property
+    def verdicts_edited(self) -> bool:
+        """Whether a verdict was changed in the Features table, which fires no event."""
+        verdicts = self._verdicts_now()
+        return len(verdicts) == len(self._verdicts) and verdicts != self._verdicts
+
+    def edits(self) -> Changes:
+        """What the user has done since `draw`: deleting rejects, and drawing or reshaping adds."""
+        layer, shapes = self.layer, self._shapes_now()
+        if shapes == self._shapes:
+            rows = zip(self._bridges, self._verdicts, self._verdicts_now(), strict=False)
+            return {bridge: new for bridge, old, new in rows if new != old and new in VERDICTS}
+        before, now = set(self._shapes), set(shapes)
+        gone = [bridge for bridge, key in zip(self._bridges, self._shapes, strict=True) if key not in now]
+        new = [
+            _drawn_by_hand(path, width)
+            for key, path, width, kind in zip(
+                shapes, layer.data, layer.edge_width, layer.shape_type, strict=True
+            )
+            if key not in before and kind in ("path", "line")
+        ]
+        if len(gone) == len(new):  # They were reshaped.
+            new = [replace(one, labels=old.labels, kind=old.kind) for one, old in zip(new, gone, strict=True)]
+            return {**dict.fromkeys(gone), **dict.fromkeys(new, ADDED)}
+        return {**dict.fromkeys(gone, REJECTED), **dict.fromkeys(new, ADDED)}
+
+    def _shapes_now(self) -> list[bytes]:
+        return list(map(_key, self.layer.data))
+
+    def _verdicts_now(self) -> list[str]:
+        return list(self.layer.features.get("verdict", self._verdicts))
+
+
+def _key(path: np.ndarray) -> bytes:
+    return np.asarray(path, np.float32).tobytes()
+
+
+def _widths(bridges: Sequence[Bridge]) -> list[float]:
+    return [max(bridge.width, THINNEST) for bridge in bridges]
+
+
+def _looks(review: Review, drawn: np.ndarray, threshold: float) -> dict[str, Any]:
+    """The colours and features of the shapes."""
+    bridges, verdicts = [review.bridges[index] for index in drawn], review.verdicts[drawn]
+    colours = Colormap(list(CONFIDENCE_COLOURS)).map(review.confidences[drawn])
+    for verdict, colour in VERDICT_COLOURS.items():
+        colours[verdicts == verdict] = ColorValue(colour)
+    colours[~review.shown(threshold)[drawn], 3] = 0
+    features = {
+        "confidence": review.confidences[drawn],
+        "verdict": pd.Categorical(verdicts, VERDICTS),
+        "kept": review.kept(threshold)[drawn],
+        "kind": pd.Categorical([bridge.kind for bridge in bridges], KINDS),
+        "length": np.array([bridge.length for bridge in bridges], float),
+        "first_label": [bridge.labels[0] for bridge in bridges],
+        "last_label": [bridge.labels[1] for bridge in bridges],
+    }
+    return {"features": pd.DataFrame(features), "edge_color": colours}
+
+
+def _drawn_by_hand(path: np.ndarray, width: float) -> Bridge:
+    curve = np.array(path[:, -2:], float)
+    length = float(np.linalg.norm(np.diff(curve, axis=0), axis=1).sum())
+    return Bridge(curve, length, KINDS[0], 1.0, float(width), plane=tuple(map(round, path[0, :-2].tolist())))

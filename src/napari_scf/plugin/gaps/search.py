@@ -1,0 +1,177 @@
+"""What closing gaps works on, copied out of the viewer so that a job may use it."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ... import checks
+from ...contours import gaps
+from ...contours.gaps import Bridge, GapModel
+from ...keypoints import Keypoints
+from ...planes import Plane, planes_of
+from ...settings import Settings
+from ...stacks import each_plane
+from ...tasks import Progress, ignore_progress, part
+from ..placement import Placement
+
+TOUCH = 3  # px; a bridge's end lies this close to the curve that it joins
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    """A rectangle in some planes of a mask, or of a blank page with keypoints on it.
+
+    Attributes
+    ----------
+    region, sizes
+        The rectangle in the first of the planes, and their number along each axis before the rows.
+    mask, image
+        Whole arrays, which may be lazy. Only the rectangle is read.
+    image_plane
+        The image's index along each axis before its rows, or None where it follows the mask's.
+    """
+
+    region: Placement
+    sizes: tuple[int, ...]
+    settings: Settings
+    mask: Any = None
+    image: Any = None
+    image_plane: tuple[int | None, ...] = ()
+    keypoints: Keypoints | None = None
+    _models: dict[Plane, GapModel] = field(default_factory=dict, init=False)
+
+    def covers(self, bridge: Bridge) -> bool:
+        """Whether a bridge lies within what is searched."""
+        region = self.region
+        if self.keypoints is not None:
+            return True
+        planes = zip(bridge.plane, region.plane, self.sizes, strict=True)
+        ends = bridge.ends - region.origin
+        in_planes = all(first <= plane < first + size for plane, first, size in planes)
+        return in_planes and bool(((ends >= -TOUCH) & (ends <= np.add(region.shape, TOUCH))).all())
+
+    def knowing(self, other: "Search") -> "Search":
+        """This search, spared from measuring again the curves that another has measured."""
+        self._models.update(other._models)
+        return self
+
+    def propose(self, progress: Progress) -> list[Bridge]:
+        """The bridges of each plane in turn, in the layer's coordinates."""
+        settings, bridges = self.settings, []
+        for plane, share in self._planes(progress):
+            if self.keypoints is None:
+                mask, image = self._read(plane)
+                options = {
+                    "spacing": self._spacing,
+                    "labels": settings.labels,
+                    "progress": part(share, 0.2, 1),
+                }
+                model = self._model(plane, mask, image, part(share, 0, 0.2))
+                found = gaps.propose_bridges(mask, image, settings.max_gap, model=model, **options)
+                found = [bridge.shifted(self.region.origin) for bridge in found]
+            else:
+                share(0)
+                here = Keypoints.__getitem__(self.keypoints, (planes_of(self.keypoints) == plane).all(axis=1))
+                found = gaps.trace_curves(here, settings.sigma2, settings.tau) if len(here) > 1 else []
+            bridges += [replace(bridge, plane=plane) for bridge in found]
+        return bridges
+
+    def paint(
+        self, proposed: Sequence[Bridge], judged: Sequence[Bridge], progress: Progress
+    ) -> tuple[np.ndarray, int, int]:
+        """The mask with these bridges in it, and its number of pieces before and after."""
+        shape = (*self.sizes, *self.region.shape)
+        dtype = np.dtype(np.uint8 if self.mask is None else self.mask.dtype)
+        dtype = np.dtype(np.int32) if dtype.kind == "f" else dtype  # A Labels layer holds whole numbers.
+        advice = "Tick “This plane only”, or use the napari-scf command."
+        checks.require_memory(math.prod(shape) * dtype.itemsize, f"A repaired mask of shape {shape}", advice)
+        repaired, before, after = np.empty(shape, dtype), 0, 0
+        options = {"spacing": self._spacing, "labels": self.settings.labels, "origin": self.region.origin}
+        for plane, share in self._planes(progress):
+            share(0)
+            mask = self._read_mask(plane)
+            bridges = [bridge for bridge in proposed if bridge.plane == plane]
+            bridges += [self._relabelled(bridge, mask) for bridge in judged if bridge.plane == plane]
+            painted = gaps.draw_bridges(mask, bridges, **options)
+            repaired[tuple(np.subtract(plane, self.region.plane))] = _whole(painted)
+            before, after = before + gaps.count_pieces(mask), after + gaps.count_pieces(painted)
+        return repaired, before, after
+
+    def between(self, plane: Plane, start: ArrayLike, stop: ArrayLike) -> Bridge:
+        """The most likely bridge between two picked places."""
+        mask, image = self._read(plane)
+        picks = np.subtract([start, stop], self.region.origin)
+        model = self._model(plane, mask, image)
+        bridge = gaps.bridge_between(mask, *picks, image, model=model, spacing=self._spacing)
+        return replace(bridge.shifted(self.region.origin), plane=plane)
+
+    def field_behind(self, bridge: Bridge) -> tuple[np.ndarray, Placement]:
+        """The completion field between a bridge's ends, and where it lies."""
+        plane = bridge.plane
+        model = self._models.get(plane) or self._model(plane, *self._read(plane))
+        if self.keypoints is not None:
+            model = replace(
+                model, sigma2=self.settings.sigma2 or model.sigma2, tau=self.settings.tau or model.tau
+            )
+        values, origin = gaps.bridge_field(bridge, model, spacing=self._spacing)
+        return values, replace(self.region, shape=values.shape, origin=origin, plane=plane)
+
+    @property
+    def _spacing(self) -> ArrayLike:
+        return (1, 1) if self.mask is None else self.settings.spacing or (1, 1)
+
+    def _planes(self, progress: Progress) -> Iterator[tuple[Plane, Progress]]:
+        for steps, share in each_plane(self.sizes, progress):
+            yield tuple(first + step for first, step in zip(self.region.plane, steps, strict=True)), share
+
+    def _read_mask(self, plane: Plane) -> np.ndarray:
+        if self.mask is None:
+            return np.zeros(self.region.shape, np.uint8)
+        pixels = replace(self.region, plane=plane).read(self.mask)
+        return pixels if pixels.ndim == 2 else pixels[..., :3].max(axis=-1)
+
+    def _read(self, plane: Plane) -> tuple[np.ndarray, np.ndarray | None]:
+        if self.image is None:
+            return self._read_mask(plane), None
+        axes = range(-len(self.image_plane), 0)
+        index = tuple(
+            plane[axis] if self.image_plane[axis] is None else self.image_plane[axis] for axis in axes
+        )
+        return self._read_mask(plane), replace(self.region, plane=index).read(self.image)
+
+    def _model(
+        self, plane: Plane, mask: np.ndarray, image: Any, progress: Progress = ignore_progress
+    ) -> GapModel:
+        if plane not in self._models:
+            self._models[plane] = gaps.estimate_model(mask, image, spacing=self._spacing, progress=progress)
+        return self._models[plane]
+
+    def _relabelled(self, bridge: Bridge, mask: np.ndarray) -> Bridge:
+        """The bridge with the labels now at its ends: it may be hand-drawn, or older than an edit of the mask."""
+        found = []
+        for end, label in zip(bridge.ends - self.region.origin, bridge.labels, strict=True):
+            window = window_around(end)
+            near = mask[window]
+            pixels = np.argwhere(near)
+            if len(pixels) and label not in near:
+                offsets = pixels + [span.start for span in window] - end
+                label = near[tuple(pixels[np.linalg.norm(offsets, axis=1).argmin()])].item()
+            found.append(label if len(pixels) else None)
+        first, last = found
+        fallback = first or last or (bridge.labels[0] if bridge.labels[0] in mask else mask.max().item() or 1)
+        return replace(bridge, labels=(first or fallback, last or fallback))
+
+
+def window_around(position: np.ndarray) -> tuple[slice, ...]:
+    """Selects the pixels that an end at this (row, col) touches."""
+    return tuple(
+        slice(max(centre - TOUCH, 0), max(centre + TOUCH + 1, 0)) for centre in map(round, position.tolist())
+    )
+
+
+def _whole(labels: np.ndarray) -> np.ndarray:
+    return np.ceil(np.abs(labels)) if labels.dtype.kind == "f" else labels
