@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from contourpy import LineType, contour_generator
 
-from .tangents import cross, length
+from ..tangents import cross, length
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,10 @@ class Outlines:
         """How many steps there are ahead (1) or behind (-1): up to the end, or halfway round."""
         place, size = index - self.starts[index], self.sizes[index]
         return np.where(self.closed[index], size // 2, place if side < 0 else size - 1 - place)
+
+    def least_room(self, index: np.ndarray) -> np.ndarray:
+        """How many steps there are both ahead and behind."""
+        return np.minimum(self.room(index, 1), self.room(index, -1))
 
 
 def level_lines(plane: np.ndarray, level: float, step: float, fewest: int) -> Outlines | None:

@@ -1,0 +1,40 @@
+"""The points where one surface probably hides the outline of another.
+
+A line's end gives one keypoint along its normal. A corner gives two, which carry each of its edges
+on. Where one of those edges does run on, the corner is half of a T-junction, and only the stem counts.
+Both are looked for on many level lines of the picture, and kept where the levels agree.
+"""
+
+import numpy as np
+
+from ...keypoints import Keypoints
+from ...tasks import Progress
+from ..gradient import measure_gradient
+from ..images import sample
+from .corners import corners
+from .evidence import Candidates, Evidence
+from .line_ends import line_ends
+from .outlines import level_lines
+from .votes import elect
+
+_LEVELS = 16
+_SHORTEST_OUTLINE = 24  # steps
+
+
+def find_inducers(grey: np.ndarray, scale: float | None, progress: Progress) -> Keypoints:
+    """Corners, line ends and T-junctions of a picture that runs from 0 to 1."""
+    gradient = measure_gradient(grey, scale)
+    if not gradient.strong:
+        return Keypoints([], [])
+    evidence = Evidence(gradient)
+    on_edges = gradient.smooth[gradient.magnitude > evidence.faintest / 2]
+    levels, interval = np.linspace(on_edges.min(), on_edges.max(), _LEVELS + 2, retstep=True)
+    found = []
+    for done, level in enumerate(levels[1:-1]):
+        progress(done / _LEVELS)
+        if outlines := level_lines(gradient.smooth, level, evidence.step, _SHORTEST_OUTLINE):
+            visible = sample(gradient.magnitude, outlines.points) > evidence.faintest / 2
+            found += [line_ends(evidence, outlines, visible), *corners(evidence, outlines, visible)]
+    if not found:
+        return Keypoints([], [])
+    return elect(Candidates(*map(np.concatenate, zip(*found, strict=True))), evidence, float(interval))

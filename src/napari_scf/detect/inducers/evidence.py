@@ -1,0 +1,62 @@
+"""What a picture's gradient says about a possible inducer."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..gradient import Gradient
+from ..images import sample
+from ..tangents import cross, dot, length, unit
+
+LONGEST_ARM = 96  # steps of an outline that give a direction
+PARALLEL = np.cos(np.radians(22))  # between the sides of a line
+_FAINTEST = 0.15  # share of the strongest edges' gradient that an arm needs
+
+
+class Candidates(NamedTuple):
+    """Inducers as seen on single level lines."""
+
+    positions: np.ndarray
+    directions: np.ndarray  # out of a corner along one of its edges, or out of a line's end
+    slopes: np.ndarray  # across the edges that lead there
+    concave: np.ndarray
+    widths: np.ndarray  # of a line, in px; 0 for a corner
+
+    def take(self, index: np.ndarray) -> "Candidates":
+        return Candidates(*(values[index] for values in self))
+
+
+class Evidence:
+    """A gradient, and the units in which its edges are judged.
+
+    Attributes
+    ----------
+    step
+        Half the edges' width, in px. Lengths are counted in steps, so that blur changes nothing.
+    tolerance
+        The scatter of a smooth outline, in px.
+    faintest
+        The least slope of an edge that counts.
+    """
+
+    def __init__(self, gradient: Gradient) -> None:
+        width = gradient.edge_width()
+        self.gradient = gradient
+        self.step = width / 2
+        self.tolerance = 0.2 + width * (0.05 + 2 * gradient.noise / gradient.strong)
+        self.faintest = gradient.threshold(_FAINTEST)
+
+    def arm(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The edge's slope along (n, k, 2) points, and whether they lie near the crest of a clear edge."""
+        slopes = self.gradient.at(points)
+        across = 2.5 * self.step * unit(slopes)
+        beside = np.maximum(*(sample(self.gradient.magnitude, points + side * across) for side in (-1, 1)))
+        slope = length(slopes).mean(1)
+        return slope, slope > np.maximum(beside.mean(1), self.faintest)
+
+    def runs_on(self, starts: np.ndarray, directions: np.ndarray, steps: range) -> np.ndarray:
+        """The slope of a visible edge that carries on from `starts`."""
+        ahead = starts[:, None] + self.step * np.array(steps)[:, None] * directions[:, None]
+        slopes = self.gradient.at(ahead)
+        across, along = np.abs(cross(directions[:, None], slopes)), np.abs(dot(directions[:, None], slopes))
+        return np.median(across - along, axis=1)

@@ -1,0 +1,52 @@
+"""The ends of lines: places where an outline turns back beside itself."""
+
+import numpy as np
+
+from ..tangents import dot, end_tangents, left_of, length, unit
+from .evidence import LONGEST_ARM, PARALLEL, Candidates, Evidence
+from .outlines import Outlines
+
+_CAPS = np.geomspace(6, 128, 14).round().astype(int)  # steps from a tip to where its sides are tested
+_CLOSING = np.cos(np.radians(50))  # The sides of a short, blurred line already draw together there.
+
+
+def line_ends(evidence: Evidence, outlines: Outlines, visible: np.ndarray) -> Candidates:
+    """Each line's tip and axis, from the midline between its sides."""
+    tips, caps = _tips(outlines, np.flatnonzero(visible), evidence.step)
+    steps = (caps * 3 // 4)[:, None] + np.maximum(caps // 12, 1)[:, None] * np.arange(LONGEST_ARM)
+    one, other = outlines.at(tips[:, None], steps), outlines.at(tips[:, None], -steps)
+    widths = length(one - other)
+    width = np.median(widths[:, :8], axis=1)
+    alongside = (np.abs(widths / width[:, None] - 1) < 0.5) & (steps <= outlines.least_room(tips)[:, None])
+    counts = np.maximum(np.cumprod(alongside, axis=1).sum(1), 4)
+    points, axes = end_tangents((one + other) / 2, counts, outlines.points[tips], evidence.tolerance)
+
+    (slope, clear), (other_slope, other_clear) = evidence.arm(one[:, :8]), evidence.arm(other[:, :8])
+    slope, good = np.minimum(slope, other_slope), clear & other_clear
+    for side in (-0.5, 0.5):
+        flank = points + side * width[:, None] * left_of(axes)
+        good &= evidence.runs_on(flank, axes, range(2, 9)) < 0.35 * slope
+    return Candidates(points, axes, slope, np.zeros(len(tips), bool), width).take(good)
+
+
+def _tips(outlines: Outlines, index: np.ndarray, step: float) -> tuple[np.ndarray, np.ndarray]:
+    """Those of the points where the outline turns back, and the steps that it takes to do so."""
+    tips, caps = [], []
+    claimed = np.zeros(len(outlines.points), bool)
+    for cap in _CAPS:
+        index = index[outlines.least_room(index) > 2 * cap]
+        tip = index[~claimed[index]]
+        tip = tip[length(outlines.at(tip, cap) - outlines.at(tip, -cap)) < 0.9 * cap * step]
+        steps = cap * np.arange(1, 9) // 4
+        one, other = outlines.at(tip[:, None], steps), outlines.at(tip[:, None], -steps)
+        sides = [unit(side[:, -1] - side[:, 3]) for side in (one, other)]
+        widths = length(one - other)
+        short = (outlines.least_room(tip) < 3.5 * cap) & (widths[:, -1] < widths[:, 3])
+        good = dot(*sides) > np.where(short, _CLOSING, PARALLEL)
+        good &= widths[:, :3].max(1) < 1.3 * widths[:, 3]  # A line that ends in a blob has no tip.
+        # At the tip itself, and nowhere else on the cap, the two sides are level with each other.
+        good &= np.abs(dot(one[:, 3] - other[:, 3], unit(sides[0] + sides[1]))) < 1.2 * step
+        claimed[outlines.moved(tip[good, None], np.arange(-cap, cap + 1))] = True
+        tips.append(tip[good])
+        caps.append(np.full(good.sum(), cap))
+    return np.concatenate(tips), np.concatenate(caps)

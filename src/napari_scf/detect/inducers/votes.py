@@ -1,0 +1,82 @@
+"""One weighted keypoint for each inducer that the level lines agree on."""
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from ...angles import to_angles
+from ...keypoints import Keypoints
+from ..images import border_distance
+from ..tangents import dot, left_of, unit
+from .corners import LEAST_TURN
+from .evidence import Candidates, Evidence
+
+_CONCAVE_WEIGHT = 0.01  # Surfaces are mostly convex, and so are the corners that they leave on others.
+_FULL_CONTRAST = 0.5  # share of the strongest edges' gradient
+_CORNER_QUORUM, _LINE_QUORUM = 0.25, 0.1  # shares of the levels that an edge crosses
+_NEAR = 7  # steps within which candidates are one inducer
+_NEIGHBOURS = 8
+
+
+def elect(found: Candidates, evidence: Evidence, interval: float) -> Keypoints:
+    """The keypoints among candidates from levels that are `interval` apart."""
+    inland = border_distance(found.positions, evidence.gradient.smooth.shape) > 4 * evidence.step
+    elected = _merged(found.take(inland), evidence.step, interval)
+    positions = _shared(elected.positions, _NEAR * evidence.step / 2, elected.widths == 0)
+    lines = elected.widths > 0
+    convexity = np.where(lines, _convexity(positions, elected.directions), ~elected.concave)
+    contrast = np.minimum(elected.slopes / (_FULL_CONTRAST * evidence.gradient.strong), 1)
+    return Keypoints(
+        positions,
+        to_angles(np.where(lines[:, None], left_of(elected.directions), elected.directions)),
+        np.where(lines, "through", "end"),
+        np.maximum(convexity, _CONCAVE_WEIGHT) * contrast**2,
+    )
+
+
+def _merged(found: Candidates, step: float, interval: float) -> Candidates:
+    """From the steepest down, let each candidate stand for its like. A line's end replaces its corners."""
+    positions, directions, slopes, concave, widths = found = found.take(
+        np.lexsort([-found.slopes, found.widths == 0])
+    )
+    crossed = slopes * 2 * step * np.sqrt(2 * np.pi) / interval  # levels, by a Gaussian edge of that slope
+    tree, free, kept = KDTree(positions.copy()), np.ones(len(slopes), bool), []
+    for best, width in enumerate(widths):
+        if not free[best]:
+            continue
+        near = np.array(tree.query_ball_point(positions[best], _NEAR * step + 0.6 * width))
+        near = near[free[near]]
+        same = near[directions[near] @ directions[best] > np.cos(LEAST_TURN)]
+        if width:  # The next line's end may be near, but it is not within this line.
+            aside = np.abs((positions[same] - positions[best]) @ left_of(directions[best]))
+            same = same[(widths[same] > 0) & (aside < 0.6 * width)]
+        free[best] = False
+        if len(same) >= (_LINE_QUORUM if width else _CORNER_QUORUM) * crossed[best]:
+            kept.append(best)
+            free[same] = False
+            free[near] &= (widths[near] > 0) | (width == 0)
+            trust = (slopes[same] / slopes[best]) ** 4
+            positions[best] = np.average(positions[same], 0, trust)
+            directions[best] = unit(np.average(directions[same], 0, trust))
+            concave[best] = concave[same].mean() > 0.5
+    return found.take(np.array(kept, int))
+
+
+def _shared(positions: np.ndarray, reach: float, corners: np.ndarray) -> np.ndarray:
+    """Give a corner's two keypoints one position, so that they do not complete with each other."""
+    positions = positions.copy()
+    for one, other in KDTree(positions).query_pairs(reach, output_type="ndarray"):
+        if corners[one] and corners[other]:
+            positions[other] = positions[one]
+    return positions
+
+
+def _convexity(positions: np.ndarray, axes: np.ndarray) -> np.ndarray:
+    """1 for a line's end with other inducers ahead or beside it, and towards 0 where all lie behind.
+
+    A surface that hid those outer ends would have a concave outline, as the rim of a hole has.
+    """
+    if len(positions) < 3:
+        return np.ones(len(positions))
+    nearest = KDTree(positions).query(positions, min(_NEIGHBOURS + 1, len(positions)))[1][:, 1:]
+    ahead = dot(axes[:, None], unit(positions[nearest] - positions[:, None])).max(1)
+    return np.exp(-((np.minimum(ahead, 0) / 0.25) ** 2))
