@@ -11,6 +11,7 @@ from .contours.saliency import saliency as saliency
 from .contours.score import score_field as score_field
 from .detect import detect_keypoints as detect_keypoints
 from .fields import Fields as Fields
+from .io import Frame as Frame
 from .io import Project as Project
 from .io import load as load
 from .io import read_keypoints as read_keypoints
@@ -19,6 +20,7 @@ from .io import write_bridges as write_bridges
 from .io import write_fields as write_fields
 from .io import write_keypoints as write_keypoints
 from .keypoints import Keypoints as Keypoints
+from .planes import StackKeypoints as StackKeypoints
 from .plugin.console import show as show
 from .settings import Settings as Settings
 from .solvers.convolution import Convolution as Convolution

@@ -6,6 +6,8 @@ import numpy as np
 
 from .angles import plane_angles
 
+FIELD_NAMES = ("source", "sink", "completion")
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Fields:

@@ -10,7 +10,7 @@ from . import checks
 from .keypoints import Keypoints
 
 Plane = tuple[int, ...]  # an index along each axis before (row, col); empty for a single image
-MOST_PLANES = 2**31
+_LAST_PLANE = 2**31
 
 
 class StackKeypoints(Keypoints):
@@ -46,7 +46,7 @@ class StackKeypoints(Keypoints):
             raise ValueError(
                 f"planes must have one row for each of {len(self)} positions, not {indices.shape}."
             )
-        if (indices < -0.5).any() or (indices >= MOST_PLANES).any():
+        if (indices < -0.5).any() or (indices >= _LAST_PLANE).any():
             raise ValueError("planes must be indices into the stack, counted from 0.")
         self.planes = np.rint(indices).astype(int)
 

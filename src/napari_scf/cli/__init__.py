@@ -1,0 +1,5 @@
+"""The ``napari-scf`` command."""
+
+from .commands import app
+
+__all__ = ["app"]

@@ -1,0 +1,107 @@
+"""The options of the commands. One named like a setting overrides that of ``--settings``."""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from ..contours.gaps.options import LABEL_MODES
+from ..detect import KINDS, POLARITIES
+from ..settings import VARIANTS, Settings
+from ..solvers.method import METHODS
+
+
+def _setting(
+    name: str, help: str, panel: str, choices: Collection[str] = (), unset: str = "automatic"
+) -> Any:
+    default = getattr(Settings, name)
+    listed = f" One of: {', '.join(choices)}." if choices else ""
+    shown = unset if default is None else str(default)
+    return typer.Option(help=help + listed, show_default=shown, rich_help_panel=panel)
+
+
+def _batch(*names: str, help: str, **extras: Any) -> Any:
+    return typer.Option(*names, help=help, rich_help_panel="Batch", **extras)
+
+
+def _large(help: str, **extras: Any) -> Any:
+    return typer.Option(help=help, rich_help_panel="Large images", **extras)
+
+
+Inputs = Annotated[list[str], typer.Argument(help='Files, folders, or patterns such as "day*/**/*.tif".')]
+Out = Annotated[
+    Path, typer.Option("--out", "-o", help="The folder for the results or, for one input, the result's name.")
+]
+SettingsFile = Annotated[
+    Path | None, typer.Option("--settings", "-s", help="Settings saved from a dock (.json), or a .scf file.")
+]
+Overlay = Annotated[bool, _batch("--overlay", help="Also draw each result over its image, as a PNG.")]
+Resume = Annotated[bool, _batch("--resume", help="Skip the inputs that an earlier run finished.")]
+Overwrite = Annotated[
+    bool, _batch("--overwrite", help="Replace existing results. Inputs are never replaced.")
+]
+Scheduler = Annotated[
+    str | None, _large("Run on the dask.distributed cluster at this address.", metavar="ADDRESS")
+]
+Threads = Annotated[int | None, _large("Fewer threads need less memory.", min=1, show_default="all cores")]
+
+Kind = Annotated[str | None, _setting("kind", "What to look for.", "Keypoints", KINDS)]
+Scale = Annotated[float | None, _setting("scale", "Smoothing, in pixels.", "Keypoints")]
+Polarity = Annotated[str | None, _setting("polarity", "Which ridges.", "Keypoints", POLARITIES)]
+KeypointFiles = Annotated[
+    Path | None,
+    typer.Option(
+        help="Read the keypoints from this file, or from those in this folder named like the images.",
+        exists=True,
+        rich_help_panel="Keypoints",
+    ),
+]
+PixelSize = Annotated[
+    float | None,
+    typer.Option(help="A pixel's size, if the table is calibrated.", rich_help_panel="Keypoints"),
+]
+
+Method = Annotated[str | None, _setting("method", "How to compute the fields.", "Fields", METHODS)]
+Variant = Annotated[str | None, _setting("variant", "Which fields.", "Fields", VARIANTS)]
+Sigma2 = Annotated[float | None, _setting("sigma2", "Variance of the heading per pixel, in rad².", "Fields")]
+Tau = Annotated[float | None, _setting("tau", "Decay length, in pixels.", "Fields")]
+Orientations = Annotated[int | None, _setting("orientations", "Number of heading planes.", "Fields")]
+PositionSd = Annotated[float | None, _setting("position_sd", "Blur of a keypoint, in pixels.", "Fields")]
+AngleSd = Annotated[float | None, _setting("angle_sd", "Blur of its heading, in degrees.", "Fields")]
+Guided = Annotated[
+    bool | None, _setting("guided", "Let paths live longer where the image is bright.", "Fields")
+]
+Volumes = Annotated[
+    bool, typer.Option("--volumes", help="Keep every heading, not just the sums.", rich_help_panel="Fields")
+]
+Shape = Annotated[
+    str | None, typer.Option(help="The size to solve, if there is no image.", metavar="ROWS,COLS")
+]
+FieldFormat = Annotated[
+    Literal["tiff", "zarr"] | None, typer.Option(help="By default zarr for a Zarr, else tiff.")
+]
+Tile = Annotated[int | None, _large("Solve in squares of this many pixels.", show_default="if needed")]
+
+Images = Annotated[
+    Path | None,
+    typer.Option(
+        "--images",
+        "--image",
+        help="The picture or probability map behind the mask, or a folder of them named like the masks.",
+        exists=True,
+    ),
+]
+Threshold = Annotated[
+    float | None, typer.Option(help="Make the mask from the values above this, as for a JPEG.")
+]
+Invert = Annotated[bool, typer.Option("--invert", help="The curves are dark: 0, or at most the threshold.")]
+Rois = Annotated[bool, typer.Option("--rois", help="Also write the bridges for Fiji's ROI Manager.")]
+MaskFormat = Annotated[Literal["png", "tiff", "zarr"] | None, typer.Option(help="By default like the input.")]
+MaxGap = Annotated[float | None, _setting("max_gap", "The longest gap to close, in pixels.", "Gaps")]
+MinConfidence = Annotated[float | None, _setting("min_confidence", "Leave out less likely bridges.", "Gaps")]
+Labels = Annotated[str | None, _setting("labels", "What to do where labels differ.", "Gaps", LABEL_MODES)]
+Spacing = Annotated[
+    tuple[float, float] | None,
+    _setting("spacing", "A pixel's height and width.", "Gaps", unset="from the file"),
+]

@@ -1,0 +1,76 @@
+"""Which files a batch will write, and whether it may."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..io.formats import IMAGE_SUFFIXES
+from .inputs import Companions, stem_of
+
+
+@dataclass(frozen=True)
+class Job:
+    """One input, the files that go with it, and its outputs by role. The first is the main one."""
+
+    source: Path
+    companions: list[Path]
+    outputs: dict[str, Path]
+
+
+def names_a_file(out: Path) -> bool:
+    """Whether ``--out`` is the main output of a single input, as opposed to a folder."""
+    return out.suffix.lower() in (*IMAGE_SUFFIXES, ".csv")
+
+
+def plan(
+    sources: Sequence[Path],
+    out: Path,
+    endings: Callable[[Path], Mapping[str, str]],
+    companions: Companions | None,
+) -> list[Job]:
+    """A job for each source. The folders below the sources' common one are repeated in `out`."""
+    if names_a_file(out) and len(sources) > 1:
+        raise ValueError(f"--out names one file, but there are {len(sources)} inputs. Give a folder.")
+    absolute = [Path(os.path.abspath(source)) for source in sources]
+    root = os.path.commonpath([source.parent for source in absolute])
+    relatives = [source.relative_to(root) for source in absolute]
+    uses = Counter(_folded(relative.parent / stem_of(relative)) for relative in relatives)
+    jobs = []
+    for source, relative in zip(sources, relatives, strict=True):
+        base = relative.parent / stem_of(relative)
+        if uses[_folded(base)] > 1:  # as with a.png beside a.tif
+            base = relative.with_name(relative.name.replace(".", "_"))
+        base = out.with_name(stem_of(out)) if names_a_file(out) else out / base
+        outputs = {role: base.with_name(base.name + ending) for role, ending in endings(source).items()}
+        if names_a_file(out):
+            outputs[next(iter(outputs))] = out
+        jobs.append(Job(source, companions.matching(relative) if companions else [], outputs))
+    return jobs
+
+
+def _folded(path: Path) -> str:
+    return str(path).casefold()  # Windows and macOS ignore letter case.
+
+
+def check_apart(inputs: Iterable[Path], outputs: Collection[Path]) -> None:
+    """Refuse outputs that would replace an input, change one, or replace each other."""
+    read = {path.resolve(): path for path in inputs}
+    above = {parent: path for real, path in read.items() for parent in real.parents}
+    identities = {_identity(path): path for path in read.values() if path.exists()}
+    written: set[str] = set()
+    for output in outputs:
+        real = output.resolve()
+        clashes = [above.get(real), *map(read.get, [real, *real.parents])]
+        clashes += [identities.get(_identity(output))] if output.exists() else []
+        if clash := next(filter(None, clashes), None):
+            raise ValueError(f"Writing {output} would change the input {clash}. Choose another --out.")
+        if _folded(real) in written:
+            raise ValueError(f"Two results would both be {output}. Rename one of their inputs.")
+        written.add(_folded(real))
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_dev, status.st_ino

@@ -1,0 +1,144 @@
+"""TIFF: plain, ImageJ and OME in, OME out."""
+
+import json
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+import dask.array as da
+import numpy as np
+import tifffile
+import zarr
+
+from .. import checks, disk
+from ..stacks import grey_shape
+from .frame import HEADING, NO_UNIT, Frame
+from .ome_zarr import CHUNK, store
+
+AXIS_CODES = {"t": "T", "c": "C", "z": "Z", HEADING: "A"}
+_SYMBOLS = {
+    "nanometer": "nm",
+    "micrometer": "µm",
+    "millimeter": "mm",
+    "centimeter": "cm",
+    "meter": "m",
+    "inch": "in",
+    "millisecond": "ms",
+    "second": "s",
+    "minute": "min",
+    "hour": "h",
+    NO_UNIT: NO_UNIT,
+}
+_UNITS = {symbol: name for name, symbol in _SYMBOLS.items()} | {name: name for name in _SYMBOLS}
+_UNITS |= dict.fromkeys(["um", "micron", "microns", r"\u00B5m"], "micrometer") | {"sec": "second"}  # ImageJ's
+_SIZE_NAMES = {"t": "TimeIncrement", "z": "PhysicalSizeZ", "y": "PhysicalSizeY", "x": "PhysicalSizeX"}
+_OME_TYPES = ("int8", "int16", "int32", "uint8", "uint16", "uint32", "float32", "float64")
+_LARGEST_CLASSIC = 2**31  # bytes; beyond 4 GB a file must be a BigTIFF
+
+
+@dataclass(frozen=True)
+class _Pixels:
+    """A file's first image. It holds no open file, so that it can be sent to a cluster."""
+
+    path: Path
+    shape: tuple[int, ...]
+    dtype: np.dtype
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    def __getitem__(self, index: Any) -> np.ndarray:
+        with tifffile.TiffFile(self.path) as tiff:
+            if tiff.series[0].dataoffset is not None:  # Not compressed, and perhaps one huge strip.
+                return np.array(tiff.series[0].asarray(out="memmap")[index], self.dtype)
+            with tiff.series[0].aszarr(level=0) as chunks:
+                return np.asarray(zarr.open_array(chunks, mode="r")[index], self.dtype)
+
+
+def read_tiff(path: Path) -> tuple[da.Array, Frame]:
+    """The finest level of the first image, not loaded, and its frame."""
+    with tifffile.TiffFile(path) as tiff:
+        series = tiff.series[0]
+        page = series.keyframe
+        pixels = _Pixels(path.absolute(), series.shape, series.dtype.newbyteorder("="))
+        planes = len(grey_shape(series.shape)) - 2
+        labels = [{code: label for label, code in AXIS_CODES.items()}.get(code, "") for code in series.axes]
+        labels = [*labels[:planes], "y", "x"]
+        sizes = (
+            _ome_sizes(tiff.ome_metadata)
+            if tiff.ome_metadata
+            else _tag_sizes(page, tiff.imagej_metadata or {})
+        )
+        segment = (page.tilelength, page.tilewidth) if page.is_tiled else (page.rowsperstrip, page.imagewidth)
+        if series.dataoffset is not None:
+            segment = 1, 1
+    sides = [size * max(2 * CHUNK // size, 1) for size in segment]
+    chunks = (*[1] * planes, *sides, *series.shape[planes + 2 :])
+    checks.require_memory(
+        2 * np.prod(chunks, dtype=float) * pixels.dtype.itemsize, "One strip", "Save it in tiles."
+    )
+    scale, units = zip(*(sizes.get(label, (1, NO_UNIT)) for label in labels), strict=True)
+    frame = Frame(scale, (), [_UNITS.get(unit, NO_UNIT) for unit in units], labels)
+    return da.from_array(pixels, chunks, name=False, meta=np.empty(0, pixels.dtype)), frame
+
+
+def _ome_sizes(xml: str) -> dict[str, tuple[float, str]]:
+    pixels = next(ElementTree.fromstring(xml).iterfind(".//{*}Pixels")).attrib
+    return {
+        label: (float(pixels[name]) or 1, pixels.get(f"{name}Unit", "s" if label == "t" else "µm"))
+        for label, name in _SIZE_NAMES.items()
+        if name in pixels
+    }
+
+
+def _tag_sizes(page: Any, imagej: dict[str, Any]) -> dict[str, tuple[float, str]]:
+    # Inches are a printer's setting, not a calibration.
+    unit = imagej.get("unit", "cm" if page.resolutionunit == tifffile.RESUNIT.CENTIMETER else None)
+    if unit is None or not all(page.resolution):
+        return {}
+    sizes = {label: (1 / resolution, unit) for label, resolution in zip("xy", page.resolution, strict=True)}
+    if imagej.get("spacing"):
+        sizes["z"] = imagej["spacing"], imagej.get("zunit", unit)
+    if imagej.get("finterval"):
+        sizes["t"] = imagej["finterval"], imagej.get("tunit", "s")
+    return sizes
+
+
+def write_tiff(
+    path: Path, pixels: Any, frame: Frame, channels: Sequence[str], notes: Mapping[str, Any]
+) -> None:
+    """Write an image whose axes all have known labels."""
+    axes = "".join(AXIS_CODES.get(label, label.upper()) for label in frame.axis_labels)
+    shape = pixels.shape
+    if "A" in axes and "Z" not in axes:  # θ is kept within z, and would otherwise go within the channels.
+        axes, shape = axes.replace("A", "ZA"), (*shape[:-3], 1, *shape[-3:])
+    metadata: dict[str, Any] = {"axes": axes}
+    for size, _, unit, label in frame.axes():
+        if label in _SIZE_NAMES and (unit in _SYMBOLS and (unit != NO_UNIT or (size != 1 and label != "t"))):
+            metadata |= {_SIZE_NAMES[label]: abs(size), f"{_SIZE_NAMES[label]}Unit": _SYMBOLS[unit]}
+    if channels:
+        metadata["Channel"] = {"Name": list(channels)}
+    if notes:
+        metadata["Description"] = json.dumps(notes)
+    options: dict[str, Any] = {"photometric": "minisblack", "compression": "zlib", "metadata": metadata}
+    options |= {"ome": pixels.dtype.name in _OME_TYPES, "bigtiff": pixels.nbytes > _LARGEST_CLASSIC}
+    with disk.replacing(path) as draft:
+        if isinstance(pixels, np.ndarray):
+            tifffile.imwrite(draft, pixels.reshape(shape), **options)
+            return
+        # Tiles must be written in order, which is not how dask computes them.
+        with tempfile.TemporaryDirectory(prefix=draft.name, dir=draft.parent) as folder:
+            stored = store(pixels, Path(folder), frame.axis_labels)
+            tifffile.imwrite(
+                draft, _tiles(stored), shape=shape, dtype=pixels.dtype, tile=(CHUNK, CHUNK), **options
+            )
+
+
+def _tiles(stored: zarr.Array) -> Iterator[Any]:
+    *sizes, rows, cols = stored.shape
+    for *plane, down, across in np.ndindex(*sizes, -(-rows // CHUNK), -(-cols // CHUNK)):
+        yield stored.blocks[*plane, down, across].reshape(-1, min(CHUNK, cols - across * CHUNK))

@@ -1,0 +1,86 @@
+"""What a .scf file holds."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from .. import checks
+from ..contours.gaps.bridge import Bridge
+from ..fields import Fields
+from ..keypoints import Keypoints
+from ..settings import Settings
+from .frame import Frame
+
+VERDICTS = ("open", "accepted", "rejected", "added")
+
+
+def checked_verdicts(verdicts: Sequence[str] | None, count: int) -> tuple[str, ...]:
+    """One verdict for each of `count` bridges. With none given, all are open."""
+    if verdicts is None or len(verdicts) == 0:
+        return (VERDICTS[0],) * count
+    if len(verdicts) != count:
+        raise ValueError(f"verdicts must have one entry for each of {count} bridges, not {len(verdicts)}.")
+    return tuple(checks.choice("verdicts", verdict, VERDICTS) for verdict in verdicts)
+
+
+@dataclass(frozen=True, eq=False)
+class Project:
+    """Work that can be saved. Every part is optional.
+
+    Attributes
+    ----------
+    keypoints, settings, bridges, fields
+        Positions are in the pixels of their layers.
+    verdicts
+        One for each bridge: ``"accepted"``, ``"rejected"``, ``"added"`` by the user, or ``"open"``,
+        where `settings.min_confidence` decides.
+    shape
+        That of the image to solve on.
+    frames
+        The `Frame` of each of ``"keypoints"``, ``"bridges"`` and ``"fields"``.
+    """
+
+    keypoints: Keypoints | None = None
+    settings: Settings = field(default_factory=Settings)
+    bridges: Sequence[Bridge] = ()
+    verdicts: Sequence[str] = ()
+    fields: Fields | None = None
+    shape: Sequence[int] | None = None
+    frames: Mapping[str, Frame] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        vars(self).update(bridges=tuple(self.bridges), frames=dict(self.frames))
+        vars(self)["verdicts"] = checked_verdicts(self.verdicts, len(self.bridges))
+        if self.shape is not None:
+            vars(self)["shape"] = tuple(checks.count("shape", size) for size in self.shape)
+        for name, kind, values in (
+            ("keypoints", Keypoints, [] if self.keypoints is None else [self.keypoints]),
+            ("settings", Settings, [self.settings]),
+            ("bridges", Bridge, self.bridges),
+            ("fields", Fields, [] if self.fields is None else [self.fields]),
+            ("frames", Frame, self.frames.values()),
+        ):
+            for value in values:
+                if not isinstance(value, kind):
+                    raise ValueError(f"{name} must be given as {kind.__name__}, not {type(value).__name__}.")
+
+    @property
+    def kept_bridges(self) -> list[Bridge]:
+        """The bridges to draw: the accepted and added ones, and the open ones that are sure enough."""
+        least = self.settings.min_confidence
+        return [
+            bridge
+            for bridge, verdict in zip(self.bridges, self.verdicts, strict=True)
+            if (bridge.confidence >= least if verdict == "open" else verdict != "rejected")
+        ]
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Project)
+            and vars(self) | {"fields": self.fields is None} == vars(other) | {"fields": other.fields is None}
+            and (
+                self.fields is None
+                or all(map(np.array_equal, vars(self.fields).values(), vars(other.fields).values()))
+            )
+        )

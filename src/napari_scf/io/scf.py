@@ -1,0 +1,166 @@
+"""The .scf file: a ZIP archive of one JSON document and, for fields, three .npy arrays."""
+
+import json
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .. import checks, disk
+from ..contours.gaps.bridge import KINDS, Bridge
+from ..fields import FIELD_NAMES, Fields
+from ..keypoints import Keypoints
+from ..planes import on_planes, planes_of
+from ..settings import Settings
+from .frame import Frame
+from .project import Project
+
+FORMAT = "napari-scf"
+VERSION = 1
+_DOCUMENT = "scf.json"
+_NAME_OFFSET = 30  # of the first member's name in a ZIP file, which tells ours even when it is cut short
+_LONGEST_DOCUMENT = 500 * 10**6  # bytes
+_BYTES_PER_CHARACTER = 12  # of parsed JSON
+_ADVICE = "Save fields with volumes=False, or export them with write_fields."
+
+
+def save(path: disk.PathLike, project: Project) -> None:
+    """Write a .scf file. If that fails, an earlier file at `path` is left whole.
+
+    Examples
+    --------
+    >>> save("work.scf", Project(Keypoints([[32, 10], [32, 54]], [20, 160])))
+    >>> load("work.scf").keypoints
+    <Keypoints: 2 end>
+    """
+    if not isinstance(project, Project):
+        raise ValueError(
+            f"project must be a Project, as in Project(keypoints), not {type(project).__name__}."
+        )
+    document = json.dumps(_to_document(project), allow_nan=False, default=lambda array: array.tolist())
+    _check_length(len(document))
+    arrays = {} if project.fields is None else {name: getattr(project.fields, name) for name in FIELD_NAMES}
+    for name, array in arrays.items():
+        if not isinstance(array, np.ndarray):
+            checks.require_memory(
+                len(arrays) * array.nbytes, f"Holding the {name} field and its like", _ADVICE
+            )
+    with (
+        disk.replacing(path) as draft,
+        zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+    ):
+        archive.writestr(_DOCUMENT, document)
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, np.asarray(array), allow_pickle=False)
+
+
+def load(path: disk.PathLike, *, fields: bool = True) -> Project:
+    """Read a .scf file. With ``fields=False`` its fields, which may be large, are left out.
+
+    Raises
+    ------
+    ValueError
+        If the file is cut short, damaged, of another format, or from a newer version.
+    """
+    with disk.reading(path) as file, _opened(file) as archive:
+        with disk.decoding("a .scf file"):
+            _check_length(archive.getinfo(_DOCUMENT).file_size)
+            document = json.loads(archive.read(_DOCUMENT))
+            ours, version = document["format"] == FORMAT, checks.count("version", document["version"])
+        if not ours:
+            raise ValueError("It is not a .scf file of napari-scf.")
+        if version > VERSION:
+            raise ValueError(
+                f"It has format version {version}, from a newer napari-scf, and this one reads up to "
+                f"version {VERSION}. Upgrade napari-scf."
+            )
+        with disk.decoding("a .scf file"):
+            described = document["fields"] if fields else None
+            return _to_project(document, described and _read_fields(archive, described))
+
+
+def _opened(file: Path) -> zipfile.ZipFile:
+    with file.open("rb") as stream:
+        start = stream.read(_NAME_OFFSET + len(_DOCUMENT))
+    try:
+        archive = zipfile.ZipFile(file)
+    except (zipfile.BadZipFile, NotImplementedError) as error:
+        if b"PK\3\4".startswith(start[:4]) and _DOCUMENT.encode().startswith(start[_NAME_OFFSET:]):
+            raise ValueError("It is truncated: the end of the file is missing. Copy it again.") from error
+    else:
+        if _DOCUMENT in archive.namelist():
+            return archive
+        archive.close()
+    raise ValueError("It is not a .scf file of napari-scf.")
+
+
+def _check_length(characters: int) -> None:
+    if characters > _LONGEST_DOCUMENT:
+        raise checks.TooLargeError(
+            f"The keypoints and bridges take more than {_LONGEST_DOCUMENT / 1e6:g} MB, the limit of a .scf file."
+        )
+    checks.require_memory(_BYTES_PER_CHARACTER * characters, "Reading the keypoints and bridges", "")
+
+
+def _to_document(project: Project) -> dict[str, Any]:
+    keypoints, fields = project.keypoints, project.fields
+    bridges = zip(project.bridges, project.verdicts, strict=True)
+    return {
+        "format": FORMAT,
+        "version": VERSION,
+        "settings": project.settings.to_dict(),
+        "shape": project.shape,
+        "frames": {name: vars(frame) for name, frame in project.frames.items()},
+        "keypoints": None if keypoints is None else vars(keypoints) | {"planes": planes_of(keypoints).T},
+        "bridges": [vars(bridge) | {"verdict": verdict} for bridge, verdict in bridges],
+        "fields": fields and {"sigma2": fields.sigma2, "tau": fields.tau, "method": fields.method},
+    }
+
+
+def _to_project(document: dict[str, Any], fields: Fields | None) -> Project:
+    return Project(
+        document["keypoints"] and _to_keypoints(**document["keypoints"]),
+        Settings.from_dict(document["settings"]),
+        [_to_bridge(entry) for entry in document["bridges"]],
+        [entry["verdict"] for entry in document["bridges"]],
+        fields,
+        document["shape"],
+        {name: Frame(**frame) for name, frame in document["frames"].items()},
+    )
+
+
+def _to_keypoints(planes: list[list[int]], **columns: Any) -> Keypoints:
+    keypoints = Keypoints(**columns)
+    return on_planes(keypoints, np.transpose(planes)) if planes else keypoints
+
+
+def _to_bridge(entry: dict[str, Any]) -> Bridge:
+    curve, (first, second) = checks.finite_array("curve", entry["curve"]), entry["labels"]
+    if curve.ndim != 2 or curve.shape[1] != 2:
+        raise ValueError(f"a bridge's curve has shape {curve.shape}")
+    return Bridge(
+        curve,
+        checks.number("length", entry["length"]),
+        checks.choice("kind", entry["kind"], KINDS),
+        checks.number("confidence", entry["confidence"], high=1),
+        checks.number("width", entry["width"]),
+        (first, second),
+        tuple(checks.count("plane", index, low=0) for index in entry["plane"]),
+    )
+
+
+def _read_fields(archive: zipfile.ZipFile, described: dict[str, Any]) -> Fields:
+    members = [archive.getinfo(f"{name}.npy") for name in FIELD_NAMES]
+    needed = sum(member.file_size for member in members)
+    checks.require_memory(needed, "Loading its fields", "Use load(path, fields=False).")
+    arrays = []
+    for member in members:
+        with archive.open(member) as stream:
+            arrays.append(np.lib.format.read_array(stream, allow_pickle=False))
+    source, sink, completion = arrays
+    if source.ndim < 3 or any(array.shape != source.shape or array.dtype.kind != "f" for array in arrays):
+        raise ValueError("the fields are not three float arrays of one shape")
+    sigma2, tau = (checks.number(name, described[name]) for name in ("sigma2", "tau"))
+    return Fields(source, sink, completion, sigma2, tau, str(described["method"]))
