@@ -1,9 +1,13 @@
 """`detect_keypoints`: check the arguments and run a detector."""
 
+from functools import partial
+
+import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import checks
 from ..keypoints import Keypoints
+from ..stacks import detect_in_planes, stack_shape
 from ..tasks import Progress, ignore_progress
 
 KINDS = ("edges", "ridges", "mask", "inducers", "elements")
@@ -28,7 +32,7 @@ def detect_keypoints(
     Parameters
     ----------
     image : (rows, cols) or (rows, cols, 3 or 4) array
-        Grey, RGB(A), a mask or labels.
+        Grey, RGB(A), a mask or labels. A stack is searched plane by plane, and gives `StackKeypoints`.
     kind : str
         ``"edges"``: the ends of Canny edge chains.
         ``"ridges"``: the ends of bright or dark lines.
@@ -67,6 +71,9 @@ def detect_keypoints(
     kind, polarity = checks.choice("kind", kind, KINDS), checks.choice("polarity", polarity, POLARITIES)
     if scale is not None:
         scale = checks.number("scale", scale, 0.5, 64)
+    if stack_shape(np.shape(image)):
+        detect = partial(detect_keypoints, kind=kind, scale=scale, polarity=polarity)
+        return detect_in_planes(detect, image, progress)
     picture = images.as_picture(image, _BYTES_PER_PIXEL)
     progress(0.0)
     if min(picture.shape[:2]) < _SMALLEST:
