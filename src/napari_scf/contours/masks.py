@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import ndimage
 
 from .. import checks
 
@@ -56,8 +55,3 @@ def aspect_of(spacing: ArrayLike) -> np.ndarray:
         )
     # A binary fraction, so that scaled positions are exact wherever the origin lies.
     return np.round(np.broadcast_to(sizes / sizes.min(), 2) * 256) / 256
-
-
-def count_pieces(mask: ArrayLike) -> int:
-    """The number of connected pieces in a 2D mask, whatever their labels. Diagonal neighbours connect."""
-    return int(ndimage.label(checked_mask(mask) != 0, np.ones((3, 3)))[1])

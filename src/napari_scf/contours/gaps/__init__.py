@@ -1,33 +1,5 @@
-"""Close the gaps in a mask of curves. `close_gaps` does it all, and the other names are its steps."""
+"""Close the gaps in a mask of curves. `close_gaps` does it all; ``__init__.pyi`` lists its steps."""
 
-from ..masks import count_pieces
-from .bridge import KINDS, Bridge, Repair
-from .close import close_gaps
-from .draw import draw_bridges, merged_labels, relabel
-from .field import bridge_field
-from .model import GapModel, estimate_model
-from .options import LABEL_MODES, LONGEST_GAP, MAX_GAP, MIN_CONFIDENCE
-from .propose import propose_bridges, reach
-from .trace import bridge_between, trace_curves
+import lazy_loader
 
-__all__ = [
-    "KINDS",
-    "LABEL_MODES",
-    "LONGEST_GAP",
-    "MAX_GAP",
-    "MIN_CONFIDENCE",
-    "Bridge",
-    "GapModel",
-    "Repair",
-    "bridge_between",
-    "bridge_field",
-    "close_gaps",
-    "count_pieces",
-    "draw_bridges",
-    "estimate_model",
-    "merged_labels",
-    "propose_bridges",
-    "reach",
-    "relabel",
-    "trace_curves",
-]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,6 +1,6 @@
 """What closing gaps returns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -66,3 +66,8 @@ class Repair:
 
     def __repr__(self) -> str:
         return f"<Repair of shape {self.mask.shape}>"
+
+
+def ranked(bridges: Iterable[Bridge]) -> list[Bridge]:
+    """The bridges, most confident first, in an order that does not depend on the one given."""
+    return sorted(bridges, key=lambda bridge: (-bridge.confidence, *bridge.ends.ravel().tolist()))

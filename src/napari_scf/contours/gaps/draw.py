@@ -9,7 +9,7 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from ... import checks
 from ..masks import aspect_of, checked_mask
-from .bridge import Bridge
+from .bridge import Bridge, ranked
 from .options import LABEL_MODES
 
 
@@ -34,7 +34,7 @@ def draw_bridges(
         Where the mask's first pixel lies, if it is a window of the image that the bridges belong to.
     """
     painted, aspect = checked_mask(mask).copy(), aspect_of(spacing)
-    ordered = sorted(bridges, key=lambda bridge: (-bridge.confidence, *bridge.ends.ravel()))
+    ordered = ranked(bridges)
     if ordered:
         curves = checks.finite_array("bridges", np.concatenate([bridge.curve for bridge in ordered])) - origin
         starts = np.cumsum([0, *(len(bridge.curve) for bridge in ordered)])

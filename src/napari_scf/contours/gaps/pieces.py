@@ -2,6 +2,10 @@
 
 import numpy as np
 from numba import njit
+from numpy.typing import ArrayLike
+from scipy import ndimage
+
+from ..masks import checked_mask
 
 DEPTH = 100  # px along the centre lines
 MOST_PIXELS = 300
@@ -33,3 +37,8 @@ def explore(neighbours: np.ndarray, starts: np.ndarray, goals: np.ndarray) -> tu
         extents[i] = min(count, DEPTH) if done == count else DEPTH
         routes[i] = depths[goals[i]]
     return extents, routes
+
+
+def count_pieces(mask: ArrayLike) -> int:
+    """The number of connected pieces in a 2D mask, whatever their labels. Diagonal neighbours connect."""
+    return int(ndimage.label(checked_mask(mask) != 0, np.ones((3, 3)))[1])

@@ -10,7 +10,7 @@ from ... import checks
 from ...detect.skeleton import REACH, skeletonize
 from ...tasks import Progress, ignore_progress, part
 from ..masks import aspect_of, checked_mask
-from .bridge import KINDS, Bridge
+from .bridge import KINDS, Bridge, ranked
 from .candidates import end_to_end, end_to_side
 from .canvas import Canvas
 from .cues import measure
@@ -27,7 +27,7 @@ PASSES = [0.75, 0.5, 0.05]
 LOG: Any = None
 
 
-def reach(model: GapModel, max_gap: float = MAX_GAP, spacing: ArrayLike = (1, 1)) -> int:
+def reach(max_gap: float = MAX_GAP, spacing: ArrayLike = (1, 1)) -> int:
     """Given the model, a bridge depends only on the pixels within this many of its first end."""
     return math.ceil(len(PASSES) * (REACH + DEPTH + 4 * max_gap))
 
@@ -83,4 +83,4 @@ def propose_bridges(
         values = draw_bridges(values, new, spacing=spacing)
         bridges += new
     progress(1.0)
-    return sorted(bridges, key=lambda bridge: (-bridge.confidence, *bridge.ends.ravel()))
+    return ranked(bridges)
