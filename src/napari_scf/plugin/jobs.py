@@ -63,6 +63,11 @@ class Jobs(QObject):
         """Whether a thread is still at work, be it on a cancelled job."""
         return self.running is not None
 
+    @property
+    def watched(self) -> bool:
+        """Whether a dock that shows these jobs is open."""
+        return bool(self._docks)
+
     def submit(
         self,
         work: Callable[[Progress], Result],

@@ -14,7 +14,7 @@ from .app import open_dock_soon
 from .keypoints import keypoint_layer_data
 from .output import Look
 from .output.layers import LayerData
-from .tags import LOOK, SETTINGS
+from .tags import LOOK, SETTINGS, UNDETECTED
 from .workspace import CANVAS, canvas_layer_data
 
 
@@ -43,7 +43,7 @@ def clutter() -> list[LayerData]:
 def photograph() -> list[LayerData]:
     from skimage import data
 
-    return _detected(data.coins(), "Coins", Settings())
+    return _detected(data.retina()[300:1100:2, 100:900:2], "Retina", Settings(kind="ridges", polarity="dark"))
 
 
 def paper(key: str) -> list[LayerData]:
@@ -70,7 +70,9 @@ def _picture(pixels: np.ndarray, name: str) -> LayerData:
 
 
 def _detected(pixels: np.ndarray, name: str, settings: Settings) -> list[LayerData]:
-    return _sample(_picture(pixels, name), settings.detect(pixels), settings)
+    # The dock detects in the background, as the first use of a detector compiles it.
+    image = pixels, {"name": name, "metadata": {UNDETECTED: True}}, "image"
+    return _sample(image, Keypoints([], []), settings)
 
 
 def _sample(

@@ -5,6 +5,7 @@ from napari.layers import Layer
 
 KIND = "scf"  # what the layer is, such as "keypoints" or "completion"
 SOLVED = "scf_solved"  # the `Solved` that a field layer shows
+UNDETECTED = "scf_undetected"  # marks a sample image whose keypoints the dock is to detect
 LOOK = "scf_look"  # the `Look` that the fields take on when this keypoint layer is first solved
 SETTINGS = "scf_settings"  # `Settings` that the viewer takes on when the layer is added
 
@@ -17,6 +18,7 @@ def tagged(viewer: Viewer, kind: str) -> list[Layer]:
 def insert_quietly(viewer: Viewer, layer: Layer, index: int) -> None:
     """Insert a layer, and leave selected the ones that the user is working on."""
     selected = list(viewer.layers.selection)
-    viewer.layers.insert(index, layer)
+    viewer.layers.append(layer)  # Inserted lower down, a layer that adds a slider upsets Qt's layer list.
+    viewer.layers.move(len(viewer.layers) - 1, index)
     if selected:
         viewer.layers.selection = selected

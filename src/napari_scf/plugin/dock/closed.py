@@ -12,16 +12,17 @@ from ..placement import Placement
 from ..request import counted
 from ..tags import KIND, insert_quietly, tagged
 from ..widgets import Dock, Fold, Number, buttons, note
+from .part import Part
 
 HELP = "Detect “All along edges” first. For the field of these shapes, set Contours to “Closed shapes”."
 FAINTEST = 0.01  # of the highest saliency
 
 
-class ClosedShapes:
+class ClosedShapes(Part):
     """A fold with two buttons, each of which replaces the layer that it made before."""
 
     def __init__(self, dock: Dock) -> None:
-        self._workspace, self._jobs = dock.workspace, dock.jobs
+        super().__init__(dock)
         self._count = Number(
             "At most", "How many contours to trace. Auto stops when they become weak.", automatic=True
         )
@@ -45,8 +46,8 @@ class ClosedShapes:
         self._run(saliency, self._show_saliency)
 
     def _run(self, compute: Callable[..., Any], show: Callable[[Any, Keypoints, Placement], str]) -> None:
-        with self._jobs.explaining():
-            (keypoints, placement), settings = self._workspace.gather(), self._workspace.settings
+        with self.jobs.explaining():
+            (keypoints, placement), settings = self.workspace.gather(), self.workspace.settings
 
             def work(progress: Progress) -> Any:
                 result = compute(keypoints, sigma2=settings.sigma2, tau=settings.tau, progress=progress)
@@ -55,11 +56,11 @@ class ClosedShapes:
                 return result
 
             def done(result: Any) -> None:
-                if self._workspace.gather()[0] != keypoints:
+                if self.workspace.gather()[0] != keypoints:
                     raise ValueError("The keypoints changed meanwhile. Try again.")
-                self._jobs.say(show(result, keypoints, placement))
+                self.jobs.say(show(result, keypoints, placement))
 
-            self._jobs.submit(work, done, "Finding closed shapes")
+            self.jobs.submit(work, done, "Finding closed shapes")
 
     def _show_contours(self, curves: list[np.ndarray], keypoints: Keypoints, placement: Placement) -> str:
         options = {"shape_type": "path", "edge_color": "cyan", "edge_width": max(placement.shape) / 250}
@@ -83,7 +84,7 @@ class ClosedShapes:
     def _replace(
         self, name: str, kind: str, data: Any, placement: Placement, options: dict[str, Any]
     ) -> None:
-        viewer = self._workspace.viewer
+        viewer = self.workspace.viewer
         outdated = tagged(viewer, name.lower())
         options |= {"metadata": {KIND: name.lower()}, "opacity": 1, **placement.layer_options()}
         layer = Layer.create(data, options, kind)

@@ -7,19 +7,19 @@ from napari.layers import Layer, Shapes
 
 from ...angles import to_steps
 from ...tasks import Progress
-from ..live import LiveFields
 from ..placement import Placement, full_resolution
 from ..widgets import Dock, Fold, LayerPicker, buttons
 from ..workspace import is_picture
+from .part import Part
 
 ELLIPSE = to_steps(np.arange(361) % 360)
 
 
-class Curves:
+class Curves(Part):
     """A fold with a layer of curves, and the two things to do with it."""
 
-    def __init__(self, dock: Dock, live: LiveFields) -> None:
-        self._workspace, self._jobs, self._live = dock.workspace, dock.jobs, live
+    def __init__(self, dock: Dock) -> None:
+        super().__init__(dock)
         self._layer = LayerPicker(
             dock.workspace,
             lambda layer: isinstance(layer, Shapes) or is_picture(layer),
@@ -36,15 +36,15 @@ class Curves:
 
     def draw(self) -> None:
         """Add a Shapes layer over the image."""
-        image = self._workspace.image
+        image = self.workspace.image
         options = {"ndim": image.ndim, **Placement.of(image).layer_options()} if image else {}
-        layer = self._workspace.viewer.add_shapes(name="Curves", edge_color="cyan", **options)
+        layer = self.workspace.viewer.add_shapes(name="Curves", edge_color="cyan", **options)
         layer.mode = "add_path"
         self._layer.value = layer
 
     def fit(self) -> None:
         """Set σ² and τ from a Shapes layer or a mask."""
-        with self._jobs.explaining():
+        with self.jobs.explaining():
             examples = self._examples(self._layer.value)
 
             def work(progress: Progress) -> tuple[float, float]:
@@ -53,12 +53,12 @@ class Curves:
                 fit = fit_parameters(examples())
                 return fit.sigma2, fit.tau
 
-            self._jobs.submit(work, self._use, "Fitting")
+            self.jobs.submit(work, self._use, "Fitting")
 
     def score(self) -> None:
         """Say how good the completion on show is."""
-        with self._jobs.explaining():
-            layer, solved = self._layer.value, self._live.solved
+        with self.jobs.explaining():
+            layer, solved = self._layer.value, self.live.solved
             if solved is None:
                 raise ValueError("There is no field to score. Solve first.")
             if layer is not None and not isinstance(layer, Shapes):
@@ -70,22 +70,22 @@ class Curves:
 
                 return str(score_field(solved.fields, contour))
 
-            self._jobs.submit(work, self._jobs.say, "Scoring")
+            self.jobs.submit(work, self.jobs.say, "Scoring")
 
     def _examples(self, layer: Layer | None) -> Callable[[], list[np.ndarray] | np.ndarray]:
         """What to fit, to be read in the job."""
         if layer is None:
             raise ValueError("Choose a Shapes layer or a mask as Curves, or press Draw.")
         if isinstance(layer, Shapes):
-            grid = self._workspace.image or self._workspace.keypoints or layer
+            grid = self.workspace.image or self.workspace.keypoints or layer
             lines = shape_lines(layer, Placement.of(grid), every_plane=True)
             return lambda: lines
-        placement, array = Placement.in_view(self._workspace.viewer, layer), full_resolution(layer)
+        placement, array = Placement.in_view(self.workspace.viewer, layer), full_resolution(layer)
         return lambda: placement.read(array)
 
     def _use(self, fit: tuple[float, float]) -> None:
-        self._workspace.change(sigma2=fit[0], tau=fit[1])
-        self._jobs.say(f"Fitted σ² = {fit[0]:.3g} rad²/px and τ = {fit[1]:.0f} px.")
+        self.workspace.change(sigma2=fit[0], tau=fit[1])
+        self.jobs.say(f"Fitted σ² = {fit[0]:.3g} rad²/px and τ = {fit[1]:.0f} px.")
 
 
 def shape_lines(layer: Shapes, placement: Placement, every_plane: bool = False) -> list[np.ndarray]:

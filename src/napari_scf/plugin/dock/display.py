@@ -7,16 +7,17 @@ from magicgui.widgets import CheckBox
 from magicgui.widgets.bases import BaseValueWidget
 
 from ...fields import FIELD_NAMES
-from ..live import LiveFields
 from ..output.look import VIEWS
 from ..widgets import Dock, buttons, choice, form
+from .part import Part
 
 
-class Display:
+class Display(Part):
     """`basics` are always in sight, and `extras` are folded away."""
 
-    def __init__(self, dock: Dock, live: LiveFields) -> None:
-        self._dock, self._live = dock, live
+    def __init__(self, dock: Dock) -> None:
+        super().__init__(dock)
+        live = self.live
         view = choice(
             "Show",
             "The source (blue), sink (magenta) and completion (yellow) fields, summed or with a slider "
@@ -43,12 +44,12 @@ class Display:
         dock.refreshed.connect(self._offer_channel)
 
     def _look(self, name: str, control: BaseValueWidget) -> Any:
-        live = self._live
-        return self._dock.bind(
+        live = self.live
+        return self.dock.bind(
             control,
             lambda: getattr(live.look, name),
             lambda value: live.steer(look=replace(live.look, **{name: value})),
         )
 
     def _offer_channel(self) -> None:
-        self._channel.setVisible(self._live.look.view in ("hue", "arrows"))
+        self._channel.setVisible(self.live.look.view in ("hue", "arrows"))

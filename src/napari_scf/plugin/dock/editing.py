@@ -4,11 +4,14 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from napari.layers import Points
+
 from ... import checks
 from ...keypoints import ROLES
 from ..keypoints import Editor
 from ..keypoints.layer import DEFAULTS
 from ..widgets import Dock, Fold, Number, buttons, choice, note
+from .part import Part
 
 ROLE_TITLES = {
     "end": "End (green)",
@@ -22,11 +25,12 @@ HELP = (
 )
 
 
-class Editing:
+class Editing(Part):
     """Role, heading and weight, and the edits that also have keys."""
 
     def __init__(self, dock: Dock) -> None:
-        self._dock, self._workspace = dock, dock.workspace
+        super().__init__(dock)
+        self._layer: Points | None = None
         controls = {
             "role": choice(
                 "Role",
@@ -49,12 +53,18 @@ class Editing:
         }
         actions = {text: (partial(self._edit, edit), tooltip) for text, (edit, tooltip) in edits.items()}
         self.fold = Fold("Edit keypoints", buttons(actions), *controls.values(), note(HELP))
-        self.fold.header.setChecked(True)
-        self._workspace.selection_changed.connect(dock.refresh)
-        self._workspace.keypoints_edited.connect(dock.refresh)
+        self.workspace.selection_changed.connect(dock.refresh)
+        self.workspace.keypoints_edited.connect(dock.refresh)
+        dock.refreshed.connect(self._open_for_drawing)
+
+    def _open_for_drawing(self) -> None:
+        layer, before = self.workspace.keypoints, self._layer
+        self._layer = layer
+        if layer is not before and layer is not None and len(layer.data) == 0:
+            self.fold.header.setChecked(True)
 
     def _read(self, feature: str) -> Any:
-        editor = self._workspace.editor
+        editor = self.workspace.editor
         return DEFAULTS[feature] if editor is None else editor.get(feature)
 
     def _write(self, feature: str, value: Any) -> None:
@@ -63,7 +73,7 @@ class Editing:
         self._edit(lambda editor: editor.set(feature, value))
 
     def _edit(self, edit: Callable[[Editor], None]) -> None:
-        with self._dock.jobs.explaining():
-            if (editor := self._workspace.editor) is None:
+        with self.jobs.explaining():
+            if (editor := self.workspace.editor) is None:
                 raise ValueError("There is no keypoint layer to edit. Press New or Detect.")
             edit(editor)

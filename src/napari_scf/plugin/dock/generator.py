@@ -13,6 +13,7 @@ from ...tasks import Progress
 from ..keypoints import write_layer
 from ..placement import Placement
 from ..widgets import Dock, Fold, Number, buttons, choice, form
+from .part import Part
 
 FIGURES = {"kanizsa": "Kanizsa polygon", "ehrenstein": "Ehrenstein figure", "clutter": "Contour in clutter"}
 VARIANTS = {"kanizsa": "plain", "ehrenstein": "plain", "clutter": "salient"}
@@ -36,11 +37,11 @@ ARGUMENTS: dict[str, tuple[Any, ...]] = {
 }
 
 
-class Generator:
+class Generator(Part):
     """A fold that adds a figure and its exact keypoints, and then keeps both up to date."""
 
     def __init__(self, dock: Dock) -> None:
-        self._workspace, self._jobs = dock.workspace, dock.jobs
+        super().__init__(dock)
         self._image: Image | None = None
         self._figure = choice("Figure", "The kind of figure.", FIGURES)
         self._controls = {name: _controls(getattr(stimuli, name)) for name in FIGURES}
@@ -71,7 +72,7 @@ class Generator:
             panel.setVisible(name == self._figure.value)
 
     def _redraw(self) -> None:
-        if self._image is not None and self._image is self._workspace.image:
+        if self._image is not None and self._image is self.workspace.image:
             self._draw(self._image)
 
     def _draw(self, image: Image | None) -> None:
@@ -86,7 +87,7 @@ class Generator:
             return 1 - figure.image if inverted else figure.image, figure.keypoints
 
         def done(result: tuple[Any, Keypoints]) -> None:
-            workspace, (pixels, keypoints) = self._workspace, result
+            workspace, (pixels, keypoints) = self.workspace, result
             if image is None:
                 self._image = workspace.viewer.add_image(pixels, name=FIGURES[name], contrast_limits=(0, 1))
                 workspace.change(variant=VARIANTS[name])
@@ -97,7 +98,7 @@ class Generator:
                 if workspace.keypoints is not None:
                     write_layer(workspace.keypoints, keypoints)
 
-        self._jobs.submit(work, done, "Drawing", preview=image is not None)
+        self.jobs.submit(work, done, "Drawing", preview=image is not None)
 
 
 def _controls(function: Any, only: tuple[str, ...] = tuple(ARGUMENTS)) -> dict[str, BaseValueWidget]:

@@ -11,9 +11,10 @@ from ...tasks import Progress, part
 from ..keypoints import adopt, is_keypoint_layer, write_layer
 from ..placement import Placement, full_resolution, is_huge
 from ..request import counted
-from ..tags import KIND
+from ..tags import KIND, UNDETECTED
 from ..widgets import Dock, LayerPicker, Number, buttons, choice, form
 from ..workspace import is_picture
+from .part import Part
 
 DETECTORS = {
     "edges": "Ends of edges",
@@ -24,11 +25,11 @@ DETECTORS = {
 }
 
 
-class Inputs:
+class Inputs(Part):
     """`basics` is the top of the dock, and `extras` are the detector's other settings."""
 
     def __init__(self, dock: Dock) -> None:
-        self._dock, self._workspace = dock, dock.workspace
+        super().__init__(dock)
         workspace = dock.workspace
         image = LayerPicker(
             workspace,
@@ -69,11 +70,10 @@ class Inputs:
             dock.setting("scale", Number("Detail", smoothing, 0.5, 16, unit="px", automatic=True)),
             dock.setting("polarity", choice("Lines", "Which lines the line detector looks for.", lines)),
         )
-        dock.refreshed.connect(self._offer_all_planes)
 
     def detect(self) -> None:
         """Find keypoints in the plane on show, or in all of them."""
-        workspace, jobs = self._workspace, self._dock.jobs
+        workspace, jobs = self.workspace, self.jobs
         with jobs.explaining():
             if (image := workspace.image) is None:
                 raise ValueError("There is no image to detect in. Open one, or choose it above.")
@@ -91,7 +91,7 @@ class Inputs:
             jobs.submit(work, lambda found: self._keep(found, image, places), "Detecting")
 
     def _keep(self, found: Keypoints, image: Image | Labels, places: list[Placement]) -> None:
-        workspace = self._workspace
+        workspace = self.workspace
         if image is not workspace.image:
             raise ValueError(f"{image.name} was removed or set aside while its keypoints were detected.")
         if len(found) == 0:
@@ -105,21 +105,24 @@ class Inputs:
                 replaced = write_layer(layer, found, places)
         where = " in view" if is_huge(image) else ""
         undo = f" Undo brings back the {replaced:,} before." if replaced else ""
-        self._dock.jobs.say(f"Found {counted(len(found), 'keypoint')}{where}.{undo}")
+        self.jobs.say(f"Found {counted(len(found), 'keypoint')}{where}.{undo}")
 
     def _use(self, layer: Points | Vectors | None) -> None:
-        workspace = self._workspace
+        workspace = self.workspace
         if layer is None or is_keypoint_layer(layer):
             workspace.choose_keypoints(layer)
             if layer is not None:
                 workspace.viewer.layers.selection.active = layer
         else:
             workspace.add_keypoint_layer(adopt(layer))
-            self._dock.jobs.say(f"Adopted a copy of {layer.name}.")
+            self.jobs.say(f"Adopted a copy of {layer.name}.")
 
-    def _offer_all_planes(self) -> None:
-        image = self._workspace.image
+    def follow_image(self) -> None:
+        """Offer all the planes of a stack, and detect in a sample that asks for it."""
+        image = self.workspace.image
         self._all_planes.visible = image is not None and image.ndim > 2
+        if image is not None and image.metadata.pop(UNDETECTED, False):
+            self.detect()
 
 
 def _offers_keypoints(layer: Layer) -> bool:

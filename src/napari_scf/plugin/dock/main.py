@@ -5,6 +5,7 @@ from qtpy.QtCore import QTimer
 
 import napari_scf
 
+from ..files import FileButtons
 from ..jobs import Jobs
 from ..live import live_fields
 from ..widgets import Dock, Fold
@@ -28,26 +29,26 @@ class FieldsDock(Dock):
         workspace = self.workspace
         self.live = live = live_fields(workspace)
         self.follow(live.jobs)
-        inputs, walk, display = Inputs(self), Walk(self, live), Display(self, live)
-        self._parts = inputs, walk, display, Editing(self), MethodOptions(self), Curves(self, live)
-        *_, editing, options, curves = self._parts
+        inputs, walk, display = Inputs(self), Walk(self), Display(self)
+        self._inputs = inputs
         for widget in (
             inputs.basics,
             walk.basics,
             display.basics,
-            editing.fold,
+            Editing(self).fold,
             Fold("More settings", *inputs.extras, *walk.extras, *display.extras),
-            options.fold,
+            MethodOptions(self).fold,
             ClosedShapes(self).fold,
-            curves.fold,
+            Curves(self).fold,
             Generator(self).fold,
+            Fold("Files", FileButtons(workspace, self.jobs)),
         ):
             self.add(widget)
 
         self._timer = QTimer(self)
         self._timer.timeout.connect(self._poll)
         self._timer.start(0)
-        self._resumed = False
+        self._open = False
         workspace.keypoints_edited.connect(self._poll)  # At once, so that the solver keeps up with the mouse.
         workspace.settings_changed.connect(self._poll_soon)
         workspace.layers_changed.connect(self._poll_soon)
@@ -60,9 +61,10 @@ class FieldsDock(Dock):
 
     def _poll(self) -> None:
         self._timer.start(POLL)
-        if self.parent() is not None:
-            self.live.refresh() if self._resumed else self.live.resume()
-        self._resumed = self.parent() is not None
+        was_open, self._open = self._open, self.parent() is not None
+        if self._open:
+            self._inputs.follow_image()
+            self.live.refresh() if was_open else self.live.resume()
 
     def _poll_soon(self) -> None:
         self._timer.start(0)

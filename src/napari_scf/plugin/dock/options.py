@@ -10,22 +10,23 @@ from qtpy.QtWidgets import QWidget
 
 from ...solvers.method import method_class
 from ..widgets import Dock, Fold, Number, choice, form
+from .part import Part
 
 OWN_FUNCTION = "a script's function"
 
 
-class MethodOptions:
+class MethodOptions(Part):
     """A fold that holds a form for each method used so far, and shows the current one's."""
 
     def __init__(self, dock: Dock) -> None:
-        self._dock, self._workspace = dock, dock.workspace
+        super().__init__(dock)
         self._forms: dict[str, QWidget] = {}
         self._method: str | None = None
         self.fold = Fold("Options of the method")
         dock.refreshed.connect(self._follow)
 
     def _follow(self) -> None:
-        method = self._workspace.settings.method
+        method = self.workspace.settings.method
         if method == self._method:
             return
         self._method, options = method, fields(method_class(method))  # type: ignore[arg-type]
@@ -35,22 +36,22 @@ class MethodOptions:
         for name, panel in self._forms.items():
             panel.setVisible(name == method)
         self.fold.setVisible(bool(options))
-        self._dock.refresh()
+        self.dock.refresh()
 
     def _bound(self, method: str, option: Field[Any]) -> BaseValueWidget:
-        return self._dock.bind(
+        return self.dock.bind(
             _control(option), partial(self._read, method, option), partial(self._write, option.name)
         )
 
     def _read(self, method: str, option: Field[Any]) -> Any:
-        settings = self._workspace.settings
+        settings = self.workspace.settings
         value = (
             settings.options.get(option.name, option.default) if method == settings.method else option.default
         )
         return OWN_FUNCTION if callable(value) else value
 
     def _write(self, name: str, value: Any) -> None:
-        self._workspace.change(options={**self._workspace.settings.options, name: value})
+        self.workspace.change(options={**self.workspace.settings.options, name: value})
 
 
 def _control(option: Field[Any]) -> BaseValueWidget:

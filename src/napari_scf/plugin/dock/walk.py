@@ -10,9 +10,9 @@ from ...settings import VARIANTS, Settings
 from ...solvers.method import METHODS
 from ...solvers.parameters import TURN_VARIANCE
 from ...solvers.solve import MOST_ORIENTATIONS
-from ..live import LiveFields
 from ..output import Look
 from ..widgets import Dock, LayerPicker, Number, buttons, choice, form
+from .part import Part
 
 WALK = "method", "options", "sigma2", "tau", "orientations", "position_sd", "angle_sd"
 CUSTOM = "Custom"
@@ -37,12 +37,12 @@ def _presets() -> dict[str, dict[str, Any]]:
 PRESETS = _presets()
 
 
-class Walk:
+class Walk(Part):
     """`basics` are always in sight, and `extras` are folded away."""
 
-    def __init__(self, dock: Dock, live: LiveFields) -> None:
-        self._dock, self._workspace, self._live = dock, dock.workspace, live
-        workspace = dock.workspace
+    def __init__(self, dock: Dock) -> None:
+        super().__init__(dock)
+        workspace, live = self.workspace, self.live
         preset = choice(
             "Preset",
             "Automatic fits σ² and τ to the keypoints' spacing. The papers' presets set their methods too.",
@@ -99,20 +99,20 @@ class Walk:
     def reset(self) -> None:
         """Return to the defaults, but for the settings of the Close gaps dock."""
         names = *WALK, "variant", "guided", "kind", "scale", "polarity"
-        self._workspace.change(**{name: getattr(Settings(), name) for name in names})
-        self._live.steer(look=Look(), live=True, barrier=None)
+        self.workspace.change(**{name: getattr(Settings(), name) for name in names})
+        self.live.steer(look=Look(), live=True, barrier=None)
 
     def _preset(self) -> str:
-        current = {name: getattr(self._workspace.settings, name) for name in WALK}
+        current = {name: getattr(self.workspace.settings, name) for name in WALK}
         return next((title for title, values in PRESETS.items() if values == current), CUSTOM)
 
     def _apply(self, preset: str) -> None:
-        self._workspace.change(**PRESETS.get(preset, {}))
+        self.workspace.change(**PRESETS.get(preset, {}))
 
     def _use_method(self, name: str) -> None:
-        self._workspace.settings = self._workspace.settings.with_method(name)
+        self.workspace.settings = self.workspace.settings.with_method(name)
 
     def _show_automatic(self) -> None:
-        fields = self._live.solved and self._live.solved.fields
+        fields = self.live.solved and self.live.solved.fields
         self._sigma2.suggest(fields and fields.sigma2)
         self._tau.suggest(fields and fields.tau)

@@ -12,6 +12,7 @@ from ..tags import KIND, insert_quietly
 
 COLOURS = {"end": "#2ee66b", "source": "#2e9bff", "sink": "#e64bff", "through": "#00d5d5"}
 LONGEST, SHORTEST = 36, 14  # screen pixels; arrows shrink as they grow in number
+THICKNESS = 0.1  # of the length
 
 
 class Arrows:
@@ -45,8 +46,8 @@ class Arrows:
 
         layer = self._shown_layer()
         layer.visible = self._points.visible
-        if not np.isclose(layer.edge_width, self.length / 12):
-            layer.edge_width = self.length / 12
+        if not np.isclose(layer.edge_width, self.length * THICKNESS):
+            layer.edge_width = self.length * THICKNESS
         layer.data = vectors
         if len(colours) and not np.array_equal(layer.edge_color, colours):
             layer.edge_color = colours

@@ -20,8 +20,6 @@ LIMITS = "scf_limits"  # metadata: the contrast limits last chosen here, to tell
 BY_HEADING = {channel: f"{channel} by heading" for channel in FIELD_NAMES}
 WITH_SLIDER = (*BY_HEADING.values(), "walks over time")
 FIELD_KINDS = (*FIELD_NAMES, *WITH_SLIDER, "orientation hue", "orientation arrows")
-# The share of each field's mass that is drawn below full brightness.
-SHARES = {"source": 0.9, "sink": 0.9, "completion": 0.7}
 ADDITIVE = {
     "source": Colormap([[0, 0, 0], [0.05, 0.4, 1]], name="scf source"),
     "sink": Colormap([[0, 0, 0], [0.7, 0.05, 0.7]], name="scf sink"),
@@ -38,16 +36,16 @@ def field_layer_data(
     fields, look, placement = solved.fields, look or Look(), placement or solved.placement
     if look.grouped:
         fields, placement = group(fields, GROUP), _coarser(placement, GROUP)
-    chosen, share = getattr(fields, look.channel), SHARES[look.channel]
+    chosen = getattr(fields, look.channel)
     if look.view == "headings":
         axis = placement.with_axis("θ (°)", "degree", 360 / len(chosen))
         layers = [_channel(BY_HEADING[name], name, getattr(fields, name), axis, look) for name in FIELD_NAMES]
     elif look.view == "hue":
-        pixels = placement.patch(hue_picture(chosen, share, look.log))
+        pixels = placement.patch(hue_picture(chosen, look.channel, look.log))
         options = {"rgb": True, "blending": "translucent_no_depth", **placement.patch_options()}
         layers = [(pixels, _named("orientation hue") | options, "image")]
     elif look.view == "arrows":
-        layers = [_arrows(*arrow_field(chosen, share, look.log), placement)]
+        layers = [_arrows(*arrow_field(chosen, look.channel, look.log), placement)]
     else:
         layers = [_channel(name, name, getattr(fields, name).sum(0), placement, look) for name in FIELD_NAMES]
         layers[-1][1].update(colormap=PAINT, blending="translucent_no_depth")
@@ -71,7 +69,7 @@ def _named(kind: str) -> dict[str, Any]:
 
 
 def _channel(kind: str, channel: str, field: np.ndarray, placement: Placement, look: Look) -> LayerData:
-    values, limits = scaled(field, SHARES[channel], look.log)
+    values, limits = scaled(field, channel, look.log)
     options = _named(kind) | placement.patch_options()
     options |= {
         "colormap": ADDITIVE[channel],

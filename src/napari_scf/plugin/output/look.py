@@ -7,9 +7,9 @@ from ..placement import Placement
 
 VIEWS = {
     "sums": "Sums over θ",
-    "headings": "One heading at a time",
-    "hue": "Orientation as hue",
-    "arrows": "Orientation as arrows",
+    "headings": "Slider for θ",
+    "hue": "θ as hue",
+    "arrows": "θ as arrows",
     "time": "Walks over time",
 }
 

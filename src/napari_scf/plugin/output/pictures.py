@@ -1,6 +1,7 @@
 """The arithmetic of display: contrast, hue and arrows. Nothing here touches a viewer."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from skimage.measure import block_reduce
@@ -8,33 +9,43 @@ from skimage.measure import block_reduce
 from ...angles import plane_angles, to_steps
 from ...reproduce.arrows import log_lengths
 
-DECADES = 5  # shown by the log display
 SAMPLES = 2**16  # enough values to set the contrast by
 ARROW_CELLS = 40  # along the longer side
 MOST_ARROWS = 10_000
 
 
-def full_brightness(field: np.ndarray, share: float) -> float:
-    """The value below which `share` of a field's mass lies.
+class Contrast(NamedTuple):
+    share: float  # of the mass that is drawn below full brightness
+    root: int  # taken of the values, to give that mass
+    decades: int  # shown by the log display
+
+
+CONTRAST = {"source": Contrast(0.9, 1, 3), "sink": Contrast(0.9, 1, 3), "completion": Contrast(0.85, 3, 6)}
+
+
+def full_brightness(field: np.ndarray, name: str) -> float:
+    """The value below which a share of the named field's mass lies.
 
     The maximum sits on a keypoint, far above the contours, and a percentile of pixels depends on
-    how much of the image is empty. A share of the mass lands on the contours in either case.
+    how much of the image is empty. A share of the mass lands on the contours in either case. A
+    root keeps a few keypoints that almost touch, as in any photograph, from holding all the mass.
     """
+    share, root, _ = CONTRAST[name]
     lit = field[field > field.max() * 1e-8]
     if lit.size == 0:
         return 1.0
     values = np.sort(lit[:: 1 + lit.size // SAMPLES])
-    mass = np.cumsum(values, dtype=float)
+    mass = np.cumsum(values ** (1 / root), dtype=float)
     return float(values[np.searchsorted(mass, share * mass[-1])])
 
 
-def scaled(field: np.ndarray, share: float, log: bool) -> tuple[np.ndarray, tuple[float, float]]:
+def scaled(field: np.ndarray, name: str, log: bool) -> tuple[np.ndarray, tuple[float, float]]:
     """The values to show, and their contrast limits. With `log`, those are powers of ten."""
-    top = full_brightness(field, share)
+    top = full_brightness(field, name)
     if not log:
         return field, (0.0, top)
     high = math.log10(top) + 1
-    return np.log10(np.maximum(field, np.finfo(np.float32).tiny)), (high - DECADES, high)
+    return np.log10(np.maximum(field, np.finfo(np.float32).tiny)), (high - CONTRAST[name].decades, high)
 
 
 def orientation_colours(degrees: np.ndarray) -> np.ndarray:
@@ -43,27 +54,27 @@ def orientation_colours(degrees: np.ndarray) -> np.ndarray:
     return np.clip(np.abs(sixths % 6 - 3) - 1, 0, 1)
 
 
-def hue_picture(volume: np.ndarray, share: float, log: bool) -> np.ndarray:
+def hue_picture(volume: np.ndarray, name: str, log: bool) -> np.ndarray:
     """RGBA bytes: each pixel's mean orientation as hue, and the sum over θ as opacity."""
     doubled = np.radians(2 * plane_angles(len(volume)))  # Opposite headings are one orientation.
     weights = np.float32([np.cos(doubled), np.sin(doubled), np.ones_like(doubled)])
     across, up, total = np.tensordot(weights, volume, 1)
-    values, (low, high) = scaled(total, share, log)
+    values, (low, high) = scaled(total, name, log)
     opacity = (np.clip(values, low, high) - low) / (high - low)
     return (255 * np.dstack([orientation_colours(np.degrees(np.arctan2(up, across)) / 2), opacity])).astype(
         "u1"
     )
 
 
-def arrow_field(volume: np.ndarray, share: float, log: bool) -> tuple[np.ndarray, np.ndarray, int]:
+def arrow_field(volume: np.ndarray, name: str, log: bool) -> tuple[np.ndarray, np.ndarray, int]:
     """An arrow for each heading in each cell of a coarse grid.
 
     Returns the (n, 2, 2) starts and steps in pixels, their headings, and the size of a cell.
     """
     cell = math.ceil(max(volume.shape[1:]) / ARROW_CELLS)
     pooled = block_reduce(volume, (1, cell, cell))
-    top = full_brightness(pooled, share)
-    lengths = log_lengths(np.minimum(pooled / top, 1), length=1) if log else np.minimum(pooled / top, 1)
+    top = (pooled.max() or 1) if log else full_brightness(pooled, name)
+    lengths = log_lengths(pooled / top) if log else np.minimum(pooled / top, 1)
     longest = np.argsort(lengths, axis=None)[-MOST_ARROWS:]
     longest = longest[lengths.flat[longest] > 0.1]
     planes, *cells = np.unravel_index(longest, lengths.shape)

@@ -8,7 +8,7 @@ from napari.layers import Image, Layer
 
 from ..placement import Placement, move_layer
 from ..tags import KIND, SOLVED, insert_quietly, tagged
-from .layers import FIELD_KINDS, LIMITS, WITH_SLIDER, LayerData
+from .layers import BY_HEADING, FIELD_KINDS, LIMITS, WITH_SLIDER, LayerData
 from .look import Look, Solved
 
 DIMMED = 0.3  # opacity of the image under colours that would vanish on white
@@ -21,16 +21,21 @@ class Stage:
     def __init__(self, viewer: Viewer) -> None:
         self._viewer = viewer
         self._dimmed: tuple[Layer, float] | None = None
+        viewer.dims.events.point.connect(self._label_heading)
 
     def show(self, layers: list[LayerData], image: Layer | None, look: Look) -> None:
         """Make these the only field layers, over the image."""
         viewer, above, kept = self._viewer, image, []
+        camera = viewer.scene.camera
+        view = camera.center, camera.zoom
         for data in layers:
             above = place_layer(viewer, data, above)
             kept.append(above)
         for layer in _field_layers(viewer):
             if layer not in kept:
                 viewer.layers.remove(layer)
+        camera.center, camera.zoom = view  # napari resets the view when a slider comes or goes.
+        self._label_heading()
         self._dim(None if look.view in ("sums", "time") else image)
 
     def beside_stacks(self, placement: Placement, look: Look) -> Placement:
@@ -44,6 +49,13 @@ class Stage:
                     dims.axis_labels[axis], unit, dims.range[axis].step, dims.point[axis]
                 )
         return placement
+
+    def _label_heading(self) -> None:
+        """Put the heading in the slider's label, since napari's own readout counts planes."""
+        dims = self._viewer.dims
+        for layer in tagged(self._viewer, BY_HEADING["completion"]):
+            if layer.ndim <= dims.ndim:
+                dims.set_axis_label(-layer.ndim, f"θ = {dims.point[-layer.ndim]:.4g}°")
 
     def _dim(self, image: Layer | None) -> None:
         if self._dimmed and self._dimmed[0] is not image:

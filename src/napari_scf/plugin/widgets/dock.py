@@ -14,7 +14,7 @@ from ..workspace import workspace_of
 from .jobbar import JobBar
 from .layout import SPACING
 
-WIDTH = 320  # px
+WIDTH = 336  # px
 
 
 class Dock(QWidget):
