@@ -10,10 +10,11 @@ from napari.utils.notifications import show_warning
 from qtpy.QtWidgets import QMenu, QPushButton, QVBoxLayout, QWidget
 
 from ...io import read_keypoints, save, write_bridges, write_fields, write_keypoints
-from ...io.keypoints import KEYPOINT_SUFFIXES
+from ...io.formats import KEYPOINT_SUFFIXES
 from ...planes import planes_of
 from ...settings import Settings
-from ..gaps.closer import closer_of, counted
+from ..gaps.closer import closer_of
+from ..gaps.words import counted
 from ..jobs import Jobs
 from ..keypoints import read_layer
 from ..output import shown_result
@@ -69,7 +70,7 @@ class FileButtons(QWidget):
         layout.addWidget(form(importing, settings))
 
     def save_project(self, with_fields: bool) -> None:
-        workspace, reviewer = self._workspace, closer_of(self._workspace).reviewer
+        workspace, reviewer = self._workspace, closer_of(self._workspace).chosen.reviewer
         solved = shown_result(workspace.viewer) if with_fields else None
         if reviewer:
             reviewer.sync()
@@ -111,7 +112,7 @@ class FileButtons(QWidget):
         self._write(counted(len(layer.data), "keypoint"), "keypoints", {"CSV table": (".csv",)}, write)
 
     def export_bridges(self, kinds: dict[str, tuple[str, ...]]) -> None:
-        if (reviewer := closer_of(self._workspace).reviewer) is None:
+        if (reviewer := closer_of(self._workspace).chosen.reviewer) is None:
             raise ValueError("There are no bridges to export. Find some in the Close gaps dock.")
         reviewer.sync()
         kept = reviewer.review.select(reviewer.review.kept(reviewer.threshold))

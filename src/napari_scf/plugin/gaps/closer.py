@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from functools import partial
 
 import numpy as np
 from napari.layers import Labels, Layer, Points, Shapes
@@ -12,14 +12,14 @@ from ...contours.gaps import Bridge
 from ...planes import Plane
 from ...tasks import Progress
 from ..jobs import Jobs
-from ..placement import Placement, is_huge, move_layer
+from ..placement import Placement, is_huge
 from ..tags import insert_quietly
 from ..workspace import Workspace
-from .layer import bridge_layer_data, is_bridge_layer
+from .chosen import Chosen
 from .review import OPEN, Review
-from .reviewer import Reviewer
 from .search import Search
-from .sources import PIECES, fits, is_source, looks_like_mask, search_of, spacing_of
+from .sources import PIECES, search_of, spacing_of
+from .words import counted, found
 
 
 def closer_of(workspace: Workspace) -> "Closer":
@@ -28,16 +28,14 @@ def closer_of(workspace: Workspace) -> "Closer":
 
 
 class Closer(QObject):
-    """The chosen layers, a `Reviewer` for each bridge layer, and the jobs that go between them.
+    """Runs the jobs of closing gaps. Once there are bridges, it finds them again when a choice changes.
 
     Attributes
     ----------
-    source, image : Layer or None
-        The mask or keypoints to work on, and the picture to steer by.
     one_plane : bool
         Whether to work on only the current plane of a stack.
-    reviewer : Reviewer or None
-        That of the source's bridges, or of bridges whose source is not open.
+    pieces : (int, int) or None
+        The number of pieces before and after the last `apply`.
     """
 
     changed = Signal()
@@ -45,106 +43,63 @@ class Closer(QObject):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.workspace, self.viewer = workspace, workspace.viewer
-        self.jobs = Jobs()
-        self.source: Layer | None = None
-        self.image: Layer | None = None
+        self.chosen, self.jobs = Chosen(workspace), Jobs()
         self.one_plane = False
-        self.reviewer: Reviewer | None = None
-        self._reviewers: dict[Layer, Reviewer] = {}
-        self._asked: tuple[Any, ...] | None = None  # the `_choices` of the last search that was started
-        self._answered: dict[Reviewer, tuple[Any, ...]] = {}
-        layers = self.viewer.layers
-        for layer in list(layers):
-            self._welcome(layer)
-        if layers.selection.active is not None and looks_like_mask(layers.selection.active):
-            self.choose(layers.selection.active)
-        layers.events.inserted.connect(self._on_inserted)
-        layers.events.removed.connect(self._on_removed)
-        layers.selection.events.active.connect(self._on_activated)
-        workspace.settings_changed.connect(self._search_again)
+        self.pieces: tuple[int, int] | None = None
+        self._asked: Search | None = None  # the last search that was started, until it ends
+        self.chosen.changed.connect(self.changed)
+        self.chosen.switched.connect(self._abandon)
+        workspace.settings_changed.connect(self._find_again)
+        workspace.keypoints_edited.connect(self._find_again)
 
-    def choose(self, source: Layer | None) -> None:
-        """Work on this layer, and on its bridges if it has any."""
-        reviewers = list(self._reviewers.values())[::-1] if source is not None else []
-        own = (one for one in reviewers if one.source is source)
-        fitting = (one for one in reviewers if one.source is None and fits(source, one.review))
-        self._turn_to(source, next(own, None) or next(fitting, None))
-
-    def steer(self, **values: Any) -> None:
-        """Set `image` or `one_plane`."""
-        vars(self).update(values)
-        self._search_again()
-        self.changed.emit()
+    def steer_by(self, image: Layer | None) -> None:
+        """Choose the picture that steers the bridges."""
+        self.chosen.steer_by(image)
+        self._find_again()
 
     def note_spacing(self) -> None:
         """Put the mask's pixel size in the settings, so that they give the same bridges in the command."""
-        if self.source is not None and not isinstance(self.source, Points):
-            self.workspace.change(spacing=spacing_of(self.source))
+        source = self.chosen.source
+        if source is not None and not isinstance(source, Points):
+            self.workspace.change(spacing=spacing_of(source))
 
-    def find(self, region: Placement | None = None, then: Callable[[], None] | None = None) -> None:
+    def find(self) -> None:
         """Propose bridges. The verdicts given so far stay."""
-        source, search = self.source, self._search(region)
-        self._asked = choices = self._choices()
-        self.note_spacing()
-
-        def work(progress: Progress) -> list[Bridge]:
-            proposals = search.propose(progress)
-            Shapes([np.eye(3, 2)], shape_type="path")  # napari compiles for seconds at its first shape.
-            return proposals
-
-        def done(proposals: list[Bridge]) -> None:
-            if self.reviewer is None:
-                self._add_bridge_layer(source, Review(dict.fromkeys(proposals, OPEN)))
-            else:
-                self.reviewer.sync()
-                move_layer(self.reviewer.layer, Placement.of(source).layer_options())
-                self.reviewer.show(self.reviewer.review.updated(proposals, search.covers))
-            assert self.reviewer
-            self.reviewer.search, self._answered[self.reviewer] = search, choices
-            self.jobs.say(_found(source, search, len(proposals)))
-            self.changed.emit()
-            if then:
-                then()
-
-        self.jobs.submit(work, done, "Finding bridges (the first run also compiles)")
+        self._propose(self._search(None))
 
     def apply(self) -> None:
         """Paint the kept bridges into a copy of the mask, as a new Labels layer."""
-        reviewer, source = self.reviewer, self.source
-        if reviewer is None or self._outdated:
-            self.find(self._region, then=self.apply)
-            return
-        if source is None:
+        reviewer, source = self.chosen.reviewer, self.chosen.source
+        if reviewer and source is None:
             raise ValueError("Open the mask that these bridges belong to.")
+        search = self._search(self._latest)
+        if reviewer is None or self._searching or (reviewer.search and reviewer.search.differs(search)):
+            self._propose(search, then=self.apply)
+            return
+        assert source is not None
         reviewer.sync()
-        search, review = self._search(self._region), reviewer.review
+        review = reviewer.review
         kept = review.kept(reviewer.threshold) & np.array(list(map(search.covers, review.bridges)), bool)
-        proposed, judged = (
-            review.select(kept & chosen) for chosen in (review.verdicts == OPEN, review.verdicts != OPEN)
-        )
+        unjudged = review.verdicts == OPEN
 
         def done(result: tuple[np.ndarray, int, int]) -> None:
-            pixels, *pieces = result
-            options = search.region.patch_options() | {
-                "name": f"{source.name} closed",
-                "metadata": {PIECES: tuple(pieces)},
-            }
+            pixels, self.pieces = result[0], result[1:]
+            options = {"name": f"{source.name} closed", "metadata": {PIECES: self.pieces}}
             if isinstance(source, Labels):
                 options |= {"colormap": source.colormap, "opacity": source.opacity}
-            layer = Labels(pixels, **options)
+            layer = Labels(pixels, **options, **search.region.patch_options())
             insert_quietly(self.viewer, layer, self.viewer.layers.index(source) + 1)
-            self.jobs.say(
-                f"Wrote “{layer.name}” with {counted(int(kept.sum()), 'bridge')}. "
-                f"Pieces: {pieces[0]:,} before, {pieces[1]:,} after."
-            )
+            self.jobs.say(f"Painted {counted(kept.sum(), 'bridge')} into the new layer “{layer.name}”.")
+            self.changed.emit()
 
-        self.jobs.submit(lambda progress: search.paint(proposed, judged, progress), done, "Painting bridges")
+        paint = partial(search.paint, review.select(kept & unjudged), review.select(kept & ~unjudged))
+        self._asked = None
+        self.jobs.submit(paint, done, "Painting bridges")
 
     def join(self, plane: Plane, start: np.ndarray, stop: np.ndarray) -> None:
         """Add the most likely bridge between two places that the user has picked."""
-        reviewer = self.reviewer
+        reviewer, search = self.chosen.reviewer, self.search_around(np.array([start, stop]))
         assert reviewer
-        search = self.search_around(np.array([start, stop]))
         if search.mask is None:
             raise ValueError("Adding a bridge needs its mask. Open it, and choose it as the input.")
 
@@ -152,130 +107,80 @@ class Closer(QObject):
             reviewer.add(bridge)
             self.jobs.say("Added a bridge.")
 
+        self._asked = None
         self.jobs.submit(lambda _: search.between(plane, start, stop), done, "Adding a bridge")
 
     def search_around(self, positions: np.ndarray) -> Search:
-        """A search of the reviewer's source that has these (row, col) positions in it."""
-        source, reviewer = self.source, self.reviewer
+        """A search that has these (row, col) positions in it. With no source, it is of a blank page."""
+        source, reviewer = self.chosen.source, self.chosen.reviewer
         assert reviewer
-        if source is None or isinstance(source, Points):
-            blank = Search(Placement.of(reviewer.layer).around(positions), (), self.workspace.settings)
-            return reviewer.search or blank
-        whole = Placement.of(source)
-        if is_huge(source):
-            near = whole.around(positions)
-            top, left = np.clip(near.origin, 0, whole.shape).tolist()
-            bottom, right = np.clip(np.add(near.origin, near.shape), 0, whole.shape).tolist()
-            return self._search(replace(whole, shape=(bottom - top, right - left), origin=(top, left)))
-        search = self._search(None)
-        return search.knowing(reviewer.search) if reviewer.search and not self._outdated else search
-
-    def _search(self, region: Placement | None) -> Search:
-        if self.source is None:
-            raise ValueError("Open a mask, or try the sample.")
-        return search_of(self.workspace, self.source, self.image, self.one_plane, region)
-
-    def _choices(self) -> tuple[Any, ...]:
-        """What the proposals depend on, besides the source."""
-        settings = self.workspace.settings
-        if isinstance(self.source, Points):
-            return settings.sigma2, settings.tau
-        return settings.max_gap, settings.labels == "equal", self.image
-
-    @property
-    def _outdated(self) -> bool:
-        return self.reviewer in self._answered and self._answered[self.reviewer] != self._choices()
-
-    @property
-    def _region(self) -> Placement | None:
-        """The part of a huge layer that was searched. Stepping has since moved the view."""
-        search = self.reviewer.search if self.reviewer else None
-        return search.region if search and search.mask is not None and is_huge(self.source) else None
-
-    def _search_again(self) -> None:
-        under_way = self.jobs.busy and self._asked is not None
-        if self.jobs.watched and self._asked != self._choices() and (self._outdated or under_way):
-            with self.jobs.explaining():
-                self.find(self._region)
-
-    def _add_bridge_layer(self, source: Layer, review: Review) -> None:
-        name = "Curves" if isinstance(source, Points) else "Bridges"
-        options = Placement.of(source).layer_options()
-        layer = Layer.create(
-            *bridge_layer_data(review, self.workspace.settings.min_confidence, name=name, **options)
+        if source is None:
+            return Search(Placement.of(reviewer.layer).around(positions), (), self.workspace.settings)
+        search = self._search(reviewer.search, around=positions)
+        whole = isinstance(source, Points) or not is_huge(source)
+        return (
+            reviewer.search if whole and reviewer.search and not reviewer.search.differs(search) else search
         )
-        self._turn_to(source, self._add_reviewer(layer))
-        self.viewer.add_layer(layer)
 
-    def _add_reviewer(self, layer: Shapes) -> Reviewer:
-        self._reviewers[layer] = reviewer = Reviewer(self.workspace, layer)
-        reviewer.changed.connect(self.changed)
-        return reviewer
+    def _propose(self, search: Search, then: Callable[[], None] | None = None) -> None:
+        def work(progress: Progress) -> list[Bridge]:
+            proposals = search.propose(progress)
+            Shapes([np.eye(3, 2)], shape_type="path")  # napari compiles for seconds at its first shape.
+            return proposals
 
-    def _turn_to(self, source: Layer | None, reviewer: Reviewer | None) -> None:
-        if source is not self.source:
-            self.image = None
-        if source is not self.source or reviewer is not self.reviewer:
-            self.jobs.cancel()
-            self.jobs.say("")
+        def done(proposals: list[Bridge]) -> None:
             self._asked = None
-        self.source, self.reviewer = source, reviewer
-        if reviewer:
-            reviewer.source = source
-        self.changed.emit()
+            if reviewer := self.chosen.reviewer:
+                reviewer.sync()
+                reviewer.show(reviewer.review.updated(proposals, search.covers))
+            else:
+                reviewer = self.chosen.add_bridges(Review(dict.fromkeys(proposals, OPEN)))
+            reviewer.search = search
+            self.jobs.say(found(self.chosen.source, search, len(proposals)))
+            self.changed.emit()
+            if then:
+                then()
 
-    def _welcome(self, layer: Layer) -> None:
-        if is_bridge_layer(layer) and layer not in self._reviewers:
-            reviewer = self._add_reviewer(layer)
-            candidates = sorted(reversed(self.viewer.layers), key=lambda one: one is not self.source)
-            self._turn_to(next((one for one in candidates if fits(one, reviewer.review)), None), reviewer)
-        elif self.reviewer and self.source is None:
-            if fits(layer, self.reviewer.review):
-                self._turn_to(layer, self.reviewer)
-            elif looks_like_mask(layer):
-                self.choose(layer)
-        elif looks_like_mask(layer) or (self.source is None and is_source(layer)):
-            self.choose(layer)
+        self.note_spacing()
+        self._asked = search
+        self.jobs.submit(work, done, "Finding bridges (the first run also compiles)")
 
-    def _on_inserted(self, event: Any) -> None:
-        self._welcome(event.value)
+    def _find_again(self) -> None:
+        if self.jobs.watched and (latest := self._latest):
+            with self.jobs.explaining():
+                if latest.differs(search := self._search(latest)):
+                    self._propose(search)
 
-    def _on_activated(self, event: Any) -> None:
-        if (reviewer := self._reviewers.get(event.value)) and reviewer is not self.reviewer:
-            self._turn_to(reviewer.source, reviewer)
+    @property
+    def _searching(self) -> bool:
+        return self._asked is not None and self.jobs.running is not None and not self.jobs.running.cancelled
 
-    def _on_removed(self, event: Any) -> None:
-        layer = event.value
-        if gone := self._reviewers.pop(layer, None):
-            gone.close()
-            self._answered.pop(gone, None)
-        for reviewer in self._reviewers.values():
-            if reviewer.source is layer:
-                reviewer.source = reviewer.search = None
-            if layer in self._answered.get(reviewer, ()) or reviewer.source is None:
-                self._answered.pop(reviewer, None)
-        if layer is self.image:
-            self.image = None
-            self.jobs.cancel()
-        if layer is self.source:
-            self._turn_to(None, self.reviewer)
-        elif gone and gone is self.reviewer:
-            self.choose(self.source)
-        self.changed.emit()
+    @property
+    def _latest(self) -> Search | None:
+        """The search under way, or else the one behind the bridges."""
+        reviewer = self.chosen.reviewer
+        return self._asked if self._searching else reviewer.search if reviewer else None
 
+    def _search(self, like: Search | None, around: np.ndarray | None = None) -> Search:
+        """What to search now. Of a huge layer: the part `around` some positions, or `like`'s, or the view."""
+        source, region = self.chosen.source, None
+        if source is None:
+            raise ValueError("Open a mask, or try the sample.")
+        if not isinstance(source, Points) and is_huge(source):
+            region = like.region if like else None  # Stepping has moved the view since.
+            if around is not None:
+                region = _clipped(Placement.of(source), around)
+        return search_of(self.workspace, source, self.chosen.image, self.one_plane, region)
 
-def counted(number: int, thing: str) -> str:
-    """A number of things, in words."""
-    return f"{number:,} {thing}{'s' * (number != 1)}"
+    def _abandon(self) -> None:
+        self.jobs.cancel()
+        self.jobs.say("")
+        self._asked = self.pieces = None
 
 
-def _found(source: Layer, search: Search, count: int) -> str:
-    if search.keypoints is not None:
-        return f"Traced {counted(count, 'curve')}."
-    notes = [f"Proposed {counted(count, 'bridge')}." if count else "Found no gap to bridge."]
-    if is_huge(source):
-        rows, cols = search.region.shape
-        notes.append(f"Only the {rows:,} × {cols:,} pixels in view were searched, and Apply covers those.")
-    elif source.ndim > 2:
-        notes.append("Gaps across planes are not closed.")
-    return " ".join(notes)
+def _clipped(whole: Placement, positions: np.ndarray) -> Placement:
+    """The part of a plane around some positions."""
+    near = whole.around(positions)
+    top, left = np.clip(near.origin, 0, whole.shape).tolist()
+    bottom, right = np.clip(np.add(near.origin, near.shape), 0, whole.shape).tolist()
+    return replace(whole, shape=(bottom - top, right - left), origin=(top, left))

@@ -1,23 +1,23 @@
 """The controls of the Close gaps dock."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 from magicgui.widgets import CheckBox, FloatSlider, PushButton
 from napari.layers import Points
-from qtpy.QtWidgets import QPushButton
+from qtpy.QtWidgets import QAbstractSpinBox, QLabel, QPushButton
 
-from ...contours.gaps import LABEL_MODES, Bridge
-from ...keypoints import Keypoints
+from ...contours.gaps import LABEL_MODES
 from ..app import PLUGIN
 from ..files import FileButtons
 from ..widgets import Dock, Fold, LayerPicker, Number, buttons, choice, form, note
 from ..workspace import is_picture, workspace_of
-from .closer import closer_of, counted
+from . import words
+from .closer import closer_of
 from .hands import Hands
 from .layer import CONFIDENCE_COLOURS
 from .overlays import Overlays
-from .review import OPEN
 from .reviewer import Reviewer
 from .sources import is_source
 
@@ -42,7 +42,8 @@ class GapsDock(Dock):
         self._add_search()
         self._add_review()
         self.apply = self._button("Apply", closer.apply, "Paint the kept bridges into a new Labels layer")
-        self.add(self.apply)
+        self.pieces = note()
+        self.add(form(_heading("3. Apply"), self.apply, self.pieces))
         self._add_keypoints()
         self.add(Fold("Files", FileButtons(self.workspace, self.jobs)))
         closer.changed.connect(self.refresh)
@@ -68,13 +69,14 @@ class GapsDock(Dock):
         self.one_plane = CheckBox(
             text="This plane only", tooltip="Find and Apply leave the other planes alone"
         )
-        self.bind(self.source, lambda: closer.source, closer.choose)
-        self.bind(self.image, lambda: closer.image, lambda image: closer.steer(image=image))
-        self.bind(self.one_plane, lambda: closer.one_plane, lambda one: closer.steer(one_plane=one))
+        self.bind(self.source, lambda: closer.chosen.source, closer.chosen.choose)
+        self.bind(self.image, lambda: closer.chosen.image, closer.steer_by)
+        self.bind(self.one_plane, lambda: closer.one_plane, partial(setattr, closer, "one_plane"))
         self.setting("max_gap", self.max_gap)
         self.setting("labels", self.labels)
         self.search = self._button("Find bridges", closer.find, "Propose bridges. Your verdicts stay.")
         self.sample = self._button("Try the sample", self._open_sample, "Vessels of a retina, thresholded")
+        self.add(_heading("1. Find"))
         self.add(
             form(
                 self.source, self.image, self.max_gap, self.labels, self.one_plane, (self.search, self.sample)
@@ -92,6 +94,9 @@ class GapsDock(Dock):
         self.threshold.native.setStyleSheet(
             f"QSlider::groove {{ background: qlineargradient(x1:0, x2:1, {stops}) }}"
             "QSlider::add-page { background: none } QSlider::sub-page { background: #b0262930 }"
+        )
+        self.threshold.native.findChild(QAbstractSpinBox).setStyleSheet(
+            "min-width: 44px; max-width: 44px; padding: 0"
         )
         self.tally, self.details = note(), note()
         self.details.setMinimumHeight(
@@ -119,6 +124,7 @@ class GapsDock(Dock):
         }
         rows = map(buttons, (steps, verdicts, history))
         self.review = form(self.threshold, self.tally, self.details, *rows, (self.adding, self.field))
+        self.add(_heading("2. Review"))
         self.add(self.review)
 
     def _add_keypoints(self) -> None:
@@ -132,21 +138,28 @@ class GapsDock(Dock):
         self.add(Fold("Curves without a mask", buttons(actions)))
 
     def refresh(self) -> None:
-        closer, reviewer = self.closer, self.closer.reviewer
+        closer, reviewer = self.closer, self.closer.chosen.reviewer
         self.source.reset_choices()
         self.image.reset_choices()
         super().refresh()
-        tracing = isinstance(closer.source, Points)
+        tracing = isinstance(closer.chosen.source, Points)
         for control in self.image, self.max_gap, self.labels:
             control.enabled = not tracing
         self.search.setText("Trace curves" if tracing else "Find bridges")
-        self.sample.setVisible(closer.source is None)
-        self.one_plane.native.setVisible(closer.source is not None and closer.source.ndim > 2 and not tracing)
+        self.sample.setVisible(closer.chosen.source is None)
+        self.one_plane.native.setVisible(
+            closer.chosen.source is not None and closer.chosen.source.ndim > 2 and not tracing
+        )
         self.review.setEnabled(reviewer is not None)
         self.adding.enabled = not tracing
         self.adding.native.setChecked(self.hands.picking)
-        self.tally.setText(_tally(reviewer) if reviewer else "No bridges yet.")
+        self.tally.setText(
+            words.tally(reviewer.review, reviewer.threshold) if reviewer else "No bridges yet."
+        )
         self.details.setText(self._details(reviewer) if reviewer else "")
+        self.pieces.setText(
+            "Pieces: {:,} before, {:,} after.".format(*closer.pieces) if closer.pieces else ""
+        )
 
     def _details(self, reviewer: Reviewer) -> str:
         if self.hands.picking:
@@ -154,8 +167,8 @@ class GapsDock(Dock):
                 f"Click the {'second' if self.hands.picked else 'first'} end of the new bridge. Esc cancels."
             )
         if reviewer.current is not None:
-            return _describe(reviewer.current, reviewer.review[reviewer.current])
-        if reviewer.review.doubtful(reviewer.threshold):
+            return words.described(reviewer.current, reviewer.review[reviewer.current])
+        if reviewer.review.doubtful(reviewer.threshold).any():
             return "Press Next to check the doubtful ones, or click any bridge."
         return "Nothing is left in doubt. Lower the threshold to see more, or press Apply."
 
@@ -163,15 +176,13 @@ class GapsDock(Dock):
         self.viewer.open_sample(PLUGIN, SAMPLE)
 
     def _draw_keypoints(self) -> None:
-        workspace = self.workspace
-        placement = None if workspace.image is None else workspace.placement()
-        self.closer.choose(workspace.add_keypoints(Keypoints([], []), placement))
+        self.closer.chosen.choose(self.workspace.new_keypoints())
         self.jobs.say("Press where a curve ends, drag the way it was going, and release.")
 
     def _trace(self) -> None:
         if self.workspace.keypoints is None:
             raise ValueError("Draw some keypoints first.")
-        self.closer.choose(self.workspace.keypoints)
+        self.closer.chosen.choose(self.workspace.keypoints)
         self.closer.find()
 
     def _button(self, text: str, action: Callable[[], None], tooltip: str) -> QPushButton:
@@ -184,14 +195,7 @@ class GapsDock(Dock):
         return self.jobs.explaining()(action)
 
 
-def _tally(reviewer: Reviewer) -> str:
-    review, threshold = reviewer.review, reviewer.threshold
-    kept, doubtful = review.kept(threshold).sum(), len(review.doubtful(threshold))
-    return f"{kept:,} of {counted(len(review), 'bridge')} kept, {doubtful:,} in doubt."
-
-
-def _describe(bridge: Bridge, verdict: str) -> str:
-    first, last = bridge.labels
-    labels = f", labels {first:g} and {last:g}" if first != last else ""
-    judged = "Not judged yet." if verdict == OPEN else f"{verdict.capitalize()}."
-    return f"Confidence {bridge.confidence:.2f}, {bridge.length:.0f} px, {bridge.kind}{labels}.\n{judged}"
+def _heading(text: str) -> QLabel:
+    label = QLabel(text)
+    label.setStyleSheet("font-weight: bold; padding: 4px 0 0 0")
+    return label

@@ -16,6 +16,7 @@ from .view import nearest_bridge, screen_pixel
 
 REACH = 8  # screen pixels
 SLIP = 4  # screen pixels that the mouse may move within a click
+HELP = "<N> next, <P> previous, <A> accept, <R> reject, <B> add a bridge, <F> show its field"
 
 
 class Hands(QObject):
@@ -77,11 +78,15 @@ class Hands(QObject):
         self.changed.emit()
 
     def _follow(self) -> None:
-        if self._closer.reviewer is not self._reviewer:
+        if self._closer.chosen.reviewer is not self._reviewer:
             self.pick(False)
             self._bind(False)
-            self._reviewer = self._closer.reviewer
+            self._reviewer = self._closer.chosen.reviewer
             self._bind(True)
+        if self._reviewer and self._reviewer.layer.mode == "pan_zoom":
+            self._reviewer.layer.help = HELP  # napari's own names the tools that these keys no longer pick.
+            if self._viewer.layers.selection.active is self._reviewer.layer:
+                self._viewer.help = HELP
 
     def _bind(self, bound: bool) -> None:
         for key, action in self._keys.items() if self._reviewer else ():

@@ -1,6 +1,5 @@
 """A `Review` as a Shapes layer. The review is in its metadata, since Shapes rounds curves to float32."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -17,7 +16,6 @@ from .review import ACCEPTED, ADDED, REJECTED, Changes, Review
 
 REVIEW = "scf_review"  # metadata
 MOST_DRAWN = 3000  # Shapes takes time for each shape at every change. Of more, only those in view are drawn.
-THINNEST = 2  # px
 CONFIDENCE_COLOURS = ("#ff2fd2", "#ff8a1f", "#fff12b")  # from 0 to 1
 VERDICT_COLOURS = {ACCEPTED: "#22f06a", ADDED: "#2bd9ff", REJECTED: "#8a8a8a70"}
 
@@ -38,7 +36,7 @@ def bridge_layer_data(review: Review, threshold: float, **options: Any) -> tuple
         "opacity": 1,
         "blending": "translucent_no_depth",  # Or a filtered bridge would hide one that it crosses.
         "metadata": {KIND: "bridges", REVIEW: review},
-        **({"edge_width": _widths(bridges), **_looks(review, drawn, threshold)} if bridges else {}),
+        **(_looks(review, drawn, threshold) if bridges else {}),
         **options,
     }
     return list(map(vertices, bridges)), keywords, "shapes"
@@ -57,6 +55,7 @@ class Drawing:
         self._bridges: list[Bridge] = []
         self._shapes: list[bytes] = []
         self._verdicts: list[str] = []
+        layer.current_edge_color, layer.current_edge_width = VERDICT_COLOURS[ADDED], 3  # for the path tools
 
     def draw(self, review: Review, drawn: np.ndarray, threshold: float) -> None:
         """Show the bridges at the indices `drawn`."""
@@ -67,11 +66,17 @@ class Drawing:
             self._bridges, self._shapes = bridges, [_key(path) for path in paths]
             if self._shapes_now() != self._shapes:
                 layer.data = [(path, "path") for path in paths]
-                layer.edge_width = _widths(bridges)
         for name, value in _looks(review, drawn, threshold).items():
             if bridges or name == "features":
                 setattr(layer, name, value)
         self._verdicts = review.verdicts[drawn].tolist()
+
+    def thicken(self, thinnest: float) -> None:
+        """Give each shape its bridge's width, or this one if it is more."""
+        widths = [max(bridge.width, thinnest) for bridge in self._bridges]
+        if len(widths) == self.layer.nshapes and widths != self.layer.edge_width:
+            self.layer.edge_width = widths
+            self.layer.refresh(thumbnail=False, extent=False)
 
     @property
     def verdicts_edited(self) -> bool:
@@ -95,7 +100,9 @@ class Drawing:
             if key not in before and kind in ("path", "line")
         ]
         if len(gone) == len(new):  # They were reshaped.
-            new = [replace(one, labels=old.labels, kind=old.kind) for one, old in zip(new, gone, strict=True)]
+            new = [
+                replace(old, curve=one.curve, length=one.length) for one, old in zip(new, gone, strict=True)
+            ]
             return {**dict.fromkeys(gone), **dict.fromkeys(new, ADDED)}
         return {**dict.fromkeys(gone, REJECTED), **dict.fromkeys(new, ADDED)}
 
@@ -108,10 +115,6 @@ class Drawing:
 
 def _key(path: np.ndarray) -> bytes:
     return np.asarray(path, np.float32).tobytes()
-
-
-def _widths(bridges: Sequence[Bridge]) -> list[float]:
-    return [max(bridge.width, THINNEST) for bridge in bridges]
 
 
 def _looks(review: Review, drawn: np.ndarray, threshold: float) -> dict[str, Any]:

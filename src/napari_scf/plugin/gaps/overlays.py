@@ -1,4 +1,4 @@
-"""What is drawn for the bridge under review: rings at its ends, and the completion field behind it."""
+"""What is drawn for the bridge under review: a ring around it, and the completion field behind it."""
 
 import numpy as np
 from napari.layers import Layer
@@ -14,8 +14,9 @@ from .closer import Closer
 from .hands import Hands
 from .layer import vertices
 
-RINGS, FIELD = "bridge ends", "bridge field"
-GLOW = Colormap([[0, 0.3, 1, 0], [0, 0.45, 1, 0.75], [0.6, 1, 1, 1]], name="scf bridge field")
+RING, FIELD = "bridge ring", "bridge field"
+MARGIN = 12  # px that a ring is wider than what it marks
+GLOW = Colormap([[0, 0.3, 1, 0], [0, 0.45, 1, 0.75], [0.7, 1, 1, 1]], name="scf bridge field")
 
 
 class Overlays(QObject):
@@ -26,7 +27,8 @@ class Overlays(QObject):
         self._closer, self._hands, self._viewer = closer, hands, closer.viewer
         self.jobs = Jobs()
         self._solved: Bridge | None = None
-        self._timer = QTimer(self, singleShot=True)  # Layers must not be added while napari walks the list.
+        self._timer = QTimer(self)  # Layers must not be added while napari walks the list.
+        self._timer.setSingleShot(True)
         self._timer.timeout.connect(self._update)
         closer.changed.connect(self.update_soon)
         hands.changed.connect(self.update_soon)
@@ -35,60 +37,65 @@ class Overlays(QObject):
         self._timer.start(0)
 
     def _update(self) -> None:
-        reviewer, hands = self._closer.reviewer, self._hands
+        reviewer, hands = self._closer.chosen.reviewer, self._hands
         if reviewer is None or not self._closer.jobs.watched:
             self._solved = None
             self.jobs.cancel()
-            for layer in *tagged(self._viewer, RINGS), *tagged(self._viewer, FIELD):
+            for layer in *tagged(self._viewer, RING), *tagged(self._viewer, FIELD):
                 self._viewer.layers.remove(layer)
             return
-        ends = vertices(reviewer.current)[[0, -1]] if reviewer.current else np.empty((0, reviewer.layer.ndim))
-        self._draw_rings(np.r_[hands.picked][None] if hands.picked else ends, reviewer.layer)
-        self._draw_field(reviewer.current if hands.field_shown else None, reviewer.layer)
+        if hands.picked:
+            self._draw_ring(np.r_[hands.picked][None], reviewer.layer)
+        elif reviewer.current:
+            self._draw_ring(vertices(reviewer.current), reviewer.layer)
+        else:
+            self._hide(RING)
+        self._solve_field(reviewer.current if hands.field_shown else None)
 
-    def _draw_rings(self, ends: np.ndarray, bridges: Layer) -> None:
-        drawn = tagged(self._viewer, RINGS)
-        if np.array_equal(ends, drawn[-1].data) if drawn else len(ends) == 0:
-            return
+    def _draw_ring(self, points: np.ndarray, bridges: Layer) -> None:
+        low, high = points.min(axis=0), points.max(axis=0)
         options = Placement.of(bridges).layer_options() | {
             "name": "Bridge under review",
-            "metadata": {KIND: RINGS},
-            "size": 8,
-            "canvas_size_limits": (18, 24),
+            "metadata": {KIND: RING},
+            "canvas_size_limits": (24, 10_000),
             "face_color": "transparent",
-            "border_color": "white",
-            "border_width": 0.08,
+            "border_color": "#2bd9ff",
+            "border_width": 0.02,
             "blending": "translucent_no_depth",
         }
-        place_layer(self._viewer, (ends, options, "points"), bridges)
+        ring = place_layer(self._viewer, ((low + high)[None] / 2, options, "points"), bridges)
+        scale = np.abs(bridges.scale)  # A point's size is in pixels along the last axis.
+        ring.size = np.linalg.norm((high - low) * scale) / scale[-1] + MARGIN
+        ring.editable, ring.visible = False, True
 
-    def _draw_field(self, bridge: Bridge | None, bridges: Layer) -> None:
+    def _solve_field(self, bridge: Bridge | None) -> None:
         if bridge == self._solved:
             return
         self._solved = bridge
         self.jobs.cancel()
         self.jobs.say("")
-        for layer in tagged(self._viewer, FIELD):
-            layer.visible = False
+        self._hide(FIELD)
         if bridge is not None:
             with self.jobs.explaining():
                 search = self._closer.search_around(bridge.curve)
-                self.jobs.submit(lambda _: search.field_behind(bridge), self._show_field, "Solving the field")
+                self.jobs.submit(lambda _: search.field_behind(bridge), self._draw_field, "Solving the field")
 
-    def _show_field(self, solved: tuple[np.ndarray, Placement]) -> None:
-        (values, placement), reviewer = solved, self._closer.reviewer
-        if reviewer is None:
-            return
+    def _draw_field(self, solved: tuple[np.ndarray, Placement]) -> None:
+        (values, placement), reviewer = solved, self._closer.chosen.reviewer
         options = placement.patch_options() | {
             "name": "Field behind the bridge",
             "metadata": {KIND: FIELD},
             "colormap": GLOW,
             "contrast_limits": (0, 1),
+            "opacity": 0.8,
+            "gamma": 0.5,  # Or only the peaks at its ends would show.
             "blending": "translucent_no_depth",
             "rgb": False,
         }
-        # The field spreads far wider than the bridge that hides its ridge, but only faintly.
-        pixels = placement.patch(np.sqrt(values / max(values.max(), np.finfo(np.float32).tiny)))
-        index = self._viewer.layers.index(reviewer.layer)
-        below = [layer for layer in self._viewer.layers[:index] if layer.metadata.get(KIND) != FIELD]
-        place_layer(self._viewer, (pixels, options, "image"), below[-1] if below else None).visible = True
+        pixels = placement.patch(values / max(values.max(), np.finfo(np.float32).tiny))
+        if reviewer:
+            place_layer(self._viewer, (pixels, options, "image"), reviewer.layer).visible = True
+
+    def _hide(self, kind: str) -> None:
+        for layer in tagged(self._viewer, kind):
+            layer.visible = False

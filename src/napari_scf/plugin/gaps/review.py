@@ -42,10 +42,9 @@ class Review(Mapping[Bridge, str]):
         """Which bridges can be seen: a rejected one stays in sight, so that it can be taken back."""
         return (self.verdicts != OPEN) | (self.confidences >= threshold)
 
-    def doubtful(self, threshold: float) -> list[Bridge]:
-        """The bridges that are kept with neither a verdict nor much confidence, in the order of `rank`."""
-        doubtful = (self.verdicts == OPEN) & (self.confidences >= threshold) & (self.confidences < SURE)
-        return sorted(self.select(doubtful), key=rank)
+    def doubtful(self, threshold: float) -> np.ndarray:
+        """Which bridges are kept with neither a verdict nor much confidence."""
+        return (self.verdicts == OPEN) & (self.confidences >= threshold) & (self.confidences < SURE)
 
     def select(self, chosen: np.ndarray) -> list[Bridge]:
         """The bridges where `chosen` is true."""

@@ -6,13 +6,15 @@ from napari.layers import Layer, Shapes
 from qtpy.QtCore import QObject, QTimer, Signal
 
 from ...contours.gaps import Bridge
+from ..placement import Placement, move_layer
 from ..workspace import Workspace
 from .layer import MOST_DRAWN, REVIEW, Drawing
 from .review import ACCEPTED, ADDED, REJECTED, Changes, Review, rank
 from .search import Search
-from .view import View, in_sight, look_at
+from .view import View, in_sight, look_at, screen_pixel
 
 POLL = 250  # ms, for the Features table and the camera
+THINNEST = 4  # screen pixels, so that bridges show when the whole image is in view
 
 
 class Reviewer(QObject):
@@ -67,11 +69,13 @@ class Reviewer(QObject):
     def sync(self) -> None:
         """Catch up with what was done by napari's own tools, and with the view."""
         self._timer.start(POLL)
+        if self.source is not None:
+            move_layer(self.layer, Placement.of(self.source).layer_options())
         if self._reshaped or self._drawing.verdicts_edited:
             self._reshaped = False
             self.change(self._drawing.edits())
-        elif len(self.review) > MOST_DRAWN and self._drawn_for != View.of(self.viewer):
-            self._draw()
+        elif self._drawn_for != View.of(self.viewer):
+            self._draw() if len(self.review) > MOST_DRAWN else self._thicken()
 
     def show(self, review: Review) -> None:
         """Show another review, such as the one after a new search."""
@@ -110,7 +114,7 @@ class Reviewer(QObject):
 
     def step(self, direction: int) -> None:
         """Go to the next (1) or previous (-1) doubtful bridge. With none left, go back to the first view."""
-        doubtful = self.review.doubtful(self.threshold)[::direction]
+        doubtful = sorted(self.review.select(self.review.doubtful(self.threshold)), key=rank)[::direction]
         if doubtful:
             here = rank(self.current) if self.current else None
             ahead = (
@@ -155,9 +159,13 @@ class Reviewer(QObject):
         drawn = np.arange(len(self.review))
         if len(drawn) > MOST_DRAWN:
             drawn = drawn[in_sight(self.viewer, self.layer, self.review.bridges)][:MOST_DRAWN]
-            self._drawn_for = View.of(self.viewer)
         self._drawing.draw(self.review, drawn, self.threshold)
         self._reshaped = False
+        self._thicken()
+
+    def _thicken(self) -> None:
+        self._drawn_for = View.of(self.viewer)
+        self._drawing.thicken(THINNEST * screen_pixel(self.viewer, self.layer))
 
     def _note_edit(self, event: object) -> None:
         if str(getattr(event, "action", "")) in ("added", "changed", "removed"):  # and not still under way

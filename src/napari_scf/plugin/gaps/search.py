@@ -54,10 +54,10 @@ class Search:
         in_planes = all(first <= plane < first + size for plane, first, size in planes)
         return in_planes and bool(((ends >= -TOUCH) & (ends <= np.add(region.shape, TOUCH))).all())
 
-    def knowing(self, other: "Search") -> "Search":
-        """This search, spared from measuring again the curves that another has measured."""
-        self._models.update(other._models)
-        return self
+    def differs(self, other: "Search") -> bool:
+        """Whether the two would propose different bridges for the same part."""
+        same_pixels = self.mask is other.mask and self.image is other.image
+        return not same_pixels or self._choices != other._choices
 
     def propose(self, progress: Progress) -> list[Bridge]:
         """The bridges of each plane in turn, in the layer's coordinates."""
@@ -121,6 +121,13 @@ class Search:
         return values, replace(self.region, shape=values.shape, origin=origin, plane=plane)
 
     @property
+    def _choices(self) -> tuple[Any, ...]:
+        settings = self.settings
+        if self.keypoints is not None:
+            return self.keypoints, settings.sigma2, settings.tau
+        return settings.max_gap, settings.labels == "equal", settings.spacing
+
+    @property
     def _spacing(self) -> ArrayLike:
         return (1, 1) if self.mask is None else self.settings.spacing or (1, 1)
 
@@ -151,7 +158,7 @@ class Search:
         return self._models[plane]
 
     def _relabelled(self, bridge: Bridge, mask: np.ndarray) -> Bridge:
-        """The bridge with the labels now at its ends: it may be hand-drawn, or older than an edit of the mask."""
+        """The bridge with the labels now at its ends. It may be hand-drawn, or older than the mask."""
         found = []
         for end, label in zip(bridge.ends - self.region.origin, bridge.labels, strict=True):
             window = window_around(end)

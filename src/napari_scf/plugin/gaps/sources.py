@@ -96,10 +96,8 @@ def _image_plane(viewer: Viewer, image: Image | Labels, mask: Image | Labels) ->
 def _keypoint_search(workspace: Workspace, layer: Points) -> Search:
     """The keypoints, on a blank page: of the image's size if they lie on it, or else just large enough."""
     keypoints, region, image = read_layer(layer), Placement.of(layer), workspace.image
-    if len(keypoints) < 2:
-        raise ValueError("Draw two or more keypoints first: press, drag to aim, release.")
     if image is not None and not is_huge(image) and np.array_equal(Placement.of(image).matrix, region.matrix):
         region, sizes = Placement.of(image), image.level_shapes[0][:-2]
     else:
-        region, sizes = region.around(keypoints.positions), planes_of(keypoints).max(axis=0) + 1
+        region, sizes = region.around(keypoints.positions), planes_of(keypoints).max(axis=0, initial=0) + 1
     return Search(region, tuple(map(int, sizes)), workspace.settings, keypoints=keypoints)

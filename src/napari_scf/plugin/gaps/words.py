@@ -1,0 +1,40 @@
+"""What the dock says."""
+
+from napari.layers import Layer
+
+from ...contours.gaps import Bridge
+from ..placement import is_huge
+from .review import OPEN, Review
+from .search import Search
+
+
+def counted(number: int, thing: str) -> str:
+    """A number of things."""
+    return f"{number:,} {thing}{'' if number == 1 else 's'}"
+
+
+def found(source: Layer, search: Search, count: int) -> str:
+    """The outcome of a search."""
+    if search.keypoints is not None:
+        return f"Traced {counted(count, 'curve')}. They follow the keypoints as you edit those."
+    notes = [f"Proposed {counted(count, 'bridge')}." if count else "Found no gap to bridge."]
+    if is_huge(source):
+        rows, cols = search.region.shape
+        notes.append(f"Only the {rows:,} × {cols:,} pixels in view were searched, and Apply covers those.")
+    if source.ndim > 2:
+        notes.append("Gaps across planes are not closed.")
+    return " ".join(notes)
+
+
+def tally(review: Review, threshold: float) -> str:
+    """How a review stands."""
+    kept, doubtful = review.kept(threshold).sum(), review.doubtful(threshold).sum()
+    return f"{kept:,} of {counted(len(review), 'bridge')} kept, {doubtful:,} in doubt."
+
+
+def described(bridge: Bridge, verdict: str) -> str:
+    """Two lines on the bridge under review."""
+    first, last = bridge.labels
+    labels = f" It joins labels {first} and {last}." if first != last else ""
+    judged = "Not judged yet." if verdict == OPEN else f"{verdict.capitalize()}."
+    return f"Confidence {bridge.confidence:.2f}, {bridge.length:.0f} px, {bridge.kind}.\n{judged}{labels}"
