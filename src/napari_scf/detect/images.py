@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 from scipy import ndimage
 
 from .. import checks
+from ..stacks import MOST_COLOURS
 
 LUMINANCE = (0.2125, 0.7154, 0.0721)  # of red, green and blue, as in scikit-image
 _GREYS = 2**14  # Coarse enough to drop rounding errors, which would break ties between neighbours.
@@ -13,11 +14,9 @@ _GREYS = 2**14  # Coarse enough to drop rounding errors, which would break ties 
 def as_picture(image: ArrayLike, bytes_per_pixel: float) -> np.ndarray:
     """A checked (row, col, channel) array, if there is memory for work of this size on it."""
     given = shape = np.shape(image)
-    while len(shape) > 2 and shape[0] == 1 and not (len(shape) == 3 and shape[2] <= 4):
-        shape = shape[1:]
     if len(shape) == 2:
         shape = (*shape, 1)
-    if len(shape) != 3 or shape[2] > 4 or 0 in shape:
+    if len(shape) != 3 or shape[2] > MOST_COLOURS or 0 in shape:
         raise ValueError(
             f"image must be one plane, (rows, cols) or RGB(A) (rows, cols, 3 or 4), not of shape {given}. "
             "Pick one plane or channel of a stack."

@@ -3,22 +3,55 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..keypoints import Keypoints
+from ..angles import to_angles, turn
+from ..keypoints import Keypoints, States
 
 ORIENTATIONS = 36
-POSITION_SD = 1.5  # px
+POSITION_SD = 1.0  # px
 ANGLE_SD = 3.0  # degrees
-TURN_VARIANCE = 0.1  # rad² gained across a typical gap, or a turn of about 18°
-SHORTEST_GAP = 8.0  # px; below this the keypoints' own blur spans the gap
+TURN_VARIANCE = 0.06  # rad² gained across a typical gap, or a turn of about 14°
+
+_MOST_TURN_VARIANCE = 0.5
+_MOST_DEVIATIONS = 5  # that a typical gap's bend may take; a rarer one drowns in the rest of the field
+_SHORTEST_GAP = 8.0  # px; below this the keypoints' own blur spans the gap
+_BEND_SCALE = 0.3  # rad² of bending that count against a partner as much as e times the distance
+_CANDIDATES = 32  # nearest sinks among which a source picks its partner
+_SAMPLE = 2000  # sources looked at
 
 
 def default_parameters(keypoints: Keypoints, shape: tuple[int, ...]) -> tuple[float, float]:
-    """(σ², τ) such that a walk lives, and turns moderately, across the keypoints' typical gap.
+    """(σ², τ) such that a walk lives across the keypoints' typical gap, and can take its typical bend.
 
-    The gap is the median distance from a place to its nearest neighbour, so a figure that is
-    enlarged gives the same contours, enlarged.
+    A figure that is enlarged gives the same contours, enlarged.
     """
-    places = keypoints.positions[np.unique(keypoints.places())]
-    gap = np.median(KDTree(places).query(places, [2])[0]) if len(places) > 1 else max(shape) / 4
-    gap = max(float(gap), SHORTEST_GAP)
-    return TURN_VARIANCE / gap, gap
+    sources, sinks = keypoints.states()
+    gap, bend = _typical_gap(sources or sinks, sinks or sources) or (max(shape) / 4, 0.0)
+    gap = max(gap, _SHORTEST_GAP)
+    return float(np.clip(bend / _MOST_DEVIATIONS**2, TURN_VARIANCE, _MOST_TURN_VARIANCE)) / gap, gap
+
+
+def _typical_gap(sources: States, sinks: States) -> tuple[float, float] | None:
+    """The mean distance and bend from a source to its best partner, counting the straighter pairs more.
+
+    The nearest keypoint is a poor guide: it is often the other end of the same line.
+    """
+    if not sources:
+        return None
+    sources = sources[:: len(sources) // _SAMPLE + 1]
+    ranks = np.arange(min(_CANDIDATES, len(sinks))) + 1
+    distances, nearest = KDTree(sinks.positions).query(sources.positions, ranks)
+    apart = sinks.places[nearest] != sources.places[:, None]
+    chords = to_angles(sinks.positions[nearest] - sources.positions[:, None])
+    first, last = np.radians([turn(chords, sources.angles[:, None]), turn(chords, sinks.angles[nearest])])
+    bends = 4 * (first**2 + first * last + last**2)  # For a circular arc, the square of its turn.
+    logs = np.log(np.maximum(distances, 1))
+
+    rows = np.flatnonzero(apart.any(1))
+    if not len(rows):
+        return None
+    best = rows, np.where(apart, logs + bends / _BEND_SCALE, np.inf).argmin(1)[rows]
+    strengths = (
+        np.log(sources.weights[rows] * sinks.weights[nearest[best]] + 1e-300) - bends[best] / _BEND_SCALE
+    )
+    trust = np.exp(strengths - strengths.max())
+    return float(np.exp(np.average(logs[best], weights=trust))), float(np.average(bends[best], weights=trust))

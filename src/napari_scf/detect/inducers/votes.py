@@ -10,7 +10,7 @@ from ..tangents import dot, left_of, unit
 from .corners import LEAST_TURN
 from .evidence import Candidates, Evidence
 
-_CONCAVE_WEIGHT = 0.01  # Surfaces are mostly convex, and so are the corners that they leave on others.
+_CONCAVE_WEIGHT = 1e-4  # Surfaces are mostly convex, and so are the corners that they leave on others.
 _FULL_CONTRAST = 0.5  # share of the strongest edges' gradient
 _CORNER_QUORUM, _LINE_QUORUM = 0.25, 0.1  # shares of the levels that an edge crosses
 _NEAR = 7  # steps within which candidates are one inducer
