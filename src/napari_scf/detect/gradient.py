@@ -68,9 +68,8 @@ def measure_gradient(grey: np.ndarray, scale: float | None, finest: float = FINE
     scale = finest
     while best.strong < _CLEAR * best.noise and (scale := scale * 2**0.5) <= min(*grey.shape, 512) / 64 + 1:
         coarser = _at_scale(grey, scale)
-        if best.strong and coarser.strong * best.noise < 1.1 * best.strong * coarser.noise:
-            break
-        best = coarser
+        if coarser.strong * best.noise > 1.1 * best.strong * coarser.noise:
+            best = coarser
     if best.strong and (width := best.edge_width()) > 2.5 * best.scale:
         best = _at_scale(grey, width / 2)  # A wide edge's crest is too flat to follow at a fine scale.
     return best

@@ -8,6 +8,7 @@ from .. import checks
 from ..stacks import MOST_COLOURS
 
 LUMINANCE = (0.2125, 0.7154, 0.0721)  # of red, green and blue, as in scikit-image
+_RING = np.arange(9).reshape(3, 3) != 4
 _GREYS = 2**14  # Coarse enough to drop rounding errors, which would break ties between neighbours.
 
 
@@ -61,8 +62,13 @@ def to_grey(image: ArrayLike) -> np.ndarray:
 
 
 def normalized(image: ArrayLike) -> np.ndarray:
-    """Brightness from 0 to 1 as float32, so that a picture is the same array in any number type."""
+    """Brightness from 0 to 1 as float32, so that a picture is the same array in any number type.
+
+    Hot and dead pixels are evened out: none stays brighter, or darker, than all its neighbours.
+    """
     grey = to_grey(image) / 2  # Halved, so that the range cannot overflow.
+    np.minimum(grey, ndimage.maximum_filter(grey, footprint=_RING, mode="mirror"), out=grey)
+    np.maximum(grey, ndimage.minimum_filter(grey, footprint=_RING, mode="mirror"), out=grey)
     grey -= grey.min()
     grey /= grey.max() or 1
     return (np.round(grey * _GREYS) / _GREYS).astype(np.float32)

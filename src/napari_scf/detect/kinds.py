@@ -3,14 +3,10 @@
 from functools import partial
 
 import numpy as np
-from functools import partial
-
-import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import checks
 from ..keypoints import Keypoints
-from ..stacks import detect_in_planes, stack_shape
 from ..stacks import detect_in_planes, stack_shape
 from ..tasks import Progress, ignore_progress
 
@@ -36,7 +32,7 @@ def detect_keypoints(
     Parameters
     ----------
     image : (rows, cols) or (rows, cols, 3 or 4) array
-        Grey, RGB(A), a mask or labels. Further axes in front make it a stack, searched plane by plane. A stack is searched plane by plane, and gives `StackKeypoints`.
+        Grey, RGB(A), a mask or labels. A stack is searched plane by plane, and gives `StackKeypoints`.
     kind : str
         ``"edges"``: the ends of Canny edge chains.
         ``"ridges"``: the ends of bright or dark lines.
@@ -54,7 +50,7 @@ def detect_keypoints(
     Returns
     -------
     Keypoints
-        With sub-pixel positions and headings. There may be none. A stack gives `StackKeypoints`.
+        With sub-pixel positions and headings. There may be none.
 
     References
     ----------
@@ -75,9 +71,6 @@ def detect_keypoints(
     kind, polarity = checks.choice("kind", kind, KINDS), checks.choice("polarity", polarity, POLARITIES)
     if scale is not None:
         scale = checks.number("scale", scale, 0.5, 64)
-    if stack_shape(np.shape(image)):
-        detect = partial(detect_keypoints, kind=kind, scale=scale, polarity=polarity)
-        return detect_in_planes(detect, image, progress)
     if stack_shape(np.shape(image)):
         detect = partial(detect_keypoints, kind=kind, scale=scale, polarity=polarity)
         return detect_in_planes(detect, image, progress)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..tangents import cross, dot, end_tangents, length
-from .evidence import LONGEST_ARM, PARALLEL, Candidates, Evidence
+from .evidence import CONCAVE_WEIGHT, LONGEST_ARM, PARALLEL, Candidates, Evidence
 from .outlines import Outlines
 
 LEAST_TURN = np.radians(30)
@@ -18,6 +18,7 @@ class _Arm(NamedTuple):
     point: np.ndarray  # on its tangent at the corner
     direction: np.ndarray  # towards the corner
     span: np.ndarray  # steps
+    straightness: np.ndarray  # its chord over its length
     slope: np.ndarray
     clear: np.ndarray
 
@@ -43,12 +44,12 @@ def corners(evidence: Evidence, outlines: Outlines, visible: np.ndarray) -> list
         > np.maximum(arm.slope / 4, evidence.faintest / 2)
         for arm in arms
     ]
-    return [
-        Candidates(points, arm.direction, arm.slope, (sine < 0) & ~junction, np.zeros(len(index))).take(
-            sharp & arm.clear & (arm.span >= _SHORTEST_ARM) & ~seen
-        )
-        for arm, seen, junction in zip(arms, runs_on, runs_on[::-1], strict=True)
-    ]
+    found = []
+    for arm, seen, junction in zip(arms, runs_on, runs_on[::-1], strict=True):
+        weights = np.where((sine > 0) | junction, arm.straightness**2, CONCAVE_WEIGHT)
+        good = sharp & arm.clear & (arm.span >= _SHORTEST_ARM) & ~seen
+        found.append(Candidates(points, arm.direction, arm.slope, weights, np.zeros(len(index))).take(good))
+    return found
 
 
 def _sharp_turns(outlines: Outlines, visible: np.ndarray) -> np.ndarray:
@@ -73,4 +74,5 @@ def _arm(evidence: Evidence, outlines: Outlines, index: np.ndarray, stops: np.nd
     chains = outlines.at(index[:, None], side * (margin[:, None] + steps))
     counts = np.maximum(span - 2 * margin, 3)
     tangent = end_tangents(chains, counts, outlines.points[index], evidence.tolerance)
-    return _Arm(*tangent, span, *evidence.arm(chains[:, :3]))
+    chord = length(chains[np.arange(len(index)), counts - 1] - chains[:, 0]) / evidence.step
+    return _Arm(*tangent, span, np.minimum(chord / (counts - 1), 1), *evidence.arm(chains[:, :3]))

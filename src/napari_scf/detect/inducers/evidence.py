@@ -10,6 +10,7 @@ from ..tangents import cross, dot, length, unit
 
 LONGEST_ARM = 96  # steps of an outline that give a direction
 PARALLEL = np.cos(np.radians(22))  # between the sides of a line
+CONCAVE_WEIGHT = 1e-4  # Surfaces are mostly convex, and so are the corners that they leave on others.
 _FAINTEST = 0.15  # share of the strongest edges' gradient that an arm needs
 
 
@@ -19,7 +20,7 @@ class Candidates(NamedTuple):
     positions: np.ndarray
     directions: np.ndarray  # out of a corner along one of its edges, or out of a line's end
     slopes: np.ndarray  # across the edges that lead there
-    concave: np.ndarray
+    weights: np.ndarray  # how plausibly the outline's shape goes on that way
     widths: np.ndarray  # of a line, in px; 0 for a corner
 
     def take(self, index: np.ndarray) -> "Candidates":

@@ -26,7 +26,7 @@ def line_ends(evidence: Evidence, outlines: Outlines, visible: np.ndarray) -> Ca
     for side in (-0.5, 0.5):
         flank = points + side * width[:, None] * left_of(axes)
         good &= evidence.runs_on(flank, axes, range(2, 9)) < 0.35 * slope
-    return Candidates(points, axes, slope, np.zeros(len(tips), bool), width).take(good)
+    return Candidates(points, axes, slope, np.ones(len(tips)), width).take(good)
 
 
 def _tips(outlines: Outlines, index: np.ndarray, step: float) -> tuple[np.ndarray, np.ndarray]:

@@ -8,9 +8,8 @@ from ...keypoints import Keypoints
 from ..images import border_distance
 from ..tangents import dot, left_of, unit
 from .corners import LEAST_TURN
-from .evidence import Candidates, Evidence
+from .evidence import CONCAVE_WEIGHT, Candidates, Evidence
 
-_CONCAVE_WEIGHT = 1e-4  # Surfaces are mostly convex, and so are the corners that they leave on others.
 _FULL_CONTRAST = 0.5  # share of the strongest edges' gradient
 _CORNER_QUORUM, _LINE_QUORUM = 0.25, 0.1  # shares of the levels that an edge crosses
 _NEAR = 7  # steps within which candidates are one inducer
@@ -23,19 +22,19 @@ def elect(found: Candidates, evidence: Evidence, interval: float) -> Keypoints:
     elected = _merged(found.take(inland), evidence.step, interval)
     positions = _shared(elected.positions, _NEAR * evidence.step / 2, elected.widths == 0)
     lines = elected.widths > 0
-    convexity = np.where(lines, _convexity(positions, elected.directions), ~elected.concave)
+    shape = np.where(lines, _convexity(positions, elected.directions), elected.weights)
     contrast = np.minimum(elected.slopes / (_FULL_CONTRAST * evidence.gradient.strong), 1)
     return Keypoints(
         positions,
         to_angles(np.where(lines[:, None], left_of(elected.directions), elected.directions)),
         np.where(lines, "through", "end"),
-        np.maximum(convexity, _CONCAVE_WEIGHT) * contrast**2,
+        np.maximum(shape, CONCAVE_WEIGHT) * contrast**2,
     )
 
 
 def _merged(found: Candidates, step: float, interval: float) -> Candidates:
     """From the steepest down, let each candidate stand for its like. A line's end replaces its corners."""
-    positions, directions, slopes, concave, widths = found = found.take(
+    positions, directions, slopes, weights, widths = found = found.take(
         np.lexsort([-found.slopes, found.widths == 0])
     )
     crossed = slopes * 2 * step * np.sqrt(2 * np.pi) / interval  # levels, by a Gaussian edge of that slope
@@ -57,7 +56,7 @@ def _merged(found: Candidates, step: float, interval: float) -> Candidates:
             trust = (slopes[same] / slopes[best]) ** 4
             positions[best] = np.average(positions[same], 0, trust)
             directions[best] = unit(np.average(directions[same], 0, trust))
-            concave[best] = concave[same].mean() > 0.5
+            weights[best] = np.median(weights[same])
     return found.take(np.array(kept, int))
 
 
