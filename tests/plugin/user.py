@@ -20,7 +20,7 @@ def wait(milliseconds):
     loop.exec()
 
 
-def wait_until(condition, seconds=300):
+def wait_until(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "The window never got there."
@@ -40,6 +40,9 @@ class User:
         for _ in range(3):  # One job's result may start the next.
             wait(2)
             wait_until(lambda: not any(bar.jobs.busy for bar in bars))
+
+    def until(self, condition):
+        wait_until(condition)
 
     @property
     def reads(self):

@@ -79,7 +79,7 @@ class Jobs(QObject):
     ) -> None:
         """Run ``work(progress)`` on a thread, in place of any earlier job, then ``done(result)`` here.
 
-        `work` must not touch layers or widgets. The result of a job that a newer one has replaced
+        `work` must not touch widgets or the viewer's layers. The result of a job that a newer one has replaced
         is dropped, unless it is a `preview` and came quickly. If `work` refuses its input, the
         reason goes to `failed`, or else to `say`.
         """

@@ -18,6 +18,7 @@ from .tags import LOOK
 from .workspace import Workspace
 
 OUT_OF_DATE = "Press Solve to bring the fields up to date."
+NO_IMAGE = " With no image, the fields cover the keypoints and a margin."
 
 
 def live_fields(workspace: Workspace) -> "LiveFields":
@@ -107,7 +108,7 @@ class LiveFields(QObject):
                 self.jobs.cancel()
                 self._fail(request)
             return
-        message, beside = self.jobs.message, self._stage.beside_stacks(request.placement, look)
+        beside = self._stage.beside_stacks(request.placement, look)
 
         def work(progress: Progress) -> tuple[Solved, list[LayerData], str]:
             start = time.perf_counter()
@@ -116,11 +117,12 @@ class LiveFields(QObject):
                 layers = [movie_layer_data(request.density(progress), solved, look, beside)]
             else:
                 layers = field_layer_data(solved, look, beside)
-            return solved, layers, message if known else request.summary(time.perf_counter() - start)
+            return solved, layers, request.summary(time.perf_counter() - start)
 
         def done(result: tuple[Solved, list[LayerData], str]) -> None:
             self._answered = request
-            self._show(*result)
+            solved, layers, summary = result
+            self._show(solved, layers, summary if self.workspace.image is not None else summary + NO_IMAGE)
             if not self.live and self._asked != request:
                 self.jobs.say(OUT_OF_DATE)
 

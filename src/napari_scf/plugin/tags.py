@@ -22,3 +22,12 @@ def insert_quietly(viewer: Viewer, layer: Layer, index: int) -> None:
     viewer.layers.move(len(viewer.layers) - 1, index)
     if selected:
         viewer.layers.selection = selected
+
+
+def replace_layer(viewer: Viewer, layer: Layer, index: int) -> None:
+    """Insert a layer quietly, in place of any others of its kind."""
+    name, outdated = layer.name, tagged(viewer, layer.metadata[KIND])
+    insert_quietly(viewer, layer, index)
+    for old in outdated:
+        viewer.layers.remove(old)
+    layer.name = name  # It was given a number while the name was taken.

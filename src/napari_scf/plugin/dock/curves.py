@@ -38,9 +38,14 @@ class Curves(Part):
         """Add a Shapes layer over the image."""
         image = self.workspace.image
         options = {"ndim": image.ndim, **Placement.of(image).layer_options()} if image else {}
-        layer = self.workspace.viewer.add_shapes(name="Curves", edge_color="cyan", **options)
-        layer.mode = "add_path"
-        self._layer.value = layer
+
+        def add(layer: Shapes) -> None:
+            self._layer.value = self.workspace.viewer.add_layer(layer)
+            layer.mode = "add_path"
+            self.jobs.say("Draw along a contour with the mouse.")
+
+        # In a job, because napari compiles code for its first Shapes layer.
+        self.jobs.submit(lambda _: Shapes(name="Curves", edge_color="lime", **options), add, "Preparing")
 
     def fit(self) -> None:
         """Set σ² and τ from a Shapes layer or a mask."""

@@ -116,9 +116,7 @@ class Editor(QObject):
     def add(self, position: np.ndarray) -> None:
         """Add a keypoint at the layer's data coordinates, and select it."""
         self.layer.add(position)
-        for feature, value in self.new.items():
-            self._assign(feature, value)
-        self.sync()
+        self._assign(self.new)
 
     def get(self, feature: str) -> Any:
         """The ``angle``, ``role`` or ``weight`` of the first selected keypoint, or else of the next drawn."""
@@ -130,9 +128,7 @@ class Editor(QObject):
     def set(self, feature: str, value: Any) -> None:
         """Set that feature of the selected keypoints, and of the next drawn."""
         self.new[feature] = value
-        self._assign(feature, value)
-        self.layer.events.features()
-        self.sync()
+        self._assign({feature: value})
 
     def use_mode(self, mode: str) -> None:
         """Point the mouse and the keys at this layer, in one of napari's modes."""
@@ -146,7 +142,7 @@ class Editor(QObject):
 
     def turn(self, degrees: float) -> None:
         """Turn the selected keypoints counter-clockwise."""
-        self.set("angle", (read_flat(self.layer).angles[self.selected] + degrees) % 360)
+        self._assign({"angle": (read_flat(self.layer).angles[self.selected] + degrees) % 360})
 
     def next_role(self) -> None:
         """Give the selected keypoints the role that follows the first one's."""
@@ -162,13 +158,16 @@ class Editor(QObject):
         self._history.redo()
         self.sync()
 
-    def _assign(self, feature: str, value: Any) -> None:
+    def _assign(self, values: dict[str, Any]) -> None:
         features = self.layer.features
-        if feature not in features:
-            self.layer.features = features = features.assign(**{feature: DEFAULTS[feature]})
-        column = features[feature].copy() if feature == "role" else features[feature].astype(float)
-        column.iloc[self.selected] = value
-        self.layer.features[feature] = column
+        for name, value in values.items():
+            if name not in features:
+                features[name] = DEFAULTS[name]
+            column = features[name].copy() if name == "role" else features[name].astype(float)
+            column.iloc[self.selected] = value
+            features[name] = column
+        self.layer.events.features()
+        self.sync()
 
     def _sync_soon(self) -> None:
         self._timer.start(0)

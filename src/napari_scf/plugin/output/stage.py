@@ -7,7 +7,7 @@ from napari import Viewer
 from napari.layers import Image, Layer
 
 from ..placement import Placement, move_layer
-from ..tags import KIND, SOLVED, insert_quietly, tagged
+from ..tags import KIND, SOLVED, replace_layer, tagged
 from .layers import BY_HEADING, FIELD_KINDS, LIMITS, WITH_SLIDER, LayerData
 from .look import Look, Solved
 
@@ -31,9 +31,10 @@ class Stage:
         for data in layers:
             above = place_layer(viewer, data, above)
             kept.append(above)
-        for layer in _field_layers(viewer):
-            if layer not in kept:
-                viewer.layers.remove(layer)
+        if unwanted := [layer for layer in _field_layers(viewer) if layer not in kept]:
+            with viewer.layers.batched_update():  # napari collects garbage after each removal, or batch.
+                for layer in unwanted:
+                    viewer.layers.remove(layer)
         camera.center, camera.zoom = view  # napari resets the view when a slider comes or goes.
         self._label_heading()
         self._dim(None if look.view in ("sums", "time") else image)
@@ -45,8 +46,10 @@ class Stage:
             ndim = max(x.ndim for x in self._viewer.layers if x.metadata.get(KIND) not in WITH_SLIDER)
             for axis in range(-len(placement.scale) - 1, -ndim - 1, -1):
                 unit = dims.units[axis] if dims.units else "pixel"
+                start, stop, step = dims.range[axis]
+                # One slice as thick as the whole axis shows at every position of that slider.
                 placement = placement.with_axis(
-                    dims.axis_labels[axis], unit, dims.range[axis].step, dims.point[axis]
+                    dims.axis_labels[axis], unit, stop - start + step, (start + stop) / 2
                 )
         return placement
 
@@ -70,11 +73,8 @@ def place_layer(viewer: Viewer, layer_data: LayerData, above: Layer | None) -> L
     floor = viewer.layers.index(above) + 1 if above in viewer.layers else 0
     layer = next(reversed(tagged(viewer, options["metadata"][KIND])), None)
     if layer is None or layer.ndim != len(options["scale"]):
-        outdated, layer = layer, Layer.create(*layer_data)
-        insert_quietly(viewer, layer, floor)
-        if outdated is not None:
-            viewer.layers.remove(outdated)
-            layer.name = options["name"]
+        layer = Layer.create(*layer_data)
+        replace_layer(viewer, layer, floor)
         return layer
     if viewer.layers.index(layer) < floor:
         viewer.layers.move(viewer.layers.index(layer), floor)

@@ -125,7 +125,6 @@ class LayerPicker(ComboBox):
         events = self._layers.events
         for event in events.inserted, events.removed, events.reordered, events.renamed:
             event.connect(self.reset_choices)
-        self.native.destroyed.connect(lambda: events.disconnect(self))
 
     @ComboBox.value.setter  # type: ignore[attr-defined, untyped-decorator]
     def value(self, layer: Layer | None) -> None:

@@ -58,8 +58,6 @@ class Dock(QWidget):
         """Pin the progress and messages of these jobs too. They stop when no open dock follows them."""
         self._followed.append(jobs)
         self.pin(JobBar(jobs))
-        identity = id(self)
-        self.destroyed.connect(lambda: jobs.show_in(identity, False))
 
     def bind(self, control: BaseValueWidget, read: Callable[[], Any], write: Callable[[Any], object]) -> Any:
         """Make a control show ``read()``, and ``write(value)`` its changes. A refused one is explained."""

@@ -1,0 +1,80 @@
+"""The samples, and `scf.show`."""
+
+import numpy as np
+import pytest
+from npe2 import PluginManifest
+
+import napari_scf as scf
+from napari_scf.plugin.app import FIRST_SAMPLE, PLUGIN, open_dock
+from napari_scf.plugin.keypoints import read_layer
+from napari_scf.plugin.tags import SETTINGS
+from napari_scf.reproduce.stimuli import STIMULI
+from tests.plugin.scenes import ENDS, SHAPE, assert_shows
+from tests.plugin.user import User, wait_until
+
+
+def open_sample(viewer, key):
+    viewer.open_sample(PLUGIN, key)
+    wait_until(lambda: viewer.window.dock_widgets)
+    user = User(open_dock(viewer))
+    user.settle()
+    return user
+
+
+def test_every_stimulus_of_the_papers_is_a_sample_with_its_settings(viewer):
+    samples = {
+        sample.display_name: sample
+        for sample in PluginManifest.from_distribution(PLUGIN).contributions.sample_data
+    }
+    for stimulus in STIMULI.values():
+        (image, *_), (positions, keywords, _) = samples[stimulus.title].open()
+        settings = keywords["metadata"][SETTINGS]
+        assert image.shape == stimulus.shape
+        np.testing.assert_array_equal(positions, stimulus.keypoints.positions)
+        loaded = {name: getattr(settings, name) for name in stimulus.settings} | {"method": settings.solver}
+        assert loaded == stimulus.settings
+
+
+def test_samples_open_the_dock_and_solve_one_after_another(viewer):
+    open_sample(viewer, FIRST_SAMPLE)
+    completion = viewer.layers["Completion"]
+    between_sticks = scf.stimuli.ehrenstein(radius=72).middles.round().astype(int)
+    assert completion.data[*between_sticks.T].min() > completion.contrast_limits[1] / 2
+    assert completion.data[128, 128] < completion.contrast_limits[1] / 100
+
+    user = open_sample(viewer, "photograph")
+    photograph = viewer.layers["Retina"]
+    assert_shows(user, scf.detect_keypoints(photograph.data, "ridges", polarity="dark"), (400, 400))
+    assert viewer.layers.index(completion) > viewer.layers.index(photograph)
+
+    stimulus = STIMULI["s-curve"]
+    user = open_sample(viewer, "paper_s_curve")
+    expected = scf.solve(stimulus.keypoints, stimulus.shape, **stimulus.settings)
+    np.testing.assert_array_equal(user.dock.live.solved.fields.completion, expected.completion)
+    assert len(viewer.layers["Orientation arrows"].data) > 100
+
+
+def test_show_keeps_a_scripts_fields_until_something_changes(viewer):
+    fields = scf.solve(ENDS, SHAPE, tau=33, angle_sd=10)
+    assert scf.show(fields, ENDS) is viewer
+    user = User(open_dock(viewer))
+    assert_shows(user, ENDS, tau=33, angle_sd=10)
+    assert read_layer(viewer.layers["Keypoints"]) == ENDS
+    user.choose("Show", "Slider for θ")
+    np.testing.assert_array_equal(viewer.layers["Sink by heading"].data, fields.sink)
+
+    user.choose("Show", "Sums over θ")
+    user.type("σ² (rad²/px)", "0.01")
+    assert_shows(user, ENDS, tau=33, sigma2=0.01)
+
+    scf.show(fields)
+    assert_shows(user, ENDS, tau=33, angle_sd=10)
+    with pytest.raises(ValueError, match="image has the shape"):
+        scf.show(fields, image=np.zeros((5, 5)))
+
+
+def test_the_console_has_scf(viewer, monkeypatch):
+    pushed = {}
+    monkeypatch.setattr(type(viewer), "update_console", lambda _, names: pushed.update(names))
+    open_dock(viewer)
+    assert pushed == {"scf": scf}

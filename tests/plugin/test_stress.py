@@ -1,0 +1,69 @@
+"""A storm of edits in a window on screen, in a process of its own: a crash is one of the things to catch."""
+
+import gc
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+EDITS = 1000
+
+
+def test_rapid_edits_then_closing_in_mid_run_with_the_workqueue_layer():
+    environment = os.environ | {"NUMBA_THREADING_LAYER": "workqueue", "NAPARI_CONFIG": ""}
+    command = [sys.executable, "-m", "tests.plugin.test_stress"]
+    run = subprocess.run(
+        command, env=environment, cwd=Path(__file__).parents[2], capture_output=True, text=True, timeout=600
+    )
+    assert run.returncode == 0 and "Traceback" not in run.stderr, run.stderr
+    assert run.stdout.strip().endswith("closed")
+
+
+def storm():
+    import napari
+    import numpy as np
+    import psutil
+    from qtpy.QtWidgets import QApplication
+
+    from napari_scf import Fields, Keypoints
+    from napari_scf.plugin.app import open_dock
+    from napari_scf.plugin.keypoints import read_layer
+    from tests.plugin.scenes import ENDS, SHAPE, add_ends, assert_shows
+    from tests.plugin.user import User
+
+    user, random = User(open_dock(napari.Viewer())), np.random.default_rng(0)
+    viewer, workspace = user.viewer, user.dock.workspace
+    layer = add_ends(user)
+    labels = viewer.add_labels(random.integers(0, 999, SHAPE))  # napari recolours it with parallel kernels.
+    expected, memory = Keypoints(ENDS.positions, ENDS.angles), []
+    user.settle()
+    for edit in range(EDITS):
+        layer.selected_data = {index := edit // 50 % 2}
+        if edit % 3 == 0:
+            expected.angles[index] = random.uniform(0, 360)
+            workspace.editor.set("angle", expected.angles[index])
+        elif edit % 3 == 1:
+            layer.data[index] = expected.positions[index] = random.uniform(4, 44, 2)
+            workspace.editor.sync()
+        else:
+            workspace.change(tau=random.uniform(10, 50))
+        if edit % 10 == 0:
+            QApplication.processEvents()
+        if edit % 50 == 0:
+            labels.new_colormap()
+        if edit + 1 in (EDITS // 2, EDITS):
+            assert read_layer(layer) == expected
+            assert_shows(user, expected, tau=workspace.settings.tau)
+            gc.collect()
+            assert sum(type(thing) is Fields for thing in gc.get_objects()) == 1
+            memory.append(psutil.Process().memory_info().rss)
+    assert memory[1] - memory[0] < 20e6, memory
+
+    viewer.layers["Picture"].data = np.zeros((2000, 2000), np.uint8)
+    user.until(lambda: user.dock.live.jobs.busy)
+    viewer.close()
+    print("closed")
+
+
+if __name__ == "__main__":
+    storm()
