@@ -13,7 +13,8 @@ FIELD_NAMES = ("source", "sink", "completion")
 class Fields:
     """Three float32 arrays over (θ, row, col), never negative, and the settings behind them.
 
-    With ``volumes=False`` each has one plane, which holds the sum over θ.
+    With ``volumes=False`` each has one plane, which holds the sum over θ. Those of a stack are
+    (t, θ, row, col), and those solved in tiles are dask arrays.
 
     Attributes
     ----------
@@ -24,7 +25,8 @@ class Fields:
     completion
         The product of the two as densities per radian, integrated over each heading bin.
     sigma2, tau
-        The values used, also where they were left to follow from the keypoints.
+        The values used, also where they were left to follow from the keypoints. For a stack,
+        the medians over its planes.
     method
         The method's name.
     """

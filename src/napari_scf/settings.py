@@ -133,7 +133,7 @@ class Settings:
             from .contours.curvature import iterate_curvature as function
         if guide is not None:
             from .detect.images import to_grey
-            from .large import lazy_grey
+            from .detect.lazy_grey import lazy_grey
 
             guide = lazy_grey(guide) if extras.get("tile") else to_grey(guide)
         names = "sigma2", "tau", "orientations", "position_sd", "angle_sd"
@@ -176,8 +176,9 @@ class Settings:
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     values: dict[str, Any] = {}
     for name, value in pairs:
-        if values.setdefault(name.strip().lower(), value) != value:
+        if (name := name.strip().lower()) in values:
             raise ValueError(f"{name} is given twice")
+        values[name] = value
     return values
 
 

@@ -42,11 +42,16 @@ def each_plane(
         yield plane, part(progress, done / total, (done + 1) / total)
 
 
+def is_chunked(array: Any) -> bool:
+    """Whether an array is read in chunks as it is needed, as dask and zarr arrays are."""
+    return getattr(array, "chunks", None) is not None
+
+
 def plane_of(array: Any, plane: Plane) -> Any:
     """One plane of an optional array. That of a lazy array is not read."""
     if array is None:
         return None
-    if getattr(array, "chunks", None) is None:
+    if not is_chunked(array):
         return np.asarray(array)[plane]
     import dask.array  # Slow to import, and only needed here.
 
@@ -71,7 +76,7 @@ def solve_stack(
 ) -> Fields:
     """Each plane's fields, from its own keypoints, stacked. A plane with no keypoints is zero."""
     *sizes, rows, cols = shape = tuple(checks.count("shape", size) for size in shape)
-    planes = planes_of(keypoints)
+    planes = planes_of(keypoints) if isinstance(keypoints, Keypoints) else np.empty((0, 0))
     if planes.shape[1] != len(sizes):
         raise ValueError(
             f"shape {shape} has {len(sizes)} axes before (rows, cols), but the keypoints have "

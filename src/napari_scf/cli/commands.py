@@ -83,7 +83,7 @@ def close_gaps(
     settings: opt.SettingsFile = None,
     images: opt.Images = None,
     threshold: opt.Threshold = None,
-    invert: opt.Invert = False,
+    invert: opt.Invert = None,
     format: opt.MaskFormat = None,
     rois: opt.Rois = False,
     max_gap: opt.MaxGap = None,

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..io.formats import IMAGE_SUFFIXES, is_zarr
 
-SUMMARY_ENDING = "_summary.csv"
+SUMMARY_ENDING, OVERLAY_ENDING = "_summary.csv", "_overlay.png"  # never inputs, unless named
 
 
 def stem_of(path: Path) -> str:
@@ -44,7 +44,7 @@ def _usable(paths: list[Path], suffixes: Collection[str]) -> list[Path]:
         for path in paths
         if path.suffix.lower() in suffixes
         and not path.name.startswith(".")
-        and not path.name.endswith(SUMMARY_ENDING)
+        and not path.name.endswith((SUMMARY_ENDING, OVERLAY_ENDING))
     )
 
 

@@ -95,7 +95,7 @@ Images = Annotated[
 Threshold = Annotated[
     float | None, typer.Option(help="Make the mask from the values above this, as for a JPEG.")
 ]
-Invert = Annotated[bool, typer.Option("--invert", help="The curves are dark: 0, or at most the threshold.")]
+Invert = Annotated[bool | None, typer.Option(help="The curves are dark: 0, or at most the threshold.")]
 Rois = Annotated[bool, typer.Option("--rois", help="Also write the bridges for Fiji's ROI Manager.")]
 MaskFormat = Annotated[Literal["png", "tiff", "zarr"] | None, typer.Option(help="By default like the input.")]
 MaxGap = Annotated[float | None, _setting("max_gap", "The longest gap to close, in pixels.", "Gaps")]

@@ -11,12 +11,13 @@ from PIL import Image, ImageDraw
 from .. import disk
 from ..angles import to_steps
 from ..contours.gaps.bridge import Bridge
+from ..detect.lazy_grey import lazy_grey
 from ..keypoints import Keypoints
-from ..large import lazy_grey
 
 _LARGEST, _SMALLEST = 2048, 512  # px along the longer side
 _DIMMING = 0.7  # of the image, so that colours stand out
 _MARK, _GLOW = (0, 230, 255), (255, 130, 0)
+_GLOWING = 0.5  # share of a field
 _ARROW = 12  # px
 
 
@@ -31,8 +32,11 @@ class Overlay:
         self._pen = ImageDraw.Draw(self._picture)
 
     def with_field(self, field: Any) -> Self:
-        """Add a glow where the field is strong."""
-        self._picture.paste(_GLOW, mask=self._layer(np.sqrt(_stretched(self._reduced(lazy_grey(field))))))
+        """Add a glow, which is full on the strongest pixels that together hold half of the field."""
+        values = self._reduced(da.asarray(field))
+        ordered = np.sort(values, axis=None)
+        full = ordered[np.searchsorted(ordered.cumsum(), (1 - _GLOWING) * ordered.sum())] or 1
+        self._picture.paste(_GLOW, mask=self._layer(np.sqrt(np.minimum(values / full, 1))))
         return self
 
     def with_keypoints(self, keypoints: Keypoints) -> Self:

@@ -1,7 +1,6 @@
 """What each command does with one file."""
 
 import math
-import warnings
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,19 +10,22 @@ import dask.array as da
 import numpy as np
 
 from .. import io
+from ..contours.gaps.lazy import LazyRepair
+from ..contours.masks import require_labels
+from ..detect.lazy_grey import lazy_grey
 from ..fields import FIELD_NAMES
 from ..io.formats import IMAGE_SUFFIXES, KEYPOINT_SUFFIXES, image_format
 from ..io.images import LARGEST_LOADED
 from ..keypoints import Keypoints
-from ..large import LazyRepair, lazy_grey
 from ..settings import Settings
 from ..stacks import MOST_COLOURS, grey_shape, has_colours
 from ..tasks import Progress, part
-from .inputs import Companions
+from .inputs import OVERLAY_ENDING, Companions
 from .overlay import Overlay
 from .plan import Job
 
 _EXTENSIONS = {"png": ".png", "jpeg": ".png", "tiff": ".ome.tif", "zarr": ".ome.zarr"}
+_MOSTLY = 0.7  # Of a mask of curves, less than this is set.
 _TILE = 1024  # px
 
 
@@ -71,7 +73,7 @@ class Step(ABC):
         """Write the outputs, and return the `figures`."""
 
     def _overlay_ending(self, name: str) -> dict[str, str]:
-        return {"overlay": f"_{name}_overlay.png"} if self.overlay else {}
+        return {"overlay": f"_{name}{OVERLAY_ENDING}"} if self.overlay else {}
 
 
 @dataclass(frozen=True)
@@ -137,7 +139,7 @@ class Solve(Step):
             written, axes = io.read_image(job.outputs["fields"])
             completion = np.take(written, FIELD_NAMES.index("completion"), axes.axis_labels.index("c"))
             overlay = Overlay(da.zeros(shape[-2:]) if image is None else image)
-            overlay.with_field(completion).with_keypoints(keypoints).write(job.outputs["overlay"])
+            overlay.with_keypoints(keypoints).with_field(completion).write(job.outputs["overlay"])
         return len(keypoints), fields.sigma2, fields.tau
 
     def _without_image(self, source: Path) -> tuple[Settings, Keypoints, Any, Any]:
@@ -158,7 +160,7 @@ class CloseGaps(Step):
 
     images: Path | None
     threshold: float | None
-    invert: bool
+    invert: bool | None
     rois: bool
     format: str | None
     on_cluster: bool
@@ -195,9 +197,20 @@ class CloseGaps(Step):
         if has_colours(pixels.shape):  # Rounded up, so that no colour turns into the background.
             mask = da.ceil(lazy_grey(pixels) - 1e-6).astype(pixels.dtype)
         if self.threshold is not None or self.invert:
-            mask = ((mask > (self.threshold or 0)) != self.invert) * np.uint8(255)
-        if loaded and np.count_nonzero(mask := np.asarray(mask)) > mask.size / 2:
-            warnings.warn("Most of the mask is set. If its curves are dark, add --invert.", stacklevel=1)
+            mask = ((mask > (self.threshold or 0)) != bool(self.invert)) * np.uint8(255)
+        if not loaded:
+            return mask
+        mask = np.asarray(mask)
+        try:
+            require_labels(mask.reshape(-1, mask.shape[-1]))
+        except ValueError as error:
+            raise ValueError(
+                "It is a grey image, not a mask. Add --threshold, as in --threshold 127."
+            ) from error
+        if self.invert is None and _MOSTLY < np.count_nonzero(mask) / mask.size < 1:
+            raise ValueError(
+                "Most of the mask is set. Add --invert if its curves are dark, or else --no-invert."
+            )
         return mask
 
 

@@ -16,7 +16,6 @@ _PIXELS = ("", "px", NO_UNIT, "pixels")
 _DEGREES = ("deg", "degree", "degrees", "°", "º", "\ufffd")  # The last is ° from a file that is not UTF-8.
 _RADIANS = ("rad", "radian", "radians")
 _FIRST_PLANE = {"t": 0, "frame": 1, "z": 0, "slice": 1}  # Fiji counts from 1.
-_SUMMARY_LABELS = ("Mean", "SD", "Min", "Max")
 
 
 @dataclass(frozen=True)
@@ -67,9 +66,6 @@ def _share(layout: Layout, names: Collection[str]) -> float:
 def table_keypoints(table: Table, pixel_size: np.ndarray | None) -> Keypoints:
     """The keypoints in a table. `pixel_size` is the (row, col) size of a pixel in the table's units."""
     layout = _layout_of(table)
-    if "label" in table.names and table.texts("label")[-4:] == list(_SUMMARY_LABELS):
-        measured = np.arange(len(table.rows))[::-1] >= 4
-        table.require("label", measured, "is a row of Fiji's summary, not a keypoint. Delete those rows")
     roles = [layout.role] * len(table.rows)
     if "role" in table.names:
         roles = [cell.lower() or layout.role for cell in table.texts("role")]

@@ -1,8 +1,12 @@
 """TIFF: plain, ImageJ and OME in, OME out."""
 
 import json
+import logging
+import re
 import tempfile
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -36,6 +40,7 @@ _UNITS = {symbol: name for name, symbol in _SYMBOLS.items()} | {name: name for n
 _UNITS |= dict.fromkeys(["um", "micron", "microns", r"\u00B5m"], "micrometer") | {"sec": "second"}  # ImageJ's
 _SIZE_NAMES = {"t": "TimeIncrement", "z": "PhysicalSizeZ", "y": "PhysicalSizeY", "x": "PhysicalSizeX"}
 _OME_TYPES = ("int8", "int16", "int32", "uint8", "uint16", "uint32", "float32", "float64")
+_LOST_PAGES = re.compile("page offset|offset to page|tag list of page|corrupted file|are zeroed")
 _LARGEST_CLASSIC = 2**31  # bytes; beyond 4 GB a file must be a BigTIFF
 
 
@@ -61,8 +66,10 @@ class _Pixels:
 
 def read_tiff(path: Path) -> tuple[da.Array, Frame]:
     """The finest level of the first image, not loaded, and its frame."""
-    with tifffile.TiffFile(path) as tiff:
+    with _refusing_lost_pages(), tifffile.TiffFile(path) as tiff:
         series = tiff.series[0]
+        if len(tiff.series) > 1 and tiff.series[1].shape == series.shape:
+            warnings.warn(f"Only the first of the {len(tiff.series)} images in {path} is read.", stacklevel=1)
         page = series.keyframe
         pixels = _Pixels(path.absolute(), series.shape, series.dtype.newbyteorder("="))
         planes = len(grey_shape(series.shape)) - 2
@@ -84,6 +91,24 @@ def read_tiff(path: Path) -> tuple[da.Array, Frame]:
     scale, units = zip(*(sizes.get(label, (1, NO_UNIT)) for label in labels), strict=True)
     frame = Frame(scale, (), [_UNITS.get(unit, NO_UNIT) for unit in units], labels)
     return da.from_array(pixels, chunks, name=False, meta=np.empty(0, pixels.dtype)), frame
+
+
+@contextmanager
+def _refusing_lost_pages() -> Iterator[None]:
+    """Of a stack that is cut short, tifffile only logs a complaint, and gives fewer planes or zeros."""
+    complaints: list[str] = []
+
+    def note(record: logging.LogRecord) -> bool:
+        complaints.append(record.getMessage())
+        return False
+
+    tifffile.logger().addFilter(note)
+    try:
+        yield
+    finally:
+        tifffile.logger().removeFilter(note)
+    if any(map(_LOST_PAGES.search, complaints)):
+        raise ValueError("some of its planes are missing")
 
 
 def _ome_sizes(xml: str) -> dict[str, tuple[float, str]]:

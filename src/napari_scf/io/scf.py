@@ -99,9 +99,9 @@ def _opened(file: Path) -> zipfile.ZipFile:
 def _check_length(characters: int) -> None:
     if characters > _LONGEST_DOCUMENT:
         raise checks.TooLargeError(
-            f"The keypoints and bridges take more than {_LONGEST_DOCUMENT / 1e6:g} MB, the limit of a .scf file."
+            f"The keypoints and bridges take more than {_LONGEST_DOCUMENT / 1e6:g} MB. Keep them as CSV."
         )
-    checks.require_memory(_BYTES_PER_CHARACTER * characters, "Reading the keypoints and bridges", "")
+    checks.require_memory(_BYTES_PER_CHARACTER * characters, "Reading it", "Keep them as CSV.")
 
 
 def _to_document(project: Project) -> dict[str, Any]:

@@ -18,14 +18,16 @@ from .. import checks, disk
 LONGEST_TABLE = 200 * 10**6  # bytes
 _BYTES_PER_CHARACTER = 25  # of cells held as strings
 _TITLE_LINES = 200  # most lines above the header
+_LONGEST_HEADER = 100_000  # characters
 _DELIMITERS = ",;\t| "
 _UNIT = re.compile(r"(.*?)\s*(?:[(\[](.*)[)\]]|[ _](deg|degrees|rad|radians|px|[nuµμm]m))")
 _GROUPED = {  # For each decimal mark, a number whose thousands are set off by something else.
-    ".": re.compile(r"[-+]?[1-9]\d{0,2}([,' ’]\d{3})+(\.\d*)?"),
-    ",": re.compile(r"[-+]?[1-9]\d{0,2}([.' ’]\d{3})+(,\d*)?"),
+    ".": re.compile(r"[-+]?[1-9]\d{0,2}([,' ’])\d{3}(\1\d{3})*(\.\d*)?"),
+    ",": re.compile(r"[-+]?[1-9]\d{0,2}([.' ’])\d{3}(\1\d{3})*(,\d*)?"),
 }
 _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
 _TYPOGRAPHY = str.maketrans({"−": "-", "–": "-", "\xa0": " ", "\u202f": " ", "°": None})
+_SUMMARY_WORDS = ("total", "totals", "grand total", "sum", "mean", "average", "max")  # Fiji's ends in Max.
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
@@ -110,7 +112,7 @@ def read_table(path: Path, fitness: Callable[[Collection[str]], float]) -> Table
         (number, delimiter, cells)
         for number, line in enumerate(top, 1)
         for delimiter in _DELIMITERS
-        for _, cells in _rows([line.lstrip("#")], delimiter, number, strict=False)
+        for _, cells in _rows([line[:_LONGEST_HEADER].lstrip("#")], delimiter, number, strict=False)
     ]
     if not headers:
         raise ValueError("It is empty.")
@@ -138,6 +140,9 @@ def _fill(table: Table, lines: Iterable[str]) -> None:
             )
         table.rows.append(cells)
         table.lines.append(line)
+    for cell in table.rows[-1] if table.rows else []:
+        if cell.lower().rstrip(":") in _SUMMARY_WORDS:
+            raise ValueError(f"line {table.lines[-1]}: {cell!r} marks a summary, not data. Delete such rows.")
 
 
 def _rows(lines: Iterable[str], delimiter: str, first: int, strict: bool) -> Iterator[tuple[int, list[str]]]:
@@ -154,7 +159,7 @@ def _rows(lines: Iterable[str], delimiter: str, first: int, strict: bool) -> Ite
 
 
 def _name_and_unit(cell: str) -> tuple[str, str]:
-    name = cell.strip().lower()[:200]
+    name = re.sub(r"[ _](?=\d$)", "-", cell.strip().lower()[:200])  # "Axis 0" is axis-0.
     match = _UNIT.fullmatch(name)
     return (match[1], (match[2] or match[3] or "").strip()) if match else (name, "")
 

@@ -47,6 +47,10 @@ class Method(ABC):
     name: ClassVar[str]
     steerable: ClassVar[bool] = False  # whether it follows `Problem.decay`
 
+    def fixed_for(self, problem: Problem) -> "Method":
+        """The method with its automatic options set as for this problem, so that its tiles agree."""
+        return self
+
     @abstractmethod
     def bytes_needed(self, problem: Problem) -> float:
         """Peak memory of `run`, results included."""

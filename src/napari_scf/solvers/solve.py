@@ -1,6 +1,8 @@
 """`solve`: check the arguments, fill in the defaults, and run a method."""
 
 from collections.abc import Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,6 +10,7 @@ from numpy.typing import ArrayLike
 from .. import checks
 from ..fields import Fields
 from ..keypoints import Keypoints
+from ..stacks import solve_stack
 from ..tasks import Progress, available_threads, ignore_progress
 from .method import METHODS, Method, Problem, method_class
 from .parameters import ANGLE_SD, ORIENTATIONS, POSITION_SD, default_parameters
@@ -30,6 +33,7 @@ def solve(
     *,
     barrier: ArrayLike | None = None,
     volumes: bool = True,
+    tile: int | None = None,
     threads: int | None = None,
     progress: Progress = ignore_progress,
 ) -> Fields:
@@ -40,7 +44,8 @@ def solve(
     keypoints : Keypoints
         Where contours start and stop. Whatever part of a keypoint lies off the image is lost.
     shape : (rows, cols)
-        Size of the image. Paths that leave it are lost.
+        Size of the image. Paths that leave it are lost. With `StackKeypoints` it may be that of
+        a stack, which is solved plane by plane into fields of (t, θ, row, col).
     method : str or Method
         A method's name, or an object that carries its options, such as ``Pyramid()``.
     sigma2 : float, optional
@@ -59,6 +64,9 @@ def solve(
         Paths stop at its non-zero pixels.
     volumes : bool
         If False, each field has one plane, the sum over θ. That saves time and memory.
+    tile : int, optional
+        Solve in squares of this many pixels a side. The fields are then lazy dask arrays, and
+        `guide` and `barrier` may be lazy too.
     threads : int, optional
         All available cores by default. The result does not depend on it.
     progress : callable, optional
@@ -76,6 +84,16 @@ def solve(
     (36, 64, 64)
     """
     solver = method if isinstance(method, Method) else method_class(method)()
+    if np.ndim(shape) == 1 and len(shape) > 2:
+        walk: dict[str, Any] = {
+            "sigma2": sigma2,
+            "tau": tau,
+            "position_sd": position_sd,
+            "angle_sd": angle_sd,
+        }
+        output: dict[str, Any] = {"orientations": orientations, "volumes": volumes, "tile": tile}
+        solve_plane = partial(solve, method=solver, threads=threads, **walk, **output)
+        return solve_stack(solve_plane, keypoints, shape, guide, barrier, progress)
     size = _checked_shape(shape)
     _check_keypoints(keypoints, size)
     if sigma2 is None or tau is None:
@@ -83,10 +101,10 @@ def solve(
         sigma2 = usual_sigma2 if sigma2 is None else sigma2
         tau = usual_tau if tau is None else tau
     tau = checks.number("tau", tau, above=True)
-    decay = None
-    if guide is not None or barrier is not None:
-        if not solver.steerable:
-            raise ValueError(f"The {solver.name} method takes no guide or barrier. Use method='march'.")
+    decay, steered = None, guide is not None or barrier is not None
+    if steered and not solver.steerable:
+        raise ValueError(f"The {solver.name} method takes no guide or barrier. Use method='march'.")
+    if steered and tile is None:
         checks.require_memory(32 * size[0] * size[1], f"A guide of shape {size}", "Crop the image.")
         decay = decay_rates(size, tau, guide, barrier)
     problem = Problem(
@@ -101,10 +119,14 @@ def solve(
         volumes=volumes,
         threads=available_threads() if threads is None else checks.count("threads", threads, high=1024),
     )
+    if tile is not None:
+        from .tiles import solve_tiles  # It imports dask, which is slow.
+
+        return solve_tiles(solver, problem, tile, guide, barrier)
     checks.require_memory(
         solver.bytes_needed(problem),
         f"Solving shape {size} with {orientations} orientations",
-        "Use a smaller shape, fewer orientations, or volumes=False for only the sums over θ.",
+        "Use a smaller shape, fewer orientations, volumes=False for only the sums over θ, or tile=1024.",
     )
     source, sink, completion = (
         field if volumes or len(field) == 1 else field.sum(0, keepdims=True)
@@ -116,7 +138,7 @@ def solve(
 
 def _checked_shape(shape: Sequence[int]) -> tuple[int, int]:
     if np.ndim(shape) != 1 or len(shape) != 2:
-        raise ValueError(f"shape must be (rows, cols), not {shape!r}. For a colour image use shape[:2].")
+        raise ValueError(f"shape must be (rows, cols), not {shape!r}.")
     return checks.count("shape", shape[0]), checks.count("shape", shape[1])
 
 

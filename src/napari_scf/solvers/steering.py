@@ -9,14 +9,22 @@ RELIEF = 0.9  # share of the decay that the strongest evidence removes
 
 
 def decay_rates(
-    shape: tuple[int, int], tau: float, guide: ArrayLike | None, barrier: ArrayLike | None
+    shape: tuple[int, int],
+    tau: float,
+    guide: ArrayLike | None,
+    barrier: ArrayLike | None,
+    limits: tuple[float, float] | None = None,
 ) -> np.ndarray:
-    """1/τ where the guide is darkest, a tenth of that where it is brightest, infinity on the barrier."""
+    """1/τ where the guide is darkest, a tenth of that where it is brightest, infinity on the barrier.
+
+    For a tile, `limits` are the darkest and the brightest values of the whole guide.
+    """
     rates = np.full(shape, 1 / tau, np.float32)
     if guide is not None:
         evidence = _plane("guide", guide, shape)
-        if span := np.ptp(evidence):
-            rates *= 1 - RELIEF * (evidence - evidence.min()) / span
+        low, high = map(float, limits or (evidence.min(), evidence.max()))
+        if high > low:
+            rates *= 1 - RELIEF * (evidence - low) / (high - low)
     if barrier is not None:
         rates[_sealed(_plane("barrier", barrier, shape) != 0)] = np.inf
     return rates

@@ -61,7 +61,7 @@ def close_gaps(
     """
     shared: dict[str, Any] = {"spacing": spacing, "labels": labels}
     if np.ndim(mask) > 2 or getattr(mask, "chunks", None) is not None:
-        from ...large import close_gaps_by_parts  # It imports this package.
+        from .parts import close_gaps_by_parts  # It imports dask, which is slow.
 
         return close_gaps_by_parts(mask, image, max_gap, min_confidence=min_confidence, progress=progress, **shared)
     least = checks.number("min_confidence", min_confidence, high=1)

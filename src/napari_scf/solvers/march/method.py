@@ -46,6 +46,9 @@ class March(Method):
     def _headings(self, problem: Problem) -> int:
         return GRAIN * math.ceil(self.headings / GRAIN) if self.headings else inner_headings(problem)
 
+    def fixed_for(self, problem: Problem) -> "March":
+        return replace(self, headings=self._headings(_resolvable(problem)))
+
     def bytes_needed(self, problem: Problem) -> float:
         problem = _resolvable(problem)
         rows = len(fan(self._headings(problem)))

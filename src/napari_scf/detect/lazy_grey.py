@@ -5,9 +5,9 @@ from typing import Any
 import dask.array as da
 import numpy as np
 
-from ..detect.images import LUMINANCE
 from ..stacks import has_colours
-from .tiling import as_lazy
+from ..tiling import as_lazy
+from .images import LUMINANCE
 
 
 def lazy_grey(image: Any) -> da.Array:

@@ -16,10 +16,10 @@ from scipy.spatial import KDTree
 from .. import checks
 from ..fields import FIELD_NAMES, Fields
 from ..keypoints import States
-from ..solvers.method import Method, Problem
-from ..solvers.steering import RELIEF, decay_rates
 from ..tasks import ignore_progress
-from .tiling import Box, Tile, Tiling, as_lazy, read, result
+from ..tiling import Box, Tile, Tiling, as_lazy, read, result
+from .method import Method, Problem
+from .steering import RELIEF, decay_rates
 
 DECAY_LENGTHS = 7  # in the margin
 _GRID = 32  # px; windows start on it, so that a method's coarser grids line up with the untiled ones
@@ -35,6 +35,7 @@ def solve_tiles(solver: Method, problem: Problem, tile: int, guide: Any, barrier
                 f"{name} must be one grey plane of shape {problem.shape}, not {np.shape(plane)}."
             )
     guide, barrier = as_lazy(guide), as_lazy(barrier)
+    solver = solver.fixed_for(problem)
     margin = _margin(problem, guided=guide is not None)
     problem = replace(problem, threads=1 if tiling.counts != (1, 1) else problem.threads)
     widest = np.minimum(problem.shape, tiling.side + 2 * margin + _GRID).tolist()

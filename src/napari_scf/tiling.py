@@ -12,8 +12,8 @@ import numpy as np
 from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import List, Task, TaskRef
 
-from .. import checks
-from ..stacks import has_colours
+from . import checks
+from .stacks import has_colours
 
 MOST_TILES = 100_000
 Tile = tuple[int, int]  # how many tiles lie above it, and to its left
