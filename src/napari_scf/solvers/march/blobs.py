@@ -1,14 +1,14 @@
-"""Keypoints as separable Gaussian blobs, laid out for the sweeps of one sector."""
+"""Keypoints as separable Gaussian blobs, laid out for the sweeps."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from ...angles import turn
+from ...angles import plane_angles, turn
 from ...keypoints import States
 from ..method import Problem
-from .headings import fan
+from .headings import along, fan
 from .kernel import kernel
 
 REACH = 4  # standard deviations
@@ -16,13 +16,13 @@ SAMPLED = 0.55  # cells; a narrower Gaussian, sampled, would lose its mean and v
 
 
 class Blobs(NamedTuple):
-    """Sorted by their first line. Those from `spans[x, 0]` to `spans[x, 1]` touch line x."""
+    """One sector's, sorted by their first line. Those from `spans[x, 0]` to `spans[x, 1]` touch line x."""
 
     spans: np.ndarray
     places: np.ndarray
     first_lines: np.ndarray
-    first_pixels: np.ndarray
     by_line: np.ndarray
+    first_pixels: np.ndarray
     by_pixel: np.ndarray
     by_heading: np.ndarray
 
@@ -32,49 +32,61 @@ def blob_radius(problem: Problem) -> int:
     return min(max(math.ceil(REACH * problem.position_sd), 1 + (problem.position_sd > 0)), max(problem.shape))
 
 
-def lay_out(states: States, problem: Problem, headings: int, axis: int, along: int) -> Blobs:
-    """The blobs of the sector around the heading `axis`, whose lines are numbered by coordinate `along`."""
-    step = 360 / headings
+def lay_out(states: States, problem: Problem, headings: int) -> list[Blobs]:
+    """The blobs of each of the four sectors."""
+    step, radius = 360 / headings, blob_radius(problem)
     sd = min(problem.angle_sd, 360) / step
-    laps = math.ceil(REACH * sd / headings)
-    offsets = turn(states.angles[:, None] - axis, fan(headings)) / step
-    centres = states.angles[:, None] / step
-    shares = sum(_profile(offsets + lap * headings, centres, sd) for lap in range(-laps, laps + 1))
-    used = np.flatnonzero(np.any(shares, axis=1))
-    used = used[np.argsort(states.positions[used, along], kind="stable")]
-    positions, radius = states.positions[used], blob_radius(problem)
+    laps = round(REACH * sd / headings)
+    offsets = turn(states.angles[:, None], plane_angles(headings)) / step
+    shares = sum(_profile(offsets + lap * headings, sd) for lap in range(-laps, laps + 1))
+    by_heading = (shares * states.weights[:, None]).astype(np.float32)
 
-    firsts, profiles = [], []
-    for dimension in (along, 1 - along):
-        size, centres = problem.shape[dimension], positions[:, dimension, None]
+    sides = []
+    for centres, size in zip(states.positions.T, problem.shape, strict=True):
         width = min(2 * radius + 1, size)
         first = (centres.round() - radius).clip(0, size - width)
-        firsts.append(first[:, 0].astype(np.int64))
-        profiles.append(_profile(first + np.arange(width) - centres, centres, problem.position_sd))
-    lines = np.arange(problem.shape[along])[:, None]
-    spans = np.searchsorted(firsts[0], lines - [profiles[0].shape[1], 0], "right")
-    profiles.append(np.asarray(shares)[used] * states.weights[used, None])
-    return Blobs(spans, states.places[used], *firsts, *(values.astype(np.float32) for values in profiles))
+        profile = _profile((first - centres)[:, None] + np.arange(width), problem.position_sd)
+        sides.append((first.astype(np.int64), profile.astype(np.float32)))
+
+    sectors = []
+    for quarter in range(4):
+        in_fan = by_heading.take(np.round((fan(headings) + 90 * quarter) / step).astype(int), 1, mode="wrap")
+        (first, by_line), across = sides[along(quarter)], sides[1 - along(quarter)]
+        used = in_fan.any(1).nonzero()[0]
+        used = used[first[used].argsort(kind="stable")]
+        lines = np.arange(problem.shape[along(quarter)])[:, None]
+        spans = first[used].searchsorted(lines - [by_line.shape[1], 0], "right")
+        sectors.append(
+            Blobs(spans, *(values[used] for values in (states.places, first, by_line, *across, in_fan)))
+        )
+    return sectors
 
 
-def _profile(offsets: np.ndarray, centres: np.ndarray, sd: float) -> np.ndarray:
+def _profile(offsets: np.ndarray, sd: float) -> np.ndarray:
     """Weights at these offsets, with the blob's mean, and its variance or the least that the grid allows."""
-    fraction = centres % 1
+    fraction = offsets[:, :1] % 1
     if sd >= SAMPLED:
-        total = sd * math.sqrt(2 * np.pi) * (1 + 2 * np.exp(-2 * (np.pi * sd) ** 2) * np.cos(2 * np.pi * fraction))
-        return np.where(abs(offsets) <= REACH * sd + 0.499, np.exp(-0.5 * (offsets / sd) ** 2) / total, 0)
+        aliasing = 2 * math.exp(-2 * (math.pi * min(sd, 9)) ** 2) * np.cos(2 * np.pi * fraction)
+        weights = np.exp(-0.5 * (offsets / sd) ** 2) / (sd * math.sqrt(2 * math.pi) * (1 + aliasing))
+        return np.where(abs(offsets) < math.ceil(REACH * sd) + 0.499, weights, 0)
     side = np.maximum(sd**2 - fraction * (1 - fraction), 0) / 2
-    before, here, after = (np.maximum(1 - abs(offsets + shift), 0) for shift in (-1, 0, 1))
+    before, here, after = (np.maximum(1 - abs(offsets + shift), 0).round(9) for shift in (-1, 0, 1))
     return side * (before + after) + (1 - 2 * side) * here
 
 
 @kernel
-def stamp(blobs: Blobs, line: int, j: int, start: int, without: int, scale: float, out: np.ndarray) -> None:
-    """Add the blobs, but for those of one place, to heading `j` of the pixels from `start` on a line."""
-    width = blobs.by_pixel.shape[1]
+def stamp(blobs: Blobs, line: int, start: int, size: int, without: int, out: np.ndarray) -> bool:
+    """Add the blobs, but for one place's, to `size` pixels of a line from `start`. Says if there are any."""
+    width, lit = blobs.by_pixel.shape[1], False
     for n in range(blobs.spans[line, 0], blobs.spans[line, 1]):
         first = blobs.first_pixels[n] - start
-        if -width < first < len(out) and blobs.by_heading[n, j] > 0 and blobs.places[n] != without:
-            weight = scale * blobs.by_heading[n, j] * blobs.by_line[n, line - blobs.first_lines[n]]
-            for i in range(max(0, -first), min(width, len(out) - first)):
-                out[first + i] += weight * blobs.by_pixel[n, i]
+        if -width < first < size and blobs.places[n] != without:
+            lit = True
+            profile = blobs.by_pixel[n, max(0, -first) : size - first]
+            for j in range(1, len(out) - 1):
+                weight = blobs.by_heading[n, j] * blobs.by_line[n, line - blobs.first_lines[n]]
+                if weight > 0:
+                    pixels = out[j, max(0, first) :]
+                    for i in range(len(profile)):
+                        pixels[i] += weight * profile[i]
+    return lit

@@ -1,15 +1,22 @@
 """The headings used inside, and how they add up to the planes that are returned."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
+from ...angles import plane_angles, turn
 from ..method import Problem
 
 REACH = 60  # degrees from its axis to a sector's rim
 CORE = 45  # degrees from its axis within which a sector supplies the result
 GRAIN = 24  # With a multiple of this many headings, rims and cores fall on headings.
 MOST = 360
+
+
+def along(quarter: int) -> int:
+    """The coordinate that numbers the lines of the sector around `quarter` × 90°."""
+    return 1 - quarter % 2
 
 
 def spacing(problem: Problem) -> float:
@@ -30,15 +37,15 @@ def inner_headings(problem: Problem) -> int:
 
 def fan(headings: int) -> np.ndarray:
     """A sector's headings, in degrees from its axis. The first and the last are its rims."""
-    return np.linspace(-REACH, REACH, headings * 2 * REACH // 360 + 1)
+    return np.arange(headings * 2 * REACH // 360 + 1) * (360 / headings) - REACH
 
 
-def bin_shares(headings: int, axis: float, planes: int) -> np.ndarray:
+@lru_cache(maxsize=8)
+def bin_shares(headings: int, quarter: int, planes: int) -> np.ndarray:
     """(plane, heading of the fan): integrals over each bin's part of the core, by linear interpolation."""
     step = 360 / headings
-    centres = (np.arange(planes) * 360 / planes - axis + 180) % 360 - 180
+    centres = turn(90 * quarter, plane_angles(planes))
     borders = centres[:, None, None] + np.array([-180, 180]) / planes + np.array([[-360], [0], [360]])
     offsets = ((borders.clip(-CORE, CORE)[..., None] - fan(headings)) / step).clip(-1, 1)
     areas = offsets * (1 - abs(offsets) / 2)
-    shares = (areas[:, :, 1] - areas[:, :, 0]).sum(1)
-    return np.where(shares > 1e-9, shares, 0).astype(np.float32)
+    return (areas[:, :, 1] - areas[:, :, 0]).sum(1).round(9).astype(np.float32)

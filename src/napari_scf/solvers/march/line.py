@@ -5,11 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from .blobs import Blobs, stamp
-from .kernel import FAINTEST, kernel
+from .kernel import FAINTEST, inlined, kernel
+from .lanes import LANES, Lanes, larger, load, smaller, store, zero_unless_above
+from .memory import padded, zeros
 
-PAD = 8  # pixels on each side of a line, for the taps of a move
-ZERO, FAINT = np.float32(0), np.float32(FAINTEST)
-BACKGROUND = np.float32(FAINTEST / 64)  # keeps the tridiagonal solve clear of denormals
+PAD = LANES  # pixels before and after a line, for the taps of a move
+BLOCKED = 1e10  # stands for an infinite rate, which fast arithmetic does not allow
+BACKGROUND = FAINTEST / 64  # keeps the tridiagonal solve clear of denormals
 
 
 class Course(NamedTuple):
@@ -17,145 +19,131 @@ class Course(NamedTuple):
 
     scheme: np.ndarray
     blobs: Blobs
-    extra_decay: np.ndarray  # (line, pixel) rates beyond the scheme's own, or empty
+    extra_decay: np.ndarray  # (line, PAD + pixel) rates beyond the scheme's own, or empty
     step: int  # from one line to the next: 1 or -1
 
 
 class Front(NamedTuple):
-    """Padded working arrays over (heading, pixel)."""
+    """Working arrays for one line."""
 
-    leaving: np.ndarray  # w; the rims' rows hold z, and the caller fills them
-    entering: np.ndarray  # the right-hand side
-    turning: np.ndarray  # z for the headings that other sectors need, after two rows of fluxes
+    leaving: np.ndarray  # gain × w over (parity of the line that it enters, heading, PAD + pixel)
+    fresh: np.ndarray  # s over (heading, pixel); zero between steps
+    halfway: np.ndarray  # for one set of lanes, r and then z of each heading; flat, for fixed offsets
+    handed: np.ndarray  # z at -30° and 30°
 
 
 def new_front(headings: int, pixels: int) -> Front:
     """A front with nothing in it."""
-    width = -(-pixels // 16) * 16 + 2 * PAD
-    return Front(*(_aligned(rows, width) for rows in (headings, headings, 4)))
-
-
-def _aligned(rows: int, width: int) -> np.ndarray:
-    room = np.zeros(rows * width + 8, np.float32)
-    return room[-room.ctypes.data % 32 // 4 :][: rows * width].reshape(rows, width)
+    width = padded(pixels)
+    shapes = (2, headings, width + PAD + LANES), (headings, width), (headings * 2 * LANES,), (2, width)
+    return Front(*map(zeros, shapes))
 
 
 @kernel
 def advance(
-    course: Course, front: Front, line: int, start: int, size: int, without: int, inside: np.ndarray
+    course: Course,
+    front: Front,
+    line: int,
+    start: int,
+    size: int,
+    without: int,
+    rims: np.ndarray,
+    inside: np.ndarray,
 ) -> None:
     """Cross `size` pixels of a line, from `start`, leaving out the blobs of the place `without`.
 
-    If `inside` has rows, it gets u for that many of the middle headings.
+    `rims` is z at both rims. If `inside` has rows, it gets u.
     """
-    scheme, blobs = course.scheme, course.blobs
-    leaving, entering, turning = front
+    scheme, before = course.scheme, front.leaving[line % 2]
+    # Nothing comes in over one end of the line, and over the other the field goes on level.
+    for j in range(1, len(scheme) - 1):
+        store(before, (j, 0), before[j, PAD] * (scheme[j].toward < 0))
+        store(before, (j, PAD + size), before[j, PAD + size - 1] * (scheme[j].toward > 0))
+    # Most lines need none of the branches, and a copy of the loop without them is much faster.
+    if stamp(course.blobs, line, start, size, without, front.fresh) or len(course.extra_decay):
+        _cross(
+            course, front, line, start, size, rims, inside, True, len(course.extra_decay) > 0, len(inside) > 0
+        )
+    elif len(inside):
+        _cross(course, front, line, start, size, rims, inside, False, False, True)
+    else:
+        _cross(course, front, line, start, size, rims, inside, False, False, False)
+
+
+@inlined
+def _cross(
+    course: Course,
+    front: Front,
+    line: int,
+    start: int,
+    size: int,
+    rims: np.ndarray,
+    inside: np.ndarray,
+    lit: bool,
+    steered: bool,
+    recording: bool,
+) -> None:
+    scheme, rates, fresh, halfway = course.scheme, course.extra_decay, front.fresh, front.halfway
+    before, after = front.leaving[line % 2], front.leaving[1 - line % 2]
     rim = len(scheme) - 1
-    lit = blobs.spans[line, 0] < blobs.spans[line, 1]
-    steered = len(course.extra_decay) > 0
-    on = slice(PAD, PAD + size)
+    for i in range(0, size, LANES):
+        here = PAD + start + i
+        y = load(rims, (0, i))
+        store(halfway, (LANES,), y)
+        for j in range(1, rim):
+            heading = scheme[j]
+            right = _moved(heading, before, j, PAD + i)
+            if steered:
+                extra = load(rates, (line, here))
+                unblocked = larger(1 - extra * (2 / BLOCKED), 0)
+                right = _faded(right, heading.length * extra) + unblocked * load(fresh, (j, i))
+            elif lit:
+                right = right + load(fresh, (j, i))
+            y = (right + BACKGROUND) * heading.pivot - heading.beside * y
+            store(halfway, (2 * j * LANES,), right)
+            store(halfway, ((2 * j + 1) * LANES,), y)
 
-    for j in range(1, rim):
-        _move(scheme[j], leaving[j], turning[0], entering[j, on])
-        if lit:
-            stamp(blobs, line, j, start, without, np.float32(1), entering[j, on])
-        if steered:
-            _fade(entering[j, on], course.extra_decay[line], start, 0, scheme[j].length)
-        _eliminate(scheme[j], entering[j, on], leaving[j - 1, on], leaving[j, on])
+        heading, z = scheme[rim - 1], y - scheme[rim - 1].beside * load(rims, (1, i))
+        most = heading.cap * load(halfway, (2 * (rim - 1) * LANES,)) + heading.slack
+        gained = larger(heading.rate * (load(rims, (1, i)) - z), 0 - most)
+        for j in range(rim - 1, 0, -1):
+            heading, below, right = scheme[j], scheme[j - 1], load(halfway, (2 * j * LANES,))
+            store(halfway, ((2 * j + 1) * LANES,), z)
+            z_below = load(halfway, ((2 * j - 1) * LANES,)) - below.beside * z
+            least = (0 - below.slack) - below.cap * load(halfway, ((2 * j - 2) * LANES,))
+            lost = larger(smaller(heading.rate * (z - z_below), heading.cap * right + heading.slack), least)
+            turned = gained - lost
+            w = heading.keep * right + heading.spread * turned
+            if lit:
+                w = w + heading.late * load(fresh, (j, i))
+                store(fresh, (j, i), 0)
+            if steered:  # A steep heading also meets the pixel that it is about to jump over.
+                both = load(rates, (line, here)) + load(rates, (line, here + heading.jump))
+                w = _faded(w, heading.length * 0.5 * both)
+            store(after, (j, PAD + i), zero_unless_above(w, FAINTEST))
+            if recording:
+                store(inside, (j, i), zero_unless_above(heading.inverse * (right + turned), FAINTEST))
+            z, gained = z_below, lost
 
-    skipped = (len(scheme) - len(inside)) // 2
-    for j in range(rim - 1, -1, -1):
-        out, into = turning[(j + 1) % 2, on], turning[j % 2, on]
-        here, above = scheme[j], scheme[j + 1]
-        _turn(here, above, j == 0, j + 1 == rim, leaving[j, on], leaving[j + 1, on], entering[j, on],
-              entering[j + 1, on], into)  # fmt: skip
-        if j + 1 == rim:
-            continue
-        if 4 * (j + 1) == rim or 4 * (j + 1) == 3 * rim:
-            _publish(above, leaving[j + 1, on], entering[j + 1, on], turning[2 + (2 * j > rim), on])
-        if 0 <= j + 1 - skipped < len(inside):
-            _combine(above.inverse, above.inverse, entering[j + 1, on], into, out, inside[j + 1 - skipped, :size])
-        _combine(above.keep, above.spread, entering[j + 1, on], into, out, leaving[j + 1, on])
-        if lit:
-            stamp(blobs, line, j + 1, start, without, above.late, leaving[j + 1, on])
-        if steered:
-            jump = above.whole + (above.whole < 0)
-            _fade(leaving[j + 1, on], course.extra_decay[line], start, jump, above.length)
+        for side, j in enumerate((rim // 4, 3 * rim // 4)):
+            # z rings far from a sharp beam. The neighbour must not take that for walks.
+            most = 3 * scheme[j].inverse * load(halfway, (2 * j * LANES,)) + scheme[j].slack
+            store(front.handed, (side, i), smaller(load(halfway, ((2 * j + 1) * LANES,)), most))
 
 
 @kernel
-def _move(heading: np.record, padded: np.ndarray, flux: np.ndarray, out: np.ndarray) -> None:
-    """Shift sideways. Nothing comes in over one end, and over the other the field goes on level."""
-    size = len(out)
-    for i in range(PAD):
-        padded[i] = padded[PAD] if heading.toward < 0 else ZERO
-        padded[PAD + size + i] = padded[PAD + size - 1] if heading.toward > 0 else ZERO
+def _moved(heading: np.record, w: np.ndarray, j: int, pixel: int) -> Lanes:
+    """What enters the lanes from `pixel` on."""
+    at = pixel - heading.whole
+    w0, w1, w2 = load(w, (j, at - 3)), load(w, (j, at - 2)), load(w, (j, at - 1))
+    w3, w4, w5 = load(w, (j, at)), load(w, (j, at + 1)), load(w, (j, at + 2))
     a, b, c, d, e = heading.taps[0], heading.taps[1], heading.taps[2], heading.taps[3], heading.taps[4]
-    w, gain = padded[PAD - heading.whole - 3 :], heading.gain
-    for i in range(size + 1):
-        passed = a * w[i] + b * w[i + 1] + c * w[i + 2] + d * w[i + 3] + e * w[i + 4]
-        flux[i] = min(max(passed, ZERO), w[i + 2])
-    for i in range(size):
-        out[i] = gain * (w[i + 3] - flux[i + 1] + flux[i])
+    gained = smaller(larger(a * w0 + b * w1 + c * w2 + d * w3 + e * w4, 0), w2)
+    passed = smaller(larger(a * w1 + b * w2 + c * w3 + d * w4 + e * w5, 0), w3)
+    return w3 - passed + gained
 
 
 @kernel
-def _fade(values: np.ndarray, rates: np.ndarray, start: int, jump: int, length: float) -> None:
-    """Decay over half a step. A steep heading also meets the pixel that it jumps over."""
-    first, last = max(0, -jump - start), min(len(values), len(rates) - jump - start)
-    shown, here, beside = values[first:last], rates[start + first :], rates[start + first + jump :]
-    for i in range(len(shown)):
-        depth = (here[i] + beside[i]) * length * np.float32(0.25)
-        faded = shown[i] / (np.float32(1) + depth * (np.float32(1) + depth * np.float32(0.5)))
-        shown[i] = faded if depth < np.float32(1e6) else ZERO
-    if jump:  # The pixel at the end has none beside it.
-        for i in (0, len(values) - 1):
-            values[i] = values[i] if rates[start + i] < np.float32(1e6) else ZERO
-
-
-@kernel
-def _eliminate(heading: np.record, entering: np.ndarray, below: np.ndarray, out: np.ndarray) -> None:
-    lower, pivot = heading.lower, heading.pivot
-    for i in range(len(out)):
-        out[i] = (max(entering[i], BACKGROUND) - lower * below[i]) * pivot
-
-
-@kernel
-def _turn(
-    here: np.record,
-    above: np.record,
-    rim_here: bool,
-    rim_above: bool,
-    z: np.ndarray,
-    z_above: np.ndarray,
-    entering: np.ndarray,
-    entering_above: np.ndarray,
-    flux: np.ndarray,
-) -> None:
-    """Finish z for one heading, and find what turns from it to the next."""
-    upper, rate, cap, cap_above = here.upper, here.rate, here.cap, above.cap
-    slack = np.float32(1e30) if rim_here else here.slack
-    slack_above = np.float32(1e30) if rim_above else here.slack
-    for i in range(len(z)):
-        z_next = z_above[i]
-        z_here = z[i] - upper * z_next
-        least, most = -cap_above * entering_above[i] - slack_above, cap * entering[i] + slack
-        flux[i] = min(max(rate * (z_here - z_next), least), most)
-        z[i] = z_here
-
-
-@kernel
-def _publish(heading: np.record, z: np.ndarray, entering: np.ndarray, out: np.ndarray) -> None:
-    """z rings far from a sharp beam. The neighbour must not take that for walks."""
-    most, slack = np.float32(3) * heading.inverse, heading.slack
-    for i in range(len(out)):
-        out[i] = min(z[i], most * entering[i] + slack)
-
-
-@kernel
-def _combine(
-    keep: float, spread: float, entering: np.ndarray, gained: np.ndarray, lost: np.ndarray, out: np.ndarray
-) -> None:
-    for i in range(len(out)):
-        value = keep * entering[i] + spread * (gained[i] - lost[i])
-        out[i] = value if value > FAINT else ZERO
+def _faded(values: Lanes, depth: Lanes) -> Lanes:
+    """What is left after half of a step of this depth: exp(-depth / 2) to second order, or 0 at a barrier."""
+    return values * larger(1 / (1 + depth * (0.5 + 0.125 * depth)) - 1e-9, 0)

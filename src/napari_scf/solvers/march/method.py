@@ -6,7 +6,6 @@ from typing import ClassVar
 
 import numpy as np
 
-from ... import checks
 from ...keypoints import States
 from ...tasks import Progress, part
 from ..method import Method, Problem, option
@@ -15,7 +14,7 @@ from .headings import GRAIN, fan, inner_headings
 from .kernel import UNIT
 from .settle import HISTORY, SLOW, contraction, settle
 from .spots import find_spots, spot_width
-from .sweep import STRIP, Sector, new_sector
+from .sweep import STRIP, Sector, new_field
 
 FASTEST_TURNING = 2.0  # rad²/px. Past this, a walk forgets its heading within one pixel.
 SHORTEST_TAU = 1e-3  # px. Below this, a walk ends in the pixel where it starts.
@@ -39,10 +38,6 @@ class March(Method):
         None, "Inner headings", "Headings used inside. More are slower and more exact.", min=GRAIN, max=1440
     )
 
-    def __post_init__(self) -> None:
-        if self.headings is not None:
-            object.__setattr__(self, "headings", checks.count("headings", self.headings, GRAIN, 1440))
-
     def _headings(self, problem: Problem) -> int:
         return GRAIN * math.ceil(self.headings / GRAIN) if self.headings else inner_headings(problem)
 
@@ -65,12 +60,12 @@ class March(Method):
         lifetime = problem.tau
         problem = _resolvable(problem)
         headings = self._headings(problem)
-        spots = [find_spots(problem, headings, quarter) for quarter in range(4)]
+        spots = find_spots(problem, headings)
 
         def sectors(states: States, spots: list[np.ndarray]) -> tuple[list[Sector], float]:
             heaviest = states.weights.max(initial=0) or 1.0
             states = replace(states, weights=states.weights / heaviest * UNIT)
-            field = [new_sector(problem, states, headings, q, spots[q], spot_width(problem)) for q in range(4)]
+            field = new_field(problem, states, headings, spots, spot_width(problem))
             return field, heaviest / UNIT * lifetime / problem.tau
 
         sources, source_scale = sinks, sink_scale = sectors(problem.sources, spots)

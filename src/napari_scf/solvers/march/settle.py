@@ -8,7 +8,9 @@ import numpy as np
 from ...tasks import Progress, thread_map
 from ..method import Problem
 from .headings import REACH, spacing
+from .lanes import LANES
 from .line import new_front
+from .memory import zeros
 from .sweep import STRIP, Sector, sweep
 
 TOLERANCE = 5e-4  # estimated error of the rims, as a share of their sum
@@ -49,13 +51,13 @@ def settle(fields: list[list[Sector]], problem: Problem, progress: Progress) -> 
 def _sweep_axis(fields: list[list[Sector]], axis: int, threads: int, hand_over: bool) -> float:
     """Sweep both ways along one axis. Returns the largest relative change of a field's rims."""
 
-    def work(task: tuple[list[Sector], int]) -> tuple[float, float]:
+    def work(task: tuple[list[Sector], int]) -> np.ndarray:
         field, quarter = task
         _, headings, pixels = field[quarter].saved.shape
-        rows = pixels if hand_over else 0
-        below, above = field[quarter - 1].rims[1, :rows], field[(quarter + 1) % 4].rims[0, :rows]
-        block = np.empty((2, STRIP, pixels + 16), np.float32)
-        return sweep(field[quarter], new_front(headings, pixels), below, above, block)
+        neighbours = tuple(field[(quarter + turn) % 4].rims[: pixels * hand_over] for turn in (-1, 1))
+        tiles, sums = zeros((2, pixels // LANES, STRIP, LANES)), zeros((2, LANES))
+        sweep(field[quarter], new_front(headings, pixels), neighbours, tiles, sums)
+        return sums.sum(1)
 
     tasks = [(field, quarter) for field in fields for quarter in (axis, axis + 2)]
     change, total = np.reshape(thread_map(work, tasks, threads), (-1, 2, 2)).sum(1).T
@@ -75,10 +77,17 @@ class Extrapolation:
         """Replace the newest result by the mix of recent ones that has the least residual."""
         self._results.append(np.stack(self._arrays))
         self._residuals.append((self._results[-1] - self._guess).ravel())
-        products = np.array([[np.einsum("i,i", a, b, dtype=float) for a in self._residuals] for b in self._residuals])
+        products = np.array(
+            [[np.einsum("i,i", a, b, dtype=float) for a in self._residuals] for b in self._residuals]
+        )
         products = products / (products.max() or 1)
-        weights = np.linalg.solve(products + 1e-9 * np.diag(products.diagonal()) + 1e-30 * np.eye(len(products)), np.ones(len(products)))
+        weights = np.linalg.solve(
+            products + 1e-9 * np.diag(products.diagonal()) + 1e-30 * np.eye(len(products)),
+            np.ones(len(products)),
+        )
         weights = (weights / weights.sum()).astype(np.float32)
-        self._guess = guess = sum(weight * result for weight, result in zip(weights, self._results, strict=True))
+        self._guess = guess = sum(
+            weight * result for weight, result in zip(weights, self._results, strict=True)
+        )
         for array, values in zip(self._arrays, guess, strict=True):
             array[:] = values

@@ -6,116 +6,132 @@ pq − (p − p′)(q − q′) cancels exactly in float64.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from ...angles import turn
 from ..method import Problem
 from .blobs import blob_radius
-from .headings import CORE
+from .headings import CORE, along
 from .kernel import kernel
-from .line import PAD, Front, advance
-from .sweep import Sector, along, copy, restore
+from .lanes import LANES, load, store
+from .line import PAD, Front, advance, new_front
+from .memory import empty, padded
+from .sweep import STRIP, Sector, restore
 
-MARGIN = 4  # pixels along a line, past the blob, that the term reaches
+OVERLAP = 7  # standard deviations of heading within which a place's own term counts
+
+
+class SpotRoom(NamedTuple):
+    """One thread's working arrays."""
+
+    front: Front
+    rims: np.ndarray
+    others: np.ndarray  # p′ and q′ over (field, line, heading, pixel)
+    own: np.ndarray  # float64 over a whole strip; zero between uses
+
+
+def new_spot_room(sector: Sector) -> SpotRoom:
+    """Room for the spots of a sector."""
+    _, headings, width = sector.saved_spots.shape
+    own = np.zeros((STRIP, headings, sector.pixels if len(sector.spots) else 0))
+    return SpotRoom(new_front(headings, width), empty((2, width)), empty((2, STRIP, headings, width)), own)
 
 
 def spot_width(problem: Problem) -> int:
-    """Pixels along a line that hold a spot, and all walks that reach it from its first line."""
-    return 6 * blob_radius(problem) + 2 * MARGIN + 4
+    """Pixels along a line that hold a spot, and the walks that reach it from its first line."""
+    return padded(6 * blob_radius(problem) + 12)
 
 
-def find_spots(problem: Problem, headings: int, quarter: int) -> np.ndarray:
-    """(first line, last line, first pixel, place) of the places whose own term reaches this sector."""
+def find_spots(problem: Problem, headings: int) -> list[np.ndarray]:
+    """For each sector, (first line, last line, first pixel, place) where a place's own term reaches it."""
     sources, sinks, radius = problem.sources, problem.sinks, blob_radius(problem)
-    spread = math.hypot(
-        min(problem.angle_sd, 360), math.degrees(math.sqrt(problem.sigma2 * radius)), 360 / headings
-    )
-    order = np.argsort(sinks.places, kind="stable")
-    first, stop = (np.searchsorted(sinks.places[order], sources.places, side) for side in ("left", "right"))
-    overlapping = np.zeros(len(sources), bool)
+    turning = math.degrees(math.sqrt(problem.sigma2 * radius))
+    overlap = OVERLAP * math.hypot(problem.angle_sd, turning, 360 / headings)
+    order = sinks.places.argsort(kind="stable")
+    first, stop = (sinks.places[order].searchsorted(sources.places, side) for side in ("left", "right"))
+    reached = np.zeros((len(sources), 4), bool)
     for offset in range((stop - first).max(initial=0)):
-        paired = np.flatnonzero(first + offset < stop)
-        angles = np.array([sources.angles[paired], sinks.angles[order[first[paired] + offset]]])
-        outside = np.maximum(abs(turn(90 * quarter, angles)) - CORE, 0)
-        overlapping[paired] |= (abs(turn(*angles)) < 7 * spread) & (np.hypot(*outside) < 7 * spread)
+        paired = (first + offset < stop).nonzero()[0]
+        angles = np.array([sources.angles[paired], sinks.angles[order[first[paired] + offset]]])[..., None]
+        outside = np.maximum(abs(turn(90 * np.arange(4), angles)) - CORE, 0)
+        reached[paired] |= (abs(turn(*angles)) < overlap) & (np.hypot(*outside) < overlap)
 
-    places, owners = np.unique(sources.places[overlapping], return_index=True)
-    order = [along(quarter), 1 - along(quarter)]
-    line, pixel = sources.positions[overlapping][owners][:, order].round().T
-    lines, pixels = np.take(problem.shape, order)
-    width = min(spot_width(problem), pixels)
-    radius += len(places) < np.isin(sources.places, places).sum() and _scattered(problem)
-    ends = (line + np.array([[-radius], [radius]])).clip(0, lines - 1)
-    spots = np.column_stack([*ends, (pixel - width // 2).clip(0, pixels - width), places]).astype(np.int64)
-    return spots[np.argsort(line, kind="stable")]
-
-
-def _scattered(problem: Problem) -> bool:
-    """Whether the keypoints of some place differ in position."""
-    positions = np.vstack([problem.sources.positions, problem.sinks.positions])
-    places = np.r_[problem.sources.places, problem.sinks.places]
-    _, first, inverse = np.unique(places, return_index=True, return_inverse=True)
-    return bool((positions != positions[first][inverse]).any())
+    radius += 1  # The keypoints of one place may lie in neighbouring pixels.
+    sectors = []
+    for quarter in range(4):
+        places, owners = np.unique(sources.places[reached[:, quarter]], return_index=True)
+        centres = sources.positions[reached[:, quarter]][owners].round()
+        line, pixel = centres[:, along(quarter)], centres[:, 1 - along(quarter)]
+        lines, pixels = problem.shape[along(quarter)], problem.shape[1 - along(quarter)]
+        width = min(spot_width(problem), pixels)
+        ends = (line + np.array([[-radius], [radius]])).clip(0, lines - 1)
+        spots = np.array([*ends, (pixel - width // 2).clip(0, pixels - width), places], np.int64).T
+        sectors.append(spots[line.argsort(kind="stable")])
+    return sectors
 
 
 @kernel
-def multiply(
-    forward: Sector,
-    backward: Sector,
-    first: int,
-    p: np.ndarray,
-    q: np.ndarray,
-    front: Front,
-    others: np.ndarray,
-    own: np.ndarray,
+def remove_own_terms(
+    forward: Sector, backward: Sector, first: int, p: np.ndarray, q: np.ndarray, room: SpotRoom
 ) -> None:
-    """Replace `p`, the source field on the lines from `first`, by its product with the sink field.
-
-    `others` is room for both fields in one spot. `own` is float64 like `p`, and starts and ends as zeros.
-    """
-    spots, width = forward.spots, forward.saved_spots.shape[2]
-    lowest = highest = 0
+    """Change the two fields on the lines from `first`, so that their product lacks each place's own term."""
+    spots, width = forward.spots, min(forward.saved_spots.shape[2], forward.pixels)
+    rim, lowest, highest = p.shape[1] - 1, 0, 0
     for spot in range(len(spots)):
         lowest += spots[spot, 1] < first
         highest += spots[spot, 0] < first + len(p)
 
-    for spot in range(lowest, highest):
-        start, stop = max(spots[spot, 0], first), min(spots[spot, 1] + 1, first + len(p))
-        _march_without(forward, spot, start, stop, front, others[0])
-        _march_without(backward, spot, start, stop, front, others[1])
-        on = slice(spots[spot, 2], spots[spot, 2] + width)
-        for k in range(start - first, stop - first):
-            for j in range(p.shape[1]):
-                a, b, terms = p[k, j, on], q[k, j, on], own[k, j, on]
-                a_others, b_others = others[0, k + first - start, j], others[1, k + first - start, j]
-                for i in range(width):
-                    terms[i] += max(np.float64(a[i]) - a_others[i], 0) * max(np.float64(b[i]) - b_others[i], 0)
-
-    for k in range(len(p)):
-        spotted = False
+    for summing in (True, False):
         for spot in range(lowest, highest):
-            spotted |= spots[spot, 0] <= first + k <= spots[spot, 1]
-        for j in range(p.shape[1]):
-            a, b, terms = p[k, j], q[k, j], own[k, j]
-            if spotted:
-                for i in range(len(a)):
-                    a[i] = max(np.float64(a[i]) * b[i] - terms[i], 0)
-                    terms[i] = 0
-            else:
-                for i in range(len(a)):
-                    a[i] *= b[i]
+            start, stop = max(spots[spot, 0], first), min(spots[spot, 1] + 1, first + len(p))
+            if summing:
+                _march_without(forward, spot, start, stop, room, room.others[0])
+                _march_without(backward, spot, start, stop, room, room.others[1])
+            on = slice(spots[spot, 2], spots[spot, 2] + width)
+            for k in range(stop - start):
+                for j in range(rim // 8, rim - rim // 8 + 1):  # the core
+                    a, b, own = (
+                        p[start - first + k, j, on],
+                        q[start - first + k, j, on],
+                        room.own[start - first + k, j, on],
+                    )
+                    if summing:
+                        _add_own_term(a, b, room.others[0, k, j], room.others[1, k, j], own)
+                    else:
+                        _subtract(a, b, own)
 
 
 @kernel
-def _march_without(sector: Sector, spot: int, start: int, stop: int, front: Front, out: np.ndarray) -> None:
+def _add_own_term(
+    p: np.ndarray, q: np.ndarray, p_others: np.ndarray, q_others: np.ndarray, own: np.ndarray
+) -> None:
+    for i in range(len(own)):
+        own[i] += max(np.float64(p[i]) - p_others[i], 0.0) * max(np.float64(q[i]) - q_others[i], 0.0)
+
+
+@kernel
+def _subtract(p: np.ndarray, q: np.ndarray, own: np.ndarray) -> None:
+    for i in range(len(own)):
+        p[i], q[i], own[i] = max(np.float64(p[i]) * q[i] - own[i], 0.0), 1, 0
+
+
+@kernel
+def _march_without(sector: Sector, spot: int, start: int, stop: int, room: SpotRoom, out: np.ndarray) -> None:
     """The field of all other places, on a spot's lines from `start` to `stop`."""
     first, last, pixel, place = sector.spots[spot]
-    width = sector.saved_spots.shape[2]
-    restore(front, sector.saved_spots[spot])
-    for line in range(first, stop) if sector.course.step > 0 else range(last, start - 1, -1):
+    _, headings, width = sector.saved_spots.shape
+    lines = range(first, stop) if sector.course.step > 0 else range(last, start - 1, -1)
+    restore(room.front, lines.start, sector.saved_spots[spot])
+    for line in lines:
         # The true rims hold this place's walks too, so the field is taken to go on level past them.
-        copy(front.leaving[1, PAD:], front.leaving[0, PAD : PAD + width])
-        copy(front.leaving[-2, PAD:], front.leaving[-1, PAD : PAD + width])
+        for rim, j in enumerate((1, headings - 2)):
+            for i in range(0, width, LANES):
+                store(
+                    room.rims,
+                    (rim, i),
+                    load(room.front.leaving, (line % 2, j, PAD + i)) / sector.course.scheme[j].gain,
+                )
         inside = out[line - start] if start <= line < stop else out[0, :0]
-        advance(sector.course, front, line, pixel, width, place, inside)
+        advance(sector.course, room.front, line, pixel, min(width, sector.pixels), place, room.rims, inside)

@@ -7,109 +7,105 @@ import numpy as np
 from ...keypoints import States
 from ..method import Problem
 from .blobs import lay_out
+from .headings import along
 from .kernel import kernel
-from .line import PAD, Course, Front, advance
+from .lanes import LANES, larger, load, store, transpose
+from .line import BLOCKED, PAD, Course, Front, advance
+from .memory import empty, padded, zeros
 from .scheme import build_scheme
 
-STRIP = 16  # lines between two saved fronts
-BLOCKED = 1e9  # stands for an infinite rate, which fast arithmetic does not allow
+STRIP = LANES  # lines between two saved fronts
 
 
 class Sector(NamedTuple):
-    """One field's headings around one axis. Arrays run over (line, pixel) in the image's own order."""
+    """One field's headings around one axis. Arrays run over lines and pixels in the image's own order."""
 
     course: Course
-    rims: np.ndarray  # z at -60° and 60°, from the neighbours
+    lines: int
+    pixels: int
+    rims: np.ndarray  # z at -60° and 60°, from the neighbours, over (line, rim, pixel)
     saved: np.ndarray  # the front as it enters each strip
     spots: np.ndarray  # (first line, last line, first pixel, place), sorted
     saved_spots: np.ndarray  # the front as it enters each spot
 
 
-def along(quarter: int) -> int:
-    """The coordinate that numbers the lines of the sector around `quarter` × 90°."""
-    return 1 - quarter % 2
-
-
-def new_sector(
-    problem: Problem, states: States, headings: int, quarter: int, spots: np.ndarray, spot_width: int
-) -> Sector:
-    """A sector that has not been swept yet."""
-    lines, pixels = problem.shape[along(quarter)], problem.shape[1 - along(quarter)]
-    decay, extra = 1 / problem.tau, np.empty((0, 0), np.float32)
+def new_field(
+    problem: Problem, states: States, headings: int, spots: list[np.ndarray], spot_width: int
+) -> list[Sector]:
+    """The four sectors of the walks that leave these states, not yet swept."""
+    decay, extra = 1 / problem.tau, [np.empty((0, 0), np.float32)] * 2
     if problem.decay is not None:
         decay = min(float(problem.decay.min()), decay)
-        extra = np.minimum((problem.decay.T if along(quarter) else problem.decay) - decay, BLOCKED, order="C")
-    scheme = build_scheme(headings, problem.sigma2, decay, side=-1 if quarter < 2 else 1)
-    blobs = lay_out(states, problem, headings, 90 * quarter, along(quarter))
-    return Sector(
-        Course(scheme, blobs, extra, step=1 if quarter in (0, 3) else -1),
-        np.zeros((2, lines, pixels), np.float32),
-        np.zeros((-(-lines // STRIP), len(scheme), pixels), np.float32),
-        spots,
-        np.zeros((len(spots), len(scheme), min(spot_width, pixels)), np.float32),
-    )
+        rates = np.minimum(problem.decay - decay, BLOCKED)
+        extra = [np.pad(side, ((0, 0), (PAD, 2 * PAD)), "edge").copy() for side in (rates, rates.T)]
+    sectors = []
+    for quarter, blobs in enumerate(lay_out(states, problem, headings)):
+        lines, pixels = problem.shape[along(quarter)], problem.shape[1 - along(quarter)]
+        scheme = build_scheme(headings, problem.sigma2, decay, side=-1 if quarter < 2 else 1)
+        course = Course(scheme, blobs, extra[along(quarter)], step=1 if quarter in (0, 3) else -1)
+        rims = zeros((padded(lines), 2, padded(pixels)))
+        saved = empty((len(rims) // STRIP, len(scheme), padded(pixels)))
+        saved_spots = empty((len(spots[quarter]), len(scheme), padded(min(spot_width, pixels))))
+        sectors.append(Sector(course, lines, pixels, rims, saved, spots[quarter], saved_spots))
+    return sectors
 
 
 @kernel
-def copy(source: np.ndarray, out: np.ndarray) -> None:
-    """Fill `out` from the start of `source`."""
-    for i in range(len(out)):
-        out[i] = source[i]
+def ordered(first: int, last: int, step: int) -> range:
+    """The numbers from `first` to `last`, in the order in which a sweep meets them."""
+    return range(first, last + 1) if step > 0 else range(last, first - 1, -1)
 
 
 @kernel
-def restore(front: Front, saved: np.ndarray) -> None:
-    """Put a saved front back."""
+def restore(front: Front, line: int, saved: np.ndarray) -> None:
+    """Put back the front that was saved as it entered a line."""
     for j in range(len(saved)):
-        copy(saved[j], front.leaving[j, PAD : PAD + saved.shape[1]])
+        for i in range(0, saved.shape[1], LANES):
+            store(front.leaving, (line % 2, j, PAD + i), load(saved, (j, i)))
 
 
 @kernel
-def _save(front: Front, start: int, saved: np.ndarray) -> None:
+def _save(front: Front, line: int, start: int, saved: np.ndarray) -> None:
     for j in range(len(saved)):
-        copy(front.leaving[j, PAD + start :], saved[j])
+        for i in range(0, saved.shape[1], LANES):
+            store(saved, (j, i), load(front.leaving, (line % 2, j, PAD + start + i)))
 
 
 @kernel
 def cross(sector: Sector, front: Front, line: int, inside: np.ndarray) -> None:
     """Advance over the whole of one line."""
-    pixels = sector.rims.shape[2]
-    copy(sector.rims[0, line], front.leaving[0, PAD : PAD + pixels])
-    copy(sector.rims[1, line], front.leaving[-1, PAD : PAD + pixels])
-    advance(sector.course, front, line, np.int64(0), pixels, np.int64(-1), inside)
+    advance(sector.course, front, line, np.int64(0), sector.pixels, np.int64(-1), sector.rims[line], inside)
 
 
 @kernel
-def sweep(sector: Sector, front: Front, below: np.ndarray, above: np.ndarray, block: np.ndarray) -> tuple:
-    """Cross the image, and hand z at -30° and 30° to the neighbours' rims, unless those are empty.
+def sweep(sector: Sector, front: Front, neighbours: tuple, tiles: np.ndarray, sums: np.ndarray) -> None:
+    """Cross the image with an empty front, and fill in the neighbours' rims, unless those are empty.
 
-    Returns how much the rims changed, and their sum. `block` is room for (2, STRIP, pixels).
+    `tiles` is room for (2, pixels / LANES, STRIP, LANES). The two rows of `sums` gain how much the
+    rims changed, and their size.
     """
-    _, lines, pixels = sector.rims.shape
-    step, strips = sector.course.step, len(sector.saved)
-    entries = sector.spots[:, 0 if step > 0 else 1]
-    spot = 0 if step > 0 else len(entries) - 1
-    change = total = 0.0
-    restore(front, sector.saved[0 if step > 0 else -1])  # Nothing enters the first strip.
-    for strip in range(strips)  if step > 0 else range(strips - 1, -1, -1):
-        first, count = strip * STRIP, min(STRIP, lines - strip * STRIP)
-        _save(front, np.int64(0), sector.saved[strip])
-        for k in range(count) if step > 0 else range(count - 1, -1, -1):
-            while 0 <= spot < len(entries) and entries[spot] == first + k:
-                _save(front, sector.spots[spot, 2], sector.saved_spots[spot])
+    step, spots = sector.course.step, sector.spots
+    spot, side = (0, 0) if step > 0 else (len(spots) - 1, 1)
+    for strip in ordered(np.int64(0), len(sector.saved) - 1, step):
+        first = strip * STRIP
+        lines = ordered(first, min(first + STRIP, sector.lines) - 1, step)
+        _save(front, lines.start, np.int64(0), sector.saved[strip])
+        for line in lines:
+            while 0 <= spot < len(spots) and spots[spot, side] == line:
+                _save(front, line, spots[spot, 2], sector.saved_spots[spot])
                 spot += step
-            cross(sector, front, first + k, block[0, :0])
-            copy(front.turning[2, PAD:], block[0, k, :pixels])
-            copy(front.turning[3, PAD:], block[1, k, :pixels])
-        for side, rim in enumerate((below, above)):
-            for i in range(len(rim)):
-                out = rim[i, first : first + count]
-                changed = summed = np.float32(0)
-                for k in range(count):
-                    value = block[side, k, i]
-                    changed += abs(value - out[k])
-                    summed += abs(value)
-                    out[k] = value
-                change += changed
-                total += summed
-    return change, total
+            cross(sector, front, line, front.fresh[:0])
+            for rim in range(2):
+                for block in range(tiles.shape[1]):
+                    store(tiles, (rim, block, line - first, 0), load(front.handed, (rim, block * LANES)))
+        for rim, rims in enumerate(neighbours):
+            for block in range(len(rims) // LANES):
+                tile = tiles[rim, block]
+                transpose(tile)
+                for k in range(LANES):
+                    at = block * LANES + k, 1 - rim, first
+                    new, old = load(tile, (k, 0)), load(rims, at)
+                    store(rims, at, new)
+                    store(sums, (0, 0), load(sums, (0, 0)) + larger(new - old, old - new))
+                    store(sums, (1, 0), load(sums, (1, 0)) + larger(new, 0 - new))
+                    store(tile, (k, 0), 0)

@@ -1,0 +1,136 @@
+"""Sixteen float32 values as one value inside a kernel.
+
+A loop that the compiler vectorises passes through memory at each stage. With these, a whole step
+stays in registers. They are LLVM's generic vectors, so they map to AVX, AVX-512 or NEON alike.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+LANES = 16
+_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+_FAST = ("nnan", "ninf", "nsz", "arcp", "contract")
+
+Lanes = Any  # for annotations: the values exist only in compiled code
+
+
+class _LanesType(types.Type):
+    def __init__(self) -> None:
+        super().__init__("Lanes")
+
+
+_TYPE = _LanesType()
+register_model(_LanesType)(lambda manager, type_: models.PrimitiveModel(manager, type_, _VECTOR))
+
+
+def _shuffle(builder: ir.IRBuilder, a: ir.Value, b: ir.Value, order: list[int]) -> ir.Value:
+    return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(ir.IntType(32), len(order)), order))
+
+
+def _vector(context: Any, builder: ir.IRBuilder, value: ir.Value, type_: types.Type) -> ir.Value:
+    """Lanes as they are, or a number in every lane."""
+    if type_ == _TYPE:
+        return value
+    number = context.cast(builder, value, type_, types.float32)
+    first = builder.insert_element(_VECTOR(ir.Undefined), number, ir.IntType(32)(0))
+    return _shuffle(builder, first, first, [0] * LANES)
+
+
+def _address(context: Any, builder: ir.IRBuilder, signature: Any, arguments: list) -> ir.Value:
+    array_type, index_type = signature.args[:2]
+    array = context.make_array(array_type)(context, builder, arguments[0])
+    index = cgutils.unpack_tuple(builder, arguments[1], len(index_type))
+    return builder.bitcast(
+        cgutils.get_item_pointer(context, builder, array_type, array, index), _VECTOR.as_pointer()
+    )
+
+
+@intrinsic
+def load(typer: Any, array: types.Array, index: types.BaseTuple) -> tuple:
+    """The values from `array[index]` on along the last axis, with no check of bounds."""
+
+    def build(context: Any, builder: ir.IRBuilder, signature: Any, arguments: list) -> ir.Value:
+        return builder.load(_address(context, builder, signature, arguments), align=4)
+
+    return _TYPE(array, types.UniTuple(types.intp, array.ndim)), build
+
+
+@intrinsic
+def store(typer: Any, array: types.Array, index: types.BaseTuple, value: types.Type) -> tuple:
+    """The inverse of `load`."""
+
+    def build(context: Any, builder: ir.IRBuilder, signature: Any, arguments: list) -> None:
+        vector = _vector(context, builder, arguments[2], value)
+        builder.store(vector, _address(context, builder, signature, arguments), align=4)
+
+    return types.void(array, types.UniTuple(types.intp, array.ndim), value), build
+
+
+@intrinsic
+def transpose(typer: Any, tile: types.Array) -> tuple:
+    """Transpose a contiguous square of LANES × LANES in place."""
+
+    def build(context: Any, builder: ir.IRBuilder, signature: Any, arguments: list) -> None:
+        data = context.make_array(tile)(context, builder, arguments[0]).data
+        start = builder.bitcast(data, _VECTOR.as_pointer())
+        addresses = [builder.gep(start, [ir.IntType(32)(row)]) for row in range(LANES)]
+        rows = [builder.load(address, align=4) for address in addresses]
+        for size in (1, 2, 4, 8):  # Swap the two blocks off the diagonal, at each size.
+            upper = [lane + (LANES - size) * bool(lane & size) for lane in range(LANES)]
+            for row in (row for row in range(LANES) if not row & size):
+                pair = rows[row], rows[row + size]
+                rows[row] = _shuffle(builder, *pair, upper)
+                rows[row + size] = _shuffle(builder, *pair, [lane + size for lane in upper])
+        for row, address in zip(rows, addresses, strict=True):
+            builder.store(row, address, align=4)
+
+    return types.void(tile), build
+
+
+def _lanewise(operation: Callable[[ir.IRBuilder, ir.Value, ir.Value], ir.Value]) -> Any:
+    """A function of two operands, each lanes or a number."""
+
+    @intrinsic
+    def function(typer: Any, a: types.Type, b: types.Type) -> tuple:
+        def build(context: Any, builder: ir.IRBuilder, signature: Any, arguments: list) -> ir.Value:
+            return operation(
+                builder,
+                _vector(context, builder, arguments[0], a),
+                _vector(context, builder, arguments[1], b),
+            )
+
+        return _TYPE(a, b), build
+
+    return function
+
+
+def _call(name: str) -> Any:
+    def operation(builder: ir.IRBuilder, a: ir.Value, b: ir.Value) -> ir.Value:
+        type_ = ir.FunctionType(_VECTOR, [_VECTOR] * 2)
+        function = cgutils.get_or_insert_function(builder.module, type_, f"llvm.{name}.v{LANES}f32")
+        return builder.call(function, [a, b], fastmath=_FAST)
+
+    return _lanewise(operation)
+
+
+larger, smaller = _call("maxnum"), _call("minnum")
+zero_unless_above = _lanewise(
+    lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b, flags=_FAST), a, _VECTOR(None))
+)
+
+
+def _define(symbol: Callable, instruction: str) -> None:
+    function = _lanewise(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=_FAST))
+    overload(symbol)(lambda a, b: (lambda a, b: function(a, b)) if _TYPE in (a, b) else None)
+
+
+_define(operator.add, "fadd")
+_define(operator.sub, "fsub")
+_define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")

@@ -1,0 +1,27 @@
+"""Arrays laid out for whole sets of lanes."""
+
+import math
+
+import numpy as np
+
+from .lanes import LANES
+
+
+def padded(pixels: int) -> int:
+    """The least whole number of lane sets that holds these pixels, in pixels."""
+    return -(-pixels // LANES) * LANES
+
+
+def empty(shape: tuple[int, ...]) -> np.ndarray:
+    """A float32 array that starts on a cache line."""
+    size = math.prod(shape)
+    room = np.empty(size + LANES, np.float32)
+    start = -room.__array_interface__["data"][0] // 4 % LANES
+    return room[start : start + size].reshape(shape)
+
+
+def zeros(shape: tuple[int, ...]) -> np.ndarray:
+    """Like `empty`, filled with zeros."""
+    array = empty(shape)
+    array.fill(0)
+    return array
