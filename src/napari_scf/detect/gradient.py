@@ -6,10 +6,12 @@ import numpy as np
 from scipy import ndimage
 
 from .images import sample
+from .tangents import dot, unit
 
 FINEST_SCALE = 1.0  # px
 SIGNIFICANT = 5.5  # noise deviations, which pure noise passes in one pixel of millions
-_CLEAR = 14  # noise deviations at which an edge's direction is good to a few degrees
+_CLEAR = 20  # noise deviations at which an edge's direction is good to a few degrees
+_HALF_WIDTH = 1.177  # of a Gaussian at half its height, in standard deviations
 _FLAT = 1e-6  # grey per px
 
 
@@ -47,17 +49,18 @@ class Gradient:
     def edge_width(self) -> float:
         """Standard deviation of the strong edges' profile, in px: the picture's blur with our own."""
         points = np.argwhere(self.magnitude > self.strong / 2)
-        points = points[:: len(points) // 20_000 + 1]
-        slopes = self.at(points)
-        middle = np.linalg.norm(slopes, axis=1)
-        across = self.scale * slopes / middle[:, None]
-        one, other = (sample(self.magnitude, points + side * across) for side in (-1, 1))
-        crest = (middle >= one) & (middle >= other)
+        points = points[:: len(points) // 5000 + 1]
+        across = unit(self.at(points))
+        before, here, after = (sample(self.magnitude, points + side * across) for side in (-1, 0, 1))
+        crest = (here >= before) & (here >= after)
         if not crest.any():
             return self.scale
-        # A Gaussian of deviation w falls by exp(-d²/2w²) at a distance d on either side.
-        fall = np.median((one * other / middle**2)[crest])
-        return self.scale / float(np.sqrt(np.clip(-np.log(fall + _FLAT), 0.04, 1)))
+        points, across, here = points[crest], across[crest], here[crest]
+        # Noise sharpens each single profile, so the fall to half is read off their median.
+        distances = self.scale * np.r_[0, np.geomspace(0.8, 16, 16)]
+        slopes = self.at(points + np.multiply.outer(np.outer(distances, [-1, 1]), across))
+        profile = np.minimum.accumulate(np.median(dot(slopes, across).mean(1) / here, axis=1))
+        return max(float(np.interp(-0.5, -profile, distances)) / _HALF_WIDTH, self.scale)
 
 
 def measure_gradient(grey: np.ndarray, scale: float | None, finest: float = FINEST_SCALE) -> Gradient:

@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..tangents import cross, dot, end_tangents, length
+from ..tangents import cross, dot, end_tangents, left_of, length, unit
 from .evidence import CONCAVE_WEIGHT, LONGEST_ARM, PARALLEL, Candidates, Evidence
 from .outlines import Outlines
 
 LEAST_TURN = np.radians(30)
 _LEAST_SHORT_TURN = np.radians(55)  # between short arms, whose directions are less sure
+_CLEAR_TURN = np.radians(37)  # Less may be noise, or a step in a staircase of pixels.
 _ROUNDED = 4  # steps on either side of a corner that blur has bent
 _SHORTEST_ARM = 5  # steps
 
@@ -25,10 +26,11 @@ class _Arm(NamedTuple):
 
 def corners(evidence: Evidence, outlines: Outlines, visible: np.ndarray) -> list[Candidates]:
     """Where the arms' tangents meet, with a candidate for each arm whose edge stops there."""
-    index = _sharp_turns(outlines, visible)
+    turns = _turns(outlines)
+    index = _peaks(outlines, np.abs(turns), visible)
     stops = ~visible  # An arm ends at the next corner, or where its edge fades.
-    stops[index] = True
-    arms = one, other = [_arm(evidence, outlines, index, stops, side) for side in (-1, 1)]
+    stops[index] = np.abs(turns[index]) > _CLEAR_TURN
+    arms = one, other = [_arm(evidence, outlines, turns, stops, index, side) for side in (-1, 1)]
 
     sine, cosine = cross(one.direction, -other.direction), dot(one.direction, -other.direction)
     advance = cross(other.point - one.point, -other.direction) / np.where(np.abs(sine) < 1e-6, 1, sine)
@@ -52,19 +54,25 @@ def corners(evidence: Evidence, outlines: Outlines, visible: np.ndarray) -> list
     return found
 
 
-def _sharp_turns(outlines: Outlines, visible: np.ndarray) -> np.ndarray:
-    """The points at which the outlines turn most, and much more than they do on either side."""
+def _turns(outlines: Outlines) -> np.ndarray:
+    """The turn to the left, in radians, from the chord before each point to the chord after it."""
     every = np.arange(len(outlines.points))
     before, after = (side * (outlines.at(every, side * _ROUNDED) - outlines.points) for side in (-1, 1))
-    turn = np.abs(np.arctan2(cross(before, after), dot(before, after)))
-    index = np.flatnonzero(visible & (turn > 0.7 * LEAST_TURN))
-    index = index[turn[index] >= turn[outlines.moved(index[:, None], np.arange(-3, 4))].max(1)]
+    return np.arctan2(cross(before, after), dot(before, after))
+
+
+def _peaks(outlines: Outlines, turns: np.ndarray, visible: np.ndarray) -> np.ndarray:
+    """The points at which the outlines turn most, and much more than they do on either side."""
+    index = np.flatnonzero(visible & (turns > 0.7 * LEAST_TURN))
+    index = index[turns[index] >= turns[outlines.moved(index[:, None], np.arange(-3, 4))].max(1)]
     steps = np.arange(1, 2 * _ROUNDED + 1)
-    flank = np.maximum(*(turn[outlines.moved(index[:, None], side * steps)].min(1) for side in (-1, 1)))
-    return index[turn[index] - flank > 0.6 * LEAST_TURN]
+    flank = np.maximum(*(turns[outlines.moved(index[:, None], side * steps)].min(1) for side in (-1, 1)))
+    return index[turns[index] - flank > 0.6 * LEAST_TURN]
 
 
-def _arm(evidence: Evidence, outlines: Outlines, index: np.ndarray, stops: np.ndarray, side: int) -> _Arm:
+def _arm(
+    evidence: Evidence, outlines: Outlines, turns: np.ndarray, stops: np.ndarray, index: np.ndarray, side: int
+) -> _Arm:
     steps = np.arange(1, LONGEST_ARM)
     free = ~stops[outlines.moved(index[:, None], side * steps)] & (
         steps <= outlines.room(index, side)[:, None]
@@ -73,6 +81,11 @@ def _arm(evidence: Evidence, outlines: Outlines, index: np.ndarray, stops: np.nd
     margin = np.clip((span - 3) // 2, 0, _ROUNDED)  # Of a short arm, only the middle is straight.
     chains = outlines.at(index[:, None], side * (margin[:, None] + steps))
     counts = np.maximum(span - 2 * margin, 3)
-    tangent = end_tangents(chains, counts, outlines.points[index], evidence.tolerance)
+    point, direction = end_tangents(chains, counts, outlines.points[index], evidence.tolerance)
+
+    # Blur spreads the turns at both ends into even that middle. The share is fitted to blurred notched discs.
+    share = 0.13 * np.exp(-0.65 * np.maximum(span - _SHORTEST_ARM, 0))
+    spread = share * (turns[index] - turns[outlines.moved(index, side * (span + 1))])
+    direction = unit(direction + side * spread[:, None] * left_of(direction))
     chord = length(chains[np.arange(len(index)), counts - 1] - chains[:, 0]) / evidence.step
-    return _Arm(*tangent, span, np.minimum(chord / (counts - 1), 1), *evidence.arm(chains[:, :3]))
+    return _Arm(point, direction, span, np.minimum(chord / (counts - 1), 1), *evidence.arm(chains[:, :3]))

@@ -44,7 +44,7 @@ class Evidence:
         width = gradient.edge_width()
         self.gradient = gradient
         self.step = width / 2
-        self.tolerance = 0.2 + width * (0.05 + 2 * gradient.noise / gradient.strong)
+        self.tolerance = 0.4 + width * (0.05 + 2 * gradient.noise / gradient.strong)
         self.faintest = gradient.threshold(_FAINTEST)
 
     def arm(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
