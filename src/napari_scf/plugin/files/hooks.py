@@ -6,7 +6,7 @@ from typing import Any
 
 import napari
 from napari.layers import Layer, Points
-from napari.utils.notifications import show_error, show_info
+from napari.utils.notifications import show_info
 
 from ...io import Project, load, save
 from ...settings import Settings
@@ -29,11 +29,7 @@ def get_reader(path: str | list[str]) -> Callable[[str | list[str]], list[Any]] 
 
 def read_layers(path: str | list[str]) -> list[Any]:
     """The layers in one or more .scf files. The docks open, with the settings that were saved."""
-    try:
-        projects = list(map(load, _listed(path)))
-    except (ValueError, OSError) as error:
-        show_error(str(error))  # For a dropped file, napari puts its own advice in place of the reason.
-        raise
+    projects = list(map(load, _listed(path)))
     viewer, layers = napari.current_viewer(), []
     for project in projects:
         layers += layers_of(project, canvas=project.keypoints is not None and not _image_is_open(project))

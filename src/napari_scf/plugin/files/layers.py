@@ -56,7 +56,7 @@ def project_of(
     """What these layers hold. Of the image that the keypoints lie on, only the geometry is kept."""
     image = None if keypoints is None else image
     layers = {"keypoints": keypoints, "bridges": bridges, "image": image}
-    frames = {part: frame_of(Placement.of(layer), layer.name) for part, layer in layers.items() if layer}
+    frames = {part: frame_of(Placement.of(layer, ()), layer.name) for part, layer in layers.items() if layer}
     if solved is not None:
         frames["fields"] = frame_of(solved.placement)
     review = {} if bridges is None else bridges.metadata[REVIEW]

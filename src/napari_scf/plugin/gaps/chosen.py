@@ -45,7 +45,9 @@ class Chosen(QObject):
         if active is not None and looks_like_mask(active):
             self.choose(active)
         self._layers.events.inserted.connect(self._on_inserted)
-        self._layers.events.removed.connect(self._on_removed)
+        self._layers.events.removed.connect(
+            self._on_removed, position="first"
+        )  # Before any dock is refreshed.
         self._layers.selection.events.active.connect(self._on_activated)
 
     @property
@@ -59,10 +61,8 @@ class Chosen(QObject):
 
     def choose(self, source: Layer | None) -> None:
         """Work on this layer, and on its bridges if it has any."""
-        reviewers = list(self._reviewers.values())[::-1] if source is not None else []
-        own = (one for one in reviewers if one.source is source)
-        fitting = (one for one in reviewers if one.source is None and fits(source, one.review))
-        self._turn_to(source, next(own, None) or next(fitting, None))
+        if source is not self.source:
+            self._pair(source)
 
     def add_bridges(self, review: Review) -> Reviewer:
         """Add the source's bridge layer."""
@@ -74,6 +74,12 @@ class Chosen(QObject):
         reviewer.source = self.source
         self._layers.append(layer)
         return reviewer
+
+    def _pair(self, source: Layer | None) -> None:
+        reviewers = list(self._reviewers.values())[::-1] if source is not None else []
+        own = (one for one in reviewers if one.source is source)
+        fitting = (one for one in reviewers if one.source is None and fits(source, one.review))
+        self._turn_to(source, next(own, None) or next(fitting, None))
 
     def _equip(self, layer: Layer) -> Reviewer:
         self._reviewers[layer] = reviewer = Reviewer(self._workspace, layer)
@@ -125,6 +131,6 @@ class Chosen(QObject):
         if layer is self.source:
             self._turn_to(None, self.reviewer)
         elif gone and gone is self.reviewer:
-            self.choose(self.source)
+            self._pair(self.source)
         else:
             self.changed.emit()

@@ -80,7 +80,6 @@ class Closer(QObject):
         reviewer.sync()
         review = reviewer.review
         kept = review.kept(reviewer.threshold) & np.array(list(map(search.covers, review.bridges)), bool)
-        unjudged = review.verdicts == OPEN
 
         def done(result: tuple[np.ndarray, int, int]) -> None:
             pixels, self.pieces = result[0], result[1:]
@@ -88,13 +87,12 @@ class Closer(QObject):
             if isinstance(source, Labels):
                 options |= {"colormap": source.colormap, "opacity": source.opacity}
             layer = Labels(pixels, **options, **search.region.patch_options())
-            insert_quietly(self.viewer, layer, self.viewer.layers.index(source) + 1)
+            insert_quietly(self.viewer, layer, self.viewer.layers.index(reviewer.layer))
             self.jobs.say(f"Painted {counted(kept.sum(), 'bridge')} into the new layer “{layer.name}”.")
             self.changed.emit()
 
-        paint = partial(search.paint, review.select(kept & unjudged), review.select(kept & ~unjudged))
         self._asked = None
-        self.jobs.submit(paint, done, "Painting bridges")
+        self.jobs.submit(partial(search.paint, review.select(kept)), done, "Painting bridges")
 
     def join(self, plane: Plane, start: np.ndarray, stop: np.ndarray) -> None:
         """Add the most likely bridge between two places that the user has picked."""

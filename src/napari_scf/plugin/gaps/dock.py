@@ -123,9 +123,9 @@ class GapsDock(Dock):
             "Redo": (lambda: hands.act(Reviewer.redo), "Ctrl+Shift+Z"),
         }
         rows = map(buttons, (steps, verdicts, history))
-        self.review = form(self.threshold, self.tally, self.details, *rows, (self.adding, self.field))
+        self.review = form(self.tally, self.details, *rows, (self.adding, self.field))
         self.add(_heading("2. Review"))
-        self.add(self.review)
+        self.add(form(self.threshold, self.review))
 
     def _add_keypoints(self) -> None:
         actions = {
@@ -146,7 +146,7 @@ class GapsDock(Dock):
         for control in self.image, self.max_gap, self.labels:
             control.enabled = not tracing
         self.search.setText("Trace curves" if tracing else "Find bridges")
-        self.sample.setVisible(closer.chosen.source is None)
+        self.sample.setVisible(closer.chosen.source is None and reviewer is None)
         self.one_plane.native.setVisible(
             closer.chosen.source is not None and closer.chosen.source.ndim > 2 and not tracing
         )
@@ -168,6 +168,8 @@ class GapsDock(Dock):
             )
         if reviewer.current is not None:
             return words.described(reviewer.current, reviewer.review[reviewer.current])
+        if reviewer.source is None:
+            return "Open the mask that these bridges belong to."
         if reviewer.review.doubtful(reviewer.threshold).any():
             return "Press Next to check the doubtful ones, or click any bridge."
         return "Nothing is left in doubt. Lower the threshold to see more, or press Apply."

@@ -17,7 +17,7 @@ from .review import ACCEPTED, ADDED, REJECTED, Changes, Review
 REVIEW = "scf_review"  # metadata
 MOST_DRAWN = 3000  # Shapes takes time for each shape at every change. Of more, only those in view are drawn.
 CONFIDENCE_COLOURS = ("#ff2fd2", "#ff8a1f", "#fff12b")  # from 0 to 1
-VERDICT_COLOURS = {ACCEPTED: "#22f06a", ADDED: "#2bd9ff", REJECTED: "#8a8a8a70"}
+VERDICT_COLOURS = {ACCEPTED: "#22f06a", ADDED: "#2bd9ff", REJECTED: "#8a8a8ab0"}
 
 
 def is_bridge_layer(layer: Layer) -> bool:

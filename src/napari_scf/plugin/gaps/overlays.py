@@ -44,6 +44,7 @@ class Overlays(QObject):
             for layer in *tagged(self._viewer, RING), *tagged(self._viewer, FIELD):
                 self._viewer.layers.remove(layer)
             return
+        self._lift(reviewer.layer)
         if hands.picked:
             self._draw_ring(np.r_[hands.picked][None], reviewer.layer)
         elif reviewer.current:
@@ -51,6 +52,12 @@ class Overlays(QObject):
         else:
             self._hide(RING)
         self._solve_field(reviewer.current if hands.field_shown else None)
+
+    def _lift(self, bridges: Layer) -> None:
+        """Keep the bridges over their mask and image, which may have been opened later."""
+        layers, chosen = self._viewer.layers, self._closer.chosen
+        top = max(layers.index(layer) for layer in (bridges, chosen.source, chosen.image) if layer)
+        layers.move(layers.index(bridges), top + 1)
 
     def _draw_ring(self, points: np.ndarray, bridges: Layer) -> None:
         low, high = points.min(axis=0), points.max(axis=0)
@@ -60,12 +67,12 @@ class Overlays(QObject):
             "canvas_size_limits": (24, 10_000),
             "face_color": "transparent",
             "border_color": "#2bd9ff",
-            "border_width": 0.02,
             "blending": "translucent_no_depth",
         }
         ring = place_layer(self._viewer, ((low + high)[None] / 2, options, "points"), bridges)
         scale = np.abs(bridges.scale)  # A point's size is in pixels along the last axis.
-        ring.size = np.linalg.norm((high - low) * scale) / scale[-1] + MARGIN
+        size = np.linalg.norm((high - low) * scale) / scale[-1] + MARGIN
+        ring.size, ring.border_width = size, 0.5 / size
         ring.editable, ring.visible = False, True
 
     def _solve_field(self, bridge: Bridge | None) -> None:

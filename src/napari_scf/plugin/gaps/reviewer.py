@@ -70,7 +70,7 @@ class Reviewer(QObject):
         """Catch up with what was done by napari's own tools, and with the view."""
         self._timer.start(POLL)
         if self.source is not None:
-            move_layer(self.layer, Placement.of(self.source).layer_options())
+            self._lie_on(Placement.of(self.source))
         if self._reshaped or self._drawing.verdicts_edited:
             self._reshaped = False
             self.change(self._drawing.edits())
@@ -126,8 +126,8 @@ class Reviewer(QObject):
             self._stepping = True
         elif self._home:
             self._home.restore(self.viewer)
-            self._home = None
-            self.select(None)
+            self._home = self.current = None
+            self.changed.emit()
 
     def undo(self) -> None:
         self._travel(self._undo, self._redo)
@@ -142,7 +142,6 @@ class Reviewer(QObject):
             behind.append(self._replaced_by(changes))
             self.show(self.review.changed(changes))
             if (last := list(changes)[-1]) in self.review:
-                self._stepping |= self._home is not None
                 self._visit(last) if self._stepping else self.select(last)
 
     def _replaced_by(self, changes: Changes) -> Changes:
@@ -162,6 +161,12 @@ class Reviewer(QObject):
         self._drawing.draw(self.review, drawn, self.threshold)
         self._reshaped = False
         self._thicken()
+
+    def _lie_on(self, source: Placement) -> None:
+        layer, own = self.layer, Placement.of(self.layer)
+        if own.units != source.units or not np.allclose(own.matrix, source.matrix, rtol=1e-9, atol=1e-15):
+            layer.rotate, layer.shear = np.eye(layer.ndim), np.zeros_like(layer.shear)  # The affine has them.
+            move_layer(layer, source.layer_options())
 
     def _thicken(self) -> None:
         self._drawn_for = View.of(self.viewer)

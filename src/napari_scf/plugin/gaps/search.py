@@ -17,8 +17,7 @@ from ...settings import Settings
 from ...stacks import each_plane
 from ...tasks import Progress, ignore_progress, part
 from ..placement import Placement
-
-TOUCH = 3  # px; a bridge's end lies this close to the curve that it joins
+from .ends import TOUCH, relabelled
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +58,11 @@ class Search:
         same_pixels = self.mask is other.mask and self.image is other.image
         return not same_pixels or self._choices != other._choices
 
+    @property
+    def steered(self) -> bool:
+        """Whether `propose` could make out the curves in the image."""
+        return any(model.shading for model in self._models.values())
+
     def propose(self, progress: Progress) -> list[Bridge]:
         """The bridges of each plane in turn, in the layer's coordinates."""
         settings, bridges = self.settings, []
@@ -80,9 +84,7 @@ class Search:
             bridges += [replace(bridge, plane=plane) for bridge in found]
         return bridges
 
-    def paint(
-        self, proposed: Sequence[Bridge], judged: Sequence[Bridge], progress: Progress
-    ) -> tuple[np.ndarray, int, int]:
+    def paint(self, bridges: Sequence[Bridge], progress: Progress) -> tuple[np.ndarray, int, int]:
         """The mask with these bridges in it, and its number of pieces before and after."""
         shape = (*self.sizes, *self.region.shape)
         dtype = np.dtype(np.uint8 if self.mask is None else self.mask.dtype)
@@ -94,9 +96,10 @@ class Search:
         for plane, share in self._planes(progress):
             share(0)
             mask = self._read_mask(plane)
-            bridges = [bridge for bridge in proposed if bridge.plane == plane]
-            bridges += [self._relabelled(bridge, mask) for bridge in judged if bridge.plane == plane]
-            painted = gaps.draw_bridges(mask, bridges, **options)
+            here = relabelled(
+                [bridge for bridge in bridges if bridge.plane == plane], mask, self.region.origin
+            )
+            painted = gaps.draw_bridges(mask, here, **options)
             repaired[tuple(np.subtract(plane, self.region.plane))] = _whole(painted)
             before, after = before + gaps.count_pieces(mask), after + gaps.count_pieces(painted)
         return repaired, before, after
@@ -156,28 +159,6 @@ class Search:
         if plane not in self._models:
             self._models[plane] = gaps.estimate_model(mask, image, spacing=self._spacing, progress=progress)
         return self._models[plane]
-
-    def _relabelled(self, bridge: Bridge, mask: np.ndarray) -> Bridge:
-        """The bridge with the labels now at its ends. It may be hand-drawn, or older than the mask."""
-        found = []
-        for end, label in zip(bridge.ends - self.region.origin, bridge.labels, strict=True):
-            window = window_around(end)
-            near = mask[window]
-            pixels = np.argwhere(near)
-            if len(pixels) and label not in near:
-                offsets = pixels + [span.start for span in window] - end
-                label = near[tuple(pixels[np.linalg.norm(offsets, axis=1).argmin()])].item()
-            found.append(label if len(pixels) else None)
-        first, last = found
-        fallback = first or last or (bridge.labels[0] if bridge.labels[0] in mask else mask.max().item() or 1)
-        return replace(bridge, labels=(first or fallback, last or fallback))
-
-
-def window_around(position: np.ndarray) -> tuple[slice, ...]:
-    """Selects the pixels that an end at this (row, col) touches."""
-    return tuple(
-        slice(max(centre - TOUCH, 0), max(centre + TOUCH + 1, 0)) for centre in map(round, position.tolist())
-    )
 
 
 def _whole(labels: np.ndarray) -> np.ndarray:

@@ -11,8 +11,9 @@ from ...planes import planes_of
 from ..keypoints import is_keypoint_layer, read_layer
 from ..placement import Placement, current_plane, full_resolution, is_huge
 from ..workspace import Workspace, is_picture
+from .ends import TOUCH, window_around
 from .review import Review
-from .search import TOUCH, Search, window_around
+from .search import Search
 
 PIECES = "scf_pieces"  # metadata of a repaired mask: the number of pieces before and after
 SAMPLED = 8  # bridges, to tell which layer a review belongs to

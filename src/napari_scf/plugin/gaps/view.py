@@ -37,7 +37,8 @@ def look_at(viewer: Viewer, layer: Layer, bridge: Bridge) -> None:
     camera, curve = viewer.scene.camera, vertices(bridge)
     centre = _world_position(viewer, layer, (curve.min(axis=0) + curve.max(axis=0)) / 2)
     for axis, position in enumerate(centre[:-2], viewer.dims.ndim - layer.ndim):
-        viewer.dims.set_point(axis, position)
+        start, _, step = viewer.dims.range[axis]
+        viewer.dims.set_current_step(axis, round((position - start) / step))
     in_view = min(viewer.canvas.viewbox_size(viewer.layers)) * screen_pixel(viewer, layer)
     wanted = CONTEXT + 2 * bridge.length
     if not 1.5 * bridge.length < in_view < 2 * wanted:

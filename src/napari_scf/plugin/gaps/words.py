@@ -18,6 +18,8 @@ def found(source: Layer, search: Search, count: int) -> str:
     if search.keypoints is not None:
         return f"Traced {counted(count, 'curve')}. They follow the keypoints as you edit those."
     notes = [f"Proposed {counted(count, 'bridge')}." if count else "Found no gap to bridge."]
+    if count and search.image is not None and not search.steered:
+        notes.append("The curves do not show in the image to steer by, so it had no effect.")
     if is_huge(source):
         rows, cols = search.region.shape
         notes.append(f"Only the {rows:,} × {cols:,} pixels in view were searched, and Apply covers those.")

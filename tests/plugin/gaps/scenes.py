@@ -1,0 +1,71 @@
+"""Small masks and reviews whose right answers are plain, and someone to work on them."""
+
+import numpy as np
+from napari.layers import Layer
+
+from napari_scf import Bridge
+from napari_scf.plugin.gaps.layer import REVIEW, bridge_layer_data
+from napari_scf.plugin.gaps.review import Review
+from tests.plugin.user import User
+
+SHAPE = 240, 300
+ROWS = 40, 120, 200
+GAP = 140, 160  # columns
+
+
+def broken_lines(rows=ROWS):
+    """Level lines from border to border, three pixels wide, each with one gap."""
+    mask = whole_lines(rows)
+    mask[:, slice(*GAP)] = 0
+    return mask
+
+
+def whole_lines(rows=ROWS):
+    mask = np.zeros(SHAPE, np.uint8)
+    for row in rows:
+        mask[row - 1 : row + 2] = 1
+    return mask
+
+
+def straight(start, stop, confidence=0.5, kind="end-to-end", plane=()):
+    length = float(np.linalg.norm(np.subtract(stop, start)))
+    return Bridge(np.linspace(start, stop, 5), length, kind, confidence, 3.0, plane=plane)
+
+
+def across(row, confidence, **more):
+    """A bridge over the gap of `broken_lines` in this row."""
+    return straight((row, GAP[0] - 0.5), (row, GAP[1] - 0.5), confidence, **more)
+
+
+class Reviewing(User):
+    """Someone at the Close gaps dock."""
+
+    @property
+    def bridges(self):
+        """The top bridge layer."""
+        return [layer for layer in self.viewer.layers if REVIEW in layer.metadata][-1]
+
+    @property
+    def verdicts(self):
+        """The verdicts in the layer's features, by the row of each bridge's middle."""
+        rows = (round(float(path[:, -2].mean())) for path in self.bridges.data)
+        return dict(zip(rows, self.bridges.features["verdict"], strict=True))
+
+    def given(self, bridges, **options):
+        """Add a layer of bridges with no verdicts yet."""
+        review = Review(dict.fromkeys(bridges, "open"))
+        self.viewer.add_layer(Layer.create(*bridge_layer_data(review, 0.4, **{"scale": (1, 1)} | options)))
+        self.settle()
+
+    def tap(self, position):
+        """Click on the canvas."""
+        self.press(position)
+        self.release(position)
+        self.settle()
+
+    def applied(self):
+        """Press Apply, and return the one layer that it adds."""
+        before = set(self.viewer.layers)
+        self.click("Apply")
+        [layer] = (layer for layer in set(self.viewer.layers) - before if REVIEW not in layer.metadata)
+        return layer

@@ -1,0 +1,59 @@
+"""How verdicts carry over to a new search."""
+
+from napari_scf import Project, Settings
+from napari_scf.plugin.gaps.review import Review
+from tests.plugin.gaps.scenes import straight
+
+OLD = straight((10, 10), (10, 30))
+
+
+def updated(verdict, *proposals, old=OLD):
+    return dict(Review({old: verdict}).updated(proposals, lambda _: True))
+
+
+def test_an_open_bridge_is_replaced_only_where_the_search_looked():
+    elsewhere, new = straight((90, 10), (90, 30)), straight((11, 10), (10, 30))
+    review = Review({OLD: "open", elsewhere: "open"}).updated([new], lambda bridge: bridge is OLD)
+    assert dict(review) == {new: "open", elsewhere: "open"}
+
+
+def test_a_rejected_bridge_does_not_come_back_moved_or_reversed():
+    assert updated("rejected", straight((11, 31), (9, 10), 0.99)) == {OLD: "rejected"}
+
+
+def test_a_rejected_bridge_does_not_come_back_further_along_a_side():
+    old, new = (straight((10, 10), (row, 40), kind="end-to-side") for row in (10, 17))
+    assert updated("rejected", new, old=old) == {old: "rejected"}
+
+
+def test_the_ends_of_a_rejected_bridge_are_free_for_others():
+    other = straight((10, 10), (25, 30))
+    assert updated("rejected", other) == {other: "open", OLD: "rejected"}
+
+
+def test_the_ends_of_an_accepted_bridge_are_taken():
+    rival, onward = straight((10, 10), (25, 30)), straight((10, 31), (10, 50))  # The second leaves a dot.
+    assert updated("accepted", rival, onward) == {onward: "open", OLD: "accepted"}
+
+
+def test_a_verdict_holds_in_its_own_plane_only():
+    old, new = (straight((10, 10), (10, 30), plane=(plane,)) for plane in (0, 1))
+    assert updated("rejected", new, old=old) == {new: "open", old: "rejected"}
+
+
+def test_a_search_that_finds_nothing_keeps_the_verdicts():
+    assert updated("added") == {OLD: "added"}
+
+
+def test_adding_a_bridge_replaces_its_like_and_rejects_its_rivals():
+    rival, apart, new = straight((10, 10), (25, 30)), straight((90, 0), (90, 9)), straight((10, 30), (11, 10))
+    review = Review(dict.fromkeys([OLD, rival, apart], "open"))
+    assert dict(review.changed(review.adding(new))) == {rival: "rejected", apart: "open", new: "added"}
+
+
+def test_the_dock_keeps_what_a_script_keeps():
+    verdicts = ["open", "open", "open", "accepted", "rejected", "added"]
+    bridges = [straight((i, 0), (i, 9), p) for i, p in enumerate([0.3, 0.6, 0.9, 0.1, 0.99, 0.1])]
+    review = Review(dict(zip(bridges, verdicts, strict=True)))
+    project = Project(settings=Settings(min_confidence=0.6), bridges=bridges, verdicts=verdicts)
+    assert review.select(review.kept(0.6)) == project.kept_bridges == [bridges[i] for i in (1, 2, 3, 5)]
