@@ -1,6 +1,5 @@
 """The papers' stimuli, with the settings that they were solved with."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,8 +8,7 @@ import numpy as np
 from ..angles import plane_angles, to_steps
 from ..keypoints import Keypoints
 from ..solvers.method import method_class
-
-FAIR_STEP = 1 / (2 * math.sin(math.pi / 8))  # Hu's equation 5
+from ..solvers.stepping.lattice import FAIR_STEP
 
 
 @dataclass(frozen=True)
@@ -46,6 +44,7 @@ def _circle(count: int, centre: float, radius: float, role: str) -> Keypoints:
 
 
 def _williams(title: str, keypoints: Keypoints, **options: Any) -> Stimulus:
+    options = {"steps_per_level": 18, "moonwalk": 8, **options}
     return Stimulus(f"{title} (Williams et al.)", keypoints, (256, 256), "pyramid", options, 4e-4, 160, 36)
 
 

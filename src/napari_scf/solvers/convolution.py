@@ -5,17 +5,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import circulant
 
 from ..angles import to_steps
 from ..keypoints import Keypoints, States
 from ..tasks import Progress, part
-from .common.blobs import REACH, Window, on_image
-from .common.options import check_options
+from .common.blobs import Window, blob_radius, heading_shares, on_image
+from .common.headings import rebinned, refined
 from .common.tally import Tally, groups, mirrored, normalised
 from .method import Method, Problem, method_class, option
 
 LIFETIMES = 20  # The Green's function ends after so many τ.
-FEWEST_PLANES = 72  # of the Green's function; turning a coarser one would blur its headings
 GREEN_SHARE = 0.5  # of the progress
 
 
@@ -44,33 +44,31 @@ class Convolution(Method):
         choices=("march", "isotropic", "monte-carlo"),
     )
 
-    def __post_init__(self) -> None:
-        check_options(self)
-
     def bytes_needed(self, problem: Problem) -> float:
-        single = _single_source(problem)
-        copies = (7 * problem.orientations + single.orientations + 40) * problem.plane_bytes
+        single = _single_source(refined(problem))
+        copies = (9 * single.orientations + 40) * problem.plane_bytes
         green = single.orientations * single.plane_bytes
         return green + max(method_class(self.green)().bytes_needed(single), copies)
 
     def run(self, problem: Problem, progress: Progress) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        problem, unit = normalised(problem)
+        planes = problem.orientations
+        problem, unit = normalised(refined(problem))
         green = method_class(self.green)().run(_single_source(problem), part(progress, 0, GREEN_SHARE))[0]
         green = np.ascontiguousarray(np.moveaxis(green, 0, -1))
         tally, done, count = Tally(problem, unit), 0, len(problem.sources) + len(problem.sinks)
         for group in groups(problem):
-            window = group.window(len(green) / 2, 0, problem.shape)
+            window = group.window(len(green) / 2, problem.shape)
             sides = [group.sources] if mirrored(problem) else [group.sources, group.sinks]
             sums = np.zeros(
                 (len(sides), problem.orientations, *(s.stop - s.start for s in window)), np.float32
             )
             for total, states, direction in zip(sums, sides, (1, -1), strict=False):
                 for index in range(len(states)):
-                    total += _copy(green, states[index], direction, window, problem.orientations)
+                    total += _copy(green, states[index], direction, window)
                     done += 2 // len(sides)
                     progress(GREEN_SHARE + (1 - GREEN_SHARE) * done / count)
             tally.add(window, list(sums), group.completes)
-        return tally.fields
+        return rebinned(tally.fields, planes)
 
 
 def _single_source(problem: Problem) -> Problem:
@@ -79,14 +77,13 @@ def _single_source(problem: Problem) -> Problem:
         [on_image(side, problem).positions for side in (problem.sources, problem.sinks)]
     )
     farthest = np.hypot(*np.maximum(positions, problem.shape - positions).T).max(initial=0)
-    radius = math.ceil(min(farthest, LIFETIMES * problem.tau + REACH * problem.position_sd)) + 2
+    radius = math.ceil(min(farthest, LIFETIMES * problem.tau + blob_radius(problem))) + 2
     sources, sinks = Keypoints([radius, radius], 0, "source").states()
-    planes = problem.orientations * math.ceil(FEWEST_PLANES / problem.orientations)
     shape = 2 * radius + 1, 2 * radius + 1
-    return replace(problem, shape=shape, sources=sources, sinks=sinks, orientations=planes, volumes=True)
+    return replace(problem, shape=shape, sources=sources, sinks=sinks, volumes=True)
 
 
-def _copy(green: np.ndarray, state: States, direction: int, window: Window, planes: int) -> np.ndarray:
+def _copy(green: np.ndarray, state: States, direction: int, window: Window) -> np.ndarray:
     """The (θ, row, col) field of one state in a window. With `direction` -1 it is a sink's.
 
     `green` is (row, col, θ), so that each pixel interpolates four runs of memory.
@@ -94,8 +91,10 @@ def _copy(green: np.ndarray, state: States, direction: int, window: Window, plan
     offsets = np.moveaxis(np.mgrid[window], 0, -1) - state.positions
     axes = direction * to_steps([state.angles - 90, state.angles])
     samples = _bilinear(offsets.reshape(-1, 2) @ axes.T + len(green) // 2, len(green))
-    turned = _turning(state.angles, green.shape[-1], planes) * np.float32(state.weights)
-    return (turned @ (samples @ green.reshape(-1, green.shape[-1])).T).reshape(planes, *offsets.shape[:2])
+    planes = green.shape[-1]
+    shares = state.weights * heading_shares(state.angles, 0, planes)
+    turned = circulant(shares.astype(np.float32)) @ (samples @ green.reshape(-1, planes)).T
+    return turned.reshape(planes, *offsets.shape[:2])
 
 
 def _bilinear(points: np.ndarray, size: int) -> sparse.csr_array:
@@ -107,11 +106,3 @@ def _bilinear(points: np.ndarray, size: int) -> sparse.csr_array:
     cells = (corners[inside] @ [size, 1]).astype(int)[:, None] + [0, 1, size, size + 1]
     starts = np.r_[0, 4 * np.cumsum(inside)]
     return sparse.csr_array((weights.ravel(), cells.ravel(), starts), shape=(len(points), size**2))
-
-
-def _turning(angle: float, fine: int, planes: int) -> np.ndarray:
-    """The share of each of `fine` heading bins, turned by `angle`, that falls in each of `planes` bins."""
-    width = fine / planes
-    apart = (np.arange(fine) + angle * fine / 360 - width * np.arange(planes)[:, None]) % fine
-    overlaps = [np.clip((width + 1) / 2 - distance, 0, 1) for distance in (apart, fine - apart)]
-    return np.add(*overlaps, dtype=np.float32)

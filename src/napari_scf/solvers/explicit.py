@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from .method import Problem
 from .stepping.density import Rule
-from .stepping.differences import Differences
+from .stepping.differences import Differences, upwind
 
 
 @dataclass(frozen=True)
@@ -28,4 +28,4 @@ class Explicit(Differences):
     name = "explicit"
 
     def rule(self, problem: Problem) -> Rule:
-        return self.scheme(problem, isotropic=False)
+        return self.scheme(problem, upwind, implicit=False)

@@ -41,7 +41,9 @@ def group(fields: Fields, size: int = 3) -> Fields:
 
     per_radian = np.float32(planes / (2 * np.pi))
     kept = blocks(fields.completion.sum(-3, keepdims=True))
-    product = blocks((fields.source * fields.sink).sum(-3, keepdims=True)) * per_radian
+    product = (
+        blocks(np.einsum("...kij,...kij->...ij", fields.source, fields.sink)[..., None, :, :]) * per_radian
+    )
     share = np.divide(kept, product, out=np.ones_like(kept), where=kept < ON_THE_SPOT * product)
     source, sink = blocks(fields.source), blocks(fields.sink)
     return replace(fields, source=source, sink=sink, completion=source * sink * (share * per_radian))

@@ -60,6 +60,8 @@ def density_over_time(
     solver = method if isinstance(method, Method) else method_class(method)()
     if not isinstance(solver, Stepping):
         raise ValueError(f"The {solver.name} method has no time steps. Use method='isotropic'.")
+    if np.size(shape) > 2 or options.get("tile") is not None:
+        raise ValueError("The density over time takes the shape of one plane, and no tile.")
     recorder = _Recorder(solver, None if steps is None else checks.count("steps", steps, 0))
     return solve(keypoints, shape, recorder, **{**options, "volumes": True}).source
 

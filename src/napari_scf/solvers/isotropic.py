@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from .method import Problem
 from .stepping.density import Rule
-from .stepping.differences import Differences
+from .stepping.differences import Differences, corrected_upwind
 
 
 @dataclass(frozen=True)
@@ -26,4 +26,4 @@ class Isotropic(Differences):
     name = "isotropic"
 
     def rule(self, problem: Problem) -> Rule:
-        return self.scheme(problem, isotropic=True)
+        return self.scheme(problem, corrected_upwind, implicit=True)

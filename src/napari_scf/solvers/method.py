@@ -1,7 +1,7 @@
 """The interface that every method implements."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import Field, dataclass, field, fields
 from importlib import import_module
 from typing import Any, ClassVar
 
@@ -51,6 +51,12 @@ class Method(ABC):
         """The method with its automatic options set as for this problem, so that its tiles agree."""
         return self
 
+    def __post_init__(self) -> None:
+        """Refuse a bad option, and store the others as plain Python values, which JSON can hold."""
+        for entry in fields(self):  # type: ignore[arg-type]
+            if entry.metadata:
+                object.__setattr__(self, entry.name, _checked_option(entry, getattr(self, entry.name)))
+
     @abstractmethod
     def bytes_needed(self, problem: Problem) -> float:
         """Peak memory of `run`, results included."""
@@ -64,8 +70,26 @@ class Method(ABC):
 
 
 def option(default: Any, label: str, help: str, **limits: Any) -> Any:
-    """A method's option. The dock builds its control from `label`, `help`, and `min`, `max` or `choices`."""
+    """A method's option. The dock builds its control from `label`, `help`, and `min`, `max` or `choices`.
+
+    With ``above=True``, `min` itself is refused. With ``function=True``, a callable is a choice too.
+    """
     return field(default=default, metadata={"label": label, "help": help, **limits})
+
+
+def _checked_option(entry: Field, value: Any) -> Any:
+    name, limits = entry.name, entry.metadata
+    if (value is None and entry.default is None) or (callable(value) and limits.get("function")):
+        return value
+    if "choices" in limits:
+        return checks.choice(name, value, limits["choices"])
+    if entry.type is bool:
+        if not isinstance(value, bool | np.bool_):
+            raise ValueError(f"{name} must be True or False, not {value!r}.")
+        return bool(value)
+    if entry.type in (int, int | None):
+        return checks.count(name, value, limits["min"], limits["max"])
+    return checks.number(name, value, limits["min"], limits["max"], above=limits.get("above", False))
 
 
 def method_class(name: str) -> type[Method]:

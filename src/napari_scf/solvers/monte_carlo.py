@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..tasks import Progress
-from .common.blobs import whole
+from .common.blobs import blob_radius, whole
 from .common.tally import Tally, groups, mirrored, normalised, short_length
 from .method import Problem, option
 from .stepping.lattice import Lattice
@@ -60,15 +60,15 @@ class MonteCarlo(Lattice):
         tally, parts, rng = Tally(problem, unit), list(groups(problem)), np.random.default_rng(self.seed)
         kinds = self._kinds(problem)
         length = kinds[0].length
-        wanted = min(LIFETIMES * problem.tau / length + 1, self.most_terms)
-        trapped = longest_stay(math.hypot(*problem.shape) / self.length) if self.steps is None else math.inf
+        wanted = min(LIFETIMES * problem.tau / length + 2, self.most_terms)
+        trapped = longest_stay(math.hypot(*problem.shape) / length) if self.steps is None else math.inf
         terms = math.ceil(min(wanted, trapped))
         short = math.ceil(min(short_length(problem) / length, terms))
         counts = [max(sum(len(group[side]) for group in parts), 1) for side in range(len(kinds))]
         late = np.zeros((len(kinds), problem.orientations, *problem.shape))
         done = 0.0
         for group in parts:
-            window = group.window(short * math.ceil(length), problem.position_sd, problem.shape)
+            window = group.window(short * math.ceil(length) + blob_radius(problem), problem.shape)
             early = np.zeros((*late.shape[:2], *(side.stop - side.start for side in window)))
             for side, (kind, states) in enumerate(zip(kinds, (group.sources, group.sinks), strict=False)):
                 visits = Visits(early[side], window[0].start, window[1].start, short, late[side])
@@ -91,5 +91,5 @@ class MonteCarlo(Lattice):
         """The walks that leave the sources and, unless those can be mirrored, the walks from the sinks."""
         if not self.lattice:
             directions = [1] if mirrored(problem) else [1, -1]
-            return [ContinuousWalks(problem, min(self.step, problem.tau), way) for way in directions]
+            return [ContinuousWalks(problem, self.step, way) for way in directions]
         return [LatticeWalks(problem, rule) for rule in rules_for(problem, self.rule(problem))]

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -78,15 +78,15 @@ class Pyramid(Isotropic):
 
     def history(self, density: Density, done: int, problem: Problem, progress: Progress) -> Iterator[Density]:
         steps = self.steps_per_level or steps_for(self.tolerance)
-        backward = density.rule.retraces
         while min(density.shape) >= 2 * NARROWEST:
             report = part(progress, 1 - 0.25**density.level, 1 - 0.25 ** (density.level + 1))
             for step in range(done, steps):
                 yield density
                 density.step()
                 report(step / steps)
-            rule = self.scheme(problem, isotropic=True, length=2 * density.rule.length)
-            density, done = reduced(density, rule.backward if backward else rule), 0
+            length = 2 * density.rule.length  # With Δx doubled too, the moves stay the same in cells.
+            rule = replace(density.rule, length=length, turns=self.turns(problem, length, implicit=True))
+            density, done = reduced(density, rule), 0
         yield from super().history(density, done, problem, part(progress, 1 - 0.25**density.level, 1))
 
     def long_term(self, density: Density, done: int, problem: Problem, progress: Progress) -> np.ndarray:

@@ -1,1 +1,1 @@
-"""What the published methods share: keypoints on the grid, the completion's sum, checks of options."""
+"""What the published methods share: keypoints on the grid, the completion's sum, heading bins, threads."""

@@ -18,16 +18,21 @@ def whole(problem: Problem) -> Window:
     return slice(0, problem.shape[0]), slice(0, problem.shape[1])
 
 
+def blob_radius(problem: Problem) -> float:
+    """The pixels beyond which a blob has no weight."""
+    return max(REACH * problem.position_sd, 2)
+
+
 def on_image(states: States, problem: Problem) -> States:
     """The states whose blobs put any weight on the image."""
     beyond = np.maximum(-states.positions, states.positions - np.subtract(problem.shape, 1)).max(axis=1)
-    return states[(beyond < REACH * problem.position_sd + 1) & (states.weights > 0)]
+    return states[(beyond < blob_radius(problem)) & (states.weights > 0)]
 
 
 def surroundings(positions: np.ndarray, radius: float, shape: tuple[int, int]) -> Window:
     """The part of the image that holds every pixel within `radius` of the positions."""
-    top, left = np.clip(np.floor(positions.min(0) - radius), 0, shape).astype(int).tolist()
-    bottom, right = np.clip(np.ceil(positions.max(0) + radius) + 1, 0, shape).astype(int).tolist()
+    corners = np.ceil(positions.min(0) - radius), np.floor(positions.max(0) + radius) + 1
+    (top, left), (bottom, right) = np.clip(corners, 0, shape).astype(int).tolist()
     return slice(top, bottom), slice(left, right)
 
 
@@ -35,7 +40,7 @@ def add_blobs(volume: np.ndarray, window: Window, states: States, problem: Probl
     """Add the states' blobs to a (θ, row, col) volume that covers `window` of the image."""
     for position, angle, weight in zip(states.positions, states.angles, states.weights, strict=True):
         centre = position - [side.start for side in window]
-        box = surroundings(centre[None], REACH * problem.position_sd + 1, volume.shape[1:])
+        box = surroundings(centre[None], blob_radius(problem), volume.shape[1:])
         rows, cols = (
             _profile(np.arange(side.start, side.stop), at, problem.position_sd)
             for side, at in zip(box, centre, strict=True)

@@ -14,7 +14,7 @@ from numba import njit
 
 from ...keypoints import States
 from ..method import Problem
-from .blobs import REACH, Window, on_image, surroundings
+from .blobs import Window, on_image, surroundings
 from .threads import spread, useful_threads
 
 SMALLEST = float(np.finfo(np.float32).tiny)
@@ -27,10 +27,9 @@ class Group(NamedTuple):
     sinks: States
     completes: bool
 
-    def window(self, distance: float, blur: float, shape: tuple[int, int]) -> Window:
-        """Where its walkers can be after going `distance`, blurred by `blur` px."""
-        positions = np.r_[self.sources.positions, self.sinks.positions]
-        return surroundings(positions, distance + REACH * blur + 1, shape)
+    def window(self, radius: float, shape: tuple[int, int]) -> Window:
+        """The part of the image within `radius` of its states."""
+        return surroundings(np.concatenate([self.sources.positions, self.sinks.positions]), radius, shape)
 
 
 def groups(problem: Problem) -> Iterator[Group]:
@@ -48,9 +47,11 @@ def short_length(problem: Problem) -> int:
     """Pixels that walkers must travel before a source and a sink at one place stop overlapping.
 
     Their gap T is then √32 standard deviations, and its variance is 2 sd² + T/4 in the blurriest
-    scheme. For points this is the 8 steps that Williams et al. found by trial.
+    scheme. For points this is the 8 steps that Williams et al. found by trial, but their four-stick
+    figure is so faint that it needs 10.
     """
-    return math.ceil(min(4 + math.hypot(4, 8 * problem.position_sd), 8 + math.hypot(*problem.shape)))
+    gap = min(4 + math.hypot(4, 8 * problem.position_sd), math.hypot(*problem.shape))
+    return max(math.ceil(gap), 10)
 
 
 def mirrored(problem: Problem) -> bool:
@@ -69,8 +70,9 @@ class Tally:
     """Source, sink and completion, summed over parts whose weights were divided by `unit`."""
 
     def __init__(self, problem: Problem, unit: float) -> None:
-        volume = problem.orientations, *problem.shape
-        self.fields = np.zeros(volume, np.float32), np.zeros(volume, np.float32), np.zeros(volume, np.float32)
+        # One block costs far fewer page faults than three.
+        source, sink, completion = np.zeros((3, problem.orientations, *problem.shape), np.float32)
+        self.fields = source, sink, completion
         self._unit, self._threads = unit, problem.threads
 
     def add(self, window: Window, parts: list[np.ndarray], completes: bool) -> None:
@@ -109,5 +111,8 @@ def _add(
                 a, b = unit * p[i], unit * q[i]
                 product = per_radian * (a * (sinks[i] + completes * b) + sources[i] * b)
                 products[i] += np.float32(product if product > SMALLEST else 0.0)
-                sources[i] += np.float32(a)
-                sinks[i] += np.float32(b)
+            # Apart, because a loop that writes three arrays does not vectorise.
+            for i in range(cols):
+                sources[i] += np.float32(unit) * p[i]
+            for i in range(cols):
+                sinks[i] += np.float32(unit) * q[i]

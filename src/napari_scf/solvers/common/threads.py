@@ -14,5 +14,8 @@ def useful_threads(threads: int, cells: int) -> int:
 
 def spread(kernel: Callable[..., None], count: int, threads: int, *arguments: object) -> None:
     """Call ``kernel(*arguments, low, high)`` on ranges that together cover 0 to `count`."""
+    if threads == 1:
+        kernel(*arguments, 0, count)
+        return
     edges = [count * index // threads for index in range(threads + 1)]
     thread_map(lambda index: kernel(*arguments, *edges[index : index + 2]), range(threads), threads)

@@ -2,5 +2,5 @@
 
 A method supplies a `Rule` for one step: `differences` builds those of Williams et al., and `lattice`
 those of Hu. `scheme` applies a rule to a `density` until the walkers are gone, with the kernels
-in `stencils`. `walks` follows single walkers instead.
+in `stencils`. `bent` adds a mean turn to the steps, and `walks` follows single walkers instead.
 """

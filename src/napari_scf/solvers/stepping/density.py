@@ -25,7 +25,6 @@ class Rule:
     turn_first: bool
     length: float  # px travelled
     tau: float
-    retraces: bool = False  # whether this is the `backward` of a rule
 
     @property
     def survival(self) -> float:
@@ -45,7 +44,7 @@ class Rule:
         """
         flip = -np.arange(len(self.turns))
         first, second = self.first[:, ::-1, ::-1], self.second[:, ::-1, ::-1]
-        return replace(self, first=first, second=second, turns=self.turns[np.ix_(flip, flip)], retraces=True)
+        return replace(self, first=first, second=second, turns=self.turns[np.ix_(flip, flip)])
 
     @property
     def even_handed(self) -> bool:
@@ -80,29 +79,38 @@ class Density:
 
     def __init__(self, window: Window, rule: Rule, threads: int, level: int = 0) -> None:
         self.window, self.rule, self.level = window, rule, level
-        self.shape = rows, cols = tuple(side.stop - side.start for side in window)
+        self.shape = tuple(side.stop - side.start for side in window)
         frame = max(*rule.first.shape[1:], *rule.second.shape[1:]) // 2
-        padded = np.zeros((len(rule.turns), rows + 2 * (frame + 1), cols + frame), np.float32)
-        self.values = padded[:, frame + 1 : frame + 1 + rows, :cols]
+        self._above, self._width = frame + 1, self.shape[1] + frame
+        self._cells, self.values = self._framed(len(rule.turns))
+        self._moves = rule.move_taps(self._width)
         self.total = np.zeros(self.values.shape, np.float32)
-        self.threads = useful_threads(threads, padded.size)
-        self._cells = padded.reshape(len(padded), -1)
-        self._layout = cols + frame, frame
-        self._moves = rule.move_taps(cols + frame)
+        self.threads = useful_threads(threads, self._cells.size)
 
-    def step(self) -> None:
-        """Count the walkers into the total, and advance them."""
-        counted = self.total, self._cells, self.rule.duration
-        spread(stencils.add, len(self._cells), self.threads, *counted, *self._layout)
-        for action in (self.turn, self.move) if self.rule.turn_first else (self.move, self.turn):
-            action()
+    def _framed(self, planes: int) -> tuple[np.ndarray, np.ndarray]:
+        """Zeros as the kernels take them, and a (plane, row, col) view of the part inside the frame."""
+        rows, cols = self.shape
+        framed = np.zeros((planes, rows + 2 * self._above, self._width), np.float32)
+        return framed.reshape(planes, -1), framed[:, self._above : self._above + rows, :cols]
 
-    def move(self) -> None:
-        spread(stencils.move, len(self._cells), self.threads, self._cells, *self._moves, *self._layout)
+    def step(self, rows: slice = slice(None)) -> None:
+        """Count the walkers into the total, and advance them. Any that move out of `rows` are lost."""
+        top, bottom, _ = rows.indices(self.shape[0])
+        start, stop = (self._above + top) * self._width, (self._above + bottom) * self._width
+        span = start, stop, self._width, self.shape[1]
+        counted = self.total, top, self._cells, self.rule.duration
+        spread(stencils.add, len(self._cells), self.threads, *counted, span)
+        self._advance(span)
 
-    def turn(self) -> None:
-        blocks = math.ceil(self._cells.shape[1] / stencils.BLOCK)
-        spread(stencils.turn, blocks, self.threads, self._cells, self.rule.turn_taps)
+    def _advance(self, span: stencils.Span) -> None:
+        for action in (self._turn, self._move) if self.rule.turn_first else (self._move, self._turn):
+            action(span)
+
+    def _move(self, span: stencils.Span) -> None:
+        spread(stencils.move, len(self._cells), self.threads, self._cells, *self._moves, span)
+
+    def _turn(self, span: stencils.Span) -> None:
+        spread(stencils.turn, stencils.blocks(span), self.threads, self._cells, self.rule.turn_taps, span)
 
     def mass(self) -> float:
         """How many walkers are left."""

@@ -1,13 +1,13 @@
 """The finite differences of Williams et al. (1999), and the options that their three methods share."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import circulant
 
 from ...angles import plane_angles, to_steps
-from ..common.options import check_options
 from ..method import Problem, option
 from .density import Rule
 from .scheme import Stepping
@@ -59,22 +59,20 @@ class Differences(Stepping):
         None,
         "Moonwalk steps",
         "Steps for which a place does not complete with itself. 0 turns that off. "
-        "Automatic is 8 for points, and more for blurred keypoints.",
+        "Automatic is 10 for points, and more for blurred keypoints.",
         min=0,
         max=1000,
     )
 
-    def __post_init__(self) -> None:
-        check_options(self)
-
     def short_steps(self, problem: Problem, rule: Rule) -> int:
         return super().short_steps(problem, rule) if self.moonwalk is None else self.moonwalk
 
-    def scheme(self, problem: Problem, *, isotropic: bool, length: float = 1) -> Rule:
-        """The four-step or six-step scheme, with Δt = Δx = `length`."""
+    def turns(self, problem: Problem, length: float, *, implicit: bool) -> np.ndarray:
+        """The heading's diffusion, with Δt = `length`."""
+        return heading_diffusion(problem.sigma2 / self.speed**2 * length, problem.orientations, implicit)
+
+    def scheme(self, problem: Problem, advect: Callable[[np.ndarray], np.ndarray], *, implicit: bool) -> Rule:
+        """One step of Δt = Δx = 1: `advect` along x and along y, diffuse the heading, decay."""
         down, right = to_steps(plane_angles(problem.orientations)).T
-        advect = corrected_upwind if isotropic else upwind
-        variance = problem.sigma2 / self.speed**2 * length
-        turns = heading_diffusion(variance, problem.orientations, implicit=isotropic)
-        tau = min(problem.tau, 1e30) * self.speed
-        return Rule(advect(right)[:, None, :], advect(down)[:, :, None], turns, False, length, tau)
+        turns, tau = self.turns(problem, 1, implicit=implicit), min(problem.tau, 1e30) * self.speed
+        return Rule(advect(right)[:, None, :], advect(down)[:, :, None], turns, False, 1, tau)

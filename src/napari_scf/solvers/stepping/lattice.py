@@ -10,7 +10,6 @@ from scipy.special import ndtr, softmax
 
 from ... import checks
 from ...angles import plane_angles, to_steps, turn
-from ..common.options import check_options
 from ..method import Method, Problem, option
 from .density import Rule
 
@@ -50,7 +49,7 @@ def folded_gaussian(variance: float, planes: int, step: float) -> np.ndarray:
     starts = np.radians(plane_angles(planes)[:2, None, None])
     edges = (heading_edges(planes, step) + 2 * np.pi * np.arange(-folds, folds + 1)[:, None] - starts) / sd
     # From whichever tail is nearer, so that small chances keep their digits.
-    chances = np.where(edges[..., 1:] < 0, np.diff(ndtr(edges)), -np.diff(ndtr(-edges))).sum(1)
+    chances = np.where(edges[..., 1:] < 0, np.diff(ndtr(edges)), -np.diff(ndtr(-edges))).sum(1).clip(0)
     return np.stack([np.roll(chances[j % 2], j - j % 2) for j in range(planes)], axis=1)
 
 
@@ -126,9 +125,6 @@ class Lattice(Method):
     sharpness: float = option(
         1.0, "Sharpness K", "The K of the two cosine bending costs.", min=0.001, max=20.0
     )
-
-    def __post_init__(self) -> None:
-        check_options(self)
 
     @property
     def length(self) -> float:

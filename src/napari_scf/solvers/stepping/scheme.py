@@ -15,13 +15,14 @@ from functools import partial
 import numpy as np
 
 from ...tasks import Progress, part, thread_map
-from ..common.blobs import Window, add_blobs, whole
+from ..common.blobs import Window, add_blobs, blob_radius, whole
 from ..common.tally import Group, Tally, groups, mirrored, normalised, short_length
 from ..method import Method, Problem
 from .density import Density, Rule
 
 EMPTY = 1e-5  # share of the walkers that is not worth following, once they could have crossed the image
 CHECK_EVERY = 16  # steps between looks at how many walkers are left
+SPREAD = 2  # px per √step: four standard deviations of the blurriest rule
 SHORT_SHARE = 0.2  # of the progress
 TRAPPED = "The walkers neither decay nor leave the image. Use a smaller tau, or set the number of steps."
 
@@ -100,14 +101,17 @@ class Stepping(Method):
         self, steps: int, rules: list[Rule], problem: Problem, progress: Progress, group: Group
     ) -> list[Density]:
         """The group's walkers for each rule after `steps` steps, in a window that holds them."""
-        blur = math.hypot(problem.position_sd, math.sqrt(steps) / 2)
-        window = group.window(steps * round(rules[0].length), blur, problem.shape)
+        # The walkers spread from step to step, so the early steps can skip the outer rows.
+        taken = np.arange(steps + 1)
+        radii = np.ceil(taken * round(rules[0].length) + np.hypot(blob_radius(problem), SPREAD * taken**0.5))
+        start, window = (group.window(radius, problem.shape) for radius in radii[[0, -1]])
+        top, bottom = start[0].start - window[0].start, start[0].stop - window[0].start
         densities = [self.density(window, rule, problem) for rule in rules]
         for states, density in zip((group.sources, group.sinks), densities, strict=False):
             add_blobs(density.values, window, states, problem)
-            for _ in range(steps):
+            for grown in (radii[1:] - radii[0]).astype(int).tolist():
                 progress(0)
-                density.step()
+                density.step(slice(max(top - grown, 0), bottom + grown))
         return densities
 
     def long_term(self, density: Density, done: int, problem: Problem, progress: Progress) -> np.ndarray:

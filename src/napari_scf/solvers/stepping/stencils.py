@@ -14,6 +14,13 @@ BLOCK = 512  # cells of every plane that are mixed at a time, within the cache
 # (counts, places, weights): line k of a result is the sum, over t < counts[k], of weights[k, t]
 # times the input at places[k, t]. Numba takes ten times longer to recognise a named tuple.
 Taps = tuple[np.ndarray, np.ndarray, np.ndarray]
+# (start, stop, width, cols): the cells to work on, in whole rows of `width`, of which `cols` are image.
+Span = tuple[int, int, int, int]
+
+
+def blocks(span: Span) -> int:
+    """The number of blocks that cover the span."""
+    return -((span[0] - span[1]) // BLOCK)
 
 
 def taps(table: np.ndarray) -> Taps:
@@ -45,44 +52,42 @@ def _weigh(out: np.ndarray, line: np.ndarray, start: int, table: Taps, k: int) -
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def move(density: np.ndarray, first: Taps, second: Taps, width: int, frame: int, low: int, high: int) -> None:
-    """Apply two stencils in turn to planes `low` to `high`. Only the second may cross rows.
-
-    Rows are `width` cells long, and end in `frame` zeros. As many rows of zeros, and one more,
-    lie above and below the image. What lands on the frame has left the image.
-    """
-    start = (frame + 1) * width
-    stop = density.shape[1] - start
+def move(density: np.ndarray, first: Taps, second: Taps, span: Span, low: int, high: int) -> None:
+    """Apply two stencils in turn to planes `low` to `high`. Only the second may cross rows."""
+    start, stop, width, cols = span
     between = np.zeros(density.shape[1], np.float32)
     for k in range(low, high):
         plane = density[k]
         _weigh(between[start:stop], plane, start, first, k)
         _weigh(plane[start:stop], between, start, second, k)
-        for edge in range(start + width - frame, start + width):
+        for edge in range(start + cols, start + width):  # What lands on the frame has left the image.
             for i in range(edge, stop, width):
                 plane[i] = 0
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def turn(density: np.ndarray, table: Taps, low: int, high: int) -> None:
+def turn(density: np.ndarray, table: Taps, span: Span, low: int, high: int) -> None:
     """Mix the planes, in blocks `low` to `high`. The taps' places are plane numbers times BLOCK."""
     before = np.empty(len(density) * BLOCK, np.float32)
-    for start in range(low * BLOCK, high * BLOCK, BLOCK):
+    for block in range(low, high):
+        start = span[0] + block * BLOCK
+        stop = min(start + BLOCK, span[1])
         for k in range(len(density)):
-            old, copy = density[k, start : start + BLOCK], before[k * BLOCK :]
+            old, copy = density[k, start:stop], before[k * BLOCK :]
             for i in range(len(old)):
                 copy[i] = old[i]
         for k in range(len(density)):
-            _weigh(density[k, start : start + BLOCK], before, 0, table, k)
+            _weigh(density[k, start:stop], before, 0, table, k)
 
 
 @njit(cache=True, nogil=True, fastmath=True)
 def add(
-    total: np.ndarray, density: np.ndarray, weight: float, width: int, frame: int, low: int, high: int
+    total: np.ndarray, top: int, density: np.ndarray, weight: float, span: Span, low: int, high: int
 ) -> None:
-    """Add a weighted density to a (θ, row, col) total that has no frame, in planes `low` to `high`."""
+    """Add a weighted density to a (θ, row, col) total from row `top` on, in planes `low` to `high`."""
+    start, stop, width, cols = span
     for k in range(low, high):
-        for row in range(total.shape[1]):
-            sums, line = total[k, row], density[k, (frame + 1 + row) * width :]
-            for i in range(len(sums)):
+        for row in range((stop - start) // width):
+            sums, line = total[k, top + row], density[k, start + row * width :]
+            for i in range(cols):
                 sums[i] += np.float32(weight) * line[i]

@@ -7,7 +7,7 @@ import numpy as np
 from numba import njit
 
 from ...keypoints import States
-from ..common.blobs import REACH, add_blobs, surroundings
+from ..common.blobs import add_blobs, blob_radius, surroundings
 from ..method import Problem
 from .density import Rule
 
@@ -36,7 +36,7 @@ class ContinuousWalks:
         spread = problem.position_sd, problem.position_sd, math.radians(min(problem.angle_sd, 360))
         starts = rng.normal([*state.positions[0], math.radians(state.angles[0])], spread, (count, 3))
         turn_sd = math.sqrt(min(problem.sigma2 * self.length, 100))
-        weight = share * state.weights[0] * self.length
+        weight = share * state.weights[0] * problem.tau
         decay = self.length / problem.tau
         return _walk_plane(starts, weight, self.direction * self.length, turn_sd, decay, terms, visits, rng)
 
@@ -55,7 +55,7 @@ class LatticeWalks:
     ) -> int:
         """Count walks that each carry `share` of one state. Returns the most steps that any took."""
         problem = self.problem
-        rows, cols = surroundings(state.positions, REACH * problem.position_sd + 1, problem.shape)
+        rows, cols = surroundings(state.positions, blob_radius(problem), problem.shape)
         blob = np.zeros((problem.orientations, rows.stop - rows.start, cols.stop - cols.start))
         add_blobs(blob, (rows, cols), state, problem)
         if not blob.any():
@@ -91,22 +91,21 @@ def _walk_plane(
     visits: Visits,
     rng: np.random.Generator,
 ) -> int:
-    planes, survival, longest = len(visits.late), math.exp(-decay), 0
+    """Each step is straight, and is counted at its middle. `weight` is the path length of a whole life."""
+    planes, loss_per_step, longest = len(visits.late), -math.expm1(-decay), 0
     for start in starts:
+        row, col, heading, left = start[0], start[1], start[2], weight
         # A first step of random length keeps the visits from beating against the pixel grid.
         part = rng.random()
-        row, col, heading, left = start[0], start[1], start[2], weight * math.exp(-decay * part)
-        # The heading is that halfway along a step, so its variance lags the position by half a step.
-        variance = part / 2
+        since_turn, loss = part / 2, -math.expm1(-decay * part)
         for step in range(terms if _visit(visits, 0, 0, row, col, 0.0) else 0):
-            heading += turn_sd * math.sqrt(variance) * rng.standard_normal()
-            row -= part * length * math.sin(heading)
-            col += part * length * math.cos(heading)
-            if not _visit(
-                visits, step, math.floor(heading * planes / math.tau + 0.5) % planes, row, col, left
-            ):
+            heading += turn_sd * math.sqrt(since_turn) * rng.standard_normal()
+            down, right = -part * length * math.sin(heading), part * length * math.cos(heading)
+            plane = math.floor(heading * planes / math.tau + 0.5) % planes
+            if not _visit(visits, step, plane, row + down / 2, col + right / 2, left * loss):
                 break
-            left, variance, part = left * survival, (part + 1) / 2, 1.0
+            row, col, left = row + down, col + right, left * (1 - loss)
+            part, since_turn, loss = 1.0, (part + 1) / 2, loss_per_step
             longest = max(longest, step + 1)
     return longest
 

@@ -1,0 +1,28 @@
+"""Finer heading planes than a result has, for methods that would blur coarse ones."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from ..method import Problem
+
+FEWEST_PLANES = 72
+
+
+def refined(problem: Problem) -> Problem:
+    """The problem with enough planes, a multiple of its own."""
+    return replace(
+        problem, orientations=problem.orientations * math.ceil(FEWEST_PLANES / problem.orientations)
+    )
+
+
+def rebinned(fields: tuple[np.ndarray, ...], planes: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Source, sink and completion, each summed into a whole number of times fewer heading bins."""
+    fine = len(fields[0])
+    apart = (np.arange(fine) - fine // planes * np.arange(planes)[:, None]) % fine
+    overlaps = [np.clip((fine / planes + 1) / 2 - distance, 0, 1) for distance in (apart, fine - apart)]
+    source, sink, completion = (
+        np.tensordot(np.add(*overlaps, dtype=np.float32), field, 1) for field in fields
+    )
+    return source, sink, completion
