@@ -1,8 +1,11 @@
 """Opening napari, and opening a dock in it. napari is imported only when it is needed."""
 
+import gc
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from . import warmup
 
 if TYPE_CHECKING:
     from napari import Viewer
@@ -14,18 +17,27 @@ FIRST_SAMPLE = "ehrenstein"
 
 def launch(paths: Sequence[str | Path] = ()) -> None:
     """Run napari with the dock, on these files or else on a sample, until its window is closed."""
+    open_viewer(paths)
     import napari
 
-    open_viewer(paths)
     napari.run()
 
 
 def open_viewer(paths: Sequence[str | Path] = ()) -> "Viewer":
     """What `launch` shows."""
+    warmup.start()
+    # What is loaded now lives to the end, so searching it for garbage only slows the start and each drag.
+    gc.disable()
     import napari
 
-    viewer = napari.Viewer(title=PLUGIN)
-    open_dock(viewer)
+    viewer = napari.Viewer(title=PLUGIN, show=False)
+    window = open_dock(viewer).window()
+    gc.freeze()
+    gc.enable()
+    viewer.show()
+    if not (screen := window.screen().availableGeometry()).contains(window.geometry()):
+        window.setGeometry(screen)  # napari's size plus the dock's is more than a small screen has.
+        window.showMaximized()
     for path in paths:
         viewer.open(str(path), plugin=PLUGIN if Path(path).suffix.lower() == ".scf" else "napari")
     if not paths:

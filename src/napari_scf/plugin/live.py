@@ -133,6 +133,8 @@ class LiveFields(QObject):
     def _show(self, solved: Solved, layers: list[LayerData], message: str) -> None:
         self.solved = solved
         self._stage.show(layers, self.workspace.image, self.look)
+        if self.workspace.editor:
+            self.workspace.editor.draw()
         self.jobs.say(message)
         self.changed.emit()
 

@@ -43,8 +43,10 @@ class Placement:
     @classmethod
     def of(cls, layer: Layer, plane: Sequence[int] | None = None) -> "Placement":
         """A whole plane of a layer, by default the first. The shape is (0, 0) if it holds no pixels."""
-        skew = Affine(rotate=layer.rotate, shear=layer.shear, ndim=layer.ndim).affine_matrix.copy()
-        skew[:-1, -1] = layer.translate - skew[:-1, :-1] @ layer.translate
+        skew, rotate, shear = np.eye(layer.ndim + 1), layer.rotate, layer.shear
+        if shear.any() or not np.array_equal(rotate, skew[1:, 1:]):
+            skew[:-1, :-1] = Affine(rotate=rotate, shear=shear, ndim=layer.ndim).linear_matrix
+            skew[:-1, -1] = layer.translate - skew[:-1, :-1] @ layer.translate
         rows, cols = layer.level_shapes[0][-2:] if hasattr(layer, "level_shapes") else (0, 0)
         return cls(
             (int(rows), int(cols)),

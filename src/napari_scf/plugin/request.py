@@ -8,6 +8,7 @@ import numpy as np
 from ..keypoints import Keypoints
 from ..settings import Settings
 from ..tasks import Progress
+from . import warmup
 from .output import Solved
 from .placement import Placement
 
@@ -26,6 +27,7 @@ class Request:
     barrier: Pixels | None = field(compare=False)
 
     def solve(self, volumes: bool, progress: Progress) -> Solved:
+        warmup.wait(progress)
         image, barrier = (part and np.asarray(part[0][part[1]]) for part in (self.guide, self.barrier))
         options = {"barrier": barrier, "volumes": volumes, "progress": progress}
         fields = self.settings.solve(self.keypoints, self.placement.shape, image, **options)

@@ -18,8 +18,11 @@ def tagged(viewer: Viewer, kind: str) -> list[Layer]:
 def insert_quietly(viewer: Viewer, layer: Layer, index: int) -> None:
     """Insert a layer, and leave selected the ones that the user is working on."""
     selected = list(viewer.layers.selection)
-    viewer.layers.append(layer)  # Inserted lower down, a layer that adds a slider upsets Qt's layer list.
-    viewer.layers.move(len(viewer.layers) - 1, index)
+    if layer.ndim > viewer.dims.ndim:  # Inserted lower down, a layer that adds a slider upsets napari's list.
+        viewer.layers.append(layer)
+        viewer.layers.move(len(viewer.layers) - 1, index)
+    else:
+        viewer.layers.insert(index, layer)
     if selected:
         viewer.layers.selection = selected
 

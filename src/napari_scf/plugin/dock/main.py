@@ -5,7 +5,6 @@ from qtpy.QtCore import QTimer
 
 import napari_scf
 
-from ..files import FileButtons
 from ..jobs import Jobs
 from ..live import live_fields
 from ..widgets import Dock, Fold
@@ -30,7 +29,8 @@ class FieldsDock(Dock):
         self.live = live = live_fields(workspace)
         self.follow(live.jobs)
         inputs, walk, display = Inputs(self), Walk(self), Display(self)
-        self._inputs = inputs
+        self._inputs, self._files = inputs, Fold("Files")
+        self._files.header.toggled.connect(self._fill_files)
         for widget in (
             inputs.basics,
             walk.basics,
@@ -41,7 +41,7 @@ class FieldsDock(Dock):
             ClosedShapes(self).fold,
             Curves(self).fold,
             Generator(self).fold,
-            Fold("Files", FileButtons(workspace, self.jobs)),
+            self._files,
         ):
             self.add(widget)
 
@@ -58,6 +58,12 @@ class FieldsDock(Dock):
         live.changed.connect(self.refresh)
         self.viewer.update_console({"scf": napari_scf})
         self.refresh()
+
+    def _fill_files(self) -> None:
+        from ..files import FileButtons  # Only now, because it loads dask and zarr, which takes seconds.
+
+        if self._files.findChild(FileButtons) is None:
+            self._files.add(FileButtons(self.workspace, self.jobs))
 
     def _poll(self) -> None:
         self._timer.start(POLL)

@@ -32,7 +32,7 @@ class MethodOptions(Part):
         self._method, options = method, fields(method_class(method))  # type: ignore[arg-type]
         if method not in self._forms:
             self._forms[method] = form(*(self._bound(method, option) for option in options))
-            self.fold.content.layout().addRow(self._forms[method])
+            self.fold.add(self._forms[method])
         for name, panel in self._forms.items():
             panel.setVisible(name == method)
         self.fold.setVisible(bool(options))

@@ -45,10 +45,15 @@ class Arrows:
         colours = palette[(keypoints.roles[owners, None] == ROLES).argmax(axis=1)]
 
         layer = self._shown_layer()
-        layer.visible = self._points.visible
+        if layer.visible != self._points.visible:
+            layer.visible = self._points.visible
         if not np.isclose(layer.edge_width, self.length * THICKNESS):
             layer.edge_width = self.length * THICKNESS
-        layer.data = vectors
+        if np.array_equal(layer.data[:, 0, :-2], vectors[:, 0, :-2]):  # As in a drag, which must be quick.
+            layer.data[:] = vectors
+            layer.refresh(thumbnail=False, extent=False)
+        else:
+            layer.data = vectors
         if len(colours) and not np.array_equal(layer.edge_color, colours):
             layer.edge_color = colours
 

@@ -16,6 +16,7 @@ from .layer import DEFAULTS, read_flat
 from .mouse import Mouse
 
 NUDGE = 5  # degrees
+LAG = 50  # ms that a dragged keypoint waits for its field, so that one repaint shows both
 POLL = 250  # ms; edits in the Features table or from the console fire no event
 
 
@@ -42,10 +43,10 @@ class Editor(QObject):
         self._seen = Snapshot.of(layer)
         self._seen_selected = self.selected
         self._in_step = False
-        self._outdated = True
-        self._timer = QTimer(self)
-        self._timer.timeout.connect(self.sync)
-        self._timer.start(0)
+        self._timer, self._draw_timer = QTimer(self), QTimer(self)
+        for timer, action in (self._timer, self.sync), (self._draw_timer, self.draw):
+            timer.timeout.connect(action)
+            timer.start(0)
         self._mouse = Mouse(self)
 
         events = layer.events
@@ -70,6 +71,7 @@ class Editor(QObject):
     def close(self) -> None:
         """Let go of the layer."""
         self._timer.stop()
+        self._draw_timer.stop()
         self._mouse.release()
         for event in *self._edits, *self._looks:
             event.disconnect(self)
@@ -90,16 +92,24 @@ class Editor(QObject):
             self._seen = Snapshot.of(self.layer)
             if not self._in_step:
                 self._history.record()
-            self.changed.emit()  # First, so that the solver runs while the arrows are drawn.
+            self.changed.emit()
         if self.selected != self._seen_selected:
             self._seen_selected = self.selected
             self.selection_changed.emit()
-        if edited or self._outdated:
-            self._outdated = False
-            try:
-                self.arrows.draw(read_flat(self.layer))
-            except ValueError:  # The dock explains a bad cell when it reads the layer.
-                self.arrows.remove()
+        if edited and not self._draw_timer.isActive():
+            self._draw_timer.start(LAG if self._in_step else 0)
+
+    def draw(self) -> None:
+        """Draw the points and arrows now, if that is still to be done."""
+        if not self._draw_timer.isActive() or self.layer not in self.viewer.layers:
+            return
+        self._draw_timer.stop()
+        if self._in_step:
+            self.layer.refresh(thumbnail=False, extent=False)
+        try:
+            self.arrows.draw(read_flat(self.layer))
+        except ValueError:  # The dock explains a bad cell when it reads the layer.
+            self.arrows.remove()
 
     @contextmanager
     def step(self) -> Iterator[None]:
@@ -173,5 +183,4 @@ class Editor(QObject):
         self._timer.start(0)
 
     def _redraw_soon(self) -> None:
-        self._outdated = True
-        self._timer.start(0)
+        self._draw_timer.start(0)

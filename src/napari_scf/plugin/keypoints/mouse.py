@@ -56,6 +56,7 @@ class Mouse:
                 event.handled = event.type == "mouse_move"  # Or the view would pan.
                 if layer.selected_data:
                     gesture(event)
+            layer.refresh()
 
     def _gesture(self, event: Any) -> Callable[[Any], None] | None:
         """Act on the press, and return what each move then does. None leaves the drag to napari."""
@@ -105,7 +106,6 @@ class Mouse:
             before, pressed = pressed, self._position(event)
             self._layer.data[self._editor.selected, -2:] += pressed - before
             self._editor.sync()
-            self._layer.refresh(thumbnail=False)
 
         return move
 

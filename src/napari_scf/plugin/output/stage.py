@@ -12,6 +12,7 @@ from .layers import BY_HEADING, FIELD_KINDS, LIMITS, WITH_SLIDER, LayerData
 from .look import Look, Solved
 
 DIMMED = 0.3  # opacity of the image under colours that would vanish on white
+STEADY = 0.15  # Contrast follows only larger changes than this share, so that it does not flicker.
 PLACING = "scale", "translate", "units", "axis_labels", "affine"
 
 
@@ -81,8 +82,8 @@ def place_layer(viewer: Viewer, layer_data: LayerData, above: Layer | None) -> L
     move_layer(layer, {name: options[name] for name in PLACING})
     if LIMITS in options["metadata"]:
         _follow_contrast(layer, options["contrast_limits"])
-    layer.metadata.update(options["metadata"])
-    layer.data = data
+    layer.metadata.update({key: value for key, value in options["metadata"].items() if key != LIMITS})
+    _set_data(viewer, layer, data)
     for name in "edge_width", "edge_color":
         if name in options and len(data):
             setattr(layer, name, options[name])
@@ -110,10 +111,21 @@ def _field_layers(viewer: Viewer) -> list[Layer]:
     return [layer for layer in viewer.layers if layer.metadata.get(KIND) in FIELD_KINDS]
 
 
-def _follow_contrast(layer: Image, limits: Any) -> None:
+def _set_data(viewer: Viewer, layer: Layer, data: Any) -> None:
+    if isinstance(layer, Image) and layer.data.shape == data.shape:
+        # The viewer would work out all its sliders again, which takes longer than the solve.
+        with layer.events.data.blocker(getattr(viewer, "_on_layers_change", None)):
+            layer.data = data
+    else:
+        layer.data = data
+
+
+def _follow_contrast(layer: Image, limits: tuple[float, float]) -> None:
     """Set new limits, moved as far as the user had moved the last ones."""
-    low, high = layer.metadata.get(LIMITS, layer.contrast_limits)
-    shares = (np.array(layer.contrast_limits, float) - low) / (high - low)
+    low, high = last = layer.metadata.get(LIMITS, layer.contrast_limits)
     span = limits[1] - limits[0]
-    layer.contrast_limits_range = limits[0], limits[0] + span * max(2, shares[1])
-    layer.contrast_limits = tuple(limits[0] + span * shares)
+    if not np.allclose(last, limits, rtol=0, atol=STEADY * span):
+        shares = (np.array(layer.contrast_limits, float) - low) / (high - low)
+        layer.contrast_limits_range = limits[0], limits[0] + span * max(2, shares[1])
+        layer.contrast_limits = tuple(limits[0] + span * shares)
+        layer.metadata[LIMITS] = limits

@@ -91,6 +91,10 @@ class Fold(QWidget):
         self.header.toggled.connect(self._show_content)
         self._show_content(False)
 
+    def add(self, widget: QWidget) -> None:
+        """Add a row."""
+        self.content.findChild(QFormLayout).addRow(widget)
+
     def _show_content(self, shown: bool) -> None:
         self.header.setText(f"{'▾' if shown else '▸'} {self.title}")
         self.content.setVisible(shown)
