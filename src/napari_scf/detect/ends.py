@@ -1,14 +1,18 @@
 """Sub-pixel tips and headings of the curves in a mask."""
 
+from collections.abc import Iterable
+from dataclasses import replace
+
 import numpy as np
 
 from ..angles import to_angles
 from ..keypoints import Keypoints
+from ..planes import stack_keypoints
 from .images import border_distance, sample
-from .skeleton import skeletonize
+from .skeleton import THICKEST, Skeleton, skeletonize
 from .tangents import end_tangents, left_of, length, unit
 
-_TRAIL = 64  # skeleton pixels looked at behind each tip
+_TRAIL = 128  # skeleton pixels looked at behind each tip
 _FITTED = 32  # of which at most this many give the heading
 _TOLERANCE = 0.33  # px; just above the scatter of a straight line's pixels
 _BATCH = 2048  # tips at a time, to bound the memory
@@ -31,49 +35,79 @@ def curve_ends(
     blur : float
         Of `strength`, in px.
     """
-    skeleton = skeletonize(mask)
-    trails, counts = skeleton.trails(np.flatnonzero(skeleton.degrees == 1), _TRAIL)
-    roots = trails[:, -1]
-    radii = np.take_along_axis(np.sort(skeleton.radii[trails]), counts[:, None] // 2, axis=1)[:, 0]
-    span = length(skeleton.pixels[trails[:, 0]] - skeleton.pixels[roots]) + 1
-    alone = np.maximum(span, counts) >= np.maximum(shortest, slender * radii)
-    long = np.where(skeleton.degrees[roots] > 2, span - skeleton.radii[roots] >= spur, alone)
-    inland = border_distance(skeleton.pixels[trails[:, 0]], mask.shape) >= radii + blur
-    kept = np.flatnonzero((long | (counts == _TRAIL)) & inland)
+    skeleton = _pruned(mask, spur)
+    tips = np.flatnonzero((skeleton.degrees == 1) & (skeleton.radii < THICKEST - 1))  # not at a solid core
+    batches = np.array_split(tips, len(tips) // _BATCH + 1)
+    return joined(_ends(skeleton, batch, strength, shortest, slender, blur) for batch in batches)
 
-    tips, headings = np.empty((2, len(trails), 2))
-    for batch in np.array_split(kept, len(kept) // _BATCH + 1):
-        chains = skeleton.pixels[trails[batch]].astype(float)
-        tips[batch], headings[batch] = _refine(chains, counts[batch], radii[batch] + blur, strength)
-    kept = kept[border_distance(tips[kept], mask.shape) > blur]
-    return Keypoints(tips[kept], to_angles(headings[kept]))
+
+def joined(parts: Iterable[Keypoints]) -> Keypoints:
+    """The ends of several sets of curves, as one set."""
+    return stack_keypoints(((), part) for part in parts)
+
+
+def _pruned(mask: np.ndarray, spur: float) -> Skeleton:
+    """The skeleton without its short branches. A tip that forks into two of them becomes one tip."""
+    skeleton = skeletonize(mask)
+    steps = round(spur) + THICKEST
+    trails, counts = skeleton.trails(np.flatnonzero(skeleton.degrees == 1), steps)
+    tips, roots = trails[:, 0], trails[:, -1]
+    beyond = length(skeleton.pixels[tips] - skeleton.pixels[roots]) + 1 - skeleton.radii[roots]
+    short = (skeleton.degrees[roots] > 2) & (beyond < spur)
+    spurs = trails[short[:, None] & (np.arange(steps) < counts[:, None] - 1)]
+    radii = np.zeros(mask.shape, np.float32)
+    radii[*skeleton.pixels.T] = skeleton.radii
+    radii[*skeleton.pixels[spurs].T] = 0
+    skeleton = skeletonize(radii > 0)
+    return replace(skeleton, radii=radii[*skeleton.pixels.T].astype(float))
+
+
+def _ends(
+    skeleton: Skeleton, tips: np.ndarray, strength: np.ndarray, shortest: float, slender: float, blur: float
+) -> Keypoints:
+    trails, counts = skeleton.trails(tips, _TRAIL)
+    radii = skeleton.radii[trails]
+    nearby = np.minimum(np.arange(_FITTED) * (counts[:, None] - 1) // (_FITTED - 1), 2 * np.arange(_FITTED))
+    usual = np.median(np.take_along_axis(radii, nearby, axis=1), axis=1)
+    extent = np.maximum(length(skeleton.pixels[tips] - skeleton.pixels[trails[:, -1]]) + 1, counts)
+    kept = (skeleton.degrees[trails[:, -1]] > 1) | (extent >= np.maximum(shortest, slender * usual))
+    kept &= border_distance(skeleton.pixels[tips], strength.shape) >= radii[:, 0] + blur
+
+    # Thinning bends a curve's last pixels into a corner. The curve proper starts where it is fully wide.
+    hooks = np.minimum((radii >= 0.85 * usual[:, None]).argmax(1), 2 * usual + 1)
+    skipped = np.minimum(hooks + usual / 2 + 0.6, counts / 3).astype(int)
+    chains = skeleton.pixels[trails[kept]].astype(float)
+    points, headings = _refine(chains, counts[kept], skipped[kept], usual[kept] + blur, strength)
+    inland = border_distance(points, strength.shape) > blur + 0.25
+    return Keypoints(points[inland], to_angles(headings[inland]))
 
 
 def _refine(
-    chains: np.ndarray, counts: np.ndarray, radii: np.ndarray, strength: np.ndarray
+    chains: np.ndarray, counts: np.ndarray, skipped: np.ndarray, radii: np.ndarray, strength: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    # Thinning bends a thick curve's last pixels towards a corner, so the fit starts behind them.
-    skipped = np.minimum(np.round(radii - 1), counts // 4).astype(int)
-    order = np.minimum(skipped[:, None] + np.arange(_FITTED), counts[:, None] - 1)
+    """Fit each chain but for the `skipped` pixels at its ends, and follow that fit to the curve's tip."""
+    strides = np.clip(radii // 3, 1, 3).astype(int)
+    order = np.minimum(skipped[:, None] + strides[:, None] * np.arange(_FITTED), counts[:, None] - 1)
     body = _centred(np.take_along_axis(chains, order[..., None], axis=1), radii, strength)
-    fitted = np.maximum(counts - 2 * skipped, 2)
+    fitted = np.maximum((counts - 2 * skipped) // strides, 2)
     points, headings = end_tangents(body, fitted, chains[:, 0], _TOLERANCE)
 
     half = np.median(sample(strength, body[:, :12]), axis=1, keepdims=True) / 2
-    reach = (1.5 * radii[:, None] + 1) * np.linspace(-1, 1, 25)
+    reach = (1.5 * radii[:, None] + 1) * np.linspace(-1, 1, 49)
     excess = sample(strength, points[:, None] + reach[..., None] * headings[:, None]) - half
     falls = (excess[:, :-1] >= 0) & (excess[:, 1:] < 0)
     rows, step = np.arange(len(chains)), falls.argmax(1)
     above, below = excess[rows, step], excess[rows, step + 1]
     advance = reach[rows, step] + (reach[:, 1] - reach[:, 0]) * above / np.maximum(above - below, 1e-12)
-    return points + np.where(falls.any(1), advance, 0)[:, None] * headings, headings
+    tips = points + np.where(falls.any(1), advance, 0)[:, None] * headings
+    return end_tangents(body, fitted, tips, _TOLERANCE)
 
 
 def _centred(chains: np.ndarray, radii: np.ndarray, strength: np.ndarray) -> np.ndarray:
     """Move each point across its chain, to the centroid of the top half of `strength`."""
     index = np.arange(chains.shape[1])
     across = left_of(unit(chains[:, np.minimum(index + 3, index[-1])] - chains[:, np.maximum(index - 3, 0)]))
-    reach = (radii[:, None, None] + 0.5) * np.linspace(-1, 1, 17)
+    reach = (radii[:, None, None] + 0.5) * np.linspace(-1, 1, 25)
     profile = sample(strength, chains[:, :, None] + reach[..., None] * across[:, :, None])
     mass = np.maximum(profile - profile.max(-1, keepdims=True) / 2, 0)
     return chains + across * ((mass * reach).sum(-1) / np.maximum(mass.sum(-1), 1e-12))[..., None]

@@ -10,7 +10,7 @@ from .tangents import dot, unit
 
 FINEST_SCALE = 1.0  # px
 SIGNIFICANT = 5.5  # noise deviations, which pure noise passes in one pixel of millions
-_CLEAR = 20  # noise deviations at which an edge's direction is good to a few degrees
+_CLEAR = 14  # noise deviations at which an edge is easily followed
 _HALF_WIDTH = 1.177  # of a Gaussian at half its height, in standard deviations
 _FLAT = 1e-6  # grey per px
 
@@ -63,13 +63,15 @@ class Gradient:
         return max(float(np.interp(-0.5, -profile, distances)) / _HALF_WIDTH, self.scale)
 
 
-def measure_gradient(grey: np.ndarray, scale: float | None, finest: float = FINEST_SCALE) -> Gradient:
-    """The gradient at `scale`, or else at the finest scale at which the edges are clear of the noise."""
+def measure_gradient(
+    grey: np.ndarray, scale: float | None, finest: float = FINEST_SCALE, clear: float = _CLEAR
+) -> Gradient:
+    """The gradient at `scale`, or else at the finest scale with edges `clear` times the noise."""
     best = _at_scale(grey, scale or finest)
     if scale:
         return best
     scale = finest
-    while best.strong < _CLEAR * best.noise and (scale := scale * 2**0.5) <= min(*grey.shape, 512) / 64 + 1:
+    while best.strong < clear * best.noise and (scale := scale * 2**0.5) <= min(*grey.shape, 512) / 64 + 1:
         coarser = _at_scale(grey, scale)
         if coarser.strong * best.noise > 1.1 * best.strong * coarser.noise:
             best = coarser

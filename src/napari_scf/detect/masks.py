@@ -7,7 +7,7 @@ from scipy import ndimage
 from skimage.filters import threshold_otsu
 
 from ..keypoints import Keypoints
-from .ends import curve_ends
+from .ends import curve_ends, joined
 from .gradient import FINEST_SCALE, measure_gradient
 from .images import normalized
 
@@ -16,12 +16,9 @@ def mask_ends(grey: np.ndarray) -> Keypoints:
     """Skeleton ends of `grey`, on its own scale. Labels that touch are separate curves."""
     labels = _thresholded(grey) if _is_shaded(grey) else grey
     layers = _layers(labels, labels != _background(labels))
-    found = [
+    return joined(
         curve_ends(mask, mask.view(np.uint8), shortest=3, spur=3, slender=1.5)
         for mask in (layers == layer for layer in range(1, max(layers.max(), 1) + 1))
-    ]
-    return Keypoints(
-        np.vstack([ends.positions for ends in found]), np.hstack([ends.angles for ends in found])
     )
 
 

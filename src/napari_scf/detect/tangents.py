@@ -3,6 +3,7 @@
 import numpy as np
 
 _FEWEST = 6  # points in a fit, unless the chain is shorter
+_FEWEST_FOR_ARC = 10
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
@@ -69,7 +70,7 @@ def _fit(
     terms = np.stack([np.ones_like(x), x, x**2 + y**2], axis=1) * used[:, None]
     normal, target = terms @ terms.mT + 1e-6 * np.eye(3), terms @ y[..., None]
     fit = np.linalg.solve(normal, target)
-    straight = (np.abs(fit[:, 2, 0]) * half**2 < 1.5 * tolerance) | (counts < _FEWEST)
+    straight = (np.abs(fit[:, 2, 0]) * half**2 < 1.5 * tolerance) | (counts < _FEWEST_FOR_ARC)
     fit[straight, :2] = np.linalg.solve(normal[straight, :2, :2], target[straight, :2])
     fit[straight, 2] = 0
 

@@ -17,13 +17,14 @@ from .line_ends import line_ends
 from .outlines import level_lines
 from .votes import elect
 
+_CLEAR = 22  # noise deviations at which a short edge's direction is good to a few degrees
 _LEVELS = 16
 _SHORTEST_OUTLINE = 24  # steps
 
 
 def find_inducers(grey: np.ndarray, scale: float | None, progress: Progress) -> Keypoints:
     """Corners, line ends and T-junctions of a picture that runs from 0 to 1."""
-    gradient = measure_gradient(grey, scale)
+    gradient = measure_gradient(grey, scale, clear=_CLEAR)
     if not gradient.strong:
         return Keypoints([], [])
     evidence = Evidence(gradient)
