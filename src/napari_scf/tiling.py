@@ -1,8 +1,9 @@
 """Squares that cover a plane, each with a margin, as tasks of a dask graph."""
 
 import itertools
+import math
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -13,9 +14,11 @@ from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import List, Task, TaskRef
 
 from . import checks
-from .stacks import has_colours
+from .stacks import grey_shape, has_colours
 
 MOST_TILES = 100_000
+MOST_CHUNKS = 1_000_000
+_CHUNK = 1024  # px; smaller tasks cost more than their work
 Tile = tuple[int, int]  # how many tiles lie above it, and to its left
 
 
@@ -110,15 +113,21 @@ def as_lazy(array: Any) -> Any:
     """An optional picture as a dask array, with its colours in one chunk."""
     if array is None:
         return None
-    # Unnamed, because naming reads all of a NumPy array.
-    lazy = array if isinstance(array, da.Array) else da.from_array(array, _chunks(array), name=False)
+    lazy = array if isinstance(array, da.Array) else in_chunks(array, getattr(array, "chunks", None))
     return lazy.rechunk({-1: -1}) if has_colours(lazy.shape) else lazy
 
 
-def _chunks(array: Any) -> tuple[int, ...]:
-    """Whole chunks of an array that has them, about 1,024 px wide."""
-    own = getattr(array, "chunks", None) or (1,) * array.ndim
-    return tuple(size * max(1024 // size, 1) for size in own)
+def in_chunks(array: Any, stored: Sequence[int] | None) -> da.Array:
+    """A dask array that reads whole `stored` chunks, several at a time if they are small."""
+    shape = grey_shape(array.shape)
+    *planes, rows, cols = (stored or [1] * len(shape))[: len(shape)]
+    chunks = (*planes, *(size * max(_CHUNK // size, 1) for size in (rows, cols)), *array.shape[len(shape) :])
+    if math.prod(-(-size // chunk) for size, chunk in zip(array.shape, chunks, strict=True)) > MOST_CHUNKS:
+        raise checks.TooLargeError(f"shape {array.shape} makes more than {MOST_CHUNKS:,} chunks. Crop it.")
+    needed = 2 * math.prod(map(min, chunks, array.shape)) * array.dtype.itemsize
+    checks.require_memory(needed, "Reading one chunk or strip", "Save the image in smaller tiles.")
+    # Unnamed, because naming reads all of a NumPy array.
+    return da.from_array(array, chunks, name=False, meta=np.empty(0, array.dtype))
 
 
 def _assemble(box: Box, starts: list[np.ndarray], chunks: list[np.ndarray]) -> np.ndarray:

@@ -34,8 +34,8 @@ def plan(
     if names_a_file(out) and len(sources) > 1:
         raise ValueError(f"--out names one file, but there are {len(sources)} inputs. Give a folder.")
     absolute = [Path(os.path.abspath(source)) for source in sources]
-    root = os.path.commonpath([source.parent for source in absolute])
-    relatives = [source.relative_to(root) for source in absolute]
+    root = os.path.commonpath([source.parent for source in absolute if source.exists()])
+    relatives = [source.relative_to(root) if source.exists() else Path(source.name) for source in absolute]
     uses = Counter(_folded(relative.parent / stem_of(relative)) for relative in relatives)
     jobs = []
     for source, relative in zip(sources, relatives, strict=True):

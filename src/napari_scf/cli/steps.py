@@ -12,13 +12,13 @@ import numpy as np
 from .. import io
 from ..contours.gaps.lazy import LazyRepair
 from ..contours.masks import require_labels
-from ..detect.lazy_grey import lazy_grey
+from ..detect.lazy_grey import without_colours
 from ..fields import FIELD_NAMES
 from ..io.formats import IMAGE_SUFFIXES, KEYPOINT_SUFFIXES, image_format
 from ..io.images import LARGEST_LOADED
 from ..keypoints import Keypoints
 from ..settings import Settings
-from ..stacks import MOST_COLOURS, grey_shape, has_colours
+from ..stacks import MOST_COLOURS, grey_shape
 from ..tasks import Progress, part
 from .inputs import OVERLAY_ENDING, Companions
 from .overlay import Overlay
@@ -193,12 +193,10 @@ class CloseGaps(Step):
 
     def _mask(self, pixels: Any) -> Any:
         """A file's pixels as labels on a background of 0."""
-        mask, loaded = pixels, isinstance(pixels, np.ndarray)
-        if has_colours(pixels.shape):  # Rounded up, so that no colour turns into the background.
-            mask = da.ceil(lazy_grey(pixels) - 1e-6).astype(pixels.dtype)
+        mask = without_colours(pixels)
         if self.threshold is not None or self.invert:
             mask = ((mask > (self.threshold or 0)) != bool(self.invert)) * np.uint8(255)
-        if not loaded:
+        if isinstance(pixels, da.Array):
             return mask
         mask = np.asarray(mask)
         try:

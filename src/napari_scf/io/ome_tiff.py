@@ -17,8 +17,9 @@ import numpy as np
 import tifffile
 import zarr
 
-from .. import checks, disk
+from .. import disk
 from ..stacks import grey_shape
+from ..tiling import in_chunks
 from .frame import HEADING, NO_UNIT, Frame
 from .ome_zarr import CHUNK, store
 
@@ -75,22 +76,13 @@ def read_tiff(path: Path) -> tuple[da.Array, Frame]:
         planes = len(grey_shape(series.shape)) - 2
         labels = [{code: label for label, code in AXIS_CODES.items()}.get(code, "") for code in series.axes]
         labels = [*labels[:planes], "y", "x"]
-        sizes = (
-            _ome_sizes(tiff.ome_metadata)
-            if tiff.ome_metadata
-            else _tag_sizes(page, tiff.imagej_metadata or {})
-        )
+        sizes = _ome_sizes(tiff) or _tag_sizes(page, tiff.imagej_metadata or {})
         segment = (page.tilelength, page.tilewidth) if page.is_tiled else (page.rowsperstrip, page.imagewidth)
         if series.dataoffset is not None:
             segment = 1, 1
-    sides = [size * max(2 * CHUNK // size, 1) for size in segment]
-    chunks = (*[1] * planes, *sides, *series.shape[planes + 2 :])
-    checks.require_memory(
-        2 * np.prod(chunks, dtype=float) * pixels.dtype.itemsize, "One strip", "Save it in tiles."
-    )
     scale, units = zip(*(sizes.get(label, (1, NO_UNIT)) for label in labels), strict=True)
     frame = Frame(scale, (), [_UNITS.get(unit, NO_UNIT) for unit in units], labels)
-    return da.from_array(pixels, chunks, name=False, meta=np.empty(0, pixels.dtype)), frame
+    return in_chunks(pixels, (*[1] * planes, *segment)), frame
 
 
 @contextmanager
@@ -111,8 +103,11 @@ def _refusing_lost_pages() -> Iterator[None]:
         raise ValueError("some of its planes are missing")
 
 
-def _ome_sizes(xml: str) -> dict[str, tuple[float, str]]:
-    pixels = next(ElementTree.fromstring(xml).iterfind(".//{*}Pixels")).attrib
+def _ome_sizes(tiff: tifffile.TiffFile) -> dict[str, tuple[float, str]]:
+    if tiff.ome_metadata:
+        pixels = next(ElementTree.fromstring(tiff.ome_metadata).iterfind(".//{*}Pixels")).attrib
+    else:  # For a type that OME lacks, tifffile keeps the same names as JSON.
+        pixels = (tiff.shaped_metadata or [{}])[0]
     return {
         label: (float(pixels[name]) or 1, pixels.get(f"{name}Unit", "s" if label == "t" else "µm"))
         for label, name in _SIZE_NAMES.items()

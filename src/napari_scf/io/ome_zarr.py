@@ -9,6 +9,7 @@ import numpy as np
 import zarr
 
 from .. import disk
+from ..tiling import as_lazy
 from .formats import is_zarr
 from .frame import HEADING, NO_UNIT, Frame
 
@@ -23,7 +24,7 @@ def read_zarr(path: Path) -> tuple[da.Array, Frame]:
     """The finest level, not loaded, and its frame."""
     node = zarr.open(path.absolute(), mode="r")
     if isinstance(node, zarr.Array):
-        return _lazy(node), Frame()
+        return as_lazy(node), Frame()
     attributes: Any = node.attrs.get("ome", node.attrs)
     if "bioformats2raw.layout" in attributes:
         return read_zarr(path / "0")
@@ -31,7 +32,7 @@ def read_zarr(path: Path) -> tuple[da.Array, Frame]:
         raise ValueError(f"give the path of an image inside it: {', '.join(sorted(node)) or 'it has none'}")
     image = attributes["multiscales"][0]
     level = image["datasets"][0]
-    pixels = _lazy(node[level["path"]])
+    pixels = as_lazy(node[level["path"]])
     scale, translate = np.ones(pixels.ndim), np.zeros(pixels.ndim)
     for step in level.get("coordinateTransformations", []) + image.get("coordinateTransformations", []):
         factors = step.get("scale", 1)
@@ -41,12 +42,6 @@ def read_zarr(path: Path) -> tuple[da.Array, Frame]:
     return pixels, Frame(
         scale.tolist(), translate.tolist(), [axis.get("unit", NO_UNIT) for axis in axes], labels
     )
-
-
-def _lazy(array: Any) -> da.Array:
-    # Several small chunks at a time, because each task has a cost of its own.
-    sides = [size * max(CHUNK // size, 1) for size in array.chunks[-2:]]
-    return da.from_array(array, (*array.chunks[:-2], *sides), name=False)
 
 
 def write_zarr(

@@ -11,13 +11,13 @@ from typing import Any
 import dask
 import dask.array as da
 import numpy as np
-from dask.graph_manipulation import bind
 from dask.task_spec import List, TaskRef
 
 from ...planes import Plane
 from ...tiling import Box, Tile, Tiling, as_lazy, read, result
 from .bridge import Bridge
 from .draw import draw_bridges, merged_labels, relabel
+from .gate import after
 from .model import GapModel, estimate_model
 from .propose import propose_bridges, reach
 
@@ -62,7 +62,7 @@ class Search:
             # The model reads windows until it has seen enough, so the arrays are hidden from its task.
             model = dask.delayed(partial(estimate_model, *inputs, spacing=choices.spacing))()
             # Otherwise idle threads would read the whole mask into memory meanwhile.
-            inputs = bind(inputs, model)
+            inputs = after(model, mask), after(model, inputs[1])
 
         def task(tile: Tile) -> tuple[Any, ...]:
             window = tiling.box(tile, choices.margin)
@@ -76,18 +76,21 @@ class Search:
 
     def painted(self) -> da.Array:
         """The mask with the bridges drawn."""
-        tiling, choices = self.tiling, self.choices
-        changes = dask.delayed(_merged_labels)(self.found) if choices.labels == "merge" else None
+        tiling, choices, found = self.tiling, self.choices, self.found
+        gate, changes = self.model, None
+        if choices.labels == "merge":  # Every bridge is needed first, so painting is a pass of its own.
+            gathered = dask.delayed(np.block)(found.to_delayed().tolist())
+            found = da.from_delayed(gathered, found.shape, object).rechunk(1)
+            gate = changes = dask.delayed(_merged_labels)(gathered)
         # The mask is read a second time, so that no chunk is held while bridges are being found.
-        gate = self.model if changes is None else changes
-        mask = self.mask if self.model is None else bind(self.mask, gate)
+        mask = self.mask if self.model is None else after(gate, self.mask)
 
         def task(tile: Tile) -> tuple[Any, ...]:
             core = tiling.box(tile)
-            near = List(*(TaskRef((self.found.name, *other)) for other in tiling.near(tile, choices.margin)))
+            near = List(*(TaskRef((found.name, *other)) for other in tiling.near(tile, choices.margin)))
             return partial(_paint, core, choices), read(mask, core), near, result(changes)
 
-        return tiling.array("paint", task, [mask, self.found, changes], tiling.chunks, mask.dtype)
+        return tiling.array("paint", task, [mask, found, changes], tiling.chunks, mask.dtype)
 
 
 def bridges_in(*blocks: np.ndarray) -> list[Bridge]:

@@ -1,0 +1,128 @@
+import os
+import shutil
+from pathlib import Path
+
+import imageio.v3 as iio
+import pandas as pd
+import pytest
+import tifffile
+import zarr
+
+from napari_scf import io
+
+
+def summary(folder="out"):
+    table = pd.read_csv(f"{folder}/close-gaps_summary.csv", keep_default_na=False)
+    return table.set_index(table.input.map(os.path.basename))
+
+
+def stamps(folder):
+    return {path.name: path.stat().st_ino for path in Path(folder).glob("*_closed.png")}
+
+
+def test_goes_on_past_bad_files_and_resumes(run):
+    Path("masks/=cut[red].png").write_bytes(Path("masks/a.png").read_bytes()[:60])
+    Path("masks/._a.png").write_text("a desktop's hidden file")
+    Path("masks/notes.txt").write_text("not an image")
+    output = run("close-gaps masks missing.tif -o out", code=1)
+    assert "=cut[red].png failed: It is damaged" in output
+    assert "2 done, 2 failed" in output
+    assert sorted(summary().status) == ["done", "done", "failed", "failed"]
+    assert "No such file" in summary().message["missing.tif"]
+    assert summary().bridges["a.png"] == "2"
+    assert not summary().output.str.startswith("=").any()
+
+    shutil.copy("masks/a.png", "masks/=cut[red].png")
+    before = stamps("out")
+    assert "1 done, 2 skipped" in run("close-gaps masks missing.tif -o out --resume", code=1)
+    assert before.items() < stamps("out").items()
+
+
+def test_resumes_after_an_interruption(run, monkeypatch):
+    def interrupt(path, bridges, write=io.write_bridges):
+        if path.name.startswith("b"):
+            raise KeyboardInterrupt
+        write(path, bridges)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(io, "write_bridges", interrupt)
+        run("close-gaps masks -o out", code=130)
+    assert summary().status.tolist() == ["done", "waiting"]
+    assert "1 done, 1 skipped" in run("close-gaps masks -o out --resume")
+    assert summary().status.tolist() == ["done", "done"]
+
+
+def test_resume_redoes_a_changed_input_and_a_lost_output(run):
+    run("close-gaps masks -o out")
+    os.utime("masks/a.png", (2**32, 2**32))
+    Path("out/b_bridges.csv").unlink()
+    assert "2 done" in run("close-gaps masks -o out --resume")
+
+
+def test_outputs_are_replaced_only_on_request(run):
+    run("close-gaps masks -o out")
+    before = stamps("out")
+    assert "--overwrite" in run("close-gaps masks -o out", code=2)
+    assert "other options" in run("close-gaps masks -o out --resume --max-gap 20", code=2)
+    shutil.copy("masks/b.png", "a.png")
+    assert "is not from a.png" in run("close-gaps a.png -o out --resume", code=2)
+    assert stamps("out") == before
+    run("close-gaps masks -o out --overwrite --max-gap 20")
+    assert summary().bridges.tolist() == [1, 1]
+
+
+def test_a_foreign_summary_is_kept(run):
+    Path("masks/close-gaps_summary.csv").write_text("my,table\n")
+    assert "not this command's summary" in run("close-gaps masks -o masks", code=2)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "masks/a.png -o masks/a.png",
+        "masks/a.png -o masks/../masks/a.png",
+        "masks/a.png -o link.png",
+        "masks/a.png --image masks/b.png -o masks/b.png",
+        "masks/a.png masks/a_closed.png -o masks",
+        "m.zarr -o m.zarr/inside",
+        "m.zarr/0 -o m.zarr",
+    ],
+)
+def test_inputs_are_never_replaced(run, mask, arguments):
+    os.link("masks/a.png", "link.png")
+    shutil.copy("masks/b.png", "masks/a_closed.png")
+    zarr.create_group("m.zarr").create_array("0", data=mask)
+    assert "would change the input" in run(f"close-gaps {arguments} --overwrite", code=2)
+
+
+def test_results_beside_the_inputs_do_not_become_inputs(run):
+    run("close-gaps masks -o masks --overlay")
+    assert "2 done" in run("close-gaps masks -o masks --overwrite --overlay")
+
+
+def test_inputs_of_one_name_stay_apart(run, mask):
+    tifffile.imwrite("masks/a.tif", mask)
+    Path("masks/day 2").mkdir()
+    iio.imwrite("masks/day 2/a.png", mask)
+    run("close-gaps 'masks/**/a.*' masks/a.png -o out")
+    closed = sorted(path.as_posix() for path in Path("out").rglob("*_closed.*"))
+    assert closed == ["out/a_png_closed.png", "out/a_tif_closed.ome.tif", "out/day 2/a_closed.png"]
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("close-gaps nothing.png -o out", "no such file"),
+        ("close-gaps 'masks/*.tif' -o out", "has no .png"),
+        ("close-gaps masks -o out.png", "there are 2 inputs"),
+        ("close-gaps masks/a.png -o out.jpg", "must be a folder, or end in"),
+        ("close-gaps masks -o out --max-gap nan", "max_gap must be"),
+        ("close-gaps masks -o out -s masks/a.png", "not JSON"),
+        ("solve masks -o out --method fastest", "method must be one of"),
+        ("solve masks -o out --shape big", "512,512"),
+        ("reproduce -o masks", "--overwrite"),
+    ],
+)
+def test_bad_use_writes_nothing(run, command, message):
+    assert message in run(command, code=2)
+    assert sorted(path.name for path in Path().rglob("*")) == ["a.png", "b.png", "masks"]

@@ -1,0 +1,114 @@
+"""Tiles are made small here, so that a long strip has many seams."""
+
+import itertools
+import time
+import weakref
+
+import dask
+import dask.array as da
+import numpy as np
+import pytest
+import zarr
+from scipy import ndimage
+
+import napari_scf as scf
+from benchmarks.large import broken_curves
+from napari_scf.contours.gaps import reach, tiles
+
+MAX_GAP = 24
+TILE = 250
+MASK = broken_curves((300, 2 * reach(MAX_GAP) + 3 * TILE), spacing=25)
+
+
+@pytest.fixture(autouse=True)
+def small_tiles(monkeypatch):
+    monkeypatch.setattr(tiles, "TILE", TILE)
+
+
+def assert_same(lazy, whole):
+    assert isinstance(lazy.mask, da.Array)
+    np.testing.assert_array_equal(lazy.mask, whole.mask, strict=True)
+    assert list(lazy.bridges) == list(whole.bridges)
+
+
+def test_identical_across_seams():
+    whole = scf.close_gaps(MASK, max_gap=MAX_GAP)
+    assert sum((np.ptp(bridge.ends // TILE, axis=0) > 0).any() for bridge in whole.bridges) >= 3
+    mask = da.from_array(MASK, 200).rechunk((97, 61))
+    lazy = scf.close_gaps(mask, max_gap=MAX_GAP).persist()
+    assert lazy.mask.chunks == mask.chunks
+    assert_same(lazy, whole)
+
+
+def test_identical_with_an_image_spacing_and_merged_labels():
+    mask = ndimage.label(MASK[:120].T, np.ones((3, 3)))[0]
+    grey = ndimage.gaussian_filter(np.random.default_rng(0).random(mask.shape) + (mask > 0), 1.5)
+    image = np.dstack([grey, grey, grey / 2])
+    options = {"max_gap": MAX_GAP, "spacing": (1, 1.5), "labels": "merge"}
+    whole = scf.close_gaps(mask, image, **options)
+    assert len(np.unique(whole.mask)) < mask.max()
+    assert_same(
+        scf.close_gaps(da.from_array(mask, 200), da.from_array(image, (333, 50, 1)), **options), whole
+    )
+
+
+@pytest.mark.parametrize("chunks", [-1, (1, -1), (13, 29), ((5, 90, 5), (1, 298, 1))], ids=str)
+def test_any_chunks(chunks):
+    mask = MASK[:100, :300] > 0
+    assert_same(scf.close_gaps(da.from_array(mask, chunks)), scf.close_gaps(mask))
+
+
+def test_a_zarr_array_is_lazy_too():
+    mask = MASK[:100, :300]
+    assert_same(scf.close_gaps(zarr.create_array({}, data=mask, chunks=(40, 40))), scf.close_gaps(mask))
+
+
+def test_only_what_is_needed_is_read(monkeypatch):
+    monkeypatch.setattr(tiles, "estimate_model", lambda *_, model=tiles.estimate_model(MASK), **__: model)
+    read = []
+
+    def load(block_id=None):
+        read.append(block_id)
+        return MASK[:100, :500]
+
+    mask = da.map_blocks(load, chunks=((100,), (500,) * 40), meta=np.empty((0, 0), np.uint8))
+    repair = scf.close_gaps(mask, max_gap=MAX_GAP)
+    assert read == []
+    repair.mask[:, :TILE].compute()
+    assert 0 < max(across for _, across in read) <= (TILE + 2 * reach(MAX_GAP) + TILE) // 500
+
+
+@pytest.mark.parametrize(
+    ("mask", "options", "message"),
+    [
+        (da.zeros((9, 9)), {"max_gap": np.nan}, "max_gap"),
+        (da.zeros((9, 9)), {"labels": "join"}, "labels"),
+        (da.zeros((9, 9)), {"image": np.zeros((9, 8))}, "image has shape"),
+        (da.zeros(9), {}, "mask must be"),
+        (da.zeros((9, 9), dtype=complex), {}, "mask must hold"),
+        (da.zeros((10**7, 10**7), chunks=10**6), {}, "tiles"),
+    ],
+)
+def test_bad_arguments_fail_at_once(mask, options, message):
+    with pytest.raises(ValueError, match=message):
+        scf.close_gaps(mask, **options)
+
+
+@pytest.mark.parametrize("labels", ["keep", "merge"])
+def test_the_mask_is_never_held_whole(monkeypatch, labels):
+    def slow_model(*_, model=tiles.estimate_model(MASK), **__):
+        time.sleep(0.3)  # The other thread is free to run ahead.
+        return model
+
+    def load():
+        chunk = np.zeros((8, TILE), np.uint8)
+        held[next(numbers)] = chunk
+        most.append(len(held))
+        return chunk
+
+    held, numbers, most = weakref.WeakValueDictionary(), itertools.count(), []
+    monkeypatch.setattr(tiles, "estimate_model", slow_model)
+    mask = da.map_blocks(load, chunks=((8,), (TILE,) * 120), meta=np.empty((0, 0), np.uint8), name="load")
+    with dask.config.set(num_workers=2):
+        assert not scf.close_gaps(mask, max_gap=MAX_GAP, labels=labels).mask.any()
+    assert max(most) < 60
