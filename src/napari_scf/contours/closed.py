@@ -18,6 +18,9 @@ from .saliency import closed_walk, saliency
 _FAINTEST_SHARE = 1e-4  # of the largest; a keypoint with less would not show in the field
 _USUAL_MOST = 10  # contours, where no count is given
 _WEAKEST = 0.15  # of the first contour's likelihood per link; loops through clutter alone have less
+_MOST_RETRACED = 0.2  # share of a contour that may be passed in both directions
+_TRIES = 5  # closed walks looked at for each contour wanted
+_TO_GO = 0.8  # share of the progress left after each walk, since their number is not known
 _POINTS_PER_LINK = 12
 _CLAIMED = 6  # position deviations on either side of a contour, within which keypoints belong to it
 
@@ -87,14 +90,22 @@ def salient_contours(
     links = link(keypoints, *walk)
     curves: list[np.ndarray] = []
     least = -np.inf
-    while len(links) and len(curves) < most:
-        loop = _best_loop(links, part(progress, len(curves) / most, (len(curves) + 1) / most))
+    for tried in range(_TRIES * most):
+        if not len(links) or len(curves) == most:
+            break
+        loop = _best_loop(links, part(progress, 1 - _TO_GO**tried, 1 - _TO_GO ** (tried + 1)))
         if loop.logs.mean() < least:
             break
-        if count is None and not curves:
-            least = loop.logs.mean() + np.log(_WEAKEST)
-        curves.append(_curve(keypoints, loop))
-        free = KDTree(curves[-1]).query(keypoints.positions)[0] > _CLAIMED * walk.position_sd
+        curve = _curve(keypoints, loop)
+        # Out and back along one open edge is a closed walk too, but it is the outline of nothing.
+        retraced = loop.starts[np.isin(loop.starts ^ 1, loop.starts)] // 2
+        if len(retraced) > _MOST_RETRACED * len(loop):
+            free = ~np.isin(np.arange(len(keypoints)), retraced)
+        else:
+            free = KDTree(curve).query(keypoints.positions)[0] > _CLAIMED * walk.position_sd
+            if count is None and not curves:
+                least = loop.logs.mean() + np.log(_WEAKEST)
+            curves.append(curve)
         links = links[free[links.starts // 2] & free[links.stops // 2]].in_loops()
     progress(1.0)
     return curves

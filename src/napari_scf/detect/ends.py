@@ -36,7 +36,7 @@ def curve_ends(
         Of `strength`, in px.
     """
     skeleton = _pruned(mask, spur)
-    tips = np.flatnonzero((skeleton.degrees == 1) & (skeleton.radii < THICKEST - 1))  # not at a solid core
+    tips = np.flatnonzero(skeleton.degrees == 1)
     batches = np.array_split(tips, len(tips) // _BATCH + 1)
     return joined(_ends(skeleton, batch, strength, shortest, slender, blur) for batch in batches)
 
@@ -77,15 +77,21 @@ def _ends(
     hooks = np.minimum((radii >= 0.85 * usual[:, None]).argmax(1), 2 * usual + 1)
     skipped = np.minimum(hooks + usual / 2 + 0.6, counts / 3).astype(int)
     chains = skeleton.pixels[trails[kept]].astype(float)
-    points, headings = _refine(chains, counts[kept], skipped[kept], usual[kept] + blur, strength)
-    inland = border_distance(points, strength.shape) > blur + 0.25
-    return Keypoints(points[inland], to_angles(headings[inland]))
+    points, headings, faded = _refine(chains, counts[kept], skipped[kept], usual[kept] + blur, strength)
+
+    # A curve that has not faded may run on off the image, or into the solid core that thinning leaves.
+    ahead = points + np.where(faded, 0, 2 * usual[kept] + 2)[:, None] * headings
+    ended = (border_distance(ahead, strength.shape) > blur + 0.25) & (faded | (radii[kept, 0] < THICKEST / 2))
+    return Keypoints(points[ended], to_angles(headings[ended]))
 
 
 def _refine(
     chains: np.ndarray, counts: np.ndarray, skipped: np.ndarray, radii: np.ndarray, strength: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Fit each chain but for the `skipped` pixels at its ends, and follow that fit to the curve's tip."""
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Fit each chain but for the `skipped` pixels at its ends, and follow that fit until the curve fades.
+
+    Returns the tips, their directions, and whether the curve did fade.
+    """
     strides = np.clip(radii // 3, 1, 3).astype(int)
     order = np.minimum(skipped[:, None] + strides[:, None] * np.arange(_FITTED), counts[:, None] - 1)
     body = _centred(np.take_along_axis(chains, order[..., None], axis=1), radii, strength)
@@ -100,7 +106,7 @@ def _refine(
     above, below = excess[rows, step], excess[rows, step + 1]
     advance = reach[rows, step] + (reach[:, 1] - reach[:, 0]) * above / np.maximum(above - below, 1e-12)
     tips = points + np.where(falls.any(1), advance, 0)[:, None] * headings
-    return end_tangents(body, fitted, tips, _TOLERANCE)
+    return *end_tangents(body, fitted, tips, _TOLERANCE), (excess < 0).any(1)
 
 
 def _centred(chains: np.ndarray, radii: np.ndarray, strength: np.ndarray) -> np.ndarray:
