@@ -122,7 +122,7 @@ class Settings:
         solve_plane, guide = partial(self._solve_plane, **extras), image if self.guided else None
         if len(shape) > 2:
             return solve_stack(solve_plane, keypoints, shape, guide, barrier, progress)
-        return solve_plane(keypoints, shape, guide, barrier=barrier, progress=progress)
+        return solve_plane(keypoints, shape, guide=guide, barrier=barrier, progress=progress)
 
     def _solve_plane(self, keypoints: Keypoints, shape: Sequence[int], guide: Any, **extras: Any) -> Fields:
         # Imported on use, so that holding settings loads neither numba nor scikit-image.

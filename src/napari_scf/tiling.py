@@ -1,25 +1,21 @@
 """Squares that cover a plane, each with a margin, as tasks of a dask graph."""
 
 import itertools
-import math
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import dask.array as da
 import numpy as np
 from dask.highlevelgraph import HighLevelGraph
-from dask.task_spec import List, Task, TaskRef
+from dask.task_spec import Task, TaskRef
 
 from . import checks
-from .stacks import grey_shape, has_colours
 
 MOST_TILES = 100_000
-MOST_CHUNKS = 1_000_000
-_CHUNK = 1024  # px; smaller tasks cost more than their work
-Tile = tuple[int, int]  # how many tiles lie above it, and to its left
+Tile = tuple[int, ...]  # how many tiles lie above it, and to its left
 
 
 @dataclass(frozen=True)
@@ -84,55 +80,11 @@ class Tiling:
         """
         name = f"{name}-{uuid.uuid4().hex}"
         keys = {(name, *[0] * (len(chunks) - 2), *tile): tile for tile in self}
-        layer = {key: Task(key, *task(tile)) for key, tile in keys.items()}
+        layer: dict[Any, Task] = {key: Task(key, *task(tile)) for key, tile in keys.items()}
         graph = HighLevelGraph.from_collections(name, layer, [need for need in needs if need is not None])
         return da.Array(graph, name, chunks, meta=np.empty((0,) * len(chunks), dtype))
-
-
-def read(array: da.Array | None, box: Box) -> Task | None:
-    """A task that reads a box of an optional array, whose colours, if any, are in one chunk."""
-    if array is None:
-        return None
-    edges = [np.cumsum((0, *sizes)) for sizes in array.chunks[:2]]
-    spans = (
-        range(np.searchsorted(edge, start, "right") - 1, np.searchsorted(edge, stop))
-        for edge, start, stop in zip(edges, box.start, box.stop, strict=True)
-    )
-    blocks = list(itertools.product(*spans))
-    starts = [np.array([edges[0][down], edges[1][across]]) for down, across in blocks]
-    chunks = List(*(TaskRef((array.name, *block, *[0] * (array.ndim - 2))) for block in blocks))
-    return Task(None, partial(_assemble, box, starts), chunks)
 
 
 def result(delayed: Any) -> TaskRef | None:
     """Stands for an optional delayed value among a task's arguments."""
     return None if delayed is None else TaskRef(delayed.key)
-
-
-def as_lazy(array: Any) -> Any:
-    """An optional picture as a dask array, with its colours in one chunk."""
-    if array is None:
-        return None
-    lazy = array if isinstance(array, da.Array) else in_chunks(array, getattr(array, "chunks", None))
-    return lazy.rechunk({-1: -1}) if has_colours(lazy.shape) else lazy
-
-
-def in_chunks(array: Any, stored: Sequence[int] | None) -> da.Array:
-    """A dask array that reads whole `stored` chunks, several at a time if they are small."""
-    shape = grey_shape(array.shape)
-    *planes, rows, cols = (stored or [1] * len(shape))[: len(shape)]
-    chunks = (*planes, *(size * max(_CHUNK // size, 1) for size in (rows, cols)), *array.shape[len(shape) :])
-    if math.prod(-(-size // chunk) for size, chunk in zip(array.shape, chunks, strict=True)) > MOST_CHUNKS:
-        raise checks.TooLargeError(f"shape {array.shape} makes more than {MOST_CHUNKS:,} chunks. Crop it.")
-    needed = 2 * math.prod(map(min, chunks, array.shape)) * array.dtype.itemsize
-    checks.require_memory(needed, "Reading one chunk or strip", "Save the image in smaller tiles.")
-    # Unnamed, because naming reads all of a NumPy array.
-    return da.from_array(array, chunks, name=False, meta=np.empty(0, array.dtype))
-
-
-def _assemble(box: Box, starts: list[np.ndarray], chunks: list[np.ndarray]) -> np.ndarray:
-    pixels = np.empty((*box.shape, *chunks[0].shape[2:]), chunks[0].dtype)
-    for start, chunk in zip(starts, chunks, strict=True):
-        part = Box(start, start + chunk.shape[:2])
-        pixels[part.within(box)] = chunk[box.within(part)]
-    return pixels

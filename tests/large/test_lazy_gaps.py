@@ -64,8 +64,8 @@ def test_a_zarr_array_is_lazy_too():
 
 
 def test_only_what_is_needed_is_read(monkeypatch):
-    monkeypatch.setattr(tiles, "estimate_model", lambda *_, model=tiles.estimate_model(MASK), **__: model)
-    read = []
+    model, read = tiles.estimate_model(MASK), []
+    monkeypatch.setattr(tiles, "estimate_model", lambda *_, **__: model)
 
     def load(block_id=None):
         read.append(block_id)
@@ -96,7 +96,7 @@ def test_bad_arguments_fail_at_once(mask, options, message):
 
 @pytest.mark.parametrize("labels", ["keep", "merge"])
 def test_the_mask_is_never_held_whole(monkeypatch, labels):
-    def slow_model(*_, model=tiles.estimate_model(MASK), **__):
+    def slow_model(*_, **__):
         time.sleep(0.3)  # The other thread is free to run ahead.
         return model
 
@@ -106,9 +106,27 @@ def test_the_mask_is_never_held_whole(monkeypatch, labels):
         most.append(len(held))
         return chunk
 
+    model = tiles.estimate_model(MASK)
     held, numbers, most = weakref.WeakValueDictionary(), itertools.count(), []
     monkeypatch.setattr(tiles, "estimate_model", slow_model)
-    mask = da.map_blocks(load, chunks=((8,), (TILE,) * 120), meta=np.empty((0, 0), np.uint8), name="load")
+    mask = da.map_blocks(load, chunks=((8,), (TILE,) * 60), meta=np.empty((0, 0), np.uint8), name="load")
     with dask.config.set(num_workers=2):
-        assert not scf.close_gaps(mask, max_gap=MAX_GAP, labels=labels).mask.any()
-    assert max(most) < 60
+        assert not scf.close_gaps(mask.rechunk(300), max_gap=MAX_GAP, labels=labels).mask.any()
+    assert max(most) < 30
+
+
+def test_what_all_chunks_share_is_not_repeated_for_each_tile(monkeypatch):
+    def middle(brightest):
+        calls.append(1)
+        return np.float64(brightest / 2)
+
+    picture, calls = MASK[:60, :1000], []
+    smooth = da.from_array(picture, 100).map_overlap(
+        ndimage.maximum_filter, depth=1, boundary="reflect", size=3
+    )
+    threshold = da.from_delayed(dask.delayed(middle)(smooth.max()), (), float)
+    whole = ndimage.maximum_filter(picture, 3) > 127
+    model = tiles.estimate_model(whole)
+    monkeypatch.setattr(tiles, "estimate_model", lambda *_, **__: model)
+    np.testing.assert_array_equal(scf.close_gaps(smooth > threshold).mask, scf.close_gaps(whole).mask)
+    assert len(calls) == 1

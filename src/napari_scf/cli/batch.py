@@ -126,7 +126,7 @@ def _attempt(step: Step, job: Job, progress: Progress) -> dict[str, Any]:
         warnings.simplefilter("always", UserWarning)
         try:
             next(iter(job.outputs.values())).parent.mkdir(parents=True, exist_ok=True)
-            cells = dict(zip(step.figures, step.run(job, progress), strict=True))
+            cells: dict[str, Any] = dict(zip(step.figures, step.run(job, progress), strict=True))
             cells |= {"status": DONE, "message": " ".join(dict.fromkeys(str(note.message) for note in notes))}
         except Exception as error:  # Whatever is wrong with one file, the others are still wanted.
             cells = {"status": FAILED, "message": terminal.explain(error).removeprefix(f"{job.source}: ")}

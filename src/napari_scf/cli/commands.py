@@ -54,7 +54,7 @@ def _chosen(file: Path | None, context: typer.Context) -> tuple[Settings | None,
         Settings(**changes)
         if file is not None and file.suffix.lower() == ".scf":
             return io.load(file, fields=False).settings, changes
-        return file and Settings.read(file), changes
+        return Settings.read(file) if file else None, changes
 
 
 @app.command(epilog=_examples("gui", "gui cells.tif work.scf"))
@@ -180,7 +180,7 @@ def solve(
     if shape is not None and not re.fullmatch(r"\s*\d+(\s*[,x×]\s*\d+)+\s*", shape):
         raise typer.BadParameter("give whole numbers, as in 512,512", param_hint="--shape")
     sizes = tuple(map(int, re.findall(r"\d+", shape))) if shape else None
-    extras = keypoints, sizes, pixel_size, volumes, tile, format, bool(scheduler), threads
+    extras: Any = keypoints, sizes, pixel_size, volumes, tile, format, bool(scheduler), threads
     step = Solve(*_chosen(settings, context), overlay, *extras)
     Batch(inputs, out, resume, overwrite, scheduler, threads).run(step)
 

@@ -111,7 +111,7 @@ class Solve(Step):
     threads: int | None
 
     def companions(self) -> Companions | None:
-        return self.keypoints and Companions(self.keypoints, KEYPOINT_SUFFIXES, "_keypoints")
+        return Companions(self.keypoints, KEYPOINT_SUFFIXES, "_keypoints") if self.keypoints else None
 
     def endings(self, source: Path) -> dict[str, str]:
         kind = self.format or ("zarr" if image_format(source) == "zarr" else "tiff")
@@ -166,7 +166,7 @@ class CloseGaps(Step):
     on_cluster: bool
 
     def companions(self) -> Companions | None:
-        return self.images and Companions(self.images, IMAGE_SUFFIXES)
+        return Companions(self.images, IMAGE_SUFFIXES) if self.images else None
 
     def endings(self, source: Path) -> dict[str, str]:
         extension = _EXTENSIONS[self.format or image_format(source) or "tiff"]
@@ -178,9 +178,9 @@ class CloseGaps(Step):
     def run(self, job: Job, progress: Progress) -> tuple[float, ...]:
         pixels, frame = io.read_image(job.source)
         mask = self._mask(pixels)
-        image = self.images and _fitted(*io.read_image(_companion(job, self.images)), mask.shape)
+        image = _fitted(*io.read_image(_companion(job, self.images)), mask.shape) if self.images else None
         settings = self.settings()
-        settings = replace(settings, spacing=settings.spacing or tuple(map(abs, frame.scale[-2:])))
+        settings = replace(settings, spacing=settings.spacing or (abs(frame.scale[-2]), abs(frame.scale[-1])))
         repair = settings.close_gaps(da.asarray(mask) if self.on_cluster else mask, image, progress=progress)
         if isinstance(repair, LazyRepair):
             repair = repair.persist()

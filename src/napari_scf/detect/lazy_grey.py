@@ -5,8 +5,8 @@ from typing import Any
 import dask.array as da
 import numpy as np
 
+from ..chunks import as_lazy
 from ..stacks import has_colours
-from ..tiling import as_lazy
 from .images import LUMINANCE
 
 

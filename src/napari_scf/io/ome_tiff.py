@@ -18,8 +18,8 @@ import tifffile
 import zarr
 
 from .. import disk
+from ..chunks import in_chunks
 from ..stacks import grey_shape
-from ..tiling import in_chunks
 from .frame import HEADING, NO_UNIT, Frame
 from .ome_zarr import CHUNK, store
 
@@ -158,7 +158,7 @@ def write_tiff(
             )
 
 
-def _tiles(stored: zarr.Array) -> Iterator[Any]:
+def _tiles(stored: Any) -> Iterator[Any]:
     *sizes, rows, cols = stored.shape
     for *plane, down, across in np.ndindex(*sizes, -(-rows // CHUNK), -(-cols // CHUNK)):
         yield stored.blocks[*plane, down, across].reshape(-1, min(CHUNK, cols - across * CHUNK))

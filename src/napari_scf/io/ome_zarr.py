@@ -9,7 +9,7 @@ import numpy as np
 import zarr
 
 from .. import disk
-from ..tiling import as_lazy
+from ..chunks import as_lazy
 from .formats import is_zarr
 from .frame import HEADING, NO_UNIT, Frame
 
@@ -37,7 +37,9 @@ def read_zarr(path: Path) -> tuple[da.Array, Frame]:
     for step in level.get("coordinateTransformations", []) + image.get("coordinateTransformations", []):
         factors = step.get("scale", 1)
         scale, translate = scale * factors, translate * factors + step.get("translation", 0)
-    axes = [axis if isinstance(axis, dict) else {"name": axis} for axis in image.get("axes", "tczyx")]
+    axes: list[Any] = [
+        axis if isinstance(axis, dict) else {"name": axis} for axis in image.get("axes", "tczyx")
+    ]
     labels = [{"time": "t", "channel": "c"}.get(axis.get("type", ""), axis["name"]) for axis in axes]
     return pixels, Frame(
         scale.tolist(), translate.tolist(), [axis.get("unit", NO_UNIT) for axis in axes], labels
@@ -59,7 +61,7 @@ def write_zarr(
         while max(levels[-1].shape[-2:]) > _SMALLEST_LEVEL:
             halved = da.from_array(levels[-1], (1,) * (pixels.ndim - 2) + (2 * CHUNK,) * 2, name=False)
             levels.append(store(halved[..., ::2, ::2], draft / str(len(levels)), frame.axis_labels))
-        ome = {"version": "0.5", "multiscales": [_multiscale(frame, len(levels))]}
+        ome: dict[str, Any] = {"version": "0.5", "multiscales": [_multiscale(frame, len(levels))]}
         if channels:
             ome["omero"] = {"channels": _channels(channels, levels[-1], frame.axis_labels.index("c"))}
         zarr.open_group(draft, mode="a", attributes={"ome": ome, "napari-scf": dict(notes)})
@@ -68,7 +70,7 @@ def write_zarr(
 def store(pixels: Any, path: Path, labels: Sequence[str]) -> zarr.Array:
     """Compute the pixels into a new Zarr array."""
     chunks = (1,) * (pixels.ndim - 2) + tuple(min(size, CHUNK) for size in pixels.shape[-2:])
-    array = zarr.create_array(
+    array: Any = zarr.create_array(
         path, shape=pixels.shape, chunks=chunks, dtype=pixels.dtype, dimension_names=labels
     )
     if isinstance(pixels, da.Array):

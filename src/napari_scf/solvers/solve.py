@@ -17,7 +17,8 @@ from .parameters import ANGLE_SD, ORIENTATIONS, POSITION_SD, default_parameters
 from .steering import decay_rates
 
 MOST_ORIENTATIONS = 3600
-LARGEST_WEIGHT = 1e12  # The completion holds products of two weights, in float32.
+# Past these, a completion could overflow float32.
+LARGEST_WEIGHT, LARGEST_SIGMA2, LARGEST_TAU = 1e12, 1e9, 1e30
 
 
 def solve(
@@ -100,7 +101,7 @@ def solve(
         usual_sigma2, usual_tau = default_parameters(keypoints, size)
         sigma2 = usual_sigma2 if sigma2 is None else sigma2
         tau = usual_tau if tau is None else tau
-    tau = checks.number("tau", tau, above=True)
+    tau = checks.number("tau", tau, high=LARGEST_TAU, above=True)
     decay, steered = None, guide is not None or barrier is not None
     if steered and not solver.steerable:
         raise ValueError(f"The {solver.name} method takes no guide or barrier. Use method='march'.")
@@ -110,7 +111,7 @@ def solve(
     problem = Problem(
         size,
         *keypoints.states(),
-        sigma2=checks.number("sigma2", sigma2),
+        sigma2=checks.number("sigma2", sigma2, high=LARGEST_SIGMA2),
         tau=tau,
         orientations=checks.count("orientations", orientations, high=MOST_ORIENTATIONS),
         position_sd=checks.number("position_sd", position_sd),

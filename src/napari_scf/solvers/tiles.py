@@ -14,10 +14,11 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from .. import checks
+from ..chunks import Windows, as_lazy
 from ..fields import FIELD_NAMES, Fields
 from ..keypoints import States
 from ..tasks import ignore_progress
-from ..tiling import Box, Tile, Tiling, as_lazy, read, result
+from ..tiling import Box, Tile, Tiling, result
 from .method import Method, Problem
 from .steering import RELIEF, decay_rates
 
@@ -29,10 +30,10 @@ _SMALLEST_TILE = 16  # px
 def solve_tiles(solver: Method, problem: Problem, tile: int, guide: Any, barrier: Any) -> Fields:
     """Lazy fields, in chunks of `tile` pixels a side. `problem.decay` is not used."""
     tiling = Tiling(problem.shape, checks.count("tile", tile, _SMALLEST_TILE))
-    for name, plane in ("guide", guide), ("barrier", barrier):
-        if plane is not None and np.shape(plane) != problem.shape:
+    for name, array in ("guide", guide), ("barrier", barrier):
+        if array is not None and np.shape(array) != problem.shape:
             raise ValueError(
-                f"{name} must be one grey plane of shape {problem.shape}, not {np.shape(plane)}."
+                f"{name} must be one grey plane of shape {problem.shape}, not {np.shape(array)}."
             )
     guide, barrier = as_lazy(guide), as_lazy(barrier)
     solver = solver.fixed_for(problem)
@@ -45,6 +46,7 @@ def solve_tiles(solver: Method, problem: Problem, tile: int, guide: Any, barrier
         "Use a smaller tau or tile, fewer orientations, or volumes=False.",
     )
     limits = None if guide is None else dask.delayed((guide.min(), guide.max()))
+    planes = Windows(guide), Windows(barrier)
     trees = [KDTree(states.positions) for states in (problem.sources, problem.sinks)]
 
     def task(tile: Tile) -> tuple[Any, ...]:
@@ -52,7 +54,7 @@ def solve_tiles(solver: Method, problem: Problem, tile: int, guide: Any, barrier
         window = _aligned(tiling.box(tile, margin))
         sources, sinks = map(partial(_seen, window), (problem.sources, problem.sinks), trees)
         part = replace(problem, shape=window.shape, sources=sources, sinks=sinks)
-        steering = (read(plane, window) for plane in (guide, barrier))
+        steering = (plane.read(window) for plane in planes)
         return partial(_solve, solver, part, core.within(window)), *steering, result(limits)
 
     chunks = (len(FIELD_NAMES),), (problem.orientations if problem.volumes else 1,), *tiling.chunks

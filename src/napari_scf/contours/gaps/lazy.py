@@ -19,7 +19,7 @@ class LazyRepair(Repair):
     _searches: list[Search]
 
     def __init__(self, source: da.Array, searches: list[Search]) -> None:
-        planes = [search.painted() for search in searches]
+        planes = [search.painted(source.dtype) for search in searches]
         for size in reversed(source.shape[:-2]):
             planes = [da.stack(planes[start : start + size]) for start in range(0, len(planes), size)]
         super().__init__(planes[0].rechunk(source.chunks), _LazyBridges(searches))
@@ -27,8 +27,8 @@ class LazyRepair(Repair):
 
     def persist(self) -> "LazyRepair":
         """Find the bridges now and keep them, so that `mask` and `bridges` do not each search again."""
-        (kept,) = dask.persist([{"model": search.model, "found": search.found} for search in self._searches])
-        searches = [replace(search, **parts) for search, parts in zip(self._searches, kept, strict=True)]
+        kept = dask.persist(*(search.found for search in self._searches))
+        searches = [replace(search, found=found) for search, found in zip(self._searches, kept, strict=True)]
         return LazyRepair(self._source, searches)
 
 

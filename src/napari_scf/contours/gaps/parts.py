@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ... import checks
+from ...chunks import as_lazy
 from ...stacks import MOST_COLOURS, each_plane, has_colours, is_chunked, plane_of
 from ...tasks import Progress
-from ...tiling import as_lazy
 from ..masks import aspect_of
 from .bridge import Repair
 from .draw import draw_bridges

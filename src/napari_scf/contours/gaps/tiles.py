@@ -13,11 +13,11 @@ import dask.array as da
 import numpy as np
 from dask.task_spec import List, TaskRef
 
+from ...chunks import Windows, as_lazy
 from ...planes import Plane
-from ...tiling import Box, Tile, Tiling, as_lazy, read, result
+from ...tiling import Box, Tile, Tiling, result
 from .bridge import Bridge
 from .draw import draw_bridges, merged_labels, relabel
-from .gate import after
 from .model import GapModel, estimate_model
 from .propose import propose_bridges, reach
 
@@ -49,48 +49,39 @@ class Choices:
 class Search:
     """The bridges of one plane, still to be computed."""
 
-    mask: da.Array
+    mask: Windows
     choices: Choices
     tiling: Tiling
-    model: Any  # delayed; None if there is only one tile, which then measures the curves itself
     found: da.Array  # of each tile's list of bridges
 
     @classmethod
     def of(cls, plane: Plane, mask: da.Array, image: Any, choices: Choices) -> "Search":
-        tiling, inputs, model = Tiling(mask.shape, TILE), (mask, as_lazy(image)), None
-        if tiling.counts != (1, 1):
+        tiling, image, model = Tiling(mask.shape, TILE), as_lazy(image), None
+        masks, images = Windows(mask), Windows(image)
+        if tiling.counts != (1, 1):  # A single tile measures the curves itself.
             # The model reads windows until it has seen enough, so the arrays are hidden from its task.
-            model = dask.delayed(partial(estimate_model, *inputs, spacing=choices.spacing))()
-            # Otherwise idle threads would read the whole mask into memory meanwhile.
-            inputs = after(model, mask), after(model, inputs[1])
+            model = dask.delayed(partial(estimate_model, mask, image, spacing=choices.spacing))()
 
         def task(tile: Tile) -> tuple[Any, ...]:
             window = tiling.box(tile, choices.margin)
             propose = partial(_propose, plane, tiling.box(tile), window, choices)
-            return propose, *(read(array, window) for array in inputs), result(model)
+            return propose, masks.read(window), images.read(window), result(model)
 
         ones = tuple((1,) * count for count in tiling.counts)
-        return cls(
-            mask, choices, tiling, model, tiling.array("propose", task, [*inputs, model], ones, object)
-        )
+        return cls(masks, choices, tiling, tiling.array("propose", task, [mask, image, model], ones, object))
 
-    def painted(self) -> da.Array:
+    def painted(self, dtype: np.dtype) -> da.Array:
         """The mask with the bridges drawn."""
-        tiling, choices, found = self.tiling, self.choices, self.found
-        gate, changes = self.model, None
-        if choices.labels == "merge":  # Every bridge is needed first, so painting is a pass of its own.
-            gathered = dask.delayed(np.block)(found.to_delayed().tolist())
-            found = da.from_delayed(gathered, found.shape, object).rechunk(1)
-            gate = changes = dask.delayed(_merged_labels)(gathered)
-        # The mask is read a second time, so that no chunk is held while bridges are being found.
-        mask = self.mask if self.model is None else after(gate, self.mask)
+        tiling, choices, changes = self.tiling, self.choices, None
+        if choices.labels == "merge":  # Not optimised, which would rename the tasks and so run them twice.
+            changes = dask.delayed(_merged_labels)(*self.found.to_delayed(optimize_graph=False).flat)
 
         def task(tile: Tile) -> tuple[Any, ...]:
             core = tiling.box(tile)
-            near = List(*(TaskRef((found.name, *other)) for other in tiling.near(tile, choices.margin)))
-            return partial(_paint, core, choices), read(mask, core), near, result(changes)
+            near = List(*(TaskRef((self.found.name, *other)) for other in tiling.near(tile, choices.margin)))
+            return partial(_paint, core, choices), self.mask.read(core), near, result(changes)
 
-        return tiling.array("paint", task, [mask, found, changes], tiling.chunks, mask.dtype)
+        return tiling.array("paint", task, [self.mask.array, self.found, changes], tiling.chunks, dtype)
 
 
 def bridges_in(*blocks: np.ndarray) -> list[Bridge]:
@@ -110,8 +101,8 @@ def _propose(
     return block
 
 
-def _merged_labels(found: np.ndarray) -> dict[int, int]:
-    return merged_labels(bridges_in(found))
+def _merged_labels(*blocks: np.ndarray) -> dict[int, int]:
+    return merged_labels(bridges_in(*blocks))
 
 
 def _paint(
