@@ -6,7 +6,7 @@ from numba import njit
 kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy", _nrt=False)
 inlined = njit(forceinline=True, fastmath=True, error_model="numpy", _nrt=False)
 
-# Fields are scaled so that the strongest keypoint weighs UNIT, and values below FAINTEST are
+# Fields are scaled so that the keypoints together weigh UNIT, and values below FAINTEST are
 # dropped. That keeps 30 decades, and neither a value nor a product of two is ever denormal.
 UNIT = 2.0**40
 FAINTEST = 2.0**-60

@@ -12,7 +12,8 @@ from ..method import Method, Problem, option
 from .gather import gather
 from .headings import GRAIN, fan, inner_headings
 from .kernel import UNIT
-from .settle import HISTORY, SLOW, contraction, settle
+from .extrapolation import HISTORY
+from .settle import SLOW, contraction, settle
 from .spots import find_spots, spot_width
 from .sweep import STRIP, Sector, new_field
 
@@ -63,10 +64,10 @@ class March(Method):
         spots = find_spots(problem, headings)
 
         def sectors(states: States, spots: list[np.ndarray]) -> tuple[list[Sector], float]:
-            heaviest = states.weights.max(initial=0) or 1.0
-            states = replace(states, weights=states.weights / heaviest * UNIT)
+            total = states.weights.sum() or 1.0
+            states = replace(states, weights=states.weights / total * UNIT)
             field = new_field(problem, states, headings, spots, spot_width(problem))
-            return field, heaviest / UNIT * lifetime / problem.tau
+            return field, total / UNIT * lifetime / problem.tau
 
         sources, source_scale = sinks, sink_scale = sectors(problem.sources, spots)
         if not problem.symmetric:

@@ -41,13 +41,13 @@ SCHEME = np.dtype(
 
 
 @lru_cache(maxsize=8)
-def build_scheme(headings: int, sigma2: float, decay: float, side: int) -> np.ndarray:
+def build_scheme(headings: int, sigma2: float, decay: float, sharp: bool, side: int) -> np.ndarray:
     """One record per heading of the fan. Positive turns move along the line in the direction `side`."""
     angles = np.radians(fan(headings))
     rim = len(angles) - 1
     length = 1 / np.cos(angles)
     rate = sigma2 / 2 / (2 * np.pi / headings) ** 2
-    early = _early_share(decay * length, rate * length)
+    early = _early_share(decay * length, rate * length, sharp)
     gain = 1 / (length * (1 - early))
     loss = gain + decay
 
@@ -72,12 +72,16 @@ def build_scheme(headings: int, sigma2: float, decay: float, side: int) -> np.nd
     return scheme
 
 
-def _early_share(depth: np.ndarray, turning: np.ndarray) -> np.ndarray:
-    """1 − α: the value that makes the decay exact, unless it must be smaller to keep w positive."""
+def _early_share(depth: np.ndarray, turning: np.ndarray, sharp: bool) -> np.ndarray:
+    """1 − α: the value near ½ that makes the decay exact, unless it must be smaller to keep w positive.
+
+    A smaller one blurs the walks along their paths. Fast turning needs it only in a `sharp` field.
+    """
     clipped = depth.clip(1e-4, 500)
     # From the diagonal of the tridiagonal system's inverse, for slow turning and for fast.
-    bound = np.minimum(2.7 * turning, np.sqrt(np.maximum(4 * turning - 0.8, 4)))
-    return 1 / np.maximum(1 / (1 / clipped - 1 / np.expm1(clipped)), depth + bound)
+    slow, fast = depth + 2.7 * turning, depth + np.sqrt(np.maximum(4 * turning - 0.8, 4))
+    bound = np.minimum(slow, fast if sharp else np.maximum(2, depth + 2.7 / 6))
+    return 1 / np.maximum(1 / (1 / clipped - 1 / np.expm1(clipped)), bound)
 
 
 def _flux_taps(fractions: np.ndarray) -> np.ndarray:

@@ -1,12 +1,13 @@
 """Sweep the sectors in turn until their rims agree."""
 
 import math
-from collections import deque
+import warnings
 
 import numpy as np
 
 from ...tasks import Progress, thread_map
 from ..method import Problem
+from .extrapolation import Extrapolation
 from .headings import REACH, spacing
 from .lanes import LANES
 from .line import new_front
@@ -14,8 +15,8 @@ from .memory import zeros
 from .sweep import STRIP, Sector, sweep
 
 TOLERANCE = 5e-4  # estimated error of the rims, as a share of their sum
+ROUNDING = 1e-6  # A smaller change is float32 noise.
 SLOW = 0.6  # Past this contraction, extrapolating pays for itself.
-HISTORY = 6
 MOST_PASSES = 2000
 
 
@@ -34,17 +35,28 @@ def settle(fields: list[list[Sector]], problem: Problem, progress: Progress) -> 
     # A completion may rest on walks too rare to count in the rims' sum: those that make a U-turn,
     # and those that meander all the way to a distant sink.
     fewest = 3 + min(round(2.5 * problem.sigma2 * spacing(problem)), 40)
-    extrapolation = Extrapolation([field[quarter].rims for field in fields for quarter in (0, 2)])
+    extrapolation = (
+        Extrapolation([field[quarter].rims for field in fields for quarter in (0, 2)])
+        if ratio > SLOW
+        else None
+    )
     done = 0.0
     for passes in range(1, MOST_PASSES):
         change = _sweep_axis(fields, (passes - 1) % 2, problem.threads, hand_over=True)
         error = change * ratio / (1 - ratio)
-        if passes >= fewest and error <= TOLERANCE:
+        if passes >= fewest and (error <= TOLERANCE or change <= ROUNDING):
             break
-        if ratio > SLOW and passes % 2 == 0:
+        if extrapolation and passes % 2 == 0:
             extrapolation.apply()
         done = max(done, min(passes / fewest, math.log(min(error, 1) + 1e-30) / math.log(TOLERANCE)))
         progress(0.8 * done)
+    else:
+        warnings.warn(
+            f"The walks turn too often to settle, and the fields may be {min(error, 1):.0%} off. "
+            "Lower sigma2 or tau.",
+            RuntimeWarning,
+            stacklevel=4,
+        )
     _sweep_axis(fields, passes % 2, problem.threads, hand_over=False)
 
 
@@ -62,32 +74,3 @@ def _sweep_axis(fields: list[list[Sector]], axis: int, threads: int, hand_over: 
     tasks = [(field, quarter) for field in fields for quarter in (axis, axis + 2)]
     change, total = np.reshape(thread_map(work, tasks, threads), (-1, 2, 2)).sum(1).T
     return float(np.max(change / np.maximum(total, 1e-6)))
-
-
-class Extrapolation:
-    """Anderson's acceleration of an iteration that updates `arrays`, which start at zero, in place."""
-
-    def __init__(self, arrays: list[np.ndarray]) -> None:
-        self._arrays = arrays
-        self._guess: np.ndarray | float = 0.0
-        self._results: deque[np.ndarray] = deque(maxlen=HISTORY)
-        self._residuals: deque[np.ndarray] = deque(maxlen=HISTORY)
-
-    def apply(self) -> None:
-        """Replace the newest result by the mix of recent ones that has the least residual."""
-        self._results.append(np.stack(self._arrays))
-        self._residuals.append((self._results[-1] - self._guess).ravel())
-        products = np.array(
-            [[np.einsum("i,i", a, b, dtype=float) for a in self._residuals] for b in self._residuals]
-        )
-        products = products / (products.max() or 1)
-        weights = np.linalg.solve(
-            products + 1e-9 * np.diag(products.diagonal()) + 1e-30 * np.eye(len(products)),
-            np.ones(len(products)),
-        )
-        weights = (weights / weights.sum()).astype(np.float32)
-        self._guess = guess = sum(
-            weight * result for weight, result in zip(weights, self._results, strict=True)
-        )
-        for array, values in zip(self._arrays, guess, strict=True):
-            array[:] = values

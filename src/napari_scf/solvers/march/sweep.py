@@ -14,6 +14,7 @@ from .line import BLOCKED, PAD, Course, Front, advance
 from .memory import empty, padded, zeros
 from .scheme import build_scheme
 
+SHARP = 0.9  # px. Narrower blobs leave steps in a field, as barriers do.
 STRIP = LANES  # lines between two saved fronts
 
 
@@ -38,10 +39,11 @@ def new_field(
         decay = min(float(problem.decay.min()), decay)
         rates = np.minimum(problem.decay - decay, BLOCKED)
         extra = [np.pad(side, ((0, 0), (PAD, 2 * PAD)), "edge").copy() for side in (rates, rates.T)]
+    sharp = problem.position_sd < SHARP or (problem.decay is not None and bool(np.isinf(problem.decay).any()))
     sectors = []
     for quarter, blobs in enumerate(lay_out(states, problem, headings)):
         lines, pixels = problem.shape[along(quarter)], problem.shape[1 - along(quarter)]
-        scheme = build_scheme(headings, problem.sigma2, decay, side=-1 if quarter < 2 else 1)
+        scheme = build_scheme(headings, problem.sigma2, decay, sharp, side=-1 if quarter < 2 else 1)
         course = Course(scheme, blobs, extra[along(quarter)], step=1 if quarter in (0, 3) else -1)
         rims = zeros((padded(lines), 2, padded(pixels)))
         saved = empty((len(rims) // STRIP, len(scheme), padded(pixels)))

@@ -1,0 +1,216 @@
+"""The default solver against independent answers and against symmetries."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import ndimage
+
+import napari_scf as scf
+from benchmarks.exact import Case, errors, exact_fields
+from napari_scf.angles import to_steps
+
+NAMES = "source", "sink", "completion"
+BEND = Case(64, ((44.3, 14.6, 50),), ((22.8, 47.1, 5),), 0.006, 12)
+WALK = {"sigma2": 0.004, "tau": 30, "position_sd": 1.5}
+MIXED = scf.Keypoints(
+    [[20.3, 14.6], [31.0, 52.2], [45.7, 30.1], [12.2, 40.4]],
+    [-20, 160, 70, 200],
+    ["source", "end", "through", "sink"],
+    [1, 2, 0.5, 3],
+)
+SHAPE = 57, 70
+
+
+def distance(found, expected):
+    return abs(found - expected).sum(dtype=float) / expected.sum(dtype=float)
+
+
+def ehrenstein(sticks, turned=0):
+    around = np.arange(sticks) * 360 / sticks + turned
+    return scf.Keypoints(128 + 100 * to_steps(around), around + 90, "through")
+
+
+@pytest.mark.parametrize("case", [BEND, replace(BEND, sigma2=0.3, tau=6)], ids=["stiff", "meandering"])
+def test_sums_match_the_exact_fields(case):
+    assert max(errors(case)) < 0.01
+
+
+def test_every_plane_matches_the_exact_fields_in_scale_too():
+    fields = BEND.solve()
+    for name, exact in zip(NAMES, exact_fields(BEND), strict=True):
+        assert distance(getattr(fields, name), exact) < 0.04, name
+
+
+def simulated_walks(start, heading, rates, sigma2, walks=40_000, step=0.25):
+    """Path length in each pixel, where walks end at the border and fade at `rates`."""
+    random = np.random.default_rng(0)
+    position = start + random.normal(0, 1.5, (walks, 2))
+    heading = heading + random.normal(0, 3, walks)
+    weight, total = np.full(walks, step / walks), np.zeros(rates.shape)
+    while len(weight):
+        position += step * to_steps(heading)
+        pixel = position.round().astype(int)
+        alive = ((pixel >= 0) & (pixel < rates.shape)).all(1) & (weight > 1e-10)
+        position, heading, weight, pixel = position[alive], heading[alive], weight[alive], pixel[alive]
+        weight *= np.exp(-step * rates[*pixel.T])
+        np.add.at(total, tuple(pixel.T), weight)
+        heading += np.degrees(random.normal(0, np.sqrt(sigma2 * step), len(heading)))
+    return total
+
+
+def test_guide_barrier_and_border_match_simulated_walks():
+    guide, barrier = np.zeros((2, 48, 56))
+    guide[10:24], barrier[26:40, 30] = 7, 1
+    rates = np.where(barrier, np.inf, np.where(guide, 0.1, 1) / 15)
+    walks = simulated_walks([30, 12], 25, rates, 0.02)
+    start = scf.Keypoints([[30, 12]], 25, "source")
+    fields = scf.solve(start, guide.shape, sigma2=0.02, tau=15, position_sd=1.5, guide=guide, barrier=barrier)
+    assert distance(*(ndimage.gaussian_filter(f, 1.5) for f in (fields.source.sum(0), walks))) < 0.04
+
+
+@pytest.mark.parametrize("heading", [0, 40, 55, 90, 130])
+@pytest.mark.parametrize("wall", ["row", "column", "diagonal"])
+def test_nothing_passes_a_wall_one_pixel_thick(wall, heading):
+    rows, cols = np.indices((48, 48))
+    side = {"row": 20 - rows, "column": cols - 28, "diagonal": cols - rows - 6}[wall]
+    start = scf.Keypoints([[32, 16]], heading, "source")
+    source = scf.solve(start, side.shape, sigma2=0.03, tau=40, barrier=side == 0).source.sum(0)
+    assert source[side < 0].sum() > 5
+    assert source[side >= 0].sum() == 0
+
+
+@pytest.mark.parametrize("sigma2", [0, 0.001, 0.1, 0.6, 50])
+@pytest.mark.parametrize("tau", [1e-6, 0.3, 4])
+@pytest.mark.parametrize("blur", [0, 1])
+def test_one_source_sums_to_tau(sigma2, tau, blur):
+    start = scf.Keypoints([[40.3, 39.6]], 33, "source", 2)
+    fields = scf.solve(start, (81, 79), sigma2=sigma2, tau=tau, position_sd=blur, angle_sd=3 * blur)
+    assert fields.source.sum(dtype=float) == pytest.approx(2 * tau, rel=0.01)
+
+
+def test_walks_that_forget_their_heading_spread_by_diffusion():
+    start = scf.Keypoints([[40, 40]], 0, "source")
+    source = scf.solve(start, (81, 81), sigma2=20, tau=300, volumes=False).source[0]
+    squares = ((np.indices(source.shape) - 40) ** 2).sum(0)
+    assert np.average(squares, weights=source) == pytest.approx(2 + 4 * 300 / 20, rel=0.03)
+
+
+@pytest.mark.parametrize("orientations", [8, 36])
+def test_quarter_turn(orientations):
+    rows, cols = MIXED.positions.T
+    turned = scf.Keypoints(np.c_[SHAPE[1] - 1 - cols, rows], MIXED.angles + 90, MIXED.roles, MIXED.weights)
+    before = scf.solve(MIXED, SHAPE, orientations=orientations, **WALK)
+    after = scf.solve(turned, SHAPE[::-1], orientations=orientations, **WALK)
+    for name in NAMES:
+        expected = np.roll(np.rot90(getattr(before, name), axes=(1, 2)), orientations // 4, 0)
+        assert distance(getattr(after, name), expected) < 1e-3
+
+
+def test_mirror():
+    rows, cols = MIXED.positions.T
+    mirrored = scf.Keypoints(np.c_[SHAPE[0] - 1 - rows, cols], -MIXED.angles, MIXED.roles, MIXED.weights)
+    before, after = scf.solve(MIXED, SHAPE, **WALK), scf.solve(mirrored, SHAPE, **WALK)
+    for name in NAMES:
+        assert distance(getattr(after, name), getattr(before, name)[-np.arange(36), ::-1]) < 1e-4
+
+
+def test_swapping_sources_and_sinks():
+    before = BEND.solve()
+    (row, col, leaving), (to_row, to_col, arriving) = BEND.sources + BEND.sinks
+    after = replace(
+        BEND, sources=((to_row, to_col, arriving + 180),), sinks=((row, col, leaving + 180),)
+    ).solve()
+    assert distance(after.source, np.roll(before.sink, 18, 0)) < 1e-5
+    assert distance(after.completion, np.roll(before.completion, 18, 0)) < 1e-5
+
+
+def test_a_gap_is_as_likely_at_any_angle():
+    gaps = (scf.Keypoints(48 + np.outer([-24, 24], to_steps(a)), [a, a + 180]) for a in range(0, 50, 7))
+    totals = [scf.solve(gap, (96, 96), **WALK).completion.sum(dtype=float) for gap in gaps]
+    assert max(totals) / min(totals) < 1.01
+
+
+@pytest.mark.parametrize("sticks", [4, 6])
+@pytest.mark.parametrize("turned", [0, 38])
+def test_ehrenstein_figures_show_a_ring_and_no_spike(sticks, turned):
+    figure = ehrenstein(sticks, turned)
+    picture = scf.solve(figure, (256, 256), sigma2=0.0004, tau=160, volumes=False).completion[0]
+    radii = np.hypot(*(np.indices(picture.shape) - 128))
+    assert picture[abs(radii - 100) < 12].sum() > 0.98 * picture.sum()
+    middles = 128 + np.arange(85, 110)[:, None, None] * to_steps(figure.angles - 90 + 180 / sticks)
+    assert picture[*middles.round().astype(int).T].max(1).min() > picture.max() / 6
+
+
+@pytest.mark.parametrize("gap", [5, 30])
+@pytest.mark.parametrize(("sigma2", "tolerance"), [(0.0004, 0.002), (0.004, 0.04)])
+def test_completion_is_the_sum_over_pairs_of_different_places(gap, sigma2, tolerance):
+    walk = {"sigma2": sigma2, "tau": 30}
+    positions, angles = 40 + np.outer([-gap / 2, gap / 2], to_steps(40)), np.array([45, 35])
+    both = scf.solve(scf.Keypoints(positions, angles, "through"), (80, 80), **walk).completion
+    pairs = sum(
+        scf.solve(scf.Keypoints(positions, angles + flip, roles), (80, 80), **walk).completion
+        for flip in (0, 180)
+        for roles in (["source", "sink"], ["sink", "source"])
+    )
+    assert distance(both, pairs) < tolerance
+
+
+def test_one_place_completes_with_nothing():
+    twice = scf.Keypoints([[20, 20], [20.1, 20]], 10, ["source", "sink"])
+    fields = scf.solve(twice, (40, 40), **WALK)
+    assert fields.source.any()
+    assert not fields.completion.any()
+
+
+@pytest.mark.parametrize("orientations", [1, 2, 3, 7, 8, 100])
+@pytest.mark.parametrize("keypoints", [MIXED, MIXED[1:3]], ids=["directed", "symmetric"])
+def test_sums_do_not_depend_on_the_planes(keypoints, orientations):
+    sums = scf.solve(keypoints, SHAPE, volumes=False, **WALK)
+    fields = scf.solve(keypoints, SHAPE, orientations=orientations, **WALK)
+    for name in NAMES:
+        assert distance(getattr(fields, name).sum(0), getattr(sums, name)[0]) < 1e-5
+
+
+def test_fields_of_separate_keypoints_add_up():
+    whole = scf.solve(MIXED, SHAPE, method=scf.March(72), **WALK).source
+    parts = sum(scf.solve(MIXED[i], SHAPE, method=scf.March(72), **WALK).source for i in range(len(MIXED)))
+    assert distance(whole, parts) < 1e-3
+
+
+@st.composite
+def problems(draw):
+    shape = draw(st.tuples(st.integers(1, 50), st.integers(1, 50)))
+    random = np.random.default_rng(draw(st.integers(0, 999)))
+    count = draw(st.integers(1, 6))
+    positions = random.uniform(-0.5, np.subtract(shape, 0.5), (count, 2))
+    positions[1:] += draw(st.sampled_from([0, 0, 4, -1e6]))
+    roles = random.choice(draw(st.sampled_from([["end", "through"], ["source", "sink", "through"]])), count)
+    options = {
+        "sigma2": draw(st.sampled_from([None, 0, 1e-5, 0.003, 0.08, 0.6, 1e4])),
+        "tau": draw(st.sampled_from([None, 1e-3, 0.7, 20, 300])),
+        "orientations": draw(st.integers(1, 40)),
+        "position_sd": draw(st.sampled_from([0, 0.3, 1.5, 100])),
+        "angle_sd": draw(st.sampled_from([0, 3, 1000])),
+        "guide": random.random(shape) if draw(st.booleans()) else None,
+        "barrier": random.random(shape) < 0.1 if draw(st.booleans()) else None,
+    }
+    return positions, random.uniform(-720, 720, count), roles, random.uniform(0, 3, count), shape, options
+
+
+@settings(derandomize=True, deadline=None, max_examples=80, database=None)
+@given(problems())
+def test_fields_are_finite_positive_linear_and_the_same_on_any_threads(problem):
+    *keypoints, weights, shape, options = problem
+    one = scf.solve(scf.Keypoints(*keypoints, weights), shape, threads=1, **options)
+    many = scf.solve(scf.Keypoints(*keypoints, weights), shape, threads=3, **options)
+    heavier = scf.solve(scf.Keypoints(*keypoints, 4 * weights), shape, **options)
+    for name, factor in zip(NAMES, (4, 4, 16), strict=True):
+        field = getattr(one, name)
+        assert (field.dtype, field.shape) == (np.float32, (options["orientations"], *shape))
+        assert np.isfinite(field).all()
+        assert ((field == 0) | (field > 1e-38)).all()
+        np.testing.assert_array_equal(getattr(many, name), field)
+        np.testing.assert_allclose(getattr(heavier, name), factor * field, rtol=1e-5, atol=1e-35)

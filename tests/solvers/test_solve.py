@@ -1,0 +1,74 @@
+"""What `solve` promises whatever the walk: its checks, its memory, and its progress."""
+
+import numpy as np
+import pytest
+
+import napari_scf as scf
+from benchmarks.measure import peak_memory
+
+ENDS = scf.Keypoints([[32, 10], [32, 54]], [20, 160])
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        *[
+            (name, bad)
+            for name in ("sigma2", "tau", "position_sd", "angle_sd")
+            for bad in (np.nan, np.inf, -1)
+        ],
+        ("tau", 0),
+        ("sigma2", "small"),
+        ("orientations", 0),
+        ("orientations", 2.5),
+        ("method", "marsh"),
+        ("shape", (64,)),
+        ("shape", (64, 0)),
+        ("shape", 64),
+        ("guide", np.zeros((3, 3))),
+        ("guide", np.full((64, 64), np.nan)),
+        ("barrier", np.zeros((3, 3))),
+        ("threads", 0),
+        ("keypoints", [[1, 2]]),
+        ("keypoints", ENDS[:0]),
+        ("keypoints", scf.Keypoints([[500, 3]], 0)),
+    ],
+)
+def test_a_bad_argument_is_named(name, value):
+    with pytest.raises(ValueError, match=name):
+        scf.solve(**{"keypoints": ENDS, "shape": (64, 64), name: value})
+
+
+def test_a_request_past_memory_is_refused_with_its_size_and_a_remedy():
+    with pytest.raises(ValueError, match=r"needs [\d,.]+ GB.*volumes=False"):
+        scf.solve(ENDS, (300_000, 300_000))
+
+
+def test_memory_stays_near_what_is_returned():
+    scf.solve(ENDS, (64, 64))
+    volumes = 3 * 36 * 512 * 512 * 4
+    walk = {"sigma2": 0.002, "tau": 50, "threads": 2}
+    assert volumes < peak_memory(lambda: scf.solve(ENDS, (512, 512), **walk)) < 1.4 * volumes
+    assert peak_memory(lambda: scf.solve(ENDS, (512, 512), volumes=False, **walk)) < 0.25 * volumes
+
+
+def test_the_result_says_which_parameters_were_used():
+    fields = scf.solve(ENDS, (64, 64))
+    again = scf.solve(ENDS, (64, 64), sigma2=fields.sigma2, tau=fields.tau)
+    np.testing.assert_array_equal(fields.completion, again.completion)
+    larger = scf.solve(scf.Keypoints(2 * ENDS.positions, ENDS.angles), (128, 128))
+    assert (larger.sigma2, larger.tau) == pytest.approx((fields.sigma2 / 2, fields.tau * 2))
+
+
+def test_progress_rises_to_one_and_can_cancel():
+    shares = []
+    scf.solve(ENDS, (64, 64), threads=1, progress=shares.append)
+    assert shares == sorted(shares)
+    assert shares[0] < 0.5 < shares[-2] < shares[-1] == 1
+
+    def cancel(done):
+        if done > 0.7:
+            raise InterruptedError
+
+    with pytest.raises(InterruptedError):
+        scf.solve(ENDS, (64, 64), progress=cancel)
