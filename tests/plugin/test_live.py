@@ -102,6 +102,13 @@ def test_closing_the_dock_stops_the_run_and_reopening_resumes_it(user, gate):
     assert_shows(User(open_dock(user.viewer)), ENDS)
 
 
+def test_the_same_scene_opened_again_is_solved_again(user):
+    for _ in range(2):
+        user.viewer.layers.clear()
+        add_ends(user)
+        assert_shows(user, ENDS)
+
+
 def test_two_docks_share_their_settings_and_layers(user, gate):
     second = User(FieldsDock(user.viewer))
     user.viewer.window.add_dock_widget(second.dock, name="Second")

@@ -5,6 +5,7 @@ import pytest
 from npe2 import PluginManifest
 
 import napari_scf as scf
+from napari_scf.planes import stack_keypoints
 from napari_scf.plugin.app import FIRST_SAMPLE, PLUGIN, open_dock
 from napari_scf.plugin.keypoints import read_layer
 from napari_scf.plugin.tags import SETTINGS
@@ -71,6 +72,14 @@ def test_show_keeps_a_scripts_fields_until_something_changes(viewer):
     assert_shows(user, ENDS, tau=33, angle_sd=10)
     with pytest.raises(ValueError, match="image has the shape"):
         scf.show(fields, image=np.zeros((5, 5)))
+
+
+def test_show_takes_a_stack(viewer):
+    keypoints = stack_keypoints([((0,), ENDS[0]), ((2,), ENDS)])
+    fields = scf.solve(keypoints, (3, *SHAPE), volumes=False)
+    scf.show(fields)
+    np.testing.assert_array_equal(viewer.layers["Completion in the stack"].data, fields.completion[:, 0])
+    assert viewer.dims.nsteps == (3, *SHAPE)
 
 
 def test_the_console_has_scf(viewer, monkeypatch):

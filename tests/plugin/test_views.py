@@ -58,6 +58,18 @@ def test_every_view_of_a_scaled_image(user):
     assert picture.opacity == 1
 
 
+def test_fields_and_arrows_follow_when_every_layer_is_turned(user):
+    points = add_ends(user, translate=(5, 9))
+    user.settle()
+    for layer in user.viewer.layers:
+        layer.rotate = 20
+    shown, corner = user.dock.live.solved, points.data_to_world(SHAPE)
+    user.until(lambda: user.dock.live.solved is not shown)
+    assert_shows(user, ENDS)
+    for layer in user.viewer.layers:
+        np.testing.assert_allclose(layer.data_to_world(SHAPE), corner)
+
+
 def test_log_arrows_lose_a_fifth_of_their_length_for_each_decade():
     volume = np.zeros((4, 3, 3), np.float32)
     volume[0, 0, 0], volume[1, 2, 2] = 50, 0.5

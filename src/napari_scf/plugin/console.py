@@ -10,7 +10,8 @@ from ..fields import Fields
 from ..keypoints import Keypoints
 from ..settings import Settings
 from .app import PLUGIN, open_dock
-from .output import Solved
+from .output import Solved, place_layer
+from .output.layers import stack_layer_data
 from .placement import Placement, current_plane
 from .workspace import canvas_layer_data
 
@@ -46,19 +47,19 @@ def show(
         fields, keypoints = None, fields
     if not isinstance(fields, Fields | None) or not isinstance(keypoints, Keypoints | None):
         raise ValueError("show takes the Fields from solve, then Keypoints, then an image.")
-    if fields is not None and fields.source.ndim != 3:
-        raise ValueError("fields must be those of one plane. For a stack, show its keypoints and image.")
     layer = image if isinstance(image, Image | Labels | None) else Image(image, name="Image")
-    shape = None if fields is None else fields.source.shape[1:]
-    if layer is not None and shape not in (None, Placement.of(layer).shape):
-        raise ValueError(f"image has the shape {Placement.of(layer).shape}, but the fields have {shape}.")
+    shape = None if fields is None else fields.source.shape[:-3] + fields.source.shape[-2:]
+    if layer is not None and shape and not _fits(layer, shape):
+        raise ValueError(
+            f"image has the shape {layer.level_shapes[0].tolist()}, but the fields cover {shape}."
+        )
 
     existing = viewer or napari.current_viewer()
     dock = open_dock(existing or napari.Viewer(title=PLUGIN))
     workspace = dock.workspace
     if layer is None:
         layer = workspace.image
-        if shape and (layer is None or Placement.of(layer).shape != shape):
+        if shape and (layer is None or not _fits(layer, shape)):
             layer = Layer.create(*canvas_layer_data(shape, "Canvas"))
     if layer is not None and layer not in dock.viewer.layers:
         dock.viewer.add_layer(layer)
@@ -69,14 +70,21 @@ def show(
         workspace.add_keypoints(keypoints, placement)
     if fields is not None:
         workspace.settings = _settings_of(fields, workspace.settings)
-        dock.live.present(Solved(fields, placement), "These fields come from a script.")
+        if fields.source.ndim == 3:
+            dock.live.present(Solved(fields, placement), "These fields come from a script.")
+        else:
+            place_layer(dock.viewer, stack_layer_data(Solved(fields, Placement.of(layer))), layer)
     if existing is None if block is None else block:
         napari.run()
     return dock.viewer
 
 
+def _fits(layer: Image | Labels, shape: tuple[int, ...]) -> bool:
+    return tuple(layer.level_shapes[0][-len(shape) :]) == shape
+
+
 def _settings_of(fields: Fields, settings: Settings) -> Settings:
     if fields.method != settings.method:
         settings = settings.with_method(fields.method)
-    orientations = len(fields.source) if len(fields.source) > 1 else settings.orientations
+    orientations = len(fields.angles) if len(fields.angles) > 1 else settings.orientations
     return replace(settings, sigma2=fields.sigma2, tau=fields.tau, orientations=orientations)

@@ -18,6 +18,7 @@ from .tags import LOOK
 from .workspace import Workspace
 
 OUT_OF_DATE = "Press Solve to bring the fields up to date."
+PLAY = " Press ▶ under the image to play the walks."
 NO_IMAGE = " With no image, the fields cover the keypoints and a margin."
 
 
@@ -53,6 +54,7 @@ class LiveFields(QObject):
         self._answered: Request | str | None = None
         self._inputs: tuple[Layer | None, ...] = None, None
         self._revision = 0
+        workspace.layers_changed.connect(self._revise)
 
     def steer(self, **choices: Any) -> None:
         """Set `look`, `live` or `barrier`."""
@@ -108,6 +110,7 @@ class LiveFields(QObject):
                 self.jobs.cancel()
                 self._fail(request)
             return
+        hint = NO_IMAGE * (self.workspace.image is None) + PLAY * (look.view == "time")
         beside = self._stage.beside_stacks(request.placement, look)
 
         def work(progress: Progress) -> tuple[Solved, list[LayerData], str]:
@@ -117,12 +120,11 @@ class LiveFields(QObject):
                 layers = [movie_layer_data(request.density(progress), solved, look, beside)]
             else:
                 layers = field_layer_data(solved, look, beside)
-            return solved, layers, request.summary(time.perf_counter() - start)
+            return solved, layers, request.summary(time.perf_counter() - start) + hint
 
         def done(result: tuple[Solved, list[LayerData], str]) -> None:
             self._answered = request
-            solved, layers, summary = result
-            self._show(solved, layers, summary if self.workspace.image is not None else summary + NO_IMAGE)
+            self._show(*result)
             if not self.live and self._asked != request:
                 self.jobs.say(OUT_OF_DATE)
 

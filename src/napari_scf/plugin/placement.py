@@ -194,6 +194,8 @@ def current_plane(viewer: Viewer, layer: Layer) -> tuple[int, ...]:
 
 def move_layer(layer: Layer, options: dict[str, Any]) -> None:
     """Give an existing layer these options. Each assignment redraws it, so equal ones are left alone."""
+    if "affine" in options and (layer.shear.any() or not np.array_equal(layer.rotate, np.eye(layer.ndim))):
+        layer.rotate, layer.shear = np.eye(layer.ndim), np.zeros_like(layer.shear)  # `affine` holds both.
     for name, value in options.items():
         current = layer.affine.affine_matrix if name == "affine" else getattr(layer, name)
         if not (np.array_equal(current, value) if name == "affine" else tuple(current) == tuple(value)):

@@ -22,7 +22,7 @@ class Request:
     keypoints: Keypoints
     placement: Placement
     settings: Settings
-    revision: int  # of the guide's and the barrier's pixels, which are too many to compare
+    revision: int  # goes up when other layers are chosen, or the guide's or the barrier's pixels change
     guide: Pixels | None = field(compare=False)
     barrier: Pixels | None = field(compare=False)
 
@@ -38,6 +38,8 @@ class Request:
         from ..solvers.history import density_over_time, has_steps
 
         settings = self.settings
+        if self.guide or self.barrier or settings.variant != "plain":
+            raise ValueError("Walks over time need Contours at “All completions”, and no guide or barrier.")
         if not has_steps(settings.solver):
             settings = settings.with_method("isotropic")
         names = "sigma2", "tau", "orientations", "position_sd", "angle_sd"

@@ -23,7 +23,9 @@ def insert_quietly(viewer: Viewer, layer: Layer, index: int) -> None:
         viewer.layers.move(len(viewer.layers) - 1, index)
     else:
         viewer.layers.insert(index, layer)
-    if selected:
+    if len(selected) == 1:  # Directly, or napari builds the controls for two selected layers on the way.
+        viewer.layers.selection.active = selected[0]
+    elif selected:
         viewer.layers.selection = selected
 
 

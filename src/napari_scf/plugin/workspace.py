@@ -15,6 +15,7 @@ from .keypoints import Editor, is_keypoint_layer, keypoint_layer_data, read_laye
 from .placement import Placement, current_plane, is_huge
 from .tags import KIND, SETTINGS, SOLVED
 
+SET_ASIDE = 0.3  # opacity of the keypoints that are not being solved
 CANVAS = 256, 256
 
 _workspaces: WeakValueDictionary[int, "Workspace"] = WeakValueDictionary()
@@ -31,9 +32,13 @@ def is_picture(layer: Layer) -> bool:
     return isinstance(layer, Image | Labels) and KIND not in layer.metadata
 
 
-def canvas_layer_data(shape: tuple[int, int], name: str) -> tuple[np.ndarray, dict[str, Any], str]:
+def canvas_layer_data(shape: tuple[int, ...], name: str) -> tuple[np.ndarray, dict[str, Any], str]:
     """A dark image that only marks out where to solve."""
-    return np.ones(shape, np.uint8), {"name": name, "contrast_limits": (0, 16)}, "image"
+    return (
+        np.broadcast_to(np.uint8(1), shape),
+        {"name": name, "contrast_limits": (0, 16), "rgb": False},
+        "image",
+    )
 
 
 class Workspace(QObject):
@@ -87,6 +92,8 @@ class Workspace(QObject):
             self.image, self.keypoints = image, keypoints
             if keypoints is not None:
                 self._images[keypoints] = image
+            for layer in self._editors:
+                layer.opacity = 1 if layer is keypoints else SET_ASIDE
             self.layers_changed.emit()
 
     def choose_image(self, image: Image | Labels | None) -> None:

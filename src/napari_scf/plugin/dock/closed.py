@@ -14,7 +14,7 @@ from ..tags import KIND, replace_layer
 from ..widgets import Dock, Fold, Number, buttons, note
 from .part import Part
 
-HELP = "Detect “All along edges” first. For the field of these shapes, set Contours to “Closed shapes”."
+HELP = "Detect “All along edges” first. To see the shapes' field, set Contours to “Closed shapes”."
 NOTHING_CLOSES = "No closed contour passes through these keypoints."
 FAINTEST = 0.01  # of the highest saliency
 

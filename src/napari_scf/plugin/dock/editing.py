@@ -19,10 +19,7 @@ ROLE_TITLES = {
     "sink": "Sink (magenta)",
     "through": "Through (cyan)",
 }
-HELP = (
-    "Draw: press, drag to aim, release. Drag a dot to move it, or an arrow's tip to turn it. "
-    "Keys: F flips, [ and ] turn, R changes the role, Ctrl+C and Ctrl+V copy and paste."
-)
+HELP = "Keys: F flips, [ and ] turn, R changes the role, Ctrl+C and Ctrl+V copy and paste. Hold Space to pan."
 
 
 class Editing(Part):

@@ -7,7 +7,7 @@ import napari_scf
 
 from ..jobs import Jobs
 from ..live import live_fields
-from ..widgets import Dock, Fold
+from ..widgets import Dock, Fold, note
 from .closed import ClosedShapes
 from .curves import Curves
 from .display import Display
@@ -35,6 +35,7 @@ class FieldsDock(Dock):
             inputs.basics,
             walk.basics,
             display.basics,
+            note("Drag a keypoint to move it, or its tip to turn it."),
             Editing(self).fold,
             Fold("More settings", *inputs.extras, *walk.extras, *display.extras),
             MethodOptions(self).fold,

@@ -45,10 +45,11 @@ class Arrows:
         colours = palette[(keypoints.roles[owners, None] == ROLES).argmax(axis=1)]
 
         layer = self._shown_layer()
-        if layer.visible != self._points.visible:
-            layer.visible = self._points.visible
-        if not np.isclose(layer.edge_width, self.length * THICKNESS):
-            layer.edge_width = self.length * THICKNESS
+        points = self._points
+        looks = {"visible": points.visible, "opacity": points.opacity, "edge_width": self.length * THICKNESS}
+        for name, value in looks.items():
+            if getattr(layer, name) != value:  # Each assignment redraws the layer.
+                setattr(layer, name, value)
         if np.array_equal(layer.data[:, 0, :-2], vectors[:, 0, :-2]):  # As in a drag, which must be quick.
             layer.data[:] = vectors
             layer.refresh(thumbnail=False, extent=False)
@@ -68,7 +69,6 @@ class Arrows:
                 ndim=self._points.ndim,
                 name=f"{self._points.name} arrows",
                 vector_style="arrow",
-                opacity=1,
                 metadata={KIND: "keypoint arrows"},
                 **options,
             )

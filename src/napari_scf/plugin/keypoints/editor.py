@@ -52,7 +52,7 @@ class Editor(QObject):
         events = layer.events
         self._edits = events.highlight, events.data, events.features, events.set_data  # Paste fires the last.
         moves = events.scale, events.translate, events.rotate, events.shear, events.affine, events.units
-        self._looks = *moves, events.visible, viewer.scene.camera.events.zoom
+        self._looks = *moves, events.visible, events.opacity, viewer.scene.camera.events.zoom
         for event in self._edits:
             event.connect(self._sync_soon)
         for event in self._looks:

@@ -27,6 +27,7 @@ ADDITIVE = {
 }
 # Light added to a white page is invisible, so what is shown first is painted over the image instead.
 PAINT = Colormap([[1, 0.1, 0, 0], [1, 0.25, 0, 0.8], [1, 0.8, 0, 1]], name="scf contour")
+PAINTED = {"colormap": PAINT, "blending": "translucent_no_depth"}
 
 
 def field_layer_data(
@@ -48,20 +49,28 @@ def field_layer_data(
         layers = [_arrows(*arrow_field(chosen, look.channel, look.log), placement)]
     else:
         layers = [_channel(name, name, getattr(fields, name).sum(0), placement, look) for name in FIELD_NAMES]
-        layers[-1][1].update(colormap=PAINT, blending="translucent_no_depth")
+        layers[-1][1].update(PAINTED)
     for _, options, _ in layers:
         options["metadata"][SOLVED] = solved
     return layers
 
 
 def movie_layer_data(density: np.ndarray, solved: Solved, look: Look, placement: Placement) -> LayerData:
-    """The (t, y, x) density of the walks, as a layer to play."""
+    """The (t, y, x) density of the walks, as a layer to play. It is scaled in place."""
     # Each frame is scaled to its own peak, or the walks would fade from sight as they spread.
-    peaks = np.maximum(density.max(axis=(1, 2), keepdims=True), np.finfo(np.float32).tiny)
+    density /= np.maximum(density.max(axis=(1, 2), keepdims=True), np.finfo(np.float32).tiny)
     axis = placement.with_axis("time", "dimensionless", 1)
-    data, options, kind = _channel("walks over time", "source", density / peaks, axis, look)
+    data, options, kind = _channel("walks over time", "source", density, axis, look)
     options["metadata"][SOLVED] = solved
-    return data, options | {"colormap": PAINT, "blending": "translucent_no_depth"}, kind
+    return data, options | PAINTED, kind
+
+
+def stack_layer_data(solved: Solved) -> LayerData:
+    """The completion in all the planes of a stack. The dock, which shows one plane, leaves it alone."""
+    sums = solved.fields.completion.sum(axis=-3)
+    data, options, kind = _channel("completion in the stack", "completion", sums, solved.placement, Look())
+    options["metadata"][SOLVED] = solved
+    return data, options | PAINTED, kind
 
 
 def _named(kind: str) -> dict[str, Any]:
@@ -69,7 +78,7 @@ def _named(kind: str) -> dict[str, Any]:
 
 
 def _channel(kind: str, channel: str, field: np.ndarray, placement: Placement, look: Look) -> LayerData:
-    values, limits = scaled(field, channel, look.log)
+    values, limits = scaled(np.asarray(field), channel, look.log)
     options = _named(kind) | placement.patch_options()
     options |= {
         "colormap": ADDITIVE[channel],

@@ -20,7 +20,7 @@ class Contrast(NamedTuple):
     decades: int  # shown by the log display
 
 
-CONTRAST = {"source": Contrast(0.9, 1, 3), "sink": Contrast(0.9, 1, 3), "completion": Contrast(0.85, 3, 6)}
+CONTRAST = {"source": Contrast(0.9, 1, 3), "sink": Contrast(0.9, 1, 3), "completion": Contrast(0.9, 3, 6)}
 
 
 def full_brightness(field: np.ndarray, name: str) -> float:

@@ -7,12 +7,12 @@ from typing import Any
 from magicgui.widgets.bases import BaseValueWidget
 from napari import Viewer
 from qtpy.QtCore import QEvent, QSize, Qt, Signal
-from qtpy.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QApplication, QFrame, QScrollArea, QVBoxLayout, QWidget
 
 from ..jobs import Jobs
 from ..workspace import workspace_of
 from .jobbar import JobBar
-from .layout import SPACING
+from .layout import SPACING, Fold
 
 WIDTH = 336  # px
 
@@ -49,6 +49,8 @@ class Dock(QWidget):
     def add(self, widget: QWidget) -> None:
         """Add to the column."""
         self._column.insertWidget(self._column.count() - 1, widget)
+        if isinstance(widget, Fold):
+            widget.header.clicked.connect(self._reveal_fold)
 
     def pin(self, widget: QWidget) -> None:
         """Add below the column, where it is always in sight."""
@@ -91,6 +93,12 @@ class Dock(QWidget):
             if self.parent() is None:
                 self.closed.emit()
         super().changeEvent(event)
+
+    def _reveal_fold(self) -> None:
+        fold = self.sender().parent()  # type: ignore[union-attr]
+        QApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)  # so that the column has grown
+        for part in fold.content, fold.header:
+            self.scroller.ensureVisible(0, fold.y() + part.geometry().bottom(), 0, fold.header.height())
 
     def _write(self, write: Callable[[Any], object], value: Any) -> None:
         with self.jobs.explaining():

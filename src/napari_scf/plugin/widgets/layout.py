@@ -19,7 +19,7 @@ from qtpy.QtWidgets import (
 Part = Widget | QWidget
 
 SPACING = 4  # px
-LABEL_WIDTH = 88  # px; the same in every form, so that their controls line up
+LABEL_WIDTH = 92  # px; the same in every form, so that their controls line up
 
 
 def form(*rows: Part | tuple[Part, ...]) -> QWidget:
