@@ -57,6 +57,12 @@ def test_bad_input_is_explained(user):
     assert len(user.viewer.layers) == 2
 
 
+def test_a_mask_with_dark_curves_is_pointed_out(user):
+    user.viewer.add_image(255 * (1 - broken_lines()))
+    user.click("Find bridges")
+    assert "invert" in user.reads
+
+
 def test_a_mask_with_no_gaps_comes_back_the_same(user):
     user.viewer.add_labels(whole_lines())
     user.click("Find bridges")

@@ -9,20 +9,22 @@ import numpy as np
 from napari.utils.notifications import show_warning
 from qtpy.QtWidgets import QMenu, QPushButton, QVBoxLayout, QWidget
 
-from ...io import read_keypoints, save, write_bridges, write_fields, write_keypoints
+from ... import io
 from ...io.formats import KEYPOINT_SUFFIXES
 from ...planes import planes_of
 from ...settings import Settings
 from ..gaps.closer import closer_of
-from ..gaps.words import counted
 from ..jobs import Jobs
 from ..keypoints import read_layer
 from ..output import shown_result
 from ..placement import Placement, current_plane
+from ..request import counted
 from ..widgets import buttons, form
 from ..workspace import Workspace
-from .dialogs import path_to_open, path_to_save
+from .dialogs import Kinds, path_to_open, path_to_save
 from .layers import frame_of, placement_of, project_of
+
+Actions = dict[str, Callable[[], None]]
 
 _SETTINGS_FILES = {"Settings": (".json",)}
 
@@ -35,11 +37,11 @@ class FileButtons(QWidget):
         self._workspace, self._jobs = workspace, jobs
         self._writing = Jobs()  # Its own, so that neither a new solve nor closing the dock drops a write.
         self._writing.said.connect(jobs.say)
-        saves = {
+        saves: Actions = {
             "Keypoints, bridges and settings": partial(self.save_project, False),
             "The same, with the fields": partial(self.save_project, True),
         }
-        exports = {
+        exports: Actions = {
             "Keypoints as CSV": self.export_keypoints,
             "Kept bridges as CSV": partial(self.export_bridges, {"CSV table": (".csv",)}),
             "Kept bridges as Fiji ROIs": partial(self.export_bridges, {"Fiji ROI set": (".zip",)}),
@@ -85,7 +87,7 @@ class FileButtons(QWidget):
         if not parts:
             raise ValueError("There are no keypoints or bridges to save yet.")
         what = f"{', '.join(parts)} and the settings"
-        self._write(what, "work", {"napari-scf": (".scf",)}, lambda path: save(path, project))
+        self._write(what, "work", {"napari-scf": (".scf",)}, lambda path: io.save(path, project))
 
     def import_keypoints(self) -> None:
         workspace, image = self._workspace, self._workspace.image
@@ -96,7 +98,7 @@ class FileButtons(QWidget):
             return
         path, kind = chosen
         with warnings.catch_warnings(record=True, action="always") as skipped:
-            keypoints = read_keypoints(path, np.abs(image.scale[-2:]) if image and kind else None)
+            keypoints = io.read_keypoints(path, np.abs(image.scale[-2:]) if image and kind else None)
         placement = None if image is None else Placement.of(image, current_plane(workspace.viewer, image))
         if placement and (ndim := planes_of(keypoints).shape[1] + 2) > 2:
             placement = placement_of(frame_of(placement), ndim)
@@ -108,18 +110,18 @@ class FileButtons(QWidget):
     def export_keypoints(self) -> None:
         if (layer := self._workspace.keypoints) is None:
             raise ValueError("There are no keypoints to export.")
-        write = partial(write_keypoints, keypoints=read_layer(layer))
+        write = partial(io.write_keypoints, keypoints=read_layer(layer))
         self._write(counted(len(layer.data), "keypoint"), "keypoints", {"CSV table": (".csv",)}, write)
 
-    def export_bridges(self, kinds: dict[str, tuple[str, ...]]) -> None:
+    def export_bridges(self, kinds: Kinds) -> None:
         if (reviewer := closer_of(self._workspace).chosen.reviewer) is None:
             raise ValueError("There are no bridges to export. Find some in the Close gaps dock.")
         reviewer.sync()
         kept = reviewer.review.select(reviewer.review.kept(reviewer.threshold))
-        write = partial(write_bridges, bridges=kept, verdicts=[reviewer.review[bridge] for bridge in kept])
+        write = partial(io.write_bridges, bridges=kept, verdicts=[reviewer.review[bridge] for bridge in kept])
         self._write(counted(len(kept), "kept bridge"), "bridges", kinds, write)
 
-    def export_fields(self, kinds: dict[str, tuple[str, ...]]) -> None:
+    def export_fields(self, kinds: Kinds) -> None:
         if (solved := shown_result(self._workspace.viewer)) is None:
             raise ValueError("There are no fields to export. Solve first.")
         headings = len(solved.fields.angles)
@@ -128,7 +130,7 @@ class FileButtons(QWidget):
             what,
             "fields",
             kinds,
-            partial(write_fields, fields=solved.fields, frame=frame_of(solved.placement)),
+            partial(io.write_fields, fields=solved.fields, frame=frame_of(solved.placement)),
         )
 
     def save_settings(self) -> None:
@@ -140,9 +142,7 @@ class FileButtons(QWidget):
             self._workspace.settings = Settings.read(chosen[0])
             self._jobs.say(f"Loaded the settings from {chosen[0].name}.")
 
-    def _write(
-        self, what: str, stem: str, kinds: dict[str, tuple[str, ...]], write: Callable[[Path], None]
-    ) -> None:
+    def _write(self, what: str, stem: str, kinds: Kinds, write: Callable[[Path], None]) -> None:
         if self._writing.busy:
             raise ValueError("The last file is still being written.")
         if path := path_to_save(self, f"Save {what}", stem, kinds):
@@ -150,7 +150,7 @@ class FileButtons(QWidget):
             say(f"Writing {path.name}…")
             self._writing.submit(lambda _: write(path), lambda _: say(f"Saved {what} to {path.name}."))
 
-    def _menu(self, text: str, tooltip: str, actions: dict[str, Callable[[], None]]) -> QPushButton:
+    def _menu(self, text: str, tooltip: str, actions: Actions) -> QPushButton:
         button = QPushButton(text)
         button.setToolTip(tooltip)
         menu = QMenu(button)

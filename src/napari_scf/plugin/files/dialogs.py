@@ -25,7 +25,7 @@ def path_to_save(parent: QWidget, title: str, stem: str, kinds: Kinds) -> Path |
     """Where the user wants a file of the one kind given. Its suffix is added if it was left out."""
     [suffixes] = kinds.values()
     suggested = Path(history.get_save_history()[0], stem + suffixes[0])
-    name, _ = QFileDialog.getSaveFileName(parent, title, str(suggested), *_filters(kinds))
+    name, _ = QFileDialog.getSaveFileName(parent, title, str(suggested), _filters(kinds)[0])
     if not name:
         return None
     path = Path(name)

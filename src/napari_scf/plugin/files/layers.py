@@ -14,10 +14,9 @@ from ..gaps.layer import REVIEW, bridge_layer_data
 from ..gaps.review import Review
 from ..keypoints import keypoint_layer_data, read_layer
 from ..output import Solved, field_layer_data
-from ..output.layers import PAINT, LayerData
-from ..output.pictures import scaled
+from ..output.layers import LayerData, stack_layer_data
 from ..placement import Placement
-from ..tags import KIND, SETTINGS, SOLVED
+from ..tags import SETTINGS
 from ..workspace import canvas_layer_data
 
 
@@ -75,15 +74,8 @@ def layers_of(project: Project, canvas: bool) -> list[LayerData]:
     """A project's layers, from the bottom up. With `canvas`, a blank one stands in for its image."""
     layers: list[LayerData] = []
     if canvas and project.shape is not None:
-        placement, name = _placed(project, "image", len(project.shape)), "Canvas"
-        pixel, options, kind = canvas_layer_data((1, 1), name)
-        layers.append(
-            (
-                np.broadcast_to(pixel, project.shape),
-                options | {"rgb": False} | placement.layer_options(),
-                kind,
-            )
-        )
+        pixels, options, kind = canvas_layer_data(tuple(project.shape), "Canvas")
+        layers.append((pixels, options | _placed(project, "image", pixels.ndim).layer_options(), kind))
     if project.fields is not None:
         layers += _field_layers(project, project.fields)
     if project.keypoints is not None:
@@ -123,10 +115,4 @@ def _field_layers(project: Project, fields: Fields) -> list[LayerData]:
     *sizes, _, rows, cols = fields.source.shape
     ndim = len(sizes) + 2 + (0 if sizes else len(_frame(project, "fields").plane))
     solved = Solved(fields, _placed(project, "fields", ndim, (rows, cols)))
-    if not sizes:
-        return field_layer_data(solved)
-    # The dock shows one plane at a time, so a whole stack's fields get a layer of their own.
-    values, limits = scaled(fields.completion.sum(axis=-3), "completion", log=False)
-    looks = {"colormap": PAINT, "blending": "translucent_no_depth", "contrast_limits": limits, "rgb": False}
-    named = {"name": "Completion in the stack", "metadata": {KIND: "stacked completion", SOLVED: solved}}
-    return [(values, looks | named | solved.placement.patch_options(), "image")]
+    return [stack_layer_data(solved)] if sizes else field_layer_data(solved)

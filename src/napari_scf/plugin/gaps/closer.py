@@ -13,13 +13,14 @@ from ...planes import Plane
 from ...tasks import Progress
 from ..jobs import Jobs
 from ..placement import Placement, is_huge
+from ..request import counted
 from ..tags import insert_quietly
 from ..workspace import Workspace
 from .chosen import Chosen
 from .review import OPEN, Review
-from .search import Search
+from .search import Found, Search
 from .sources import PIECES, search_of, spacing_of
-from .words import counted, found
+from .words import outcome
 
 
 def closer_of(workspace: Workspace) -> "Closer":
@@ -79,7 +80,7 @@ class Closer(QObject):
         assert source is not None
         reviewer.sync()
         review = reviewer.review
-        kept = review.kept(reviewer.threshold) & np.array(list(map(search.covers, review.bridges)), bool)
+        kept = review.kept(reviewer.threshold) & np.array(list(map(search.meets, review.bridges)), bool)
 
         def done(result: tuple[np.ndarray, int, int]) -> None:
             pixels, self.pieces = result[0], result[1:]
@@ -121,20 +122,20 @@ class Closer(QObject):
         )
 
     def _propose(self, search: Search, then: Callable[[], None] | None = None) -> None:
-        def work(progress: Progress) -> list[Bridge]:
-            proposals = search.propose(progress)
+        def work(progress: Progress) -> Found:
+            found = search.propose(progress)
             Shapes([np.eye(3, 2)], shape_type="path")  # napari compiles for seconds at its first shape.
-            return proposals
+            return found
 
-        def done(proposals: list[Bridge]) -> None:
+        def done(found: Found) -> None:
             self._asked = None
             if reviewer := self.chosen.reviewer:
                 reviewer.sync()
-                reviewer.show(reviewer.review.updated(proposals, search.covers))
+                reviewer.show(reviewer.review.updated(found.bridges, search.covers))
             else:
-                reviewer = self.chosen.add_bridges(Review(dict.fromkeys(proposals, OPEN)))
+                reviewer = self.chosen.add_bridges(Review(dict.fromkeys(found.bridges, OPEN)))
             reviewer.search = search
-            self.jobs.say(found(self.chosen.source, search, len(proposals)))
+            self.jobs.say(outcome(self.chosen.source, search, found))
             self.changed.emit()
             if then:
                 then()

@@ -1,6 +1,7 @@
 """Bridges with the user's verdicts, and the rules by which those carry over to a new search."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -48,7 +49,7 @@ class Review(Mapping[Bridge, str]):
 
     def select(self, chosen: np.ndarray) -> list[Bridge]:
         """The bridges where `chosen` is true."""
-        return [self.bridges[index] for index in np.flatnonzero(chosen)]
+        return list(compress(self.bridges, chosen.tolist()))
 
     def changed(self, changes: Changes) -> "Review":
         """A review with these changes made."""
@@ -81,12 +82,12 @@ class Review(Mapping[Bridge, str]):
             if verdict != OPEN:
                 same = ends.same_as(bridge)
                 fresh &= ~(same if same.any() or verdict == REJECTED else ends.rivals_of(bridge))
-        return Review({proposals[index]: OPEN for index in np.flatnonzero(fresh)} | stay)
+        return Review(dict.fromkeys(compress(proposals, fresh), OPEN) | stay)
 
 
 def rank(bridge: Bridge) -> tuple[float, ...]:
     """Orders bridges for stepping: plane by plane, the least confident first."""
-    return *bridge.plane, bridge.confidence, *bridge.ends.ravel()
+    return *bridge.plane, bridge.confidence, *bridge.curve[0].tolist(), *bridge.curve[-1].tolist()
 
 
 class _Ends:

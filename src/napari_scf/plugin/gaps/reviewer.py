@@ -70,7 +70,7 @@ class Reviewer(QObject):
         """Catch up with what was done by napari's own tools, and with the view."""
         self._timer.start(POLL)
         if self.source is not None:
-            self._lie_on(Placement.of(self.source))
+            move_layer(self.layer, Placement.of(self.source).layer_options())
         if self._reshaped or self._drawing.verdicts_edited:
             self._reshaped = False
             self.change(self._drawing.edits())
@@ -161,12 +161,6 @@ class Reviewer(QObject):
         self._drawing.draw(self.review, drawn, self.threshold)
         self._reshaped = False
         self._thicken()
-
-    def _lie_on(self, source: Placement) -> None:
-        layer, own = self.layer, Placement.of(self.layer)
-        if own.units != source.units or not np.allclose(own.matrix, source.matrix, rtol=1e-9, atol=1e-15):
-            layer.rotate, layer.shear = np.eye(layer.ndim), np.zeros_like(layer.shear)  # The affine has them.
-            move_layer(layer, source.layer_options())
 
     def _thicken(self) -> None:
         self._drawn_for = View.of(self.viewer)

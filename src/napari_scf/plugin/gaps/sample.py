@@ -14,9 +14,9 @@ def broken_vessels() -> list[tuple[np.ndarray, dict[str, Any], str]]:
 
     green = data.retina()[330:930, 430:1130, 1]
     ridges = filters.sato(green / 255, sigmas=[2, 3])
-    vessels = morphology.remove_small_objects(ridges > np.percentile(ridges, 92), max_size=20)
+    vessels = morphology.remove_small_objects(ridges > np.percentile(ridges, 93), max_size=12)
     open_dock_soon(DOCK)
     return [
-        (green, {"name": "Retina", "contrast_limits": np.percentile(green, [0.1, 99.9]).tolist()}, "image"),
+        (green, {"name": "Retina", "contrast_limits": (20, 140)}, "image"),
         (vessels.astype(np.uint8), {"name": "Vessels"}, "labels"),
     ]

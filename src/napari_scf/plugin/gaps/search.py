@@ -1,6 +1,7 @@
 """What closing gaps works on, copied out of the viewer so that a job may use it."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -11,13 +12,24 @@ from numpy.typing import ArrayLike
 from ... import checks
 from ...contours import gaps
 from ...contours.gaps import Bridge, GapModel
+from ...detect.lazy_grey import without_colours
 from ...keypoints import Keypoints
-from ...planes import Plane, planes_of
+from ...planes import Plane, StackKeypoints
 from ...settings import Settings
+from ...solvers.parameters import default_parameters
 from ...stacks import each_plane
 from ...tasks import Progress, ignore_progress, part
 from ..placement import Placement
 from .ends import TOUCH, relabelled
+
+
+@dataclass(frozen=True)
+class Found:
+    """Bridges in the layer's coordinates."""
+
+    bridges: list[Bridge]
+    steered: bool  # The curves show in the image.
+    inverted: bool  # Most of the mask is set.
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,45 +56,37 @@ class Search:
     _models: dict[Plane, GapModel] = field(default_factory=dict, init=False)
 
     def covers(self, bridge: Bridge) -> bool:
-        """Whether a bridge lies within what is searched."""
-        region = self.region
-        if self.keypoints is not None:
-            return True
-        planes = zip(bridge.plane, region.plane, self.sizes, strict=True)
-        ends = bridge.ends - region.origin
-        in_planes = all(first <= plane < first + size for plane, first, size in planes)
-        return in_planes and bool(((ends >= -TOUCH) & (ends <= np.add(region.shape, TOUCH))).all())
+        """Whether all of a bridge lies within what is searched."""
+        return self.keypoints is not None or bool(self._within(bridge).all())
+
+    def meets(self, bridge: Bridge) -> bool:
+        """Whether any of it does."""
+        return bool(self._within(bridge).any())
 
     def differs(self, other: "Search") -> bool:
         """Whether the two would propose different bridges for the same part."""
         same_pixels = self.mask is other.mask and self.image is other.image
         return not same_pixels or self._choices != other._choices
 
-    @property
-    def steered(self) -> bool:
-        """Whether `propose` could make out the curves in the image."""
-        return any(model.shading for model in self._models.values())
-
-    def propose(self, progress: Progress) -> list[Bridge]:
-        """The bridges of each plane in turn, in the layer's coordinates."""
-        settings, bridges = self.settings, []
+    def propose(self, progress: Progress) -> Found:
+        """The bridges of each plane in turn."""
+        settings, bridges, filled = self.settings, [], []
         for plane, share in self._planes(progress):
             if self.keypoints is None:
                 mask, image = self._read(plane)
-                options = {
-                    "spacing": self._spacing,
-                    "labels": settings.labels,
-                    "progress": part(share, 0.2, 1),
-                }
+                filled.append(np.count_nonzero(mask) / mask.size)
                 model = self._model(plane, mask, image, part(share, 0, 0.2))
-                found = gaps.propose_bridges(mask, image, settings.max_gap, model=model, **options)
+                found = gaps.propose_bridges(
+                    mask, image, settings.max_gap, model=model, progress=part(share, 0.2, 1), **self._options
+                )
                 found = [bridge.shifted(self.region.origin) for bridge in found]
             else:
                 share(0)
-                here = Keypoints.__getitem__(self.keypoints, (planes_of(self.keypoints) == plane).all(axis=1))
+                here = self._keypoints_in(plane)
                 found = gaps.trace_curves(here, settings.sigma2, settings.tau) if len(here) > 1 else []
             bridges += [replace(bridge, plane=plane) for bridge in found]
-        return bridges
+        steered = any(model.shading for model in self._models.values())
+        return Found(bridges, steered, inverted=sum(filled) > len(filled) / 2)
 
     def paint(self, bridges: Sequence[Bridge], progress: Progress) -> tuple[np.ndarray, int, int]:
         """The mask with these bridges in it, and its number of pieces before and after."""
@@ -92,24 +96,24 @@ class Search:
         advice = "Tick “This plane only”, or use the napari-scf command."
         checks.require_memory(math.prod(shape) * dtype.itemsize, f"A repaired mask of shape {shape}", advice)
         repaired, before, after = np.empty(shape, dtype), 0, 0
-        options = {"spacing": self._spacing, "labels": self.settings.labels, "origin": self.region.origin}
+        origin, by_plane = self.region.origin, defaultdict(list)
+        for bridge in bridges:
+            by_plane[bridge.plane].append(bridge)
         for plane, share in self._planes(progress):
             share(0)
             mask = self._read_mask(plane)
-            here = relabelled(
-                [bridge for bridge in bridges if bridge.plane == plane], mask, self.region.origin
-            )
-            painted = gaps.draw_bridges(mask, here, **options)
+            here = relabelled(by_plane[plane], mask, origin)
+            painted = gaps.draw_bridges(mask, here, origin=origin, **self._options)
             repaired[tuple(np.subtract(plane, self.region.plane))] = _whole(painted)
             before, after = before + gaps.count_pieces(mask), after + gaps.count_pieces(painted)
         return repaired, before, after
 
-    def between(self, plane: Plane, start: ArrayLike, stop: ArrayLike) -> Bridge:
+    def between(self, plane: Plane, start: np.ndarray, stop: np.ndarray) -> Bridge:
         """The most likely bridge between two picked places."""
         mask, image = self._read(plane)
-        picks = np.subtract([start, stop], self.region.origin)
+        first, last = start - self.region.origin, stop - self.region.origin
         model = self._model(plane, mask, image)
-        bridge = gaps.bridge_between(mask, *picks, image, model=model, spacing=self._spacing)
+        bridge = gaps.bridge_between(mask, first, last, image, model=model, spacing=self._spacing)
         return replace(bridge.shifted(self.region.origin), plane=plane)
 
     def field_behind(self, bridge: Bridge) -> tuple[np.ndarray, Placement]:
@@ -117,9 +121,8 @@ class Search:
         plane = bridge.plane
         model = self._models.get(plane) or self._model(plane, *self._read(plane))
         if self.keypoints is not None:
-            model = replace(
-                model, sigma2=self.settings.sigma2 or model.sigma2, tau=self.settings.tau or model.tau
-            )
+            sigma2, tau = default_parameters(self._keypoints_in(plane), self.region.shape)
+            model = replace(model, sigma2=self.settings.sigma2 or sigma2, tau=self.settings.tau or tau)
         values, origin = gaps.bridge_field(bridge, model, spacing=self._spacing)
         return values, replace(self.region, shape=values.shape, origin=origin, plane=plane)
 
@@ -134,6 +137,24 @@ class Search:
     def _spacing(self) -> ArrayLike:
         return (1, 1) if self.mask is None else self.settings.spacing or (1, 1)
 
+    @property
+    def _options(self) -> dict[str, Any]:
+        return {"spacing": self._spacing, "labels": self.settings.labels}
+
+    def _within(self, bridge: Bridge) -> np.ndarray:
+        """Which of a bridge's vertices lie within what is searched."""
+        planes = zip(bridge.plane, self.region.plane, self.sizes, strict=True)
+        if not all(first <= plane < first + size for plane, first, size in planes):
+            return np.zeros(1, bool)
+        curve = bridge.curve - self.region.origin
+        return ((curve >= -TOUCH) & (curve <= np.add(self.region.shape, TOUCH))).all(axis=1)
+
+    def _keypoints_in(self, plane: Plane) -> Keypoints:
+        assert self.keypoints is not None
+        return (
+            self.keypoints.in_plane(plane) if isinstance(self.keypoints, StackKeypoints) else self.keypoints
+        )
+
     def _planes(self, progress: Progress) -> Iterator[tuple[Plane, Progress]]:
         for steps, share in each_plane(self.sizes, progress):
             yield tuple(first + step for first, step in zip(self.region.plane, steps, strict=True)), share
@@ -141,16 +162,13 @@ class Search:
     def _read_mask(self, plane: Plane) -> np.ndarray:
         if self.mask is None:
             return np.zeros(self.region.shape, np.uint8)
-        pixels = replace(self.region, plane=plane).read(self.mask)
-        return pixels if pixels.ndim == 2 else pixels[..., :3].max(axis=-1)
+        return np.asarray(without_colours(replace(self.region, plane=plane).read(self.mask)))
 
     def _read(self, plane: Plane) -> tuple[np.ndarray, np.ndarray | None]:
         if self.image is None:
             return self._read_mask(plane), None
-        axes = range(-len(self.image_plane), 0)
-        index = tuple(
-            plane[axis] if self.image_plane[axis] is None else self.image_plane[axis] for axis in axes
-        )
+        axes = enumerate(self.image_plane, -len(self.image_plane))
+        index = tuple(plane[axis] if own is None else own for axis, own in axes)
         return self._read_mask(plane), replace(self.region, plane=index).read(self.image)
 
     def _model(

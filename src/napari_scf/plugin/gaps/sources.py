@@ -33,7 +33,7 @@ def looks_like_mask(layer: Layer) -> bool:
     if is_huge(layer) or not isinstance(layer.data, np.ndarray):
         return False
     pixels = Placement.of(layer).read(layer.data)
-    return bool(((pixels == 0) | (pixels == pixels.max())).all())
+    return bool(pixels.min() == 0 < pixels.max() and ((pixels == 0) | (pixels == pixels.max())).all())
 
 
 def fits(layer: Layer, review: Review) -> bool:

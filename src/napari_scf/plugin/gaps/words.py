@@ -4,22 +4,26 @@ from napari.layers import Layer
 
 from ...contours.gaps import Bridge
 from ..placement import is_huge
+from ..request import counted
+from .layer import MOST_DRAWN
 from .review import OPEN, Review
-from .search import Search
+from .search import Found, Search
 
 
-def counted(number: int, thing: str) -> str:
-    """A number of things."""
-    return f"{number:,} {thing}{'' if number == 1 else 's'}"
-
-
-def found(source: Layer, search: Search, count: int) -> str:
-    """The outcome of a search."""
+def outcome(source: Layer, search: Search, found: Found) -> str:
+    """What a search has found."""
+    count = len(found.bridges)
+    if search.keypoints is not None and len(search.keypoints) < 2:
+        return "A curve needs two keypoints. On their layer: press, drag to aim, and release."
     if search.keypoints is not None:
         return f"Traced {counted(count, 'curve')}. They follow the keypoints as you edit those."
     notes = [f"Proposed {counted(count, 'bridge')}." if count else "Found no gap to bridge."]
-    if count and search.image is not None and not search.steered:
+    if found.inverted:
+        notes.append("Most of the mask is set. If its curves are dark, invert it first.")
+    if count and search.image is not None and not found.steered:
         notes.append("The curves do not show in the image to steer by, so it had no effect.")
+    if count > MOST_DRAWN:
+        notes.append(f"At most {MOST_DRAWN:,} are drawn at a time. Zoom in to see the others.")
     if is_huge(source):
         rows, cols = search.region.shape
         notes.append(f"Only the {rows:,} × {cols:,} pixels in view were searched, and Apply covers those.")
