@@ -17,6 +17,7 @@ from .parameters import ANGLE_SD, ORIENTATIONS, POSITION_SD, default_parameters
 from .steering import decay_rates
 
 MOST_ORIENTATIONS = 3600
+LARGEST_BLUR = 1e6
 # Past these, a completion could overflow float32.
 LARGEST_WEIGHT, LARGEST_SIGMA2, LARGEST_TAU = 1e12, 1e9, 1e30
 
@@ -114,8 +115,8 @@ def solve(
         sigma2=checks.number("sigma2", sigma2, high=LARGEST_SIGMA2),
         tau=tau,
         orientations=checks.count("orientations", orientations, high=MOST_ORIENTATIONS),
-        position_sd=checks.number("position_sd", position_sd),
-        angle_sd=checks.number("angle_sd", angle_sd),
+        position_sd=checks.number("position_sd", position_sd, high=LARGEST_BLUR),
+        angle_sd=checks.number("angle_sd", angle_sd, high=LARGEST_BLUR),
         decay=decay,
         volumes=volumes,
         threads=available_threads() if threads is None else checks.count("threads", threads, high=1024),

@@ -12,7 +12,7 @@ import numpy as np
 from ...tasks import Progress, thread_map
 from ..method import Problem
 from .headings import along, bin_shares
-from .kernel import kernel
+from .kernel import entry, kernel
 from .lanes import LANES, load, store, transpose, zero_unless_above
 from .line import Front, new_front
 from .memory import empty
@@ -82,7 +82,7 @@ def gather(
     return source, sink, completion
 
 
-@kernel
+@entry
 def _gather(forward: Sector, backward: Sector, start: int, stop: int, room: Room, bins: Bins) -> None:
     for strip in range(start, stop):
         first = strip * STRIP

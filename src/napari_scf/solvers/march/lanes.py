@@ -127,7 +127,10 @@ zero_unless_above = _lanewise(
 
 def _define(symbol: Callable, instruction: str) -> None:
     function = _lanewise(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=_FAST))
-    overload(symbol)(lambda a, b: (lambda a, b: function(a, b)) if _TYPE in (a, b) else None)
+    options = {"no_cfunc_wrapper": True, "_nrt": False}
+    overload(symbol, jit_options=options)(
+        lambda a, b: (lambda a, b: function(a, b)) if _TYPE in (a, b) else None
+    )
 
 
 _define(operator.add, "fadd")

@@ -59,15 +59,12 @@ def advance(
     for j in range(1, len(scheme) - 1):
         store(before, (j, 0), before[j, PAD] * (scheme[j].toward < 0))
         store(before, (j, PAD + size), before[j, PAD + size - 1] * (scheme[j].toward > 0))
-    # Most lines need none of the branches, and a copy of the loop without them is much faster.
-    if stamp(course.blobs, line, start, size, without, front.fresh) or len(course.extra_decay):
-        _cross(
-            course, front, line, start, size, rims, inside, True, len(course.extra_decay) > 0, len(inside) > 0
-        )
-    elif len(inside):
-        _cross(course, front, line, start, size, rims, inside, False, False, True)
+    # Most lines need none of the branches, and a copy of the loop without them is faster.
+    steered, recording = len(course.extra_decay) > 0, len(inside) > 0
+    if stamp(course.blobs, line, start, size, without, front.fresh) or steered:
+        _cross(course, front, line, start, size, rims, inside, np.True_, steered, recording)
     else:
-        _cross(course, front, line, start, size, rims, inside, False, False, False)
+        _cross(course, front, line, start, size, rims, inside, np.False_, np.False_, recording)
 
 
 @inlined

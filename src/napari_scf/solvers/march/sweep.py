@@ -8,7 +8,7 @@ from ...keypoints import States
 from ..method import Problem
 from .blobs import lay_out
 from .headings import along
-from .kernel import kernel
+from .kernel import entry, kernel
 from .lanes import LANES, larger, load, store, transpose
 from .line import BLOCKED, PAD, Course, Front, advance
 from .memory import empty, padded, zeros
@@ -79,7 +79,7 @@ def cross(sector: Sector, front: Front, line: int, inside: np.ndarray) -> None:
     advance(sector.course, front, line, np.int64(0), sector.pixels, np.int64(-1), sector.rims[line], inside)
 
 
-@kernel
+@entry
 def sweep(sector: Sector, front: Front, neighbours: tuple, tiles: np.ndarray, sums: np.ndarray) -> None:
     """Cross the image with an empty front, and fill in the neighbours' rims, unless those are empty.
 
