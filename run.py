@@ -59,12 +59,9 @@ def install_project(extra: str) -> None:
 
 
 def run_tests(arguments: list[str]) -> int:
-    """On a virtual screen where there can be one, so that the tests' windows disturb nobody."""
-    screen = ["xvfb-run", "--auto-servernum", "--server-args=-screen 0 1366x768x24"]
-    command, settings = [str(PYTHON), "-m", "pytest", "--numprocesses=2", *arguments], dict(os.environ)
-    if shutil.which(screen[0]):
-        command, settings["QT_QPA_PLATFORM"] = screen + command, "xcb"
-    return subprocess.call(command, cwd=ROOT, env=settings)
+    # pytest-xvfb starts a virtual screen if it can, and Qt must use that one.
+    settings = os.environ | ({"QT_QPA_PLATFORM": "xcb"} if shutil.which("Xvfb") else {})
+    return subprocess.call([PYTHON, "-m", "pytest", "--numprocesses=2", *arguments], cwd=ROOT, env=settings)
 
 
 def open_napari(arguments: list[str]) -> int:

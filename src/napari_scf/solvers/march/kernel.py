@@ -5,11 +5,12 @@ Numba's cache notices only changes to the file of an `entry`. After editing a `k
 """
 
 from functools import partial
+from typing import Any
 
 from numba import njit
 
 # No kernel allocates. Without reference counts, a view of an array costs nothing.
-_compiled = partial(njit, fastmath=True, error_model="numpy", _nrt=False, no_cfunc_wrapper=True)
+_compiled: Any = partial(njit, fastmath=True, error_model="numpy", _nrt=False, no_cfunc_wrapper=True)
 entry = _compiled(cache=True, nogil=True)  # called from Python
 kernel = _compiled(no_cpython_wrapper=True)  # called only from compiled code, and quicker to compile
 inlined = _compiled(no_cpython_wrapper=True, forceinline=True)

@@ -9,14 +9,14 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
 
 LANES = 16
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _FAST = ("nnan", "ninf", "nsz", "arcp", "contract")
 
+intrinsic: Any = extending.intrinsic  # Its own annotation keeps the typer, which callers do not pass.
 Lanes = Any  # for annotations: the values exist only in compiled code
 
 
@@ -26,7 +26,9 @@ class _LanesType(types.Type):
 
 
 _TYPE = _LanesType()
-register_model(_LanesType)(lambda manager, type_: models.PrimitiveModel(manager, type_, _VECTOR))
+extending.register_model(_LanesType)(
+    lambda manager, type_: extending.models.PrimitiveModel(manager, type_, _VECTOR)
+)
 
 
 def _shuffle(builder: ir.IRBuilder, a: ir.Value, b: ir.Value, order: list[int]) -> ir.Value:
@@ -128,7 +130,7 @@ zero_unless_above = _lanewise(
 def _define(symbol: Callable, instruction: str) -> None:
     function = _lanewise(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=_FAST))
     options = {"no_cfunc_wrapper": True, "_nrt": False}
-    overload(symbol, jit_options=options)(
+    extending.overload(symbol, jit_options=options)(
         lambda a, b: (lambda a, b: function(a, b)) if _TYPE in (a, b) else None
     )
 

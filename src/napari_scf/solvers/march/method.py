@@ -9,10 +9,10 @@ import numpy as np
 from ...keypoints import States
 from ...tasks import Progress, part
 from ..method import Method, Problem, option
+from .extrapolation import HISTORY
 from .gather import gather
 from .headings import GRAIN, fan, inner_headings
 from .kernel import UNIT
-from .extrapolation import HISTORY
 from .settle import SLOW, contraction, settle
 from .spots import find_spots, spot_width
 from .sweep import STRIP, Sector, new_field
