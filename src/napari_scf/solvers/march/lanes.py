@@ -129,7 +129,7 @@ zero_unless_above = _lanewise(
 
 def _define(symbol: Callable, instruction: str) -> None:
     function = _lanewise(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=_FAST))
-    options = {"no_cfunc_wrapper": True, "_nrt": False}
+    options: Any = {"no_cfunc_wrapper": True, "_nrt": False}
     extending.overload(symbol, jit_options=options)(
         lambda a, b: (lambda a, b: function(a, b)) if _TYPE in (a, b) else None
     )
