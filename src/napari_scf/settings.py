@@ -1,7 +1,7 @@
 """The choices that the docks and the command share, and the calls that both make with them."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -119,7 +119,8 @@ class Settings:
         **extras: Any,
     ) -> Fields:
         """`solve` with these settings. `image` guides it if `guided`, and `extras` are passed on."""
-        solve_plane, guide = partial(self._solve_plane, **extras), image if self.guided else None
+        solve_plane: Callable[..., Fields] = partial(self._solve_plane, **extras)
+        guide = image if self.guided else None
         if len(shape) > 2:
             return solve_stack(solve_plane, keypoints, shape, guide, barrier, progress)
         return solve_plane(keypoints, shape, guide=guide, barrier=barrier, progress=progress)

@@ -120,7 +120,7 @@ def test_inputs_of_one_name_stay_apart(run, mask):
         ("close-gaps masks -o out -s masks/a.png", "not JSON"),
         ("solve masks -o out --method fastest", "method must be one of"),
         ("solve masks -o out --shape big", "512,512"),
-        ("reproduce -o masks", "--overwrite"),
+        ("reproduce masks", "--overwrite"),
     ],
 )
 def test_bad_use_writes_nothing(run, command, message):

@@ -40,7 +40,7 @@ def test_close_gaps_gives_the_librarys_result(run, mask):
     iio.imwrite("photos/a.jpg", photo)
     scf.Settings(max_gap=20, min_confidence=0.9).write("s.json")
     output = run("close-gaps masks --images photos -s s.json --min-confidence 0.1 --rois -o out", code=1)
-    assert "b.png failed: photos must have one file of the same name" in output
+    assert "b.png failed: The folder of --images must have one file of the same name" in output
     expected = scf.close_gaps(mask, iio.imread("photos/a.jpg"), 20, min_confidence=0.1)
     np.testing.assert_array_equal(iio.imread("out/a_closed.png"), expected.mask)
     (roi,) = roifile.roiread("out/a_bridges.zip")
@@ -106,6 +106,24 @@ def test_solve_a_table_or_a_project(run):
     run("solve work.scf -o b.zarr")
     np.testing.assert_array_equal(tifffile.imread("a.tif")[2], expected)
     np.testing.assert_array_equal(zarr.open_array("b.zarr/0")[2], expected)
+
+
+def test_axes_of_length_one_are_not_a_stack(run, mask):
+    write_image("slide.zarr", mask[None, None, None])
+    scf.write_keypoints("ends.csv", ENDS)
+    run("solve slide.zarr --keypoints ends.csv -o out")
+    expected = scf.solve(ENDS, mask.shape, volumes=False).source[0]
+    np.testing.assert_array_equal(zarr.open_array("out/slide_fields.ome.zarr/0")[0], expected)
+
+
+def test_a_barrier_stops_paths(run):
+    wall = np.zeros((32, 40), np.uint8)
+    wall[:, 15:18] = 255
+    iio.imwrite("wall.png", wall)
+    scf.write_keypoints("ends.csv", ENDS[0])
+    run("solve ends.csv --shape 32,40 --barrier wall.png -o a.tif")
+    source = tifffile.imread("a.tif")[0]
+    assert source[:, 20:].sum() < 1e-6 * source[:, :15].sum()
 
 
 def test_gui_and_reproduce_hand_over(run, monkeypatch):

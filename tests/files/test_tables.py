@@ -106,6 +106,12 @@ def test_fiji_lines(read):
     assert read(text) == scf.StackKeypoints([4.722, 435], -168.425, planes=[2])
 
 
+@pytest.mark.parametrize("mark", ".,")
+def test_fiji_prints_three_decimals_or_none(read, mark):
+    text = " ;X;Y;Angle\n1;435.125;4.722;16.425\n2;20;8.000;90\n".replace(".", mark)
+    assert read(text) == scf.Keypoints([[4.722, 435.125], [8, 20]], [16.425, 90])
+
+
 def test_fiji_ellipses_are_undirected_and_count_from_the_pixels_corner(read):
     text = " \tX\tY\tMajor\tMinor\tAngle\tSlice\n1\t5.250\t2.750\t6\t3\t30\t1\n"
     assert read(text, pixel_size=0.5) == scf.Keypoints([5, 10], 30, "through")

@@ -15,7 +15,7 @@ from ..tasks import Progress
 from . import compute, terminal
 from .inputs import SUMMARY_ENDING, find_inputs, stem_of
 from .plan import Job, check_apart, names_a_file, plan
-from .steps import Step
+from .step import Step
 from .summary import Summary
 
 DONE, FAILED, SKIPPED = "done", "failed", "skipped"
@@ -43,16 +43,14 @@ class Batch:
             with compute.scheduler(self.scheduler, self.threads):
                 summary.path.parent.mkdir(parents=True, exist_ok=True)
                 statuses.update(_run_all(step, waiting, summary, options))
-        counts = ", ".join(
-            f"{statuses[status]} {status}" for status in (DONE, SKIPPED, FAILED) if statuses[status]
-        )
-        terminal.say(f"{counts}. See {summary.path}")
+        counts = (f"{statuses[status]} {status}" for status in (DONE, SKIPPED, FAILED) if statuses[status])
+        terminal.say(f"{', '.join(counts)}. See {summary.path}")
         if statuses[FAILED]:
             raise typer.Exit(terminal.SOME_FAILED)
 
     def _summary_path(self, step: Step) -> Path:
         if names_a_file(self.out):
-            return self.out.with_name(stem_of(self.out) + SUMMARY_ENDING)
+            return self.out.with_name(f"{stem_of(self.out)}_{step.name}{SUMMARY_ENDING}")
         if self.out.is_file():
             raise ValueError(f"--out {self.out} is a file, not a folder.")
         return self.out / (step.name + SUMMARY_ENDING)
@@ -68,7 +66,7 @@ class Batch:
         if len(kept := [source for source in sources if source.resolve() not in results]) < len(sources):
             jobs = plan(kept, self.out, step.endings, step.companions())
         check_apart(
-            [path for job in jobs for path in (job.source, *job.companions)],
+            [path for job in jobs for path in job.inputs],
             [summary.path, *(path for job in jobs for path in job.outputs.values())],
         )
         return jobs
@@ -91,7 +89,7 @@ class Batch:
 
 def _is_stale(job: Job) -> bool:
     written = min(path.stat().st_mtime for path in job.outputs.values())
-    return any(path.exists() and path.stat().st_mtime > written for path in (job.source, *job.companions))
+    return any(path.exists() and path.stat().st_mtime > written for path in job.inputs)
 
 
 def _main_output(job: Job, summary: Summary) -> str:
@@ -105,7 +103,7 @@ def _run_all(step: Step, jobs: list[Job], summary: Summary, options: str) -> lis
         summary.update(job.source, status="waiting", output=_main_output(job, summary), options=options)
     summary.save()
     try:
-        with terminal.progress_bars() as shown, terminal.bar(shown, f"{len(jobs)} files") as overall:
+        with terminal.progress_bars() as shown, terminal.bar(shown, "All files") as overall:
             for number, job in enumerate(jobs, 1):
                 with terminal.bar(shown, job.source.name) as progress:
                     cells = _attempt(step, job, progress)

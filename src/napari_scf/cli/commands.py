@@ -101,7 +101,7 @@ def close_gaps(
     Writes NAME_closed and NAME_bridges.csv. A stack is closed plane by plane: gaps across planes stay open.
     """
     from .batch import Batch
-    from .steps import CloseGaps
+    from .close_gaps import CloseGaps
 
     step = CloseGaps(
         *_chosen(settings, context), overlay, images, threshold, invert, rois, format, bool(scheduler)
@@ -129,7 +129,7 @@ def detect(
     Writes NAME_keypoints.csv.
     """
     from .batch import Batch
-    from .steps import Detect
+    from .detect import Detect
 
     Batch(inputs, out, resume, overwrite).run(Detect(*_chosen(settings, context), overlay))
 
@@ -162,6 +162,7 @@ def solve(
     position_sd: opt.PositionSd = None,
     angle_sd: opt.AngleSd = None,
     guided: opt.Guided = None,
+    barrier: opt.Barrier = None,
     volumes: opt.Volumes = False,
     overlay: opt.Overlay = False,
     resume: opt.Resume = False,
@@ -175,19 +176,19 @@ def solve(
     Writes NAME_fields, whose channels are source, sink and completion. A stack is solved plane by plane.
     """
     from .batch import Batch
-    from .steps import Solve
+    from .solve import Solve
 
     if shape is not None and not re.fullmatch(r"\s*\d+(\s*[,x×]\s*\d+)+\s*", shape):
         raise typer.BadParameter("give whole numbers, as in 512,512", param_hint="--shape")
     sizes = tuple(map(int, re.findall(r"\d+", shape))) if shape else None
-    extras: Any = keypoints, sizes, pixel_size, volumes, tile, format, bool(scheduler), threads
+    extras: Any = keypoints, barrier, sizes, pixel_size, volumes, tile, format, bool(scheduler), threads
     step = Solve(*_chosen(settings, context), overlay, *extras)
     Batch(inputs, out, resume, overwrite, scheduler, threads).run(step)
 
 
-@app.command(epilog=_examples("reproduce -o figures"))
+@app.command(epilog=_examples("reproduce figures"))
 def reproduce(
-    out: Annotated[Path, typer.Option("--out", "-o", help="The folder to write to.")] = Path("figures"),
+    out: Annotated[Path, typer.Argument(help="The folder to write to.")] = Path("figures"),
     overwrite: opt.Overwrite = False,
 ) -> None:
     """Remake the figures and tables of the papers."""
@@ -195,7 +196,7 @@ def reproduce(
 
     with terminal.refusing():
         if out.exists() and any(out.iterdir()) and not overwrite:
-            raise ValueError(f"{out} is not empty. Add --overwrite, or choose another --out.")
+            raise ValueError(f"{out} is not empty. Add --overwrite, or choose another folder.")
         with terminal.progress_bars() as shown, terminal.bar(shown, "Figures") as progress:
             index, *others = remake(out, progress)
     terminal.say(f"Wrote {len(others)} figures and tables. See {index}")

@@ -52,14 +52,14 @@ class Companions:
     """Files that go with the inputs: one for all, or those of the same names in a folder."""
 
     def __init__(self, place: Path, suffixes: Collection[str], ending: str = "") -> None:
-        self.place, self._suffixes, self._ending = place, suffixes, ending
+        self._place, self._suffixes, self._ending = place, suffixes, ending
         self._by_stem = cache(self._list)
 
     def matching(self, relative: Path) -> list[Path]:
         """The companions of the input at this path below the inputs' common folder."""
-        if not self.place.is_dir() or is_zarr(self.place):
-            return [self.place]
-        matches = self._by_stem(self.place / relative.parent).get(stem_of(relative), [])
+        if not self._place.is_dir() or is_zarr(self._place):
+            return [self._place]
+        matches = self._by_stem(self._place / relative.parent).get(stem_of(relative), [])
         return [match for match in matches if match.name == relative.name] or matches
 
     def _list(self, folder: Path) -> dict[str, list[Path]]:

@@ -72,6 +72,10 @@ AngleSd = Annotated[float | None, _setting("angle_sd", "Blur of its heading, in 
 Guided = Annotated[
     bool | None, _setting("guided", "Let paths live longer where the image is bright.", "Fields")
 ]
+Barrier = Annotated[
+    Path | None,
+    typer.Option(help="A mask that stops paths, or a folder of them.", exists=True, rich_help_panel="Fields"),
+]
 Volumes = Annotated[
     bool, typer.Option("--volumes", help="Keep every heading, not just the sums.", rich_help_panel="Fields")
 ]

@@ -15,8 +15,20 @@ class Job:
     """One input, the files that go with it, and its outputs by role. The first is the main one."""
 
     source: Path
-    companions: list[Path]
+    companions: dict[str, list[Path]]  # by option, all the files that match
     outputs: dict[str, Path]
+
+    @property
+    def inputs(self) -> list[Path]:
+        return [self.source, *(path for paths in self.companions.values() for path in paths)]
+
+    def companion(self, option: str) -> Path:
+        """The file that an option gives for this input."""
+        if (count := len(self.companions[option])) != 1:
+            raise ValueError(
+                f"The folder of --{option} must have one file of the same name, and has {count}."
+            )
+        return self.companions[option][0]
 
 
 def names_a_file(out: Path) -> bool:
@@ -28,7 +40,7 @@ def plan(
     sources: Sequence[Path],
     out: Path,
     endings: Callable[[Path], Mapping[str, str]],
-    companions: Companions | None,
+    companions: Mapping[str, Companions],
 ) -> list[Job]:
     """A job for each source. The folders below the sources' common one are repeated in `out`."""
     if names_a_file(out) and len(sources) > 1:
@@ -46,7 +58,8 @@ def plan(
         outputs = {role: base.with_name(base.name + ending) for role, ending in endings(source).items()}
         if names_a_file(out):
             outputs[next(iter(outputs))] = out
-        jobs.append(Job(source, companions.matching(relative) if companions else [], outputs))
+        matches = {option: files.matching(relative) for option, files in companions.items()}
+        jobs.append(Job(source, matches, outputs))
     return jobs
 
 

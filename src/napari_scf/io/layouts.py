@@ -72,7 +72,7 @@ def table_keypoints(table: Table, pixel_size: np.ndarray | None) -> Keypoints:
         table.require("role", [role in ROLES for role in roles], f"is not one of {', '.join(ROLES)}")
     weights = None
     if "weight" in table.names:
-        weights = table.numbers("weight", blank=1)
+        weights = table.numbers("weight", blank=1, small=True)
         table.require("weight", weights >= 0, "is negative")
     keypoints = Keypoints(_positions(table, layout, pixel_size), _angles(table, layout), roles, weights)
     return on_planes(keypoints, _planes(table, layout))
@@ -106,7 +106,7 @@ def _positions(table: Table, layout: Layout, pixel_size: np.ndarray | None) -> n
 
 
 def _angles(table: Table, layout: Layout) -> np.ndarray:
-    unit, values = table.unit(layout.angle), table.numbers(layout.angle)
+    unit, values = table.unit(layout.angle), table.numbers(layout.angle, small=True)
     if unit not in ("", *_DEGREES, *_RADIANS):
         raise ValueError(f"line {table.header_line}, column {layout.angle}: {unit!r} is not deg or rad.")
     if unit in _RADIANS or (layout.radians and not unit):

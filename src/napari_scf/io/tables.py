@@ -55,14 +55,17 @@ class Table:
         index = self._index(name)
         return [row[index] if index < len(row) else "" for row in self.rows]
 
-    def numbers(self, name: str, blank: float | None = None) -> np.ndarray:
-        """A column of finite numbers. Empty cells are an error, unless `blank` gives their value."""
-        cells = [cell.translate(_TYPOGRAPHY).strip() for cell in self.texts(name)]
+    def numbers(self, name: str, blank: float | None = None, small: bool = False) -> np.ndarray:
+        """A column of finite numbers.
+
+        Empty cells are an error, unless `blank` gives their value. `small` numbers have no thousands.
+        """
+        cells = [cell if cell.isascii() else cell.translate(_TYPOGRAPHY).strip() for cell in self.texts(name)]
         values = np.array([blank if cell == "" else _number(cell) for cell in cells], float)
         self.require(name, np.isfinite(values), "is not a number. Correct it, or delete the row")
-        whole = any(cell.lstrip("-+").isdigit() for cell in cells)
-        for mark in ".,":
-            if not self._is_decimal_mark(mark, whole):
+        marks = set() if small else {match[1] for match in map(_EITHER_WAY.fullmatch, cells) if match}
+        for mark in sorted(marks):
+            if not self._is_decimal_mark(mark, cells):
                 clear = [not (mark in cell and _EITHER_WAY.fullmatch(cell)) for cell in cells]
                 advice = "Save the numbers with no thousands separator, and one decimal mark throughout"
                 self.require(name, clear, f"could be decimals or thousands. {advice}")
@@ -91,12 +94,15 @@ class Table:
         numbers = filter(re.compile(r"[-+]?\d*[.,]\d+").fullmatch, cells)
         return {"," if "," in cell else "." for cell in numbers if not _EITHER_WAY.fullmatch(cell)}
 
-    def _is_decimal_mark(self, mark: str, beside_whole_numbers: bool) -> bool:
-        """Whether `mark` sets off decimals in a cell such as 1,024 or 1.024."""
+    def _is_decimal_mark(self, mark: str, column: list[str]) -> bool:
+        """Whether `mark` sets off decimals in the column's cells such as 1,024 or 1.024."""
         if self._plain_marks:
             return mark in self._plain_marks
-        # Programs that print three decimals do so throughout, while 1,024 beside 512 suggests thousands.
-        return not beside_whole_numbers or (mark == "." and self.delimiter != ";")
+        if mark == "." and self.delimiter != ";":
+            return True
+        # 1,024 beside 512 suggests thousands, but not beside 2048, or 168,425, which is too far for a pixel.
+        wholes = [cell for cell in column if cell.lstrip("-+").isdigit()]
+        return not wholes or any(map(re.compile(r"[-+]?\d{3}[\d.,]").match, column))
 
 
 def read_table(path: Path, fitness: Callable[[Collection[str]], float]) -> Table:

@@ -37,7 +37,8 @@ def solve_tiles(solver: Method, problem: Problem, tile: int, guide: Any, barrier
             )
     guide, barrier = as_lazy(guide), as_lazy(barrier)
     solver = solver.fixed_for(problem)
-    margin = _margin(problem, guided=guide is not None)
+    longest_tau = problem.tau * getattr(solver, "speed", 1) / (1 if guide is None else 1 - RELIEF)
+    margin = _margin(problem, longest_tau)
     problem = replace(problem, threads=1 if tiling.counts != (1, 1) else problem.threads)
     widest = np.minimum(problem.shape, tiling.side + 2 * margin + _GRID).tolist()
     checks.require_memory(
@@ -62,11 +63,10 @@ def solve_tiles(solver: Method, problem: Problem, tile: int, guide: Any, barrier
     return Fields(source, sink, completion, problem.sigma2, problem.tau, solver.name)
 
 
-def _margin(problem: Problem, guided: bool) -> int:
-    """Far enough for the paths that bridge a typical gap, even if it is much longer than τ."""
+def _margin(problem: Problem, tau: float) -> int:
+    """Far enough for the paths that bridge a typical gap, even if it is much longer than `tau`."""
     positions = np.unique(np.vstack([problem.sources.positions, problem.sinks.positions]), axis=0)
     gap = np.median(KDTree(positions).query(positions, [2])[0]) if len(positions) > 1 else 0
-    tau = problem.tau / (1 - RELIEF * guided)
     return math.ceil(min(DECAY_LENGTHS * tau + gap + 4 * problem.position_sd + _GRID / 4, max(problem.shape)))
 
 
