@@ -29,6 +29,7 @@ def shared_viewer(qapp):
 @pytest.fixture
 def viewer(shared_viewer, qtbot):
     """The viewer, with no layers, no plugin docks and the default settings."""
+    gc.collect()
     gc.freeze()  # napari collects garbage whenever a layer goes, which is slow with so much imported.
     yield shared_viewer
     shared_viewer.window.remove_dock_widget("all")

@@ -8,7 +8,7 @@ import napari_scf as scf
 from napari_scf.planes import stack_keypoints
 from napari_scf.plugin.app import FIRST_SAMPLE, PLUGIN, open_dock
 from napari_scf.plugin.keypoints import read_layer
-from napari_scf.plugin.tags import SETTINGS
+from napari_scf.plugin.tags import SAMPLE
 from napari_scf.reproduce.stimuli import STIMULI
 from tests.plugin.scenes import ENDS, SHAPE, assert_shows
 from tests.plugin.user import User, wait_until
@@ -28,8 +28,8 @@ def test_every_stimulus_of_the_papers_is_a_sample_with_its_settings(viewer):
         for sample in PluginManifest.from_distribution(PLUGIN).contributions.sample_data
     }
     for stimulus in STIMULI.values():
-        (image, *_), (positions, keywords, _) = samples[stimulus.title].open()
-        settings = keywords["metadata"][SETTINGS]
+        (image, keywords, _), (positions, *_) = samples[stimulus.title].open()
+        settings = keywords["metadata"][SAMPLE]
         assert image.shape == stimulus.shape
         np.testing.assert_array_equal(positions, stimulus.keypoints.positions)
         loaded = {name: getattr(settings, name) for name in stimulus.settings} | {"method": settings.solver}
@@ -44,8 +44,8 @@ def test_samples_open_the_dock_and_solve_one_after_another(viewer):
     assert completion.data[128, 128] < completion.contrast_limits[1] / 100
 
     user = open_sample(viewer, "photograph")
-    photograph = viewer.layers["Retina"]
-    assert_shows(user, scf.detect_keypoints(photograph.data, "ridges", polarity="dark"), (400, 400))
+    photograph = viewer.layers["Coffee"]
+    assert_shows(user, scf.detect_keypoints(photograph.data), photograph.data.shape)
     assert viewer.layers.index(completion) > viewer.layers.index(photograph)
 
     stimulus = STIMULI["s-curve"]
@@ -53,11 +53,16 @@ def test_samples_open_the_dock_and_solve_one_after_another(viewer):
     expected = scf.solve(stimulus.keypoints, stimulus.shape, **stimulus.settings)
     np.testing.assert_array_equal(user.dock.live.solved.fields.completion, expected.completion)
     assert len(viewer.layers["Orientation arrows"].data) > 100
+    assert not photograph.visible
+
+    viewer.add_image(np.zeros((21, 41)))
+    assert user.dock.workspace.settings == scf.Settings()
+    assert viewer.scene.camera.center[-2:] == (10, 20)
 
 
 def test_show_keeps_a_scripts_fields_until_something_changes(viewer):
     fields = scf.solve(ENDS, SHAPE, tau=33, angle_sd=10)
-    assert scf.show(fields, ENDS) is viewer
+    scf.show(fields, ENDS)
     user = User(open_dock(viewer))
     assert_shows(user, ENDS, tau=33, angle_sd=10)
     assert read_layer(viewer.layers["Keypoints"]) == ENDS

@@ -23,7 +23,7 @@ def show(
     *,
     viewer: napari.Viewer | None = None,
     block: bool | None = None,
-) -> napari.Viewer:
+) -> None:
     """Show fields, keypoints or both in napari, with the dock.
 
     Parameters
@@ -38,10 +38,6 @@ def show(
         By default the current one, or else a new one.
     block : bool, optional
         Whether to wait until the window is closed. By default, only if it is new.
-
-    Returns
-    -------
-    napari.Viewer
     """
     if isinstance(fields, Keypoints) and keypoints is None:
         fields, keypoints = None, fields
@@ -63,12 +59,12 @@ def show(
             layer = Layer.create(*canvas_layer_data(shape, "Canvas"))
     if layer is not None and layer not in dock.viewer.layers:
         dock.viewer.add_layer(layer)
-        dock.viewer.reset_view()
+        dock.viewer.fit_to_view(layers=[layer])
     workspace.choose(layer, None)
     placement = None if layer is None else Placement.of(layer, current_plane(dock.viewer, layer))
     if keypoints is not None:
         workspace.add_keypoints(keypoints, placement)
-    if fields is not None:
+    if fields and placement:
         workspace.settings = _settings_of(fields, workspace.settings)
         if fields.source.ndim == 3:
             dock.live.present(Solved(fields, placement), "These fields come from a script.")
@@ -76,7 +72,6 @@ def show(
             place_layer(dock.viewer, stack_layer_data(Solved(fields, Placement.of(layer))), layer)
     if existing is None if block is None else block:
         napari.run()
-    return dock.viewer
 
 
 def _fits(layer: Image | Labels, shape: tuple[int, ...]) -> bool:

@@ -75,8 +75,8 @@ class LiveFields(QObject):
     def refresh(self) -> None:
         """Solve, if live and if anything has changed."""
         request, shown = self._request(), shown_result(self.viewer)
-        if self.workspace.keypoints is not None:
-            self.look = self.workspace.keypoints.metadata.pop(LOOK, self.look)
+        if self.workspace.image is not None:
+            self.look = self.workspace.image.metadata.pop(LOOK, self.look)
         if shown is not None and shown is not self.solved:
             self.present(shown, "These fields were opened from a file.")
         elif request == self._asked:

@@ -29,8 +29,9 @@ class Request:
     def solve(self, volumes: bool, progress: Progress) -> Solved:
         warmup.wait(progress)
         image, barrier = (part and np.asarray(part[0][part[1]]) for part in (self.guide, self.barrier))
-        options = {"barrier": barrier, "volumes": volumes, "progress": progress}
-        fields = self.settings.solve(self.keypoints, self.placement.shape, image, **options)
+        fields = self.settings.solve(
+            self.keypoints, self.placement.shape, image, barrier=barrier, volumes=volumes, progress=progress
+        )
         return Solved(fields, self.placement)
 
     def density(self, progress: Progress) -> np.ndarray:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -14,7 +13,8 @@ from .app import open_dock_soon
 from .keypoints import keypoint_layer_data
 from .output import Look
 from .output.layers import LayerData
-from .tags import LOOK, SETTINGS, UNDETECTED
+from .presets import paper_settings
+from .tags import LOOK, SAMPLE, UNDETECTED
 from .workspace import CANVAS, canvas_layer_data
 
 
@@ -26,7 +26,8 @@ def ehrenstein() -> list[LayerData]:
 
 
 def kanizsa() -> list[LayerData]:
-    return _detected(1 - stimuli.kanizsa(radius=80).image, "Kanizsa triangle", Settings(kind="inducers"))
+    picture = _picture(1 - stimuli.kanizsa(radius=80).image, "Kanizsa triangle")
+    return _sample(picture, None, Settings(kind="inducers"))
 
 
 def arc() -> list[LayerData]:
@@ -41,20 +42,19 @@ def clutter() -> list[LayerData]:
 
 
 def photograph() -> list[LayerData]:
-    from skimage import data
+    from skimage import color, data
 
-    return _detected(data.retina()[300:1100:2, 100:900:2], "Retina", Settings(kind="ridges", polarity="dark"))
+    return _sample(_picture(color.rgb2gray(data.coffee()), "Coffee"), None, Settings())
 
 
 def paper(key: str) -> list[LayerData]:
     """One of the papers' `STIMULI`. Hu's are shown as Hu draws them."""
-    stimulus = STIMULI[key]
-    settings = Settings(**stimulus.settings | {"method": stimulus.method, "options": stimulus.options})
-    look = Look()
+    stimulus, look = STIMULI[key], Look()
     if stimulus.method == "transition":
         completes = len(stimulus.keypoints.states()[1]) > 0
         look = Look("arrows", log=True, channel="completion" if completes else "source", grouped=completes)
-    return _sample(canvas_layer_data(stimulus.shape, stimulus.title), stimulus.keypoints, settings, look)
+    canvas = canvas_layer_data(stimulus.shape, stimulus.title)
+    return _sample(canvas, stimulus.keypoints, paper_settings(stimulus), look)
 
 
 def __getattr__(name: str) -> Callable[[], list[LayerData]]:
@@ -69,15 +69,10 @@ def _picture(pixels: np.ndarray, name: str) -> LayerData:
     return pixels, {"name": name}, "image"
 
 
-def _detected(pixels: np.ndarray, name: str, settings: Settings) -> list[LayerData]:
-    # The dock detects in the background, as the first use of a detector compiles it.
-    image = pixels, {"name": name, "metadata": {UNDETECTED: True}}, "image"
-    return _sample(image, Keypoints([], []), settings)
-
-
 def _sample(
-    image: LayerData, keypoints: Keypoints, settings: Settings, look: Look | None = None
+    image: LayerData, keypoints: Keypoints | None, settings: Settings, look: Look | None = None
 ) -> list[LayerData]:
+    """With no keypoints the dock detects them, in the background, since a detector's first run compiles."""
     open_dock_soon()
-    metadata: dict[str, Any] = {SETTINGS: settings, LOOK: look or Look()}
-    return [image, keypoint_layer_data(keypoints, metadata=metadata)]
+    image[1]["metadata"] = {SAMPLE: settings, LOOK: look or Look(), UNDETECTED: keypoints is None}
+    return [image] if keypoints is None else [image, keypoint_layer_data(keypoints)]

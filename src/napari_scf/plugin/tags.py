@@ -5,8 +5,9 @@ from napari.layers import Layer
 
 KIND = "scf"  # what the layer is, such as "keypoints" or "completion"
 SOLVED = "scf_solved"  # the `Solved` that a field layer shows
+SAMPLE = "scf_sample"  # marks the image of a sample, with the `Settings` that it came with
 UNDETECTED = "scf_undetected"  # marks a sample image whose keypoints the dock is to detect
-LOOK = "scf_look"  # the `Look` that the fields take on when this keypoint layer is first solved
+LOOK = "scf_look"  # the `Look` that the fields take on when this image is first chosen
 SETTINGS = "scf_settings"  # `Settings` that the viewer takes on when the layer is added
 
 
@@ -18,11 +19,8 @@ def tagged(viewer: Viewer, kind: str) -> list[Layer]:
 def insert_quietly(viewer: Viewer, layer: Layer, index: int) -> None:
     """Insert a layer, and leave selected the ones that the user is working on."""
     selected = list(viewer.layers.selection)
-    if layer.ndim > viewer.dims.ndim:  # Inserted lower down, a layer that adds a slider upsets napari's list.
-        viewer.layers.append(layer)
-        viewer.layers.move(len(viewer.layers) - 1, index)
-    else:
-        viewer.layers.insert(index, layer)
+    viewer.layers.append(layer)  # Inserted lower down, a layer that changes the view upsets napari's list.
+    viewer.layers.move(len(viewer.layers) - 1, index)
     if len(selected) == 1:  # Directly, or napari builds the controls for two selected layers on the way.
         viewer.layers.selection.active = selected[0]
     elif selected:

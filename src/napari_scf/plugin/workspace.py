@@ -13,7 +13,7 @@ from ..keypoints import Keypoints
 from ..settings import Settings
 from .keypoints import Editor, is_keypoint_layer, keypoint_layer_data, read_layer
 from .placement import Placement, current_plane, is_huge
-from .tags import KIND, SETTINGS, SOLVED
+from .tags import KIND, SAMPLE, SETTINGS, SOLVED
 
 SET_ASIDE = 0.3  # opacity of the keypoints that are not being solved
 CANVAS = 256, 256
@@ -99,11 +99,11 @@ class Workspace(QObject):
     def choose_image(self, image: Image | Labels | None) -> None:
         """Work on this image, with the keypoints last used on it or else with the chosen ones."""
         used = [layer for layer in self._images if self._images[layer] is image]
-        self.choose(image, used[-1] if used and self.keypoints not in used else self.keypoints)
+        self._bring_back(image, used[-1] if used and self.keypoints not in used else self.keypoints)
 
     def choose_keypoints(self, layer: Points | None) -> None:
         """Work on these keypoints, and on the image last used with them."""
-        self.choose(self._images.get(layer, self.image), layer)
+        self._bring_back(self._images.get(layer, self.image), layer)
 
     def placement(self) -> Placement:
         """Where to solve: on the chosen image or, with none, on a margin around the keypoints."""
@@ -146,7 +146,14 @@ class Workspace(QObject):
             self.viewer.add_layer(Layer.create(*canvas_layer_data(CANVAS, "Canvas")))
         return self.add_keypoints(Keypoints([], []), Placement.of(self.image))
 
+    def _bring_back(self, image: Image | Labels | None, keypoints: Points | None) -> None:
+        for layer in {image, keypoints} - {self.image, self.keypoints, None}:
+            layer.visible = True  # type: ignore[union-attr]
+        self.choose(image, keypoints)
+
     def _welcome(self, layer: Layer) -> None:
+        if isinstance(layer, Image) and is_picture(layer):
+            self._swap_sample(layer)
         if SETTINGS in layer.metadata:
             self.settings = layer.metadata.pop(SETTINGS)
         if SOLVED in layer.metadata and layer.source.parent is not None:
@@ -161,6 +168,16 @@ class Workspace(QObject):
         elif is_picture(layer) and (self.image is None or isinstance(layer, Image)):
             # Keypoints found in one image mean nothing in the next.
             self.choose(layer, self.keypoints if self.image is None else None)
+
+    def _swap_sample(self, new: Image) -> None:
+        """Put a sample away, with its settings, when another image comes. Bring a new one into view."""
+        old = None if self.image is None else self.image.metadata.get(SAMPLE)
+        if old:
+            for layer in filter(None, (self.image, self.keypoints)):
+                layer.visible = False
+        if old or SAMPLE in new.metadata:
+            self.settings = new.metadata.get(SAMPLE, Settings() if self.settings == old else self.settings)
+            self.viewer.fit_to_view(layers=[new])
 
     def _take_up(self, selected: Layer | None) -> None:
         if selected in self._editors and selected in self.viewer.layers:

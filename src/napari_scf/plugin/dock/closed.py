@@ -83,6 +83,7 @@ def _saliency_layer(keypoints: Keypoints, placement: Placement, **options: Any) 
         features={"saliency": shares},
         shown=strengths > FAINTEST,
         size=max(placement.shape) / 30,
+        canvas_size_limits=(10, 14),
         face_color="transparent",
         border_color=[(0, 1, 0, opacity) for opacity in np.sqrt(strengths)],
         border_width=0.15,

@@ -45,7 +45,8 @@ class Curves(Part):
             self.jobs.say("Draw along a contour with the mouse.")
 
         # In a job, because napari compiles code for its first Shapes layer.
-        self.jobs.submit(lambda _: Shapes(name="Curves", edge_color="lime", **options), add, "Preparing")
+        options |= {"name": "Curves", "edge_color": "lime", "face_color": "transparent"}
+        self.jobs.submit(lambda _: Shapes(**options), add, "Preparing")
 
     def fit(self) -> None:
         """Set σ² and τ from a Shapes layer or a mask."""

@@ -56,9 +56,10 @@ class Generator(Part):
             *self._flaws.values(),
             self._inverted,
         )
-        for controls in *self._controls.values(), self._flaws, {"": self._inverted}:
+        for controls in *self._controls.values(), self._flaws:
             for control in controls.values():
                 control.changed.connect(self._redraw)
+        self._inverted.changed.connect(self._redraw)
         self._figure.changed.connect(self._switch)
         self._switch()
 
@@ -92,8 +93,8 @@ class Generator(Part):
                 self._image = workspace.viewer.add_image(pixels, name=FIGURES[name], contrast_limits=(0, 1))
                 workspace.change(variant=VARIANTS[name])
                 workspace.add_keypoints(keypoints, Placement.of(self._image))
-                workspace.viewer.reset_view()
-            elif image is workspace.image:
+                workspace.viewer.fit_to_view(layers=[self._image])
+            elif image == workspace.image:
                 image.data = pixels
                 if workspace.keypoints is not None:
                     write_layer(workspace.keypoints, keypoints)

@@ -103,6 +103,7 @@ class Inputs(Part):
         else:
             with editor.step():
                 replaced = write_layer(layer, found, places)
+            editor.use_mode("select")
         where = " in view" if is_huge(image) else ""
         undo = f" Undo brings back the {replaced:,} before." if replaced else ""
         self.jobs.say(f"Found {counted(len(found), 'keypoint')}{where}.{undo}")

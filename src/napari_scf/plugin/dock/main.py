@@ -35,7 +35,7 @@ class FieldsDock(Dock):
             inputs.basics,
             walk.basics,
             display.basics,
-            note("Drag a keypoint to move it, or its tip to turn it."),
+            note("Drag a dot to move it, or a tip to turn it."),
             Editing(self).fold,
             Fold("More settings", *inputs.extras, *walk.extras, *display.extras),
             MethodOptions(self).fold,
@@ -54,8 +54,8 @@ class FieldsDock(Dock):
         workspace.settings_changed.connect(self._poll_soon)
         workspace.layers_changed.connect(self._poll_soon)
         self.viewer.dims.events.point.connect(self._poll_soon)
-        workspace.keypoints_edited.connect(self._forget_message)
-        workspace.settings_changed.connect(self._forget_message)
+        for signal in workspace.keypoints_edited, workspace.settings_changed, workspace.layers_changed:
+            signal.connect(self._forget_message)
         live.changed.connect(self.refresh)
         self.viewer.update_console({"scf": napari_scf})
         self.refresh()

@@ -1,40 +1,18 @@
 """The method and the parameters of the walk."""
 
-from typing import Any
-
 from magicgui.widgets import CheckBox, SpinBox
 from napari.layers import Labels
 
-from ...reproduce.stimuli import STIMULI
 from ...settings import VARIANTS, Settings
 from ...solvers.method import METHODS
-from ...solvers.parameters import TURN_VARIANCE
 from ...solvers.solve import MOST_ORIENTATIONS
 from ..output import Look
+from ..presets import PRESETS, WALK, walk_of
 from ..widgets import Dock, LayerPicker, Number, buttons, choice, form
 from .part import Part
 
-WALK = "method", "options", "sigma2", "tau", "orientations", "position_sd", "angle_sd"
 CUSTOM = "Custom"
 VARIANT_TITLES = {"plain": "All completions", "salient": "Closed shapes", "curved": "Iterated curvature"}
-
-
-def _presets() -> dict[str, dict[str, Any]]:
-    """Each preset's values for all of `WALK`."""
-    usual = {name: getattr(Settings(), name) for name in WALK}
-    presets = {"Automatic": usual}
-    for title, gap in ("Short", 12), ("Medium", 40), ("Long", 160):
-        presets[f"{title} gaps, {gap} px"] = usual | {"sigma2": TURN_VARIANCE / gap, "tau": gap}
-    presets["Tight curves"] = usual | {"sigma2": 0.05, "tau": 30}
-    for title, key in ("Williams et al. 1999", "ehrenstein-4"), ("Hu 2003", "arch"):
-        presets[title] = STIMULI[key].settings | {
-            "method": STIMULI[key].method,
-            "options": STIMULI[key].options,
-        }
-    return presets
-
-
-PRESETS = _presets()
 
 
 class Walk(Part):
@@ -103,16 +81,16 @@ class Walk(Part):
         self.live.steer(look=Look(), live=True, barrier=None)
 
     def _preset(self) -> str:
-        current = {name: getattr(self.workspace.settings, name) for name in WALK}
-        return next((title for title, values in PRESETS.items() if values == current), CUSTOM)
+        current = walk_of(self.workspace.settings)
+        return next((title for title, preset in PRESETS.items() if walk_of(preset) == current), CUSTOM)
 
     def _apply(self, preset: str) -> None:
-        self.workspace.change(**PRESETS.get(preset, {}))
+        self.workspace.change(**walk_of(PRESETS.get(preset, self.workspace.settings)))
 
     def _use_method(self, name: str) -> None:
         self.workspace.settings = self.workspace.settings.with_method(name)
 
     def _show_automatic(self) -> None:
-        fields = self.live.solved and self.live.solved.fields
-        self._sigma2.suggest(fields and fields.sigma2)
-        self._tau.suggest(fields and fields.tau)
+        solved = self.live.solved
+        self._sigma2.suggest(solved.fields.sigma2 if solved else None)
+        self._tau.suggest(solved.fields.tau if solved else None)

@@ -30,7 +30,11 @@ class Arrows:
     @property
     def length(self) -> float:
         """The length of an arrow, in the keypoints' pixels."""
-        return max(SHORTEST, LONGEST / (1 + len(self._points.data) / 100)) * self.screen_pixel
+        return self._on_screen * self.screen_pixel
+
+    @property
+    def _on_screen(self) -> int:
+        return max(SHORTEST, round(LONGEST / (1 + len(self._points.data) / 200)))
 
     def draw(self, keypoints: Keypoints) -> None:
         """Draw these, which are all of the layer's."""
@@ -46,6 +50,9 @@ class Arrows:
 
         layer = self._shown_layer()
         points = self._points
+        dots = self._on_screen / 6, self._on_screen / 4  # They are handles, much the same at any zoom.
+        if tuple(points.canvas_size_limits) != dots:
+            points.canvas_size_limits = dots
         looks = {"visible": points.visible, "opacity": points.opacity, "edge_width": self.length * THICKNESS}
         for name, value in looks.items():
             if getattr(layer, name) != value:  # Each assignment redraws the layer.

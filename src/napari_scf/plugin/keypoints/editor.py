@@ -65,8 +65,8 @@ class Editor(QObject):
             "Control-Z": lambda _: self.undo(),
             "Control-Shift-Z": lambda _: self.redo(),
         }
-        for key, action in self._keys.items():
-            layer.bind_key(key, action, overwrite=True)
+        for key, edit in self._keys.items():
+            layer.bind_key(key, edit, overwrite=True)
 
     def close(self) -> None:
         """Let go of the layer."""

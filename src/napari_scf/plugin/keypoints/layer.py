@@ -42,7 +42,6 @@ def keypoint_layer_data(
         "features": features,
         "feature_defaults": dict(DEFAULTS),
         "size": 4,
-        "canvas_size_limits": (6, 9),  # They are handles, of much the same size at any zoom.
         "face_color": "white",
         "border_color": "black",
         "border_width": 0.15,

@@ -20,7 +20,7 @@ class Contrast(NamedTuple):
     decades: int  # shown by the log display
 
 
-CONTRAST = {"source": Contrast(0.9, 1, 3), "sink": Contrast(0.9, 1, 3), "completion": Contrast(0.9, 3, 6)}
+CONTRAST = {"source": Contrast(0.9, 1, 3), "sink": Contrast(0.9, 1, 3), "completion": Contrast(0.87, 3, 6)}
 
 
 def full_brightness(field: np.ndarray, name: str) -> float:
@@ -50,14 +50,14 @@ def scaled(field: np.ndarray, name: str, log: bool) -> tuple[np.ndarray, tuple[f
 
 def orientation_colours(degrees: np.ndarray) -> np.ndarray:
     """RGB from 0 to 1, once round the hues in 180°: red is level and cyan upright."""
-    sixths = np.asarray(degrees, np.float32)[..., None] / 30 + np.float32([0, 4, 2])
+    sixths = np.asarray(degrees, np.float32)[..., None] / 30 + np.array([0, 4, 2], np.float32)
     return np.clip(np.abs(sixths % 6 - 3) - 1, 0, 1)
 
 
 def hue_picture(volume: np.ndarray, name: str, log: bool) -> np.ndarray:
     """RGBA bytes: each pixel's mean orientation as hue, and the sum over θ as opacity."""
     doubled = np.radians(2 * plane_angles(len(volume)))  # Opposite headings are one orientation.
-    weights = np.float32([np.cos(doubled), np.sin(doubled), np.ones_like(doubled)])
+    weights = np.array([np.cos(doubled), np.sin(doubled), np.ones_like(doubled)], np.float32)
     across, up, total = np.tensordot(weights, volume, 1)
     values, (low, high) = scaled(total, name, log)
     opacity = (np.clip(values, low, high) - low) / (high - low)

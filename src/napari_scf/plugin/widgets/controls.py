@@ -47,7 +47,7 @@ class Number(ValuedContainerWidget[float | None]):
         self.margins = 0, 0, 0, 0
         self.native.layout().setSpacing(4)
         if self._span:
-            self.box.native.setFixedWidth(64)
+            self.box.native.setFixedWidth(72)
         self._automatic = automatic
         self.slider.changed.connect(self._slid)
         self.box.native.editingFinished.connect(self._typed)

@@ -50,7 +50,7 @@ class Dock(QWidget):
         """Add to the column."""
         self._column.insertWidget(self._column.count() - 1, widget)
         if isinstance(widget, Fold):
-            widget.header.clicked.connect(self._reveal_fold)
+            widget.header.clicked.connect(lambda *_: self._reveal(widget))
 
     def pin(self, widget: QWidget) -> None:
         """Add below the column, where it is always in sight."""
@@ -94,11 +94,11 @@ class Dock(QWidget):
                 self.closed.emit()
         super().changeEvent(event)
 
-    def _reveal_fold(self) -> None:
-        fold = self.sender().parent()  # type: ignore[union-attr]
-        QApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)  # so that the column has grown
-        for part in fold.content, fold.header:
-            self.scroller.ensureVisible(0, fold.y() + part.geometry().bottom(), 0, fold.header.height())
+    def _reveal(self, fold: Fold) -> None:
+        for _ in range(3):  # The fold, the column and the scroller each grow in turn.
+            QApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
+        for edge in fold.geometry().bottom(), fold.y():
+            self.scroller.ensureVisible(0, edge, 0, SPACING)
 
     def _write(self, write: Callable[[Any], object], value: Any) -> None:
         with self.jobs.explaining():

@@ -1,6 +1,7 @@
 """Rows, folds and buttons, compact enough for a small screen."""
 
 from collections.abc import Callable, Mapping
+from typing import cast
 
 from magicgui.widgets import CheckBox, PushButton, Widget
 from qtpy.QtCore import QEvent, QObject, Qt
@@ -93,7 +94,7 @@ class Fold(QWidget):
 
     def add(self, widget: QWidget) -> None:
         """Add a row."""
-        self.content.findChild(QFormLayout).addRow(widget)
+        cast(QFormLayout, self.content.layout()).addRow(widget)
 
     def _show_content(self, shown: bool) -> None:
         self.header.setText(f"{'▾' if shown else '▸'} {self.title}")
