@@ -5,11 +5,11 @@ from functools import partial
 import numpy as np
 
 import napari_scf as scf
-from napari_scf.reproduce.stimuli import STIMULI
 from napari_scf.solvers.method import METHODS, Method
 
 from .exact import CASES, errors
 from .measure import fastest
+from .solver import ehrenstein, plain_numpy
 
 STEPS = 1.3066, 2, 3, 4, 6, 8
 
@@ -21,11 +21,7 @@ def print_errors(label: str, method: str | Method) -> None:
 
 
 def seconds(method: str | Method, repeats: int = 1, size: int = 256) -> float:
-    """The time for the six-stick Ehrenstein figure, enlarged to `size`, with the usual blobs."""
-    figure, zoom = STIMULI["ehrenstein-6"], size / 256
-    keypoints = scf.Keypoints(figure.keypoints.positions * zoom, figure.keypoints.angles, "through")
-    work = partial(scf.solve, keypoints, (size, size), method, figure.sigma2 / zoom, figure.tau * zoom)
-    return fastest(work, repeats)
+    return fastest(partial(ehrenstein, size, method=method), repeats)
 
 
 def report() -> None:
@@ -45,6 +41,7 @@ def report() -> None:
             f"{name} at {size}²: {time / (march if size == 256 else seconds('march', 5, size)):.1f} × march"
         )
     pyramid = seconds("pyramid", 10)
+    print(f"pyramid: {pyramid * 1e3:.0f} ms, {plain_numpy(256) / pyramid:.0f} × as fast as plain NumPy")
     print(f"pyramid: {seconds('explicit', 2) / pyramid:.0f} × as fast as explicit")
     print(f"pyramid: {seconds('pyramid', 2, 1024) / pyramid:.1f} × the time for 16 × the cells")
     times = [seconds(scf.Transition(step), 2) for step in STEPS]

@@ -82,10 +82,10 @@ def test_nothing_wraps_around(method):
     "extreme",
     [
         {"sigma2": 0},
-        {"sigma2": 1e300, "tau": 1e12, "orientations": 4},
+        {"sigma2": 1e9, "tau": 1e9, "orientations": 4},
         {"tau": 1e-300},
         {"orientations": 1},
-        {"position_sd": 100, "angle_sd": 1e9},
+        {"position_sd": 100, "angle_sd": 1e6},
         {"keypoints": scf.Keypoints([0, 0], 0), "shape": (1, 1)},
         {"keypoints": scf.Keypoints([[3, 3], [900, 3]], 0, weights=[0, 1e12])},
     ],

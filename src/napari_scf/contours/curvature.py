@@ -81,9 +81,9 @@ def curvature_of(fields: Fields, smoothing: float) -> np.ndarray:
     Σ C t tᵀ over their tangents t is Σ C κ n, the turning that keeps them on their course.
     """
     down, right = to_steps(fields.angles).T
-    dd, dr, rr = np.tensordot(np.float32([down**2, down * right, right**2]), fields.completion, 1).astype(
-        float
-    )
+    dd, dr, rr = np.tensordot(
+        np.array([down**2, down * right, right**2], np.float32), fields.completion, 1
+    ).astype(float)
 
     def slope(values: np.ndarray, axis: int) -> np.ndarray:
         return ndimage.correlate1d(values, [-0.5, 0, 0.5], axis)

@@ -108,9 +108,9 @@ def _sharpness(smooth: np.ndarray) -> float:
 
 def _samples(contour: Any) -> tuple[np.ndarray, np.ndarray, float]:
     """Points evenly spaced along the curves, the unit normals there, and the curves' length."""
-    several = np.iterable(contour) and len(contour) > 0 and np.ndim(contour[0]) == 2
+    several = np.iterable(contour) and all(np.ndim(curve) == 2 for curve in contour)
     curves = [checks.finite_array("contour", curve) for curve in (contour if several else [contour])]
-    if any(curve.ndim != 2 or curve.shape[1] != 2 for curve in curves):
+    if not curves or any(curve.ndim != 2 or curve.shape[1] != 2 for curve in curves):
         raise ValueError("contour must be (row, col) vertices of shape (n, 2), or a list of such arrays.")
     starts = np.concatenate([curve[:-1] for curve in curves])
     steps = np.concatenate([np.diff(curve, axis=0) for curve in curves])

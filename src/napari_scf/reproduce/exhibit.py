@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -43,7 +44,13 @@ def draw_arrows(panel: Axes, volume: np.ndarray, shown: np.ndarray, cell: int, c
     rows, cols = np.multiply(cells, cell) + (cell - 1) / 2
     lengths = log_lengths(volume[shown] / volume.max(), length=LENGTH * cell)
     down, right = lengths * to_steps(plane_angles(len(volume))[planes]).T
-    style = {"width": 0.002, "headwidth": 4, "headlength": 4, "headaxislength": 4, "minlength": 0}
+    style: dict[str, Any] = {
+        "width": 0.002,
+        "headwidth": 4,
+        "headlength": 4,
+        "headaxislength": 4,
+        "minlength": 0,
+    }
     panel.quiver(cols, rows, right, down, angles="xy", scale_units="xy", scale=1, color=colour, **style)
 
 

@@ -1,6 +1,7 @@
 """Figures 5 to 14 and tables 1 and 2 of Hu (2003)."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -75,7 +76,7 @@ def probabilities(stimulus: Stimulus, fields: Fields, name: str) -> np.ndarray:
 
 def _table(key: str) -> Exhibit:
     stimulus = STIMULI[key]
-    columns = {
+    columns: dict[str, Any] = {
         "printed THEO": THEORY[key],
         "our transition": relative_visits(stimulus, stimulus.settings["method"]),
         "our matrix": relative_visits(stimulus, Matrix(stimulus.options["step"])),

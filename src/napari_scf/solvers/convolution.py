@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import circulant
 
 from ..angles import to_steps
 from ..keypoints import Keypoints, States
 from ..tasks import Progress, part
-from .common.blobs import Window, blob_radius, heading_shares, on_image
+from .common.blobs import Window, blob_radius, on_image
 from .common.headings import rebinned, refined
 from .common.tally import Tally, groups, mirrored, normalised
 from .method import Method, Problem, method_class, option
+from .stepping.stencils import TINY
 
 LIFETIMES = 20  # The Green's function ends after so many τ.
 GREEN_SHARE = 0.5  # of the progress
@@ -59,15 +59,13 @@ class Convolution(Method):
         for group in groups(problem):
             window = group.window(len(green) / 2, problem.shape)
             sides = [group.sources] if mirrored(problem) else [group.sources, group.sinks]
-            sums = np.zeros(
-                (len(sides), problem.orientations, *(s.stop - s.start for s in window)), np.float32
-            )
+            sums = [np.zeros(tally.fields[0][:, *window].shape, np.float32) for _ in sides]
             for total, states, direction in zip(sums, sides, (1, -1), strict=False):
                 for index in range(len(states)):
                     total += _copy(green, states[index], direction, window)
                     done += 2 // len(sides)
                     progress(GREEN_SHARE + (1 - GREEN_SHARE) * done / count)
-            tally.add(window, list(sums), group.completes)
+            tally.add(window, sums, group.completes)
         return rebinned(tally.fields, planes)
 
 
@@ -92,9 +90,19 @@ def _copy(green: np.ndarray, state: States, direction: int, window: Window) -> n
     axes = direction * to_steps([state.angles - 90, state.angles])
     samples = _bilinear(offsets.reshape(-1, 2) @ axes.T + len(green) // 2, len(green))
     planes = green.shape[-1]
-    shares = state.weights * heading_shares(state.angles, 0, planes)
-    turned = circulant(shares.astype(np.float32)) @ (samples @ green.reshape(-1, planes)).T
-    return turned.reshape(planes, *offsets.shape[:2])
+    turned = _turned(samples @ green.reshape(-1, planes), float(state.angles) * planes / 360)
+    return np.float32(state.weights) * turned.T.reshape(planes, *offsets.shape[:2])
+
+
+def _turned(values: np.ndarray, planes: float) -> np.ndarray:
+    """(pixel, θ) values shifted along θ by so many planes, each pixel keeping its sum.
+
+    Interpolating the logarithms moves a Gaussian without widening it, and completions rest on its tails.
+    """
+    whole, part = divmod(planes, 1)
+    logs = np.roll(np.log(values + TINY), int(whole), axis=1)
+    shifted = np.exp(logs + part * (np.roll(logs, 1, axis=1) - logs))
+    return shifted * (values.sum(1) / shifted.sum(1))[:, None]
 
 
 def _bilinear(points: np.ndarray, size: int) -> sparse.csr_array:

@@ -1,17 +1,19 @@
 """Random walks, one at a time: the method of Williams and Jacobs (1995), and Hu's check of equation 6."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
+from ..keypoints import States
 from ..tasks import Progress
 from .common.blobs import blob_radius, whole
 from .common.tally import Tally, groups, mirrored, normalised, short_length
 from .method import Problem, option
 from .stepping.lattice import Lattice
 from .stepping.scheme import TRAPPED, longest_stay, rules_for
-from .stepping.walks import ContinuousWalks, LatticeWalks, Visits
+from .stepping.walks import ContinuousWalks, LatticeWalks, Visits, Walks
 
 BATCH = 1000  # walks between reports of progress
 LIFETIMES = 25  # A walk ends after so many τ, when it weighs 1e-11.
@@ -59,35 +61,39 @@ class MonteCarlo(Lattice):
         problem, unit = normalised(problem)
         tally, parts, rng = Tally(problem, unit), list(groups(problem)), np.random.default_rng(self.seed)
         kinds = self._kinds(problem)
-        length = kinds[0].length
-        wanted = min(LIFETIMES * problem.tau / length + 2, self.most_terms)
-        trapped = longest_stay(math.hypot(*problem.shape) / length) if self.steps is None else math.inf
-        terms = math.ceil(min(wanted, trapped))
-        short = math.ceil(min(short_length(problem) / length, terms))
-        counts = [max(sum(len(group[side]) for group in parts), 1) for side in range(len(kinds))]
-        late = np.zeros((len(kinds), problem.orientations, *problem.shape))
-        done = 0.0
-        for group in parts:
-            window = group.window(short * math.ceil(length) + blob_radius(problem), problem.shape)
-            early = np.zeros((*late.shape[:2], *(side.stop - side.start for side in window)))
-            for side, (kind, states) in enumerate(zip(kinds, (group.sources, group.sinks), strict=False)):
-                visits = Visits(early[side], window[0].start, window[1].start, short, late[side])
-                walks = math.ceil(self.walks / counts[side])
-                for index in range(len(states)):
-                    for first in range(0, walks, BATCH):
-                        batch = min(BATCH, walks - first)
-                        if (
-                            kind.walk(states[index : index + 1], batch, 1 / walks, terms, visits, rng)
-                            >= trapped
-                        ):
-                            raise ValueError(TRAPPED)
-                        done += batch / walks
-                        progress(min(done / sum(counts), 1))
+        sides = [(group.sources, group.sinks)[: len(kinds)] for group in parts]
+        counts = [sum(map(len, side)) for side in zip(*sides, strict=True)]
+        short = math.ceil(short_length(problem) / kinds[0].length)
+        radius = short * math.ceil(kinds[0].length) + blob_radius(problem)
+        late, done = np.zeros((len(kinds), problem.orientations, *problem.shape)), 0.0
+        for group, states in zip(parts, sides, strict=True):
+            rows, cols = window = group.window(radius, problem.shape)
+            early = np.zeros(late[:, :, rows, cols].shape)
+            for side, kind in enumerate(kinds):
+                visits = Visits(early[side], rows.start, cols.start, short, late[side])
+                for share in self._walk(kind, states[side], counts[side], visits, rng):
+                    done += share / sum(counts)
+                    progress(min(done, 1))
             tally.add(window, list(early), group.completes)
         tally.add(whole(problem), list(late), completes=True)
         return tally.fields
 
-    def _kinds(self, problem: Problem) -> list[LatticeWalks] | list[ContinuousWalks]:
+    def _walk(
+        self, kind: Walks, states: States, sharing: int, visits: Visits, rng: np.random.Generator
+    ) -> Iterator[float]:
+        """Walk from states that are among `sharing` in all. Yields each batch's share of a state."""
+        problem = kind.problem
+        trapped = longest_stay(math.hypot(*problem.shape) / kind.length) if self.steps is None else math.inf
+        terms = math.ceil(min(LIFETIMES * problem.tau / kind.length + 2, self.most_terms, trapped))
+        for index in range(len(states)):
+            walks = math.ceil(self.walks / sharing)
+            for first in range(0, walks, BATCH):
+                batch = min(BATCH, walks - first)
+                if kind.walk(states[index : index + 1], batch, 1 / walks, terms, visits, rng) >= trapped:
+                    raise ValueError(TRAPPED)
+                yield batch / walks
+
+    def _kinds(self, problem: Problem) -> list[Walks]:
         """The walks that leave the sources and, unless those can be mirrored, the walks from the sinks."""
         if not self.lattice:
             directions = [1] if mirrored(problem) else [1, -1]

@@ -7,8 +7,8 @@ import numpy as np
 from ...keypoints import States
 from ..method import Problem
 
-REACH = 5  # standard deviations
-SAMPLED = 0.7  # cells; a narrower Gaussian, sampled, would lose its mean and variance
+REACH = 4  # standard deviations
+SAMPLED = 0.55  # cells; a narrower Gaussian, sampled, would lose its mean and variance
 
 Window = tuple[slice, slice]
 
@@ -20,7 +20,7 @@ def whole(problem: Problem) -> Window:
 
 def blob_radius(problem: Problem) -> float:
     """The pixels beyond which a blob has no weight."""
-    return max(REACH * problem.position_sd, 2)
+    return max(math.ceil(REACH * problem.position_sd) + 0.5, 2)
 
 
 def on_image(states: States, problem: Problem) -> States:
@@ -42,7 +42,7 @@ def add_blobs(volume: np.ndarray, window: Window, states: States, problem: Probl
         centre = position - [side.start for side in window]
         box = surroundings(centre[None], blob_radius(problem), volume.shape[1:])
         rows, cols = (
-            _profile(np.arange(side.start, side.stop), at, problem.position_sd)
+            profile(np.arange(side.start, side.stop) - at, problem.position_sd)
             for side, at in zip(box, centre, strict=True)
         )
         shares = heading_shares(angle, problem.angle_sd, len(volume))
@@ -54,14 +54,16 @@ def heading_shares(angle: float, sd: float, planes: int) -> np.ndarray:
     """The share of a blob in each heading plane."""
     centre, sd = angle * planes / 360, min(sd, 360) * planes / 360
     cells = np.arange(math.floor(centre - REACH * sd) - 1, math.ceil(centre + REACH * sd) + 2)
-    return np.bincount(cells % planes, _profile(cells, centre, sd), planes)
+    return np.bincount(cells % planes, profile(cells - centre, sd), planes)
 
 
-def _profile(cells: np.ndarray, centre: float, sd: float) -> np.ndarray:
-    """Weights with the blob's mean, and its variance or the least that the grid allows."""
-    offsets = cells - centre
+def profile(offsets: np.ndarray, sd: float) -> np.ndarray:
+    """Weights at these offsets, with the blob's mean, and its variance or the least that the grid allows."""
+    fraction = offsets[..., :1] % 1
     if sd >= SAMPLED:
-        return np.exp(-0.5 * (offsets / sd) ** 2) / (sd * math.sqrt(2 * math.pi))
-    side = max(sd**2 - (centre % 1) * (1 - centre % 1), 0) / 2
-    tents = np.maximum(1 - abs(offsets + np.array([[-1], [0], [1]])), 0)
-    return np.array([side, 1 - 2 * side, side]) @ tents
+        aliasing = 2 * math.exp(-2 * (math.pi * min(sd, 9)) ** 2) * np.cos(2 * np.pi * fraction)
+        weights = np.exp(-0.5 * (offsets / sd) ** 2) / (sd * math.sqrt(2 * math.pi) * (1 + aliasing))
+        return np.where(abs(offsets) < math.ceil(REACH * sd) + 0.499, weights, 0)
+    side = np.maximum(sd**2 - fraction * (1 - fraction), 0) / 2
+    before, here, after = (np.maximum(1 - abs(offsets + shift), 0).round(9) for shift in (-1, 0, 1))
+    return side * (before + after) + (1 - 2 * side) * here

@@ -46,12 +46,11 @@ def groups(problem: Problem) -> Iterator[Group]:
 def short_length(problem: Problem) -> int:
     """Pixels that walkers must travel before a source and a sink at one place stop overlapping.
 
-    Their gap T is then √32 standard deviations, and its variance is 2 sd² + T/4 in the blurriest
-    scheme. For points this is the 8 steps that Williams et al. found by trial, but their four-stick
-    figure is so faint that it needs 10.
+    Their gap T is then six standard deviations, and its variance is 2 sd² + T/4 in the blurriest
+    scheme. For points that is 9 px. Williams et al. found 8 by trial, but their faintest figure needs 10.
     """
-    gap = min(4 + math.hypot(4, 8 * problem.position_sd), math.hypot(*problem.shape))
-    return max(math.ceil(gap), 10)
+    gap = 4.5 + math.sqrt(4.5**2 + 72 * problem.position_sd**2)
+    return max(math.ceil(min(gap, math.hypot(*problem.shape))), 10)
 
 
 def mirrored(problem: Problem) -> bool:

@@ -7,12 +7,10 @@ import numpy as np
 
 from ...angles import plane_angles, turn
 from ...keypoints import States
+from ..common.blobs import REACH, profile
 from ..method import Problem
 from .headings import along, fan
 from .kernel import kernel
-
-REACH = 4  # standard deviations
-SAMPLED = 0.55  # cells; a narrower Gaussian, sampled, would lose its mean and variance
 
 
 class Blobs(NamedTuple):
@@ -38,15 +36,15 @@ def lay_out(states: States, problem: Problem, headings: int) -> list[Blobs]:
     sd = min(problem.angle_sd, 360) / step
     laps = round(REACH * sd / headings)
     offsets = turn(states.angles[:, None], plane_angles(headings)) / step
-    shares = sum(_profile(offsets + lap * headings, sd) for lap in range(-laps, laps + 1))
+    shares = sum(profile(offsets + lap * headings, sd) for lap in range(-laps, laps + 1))
     by_heading = (shares * states.weights[:, None]).astype(np.float32)
 
     sides = []
     for centres, size in zip(states.positions.T, problem.shape, strict=True):
         width = min(2 * radius + 1, size)
         first = (centres.round() - radius).clip(0, size - width)
-        profile = _profile((first - centres)[:, None] + np.arange(width), problem.position_sd)
-        sides.append((first.astype(np.int64), profile.astype(np.float32)))
+        weights = profile((first - centres)[:, None] + np.arange(width), problem.position_sd)
+        sides.append((first.astype(np.int64), weights.astype(np.float32)))
 
     sectors = []
     for quarter in range(4):
@@ -60,18 +58,6 @@ def lay_out(states: States, problem: Problem, headings: int) -> list[Blobs]:
             Blobs(spans, *(values[used] for values in (states.places, first, by_line, *across, in_fan)))
         )
     return sectors
-
-
-def _profile(offsets: np.ndarray, sd: float) -> np.ndarray:
-    """Weights at these offsets, with the blob's mean, and its variance or the least that the grid allows."""
-    fraction = offsets[:, :1] % 1
-    if sd >= SAMPLED:
-        aliasing = 2 * math.exp(-2 * (math.pi * min(sd, 9)) ** 2) * np.cos(2 * np.pi * fraction)
-        weights = np.exp(-0.5 * (offsets / sd) ** 2) / (sd * math.sqrt(2 * math.pi) * (1 + aliasing))
-        return np.where(abs(offsets) < math.ceil(REACH * sd) + 0.499, weights, 0)
-    side = np.maximum(sd**2 - fraction * (1 - fraction), 0) / 2
-    before, here, after = (np.maximum(1 - abs(offsets + shift), 0).round(9) for shift in (-1, 0, 1))
-    return side * (before + after) + (1 - 2 * side) * here
 
 
 @kernel

@@ -74,5 +74,5 @@ class Differences(Stepping):
     def scheme(self, problem: Problem, advect: Callable[[np.ndarray], np.ndarray], *, implicit: bool) -> Rule:
         """One step of Δt = Δx = 1: `advect` along x and along y, diffuse the heading, decay."""
         down, right = to_steps(plane_angles(problem.orientations)).T
-        turns, tau = self.turns(problem, 1, implicit=implicit), min(problem.tau, 1e30) * self.speed
+        turns, tau = self.turns(problem, 1, implicit=implicit), problem.tau * self.speed
         return Rule(advect(right)[:, None, :], advect(down)[:, :, None], turns, False, 1, tau)

@@ -8,7 +8,7 @@ and lets the completion leave out just the product of each place's own short ter
 import itertools
 import math
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -23,6 +23,7 @@ from .density import Density, Rule
 EMPTY = 1e-5  # share of the walkers that is not worth following, once they could have crossed the image
 CHECK_EVERY = 16  # steps between looks at how many walkers are left
 SPREAD = 2  # px per √step: four standard deviations of the blurriest rule
+SMALL_WINDOW = 32  # px travelled; up to this each thread takes a window, and beyond it they share one
 SHORT_SHARE = 0.2  # of the progress
 TRAPPED = "The walkers neither decay nor leave the image. Use a smaller tau, or set the number of steps."
 
@@ -85,11 +86,13 @@ class Stepping(Method):
         steps = int(min(self.short_steps(problem, rules[0]), self.most_terms))
         if all(group.completes for group in parts):
             steps = 0
-        for first in range(0, len(parts), problem.threads):
-            batch = parts[first : first + problem.threads]
+        together = problem.threads if steps * rules[0].length <= SMALL_WINDOW else 1
+        for first in range(0, len(parts), together):
+            batch = parts[first : first + together]
             threads = problem.threads if len(batch) > 1 else 1
             inner = replace(problem, threads=problem.threads // threads)
-            set_out = partial(self._set_out, steps, rules, inner, part(progress, *[first / len(parts)] * 2))
+            report = partial(progress, first / len(parts))
+            set_out = partial(self._set_out, steps, rules, inner, report)
             for group, early in zip(batch, thread_map(set_out, batch, threads), strict=True):
                 if steps:
                     tally.add(early[0].window, [density.total for density in early], group.completes)
@@ -98,7 +101,7 @@ class Stepping(Method):
         return steps
 
     def _set_out(
-        self, steps: int, rules: list[Rule], problem: Problem, progress: Progress, group: Group
+        self, steps: int, rules: list[Rule], problem: Problem, report: Callable[[], None], group: Group
     ) -> list[Density]:
         """The group's walkers for each rule after `steps` steps, in a window that holds them."""
         # The walkers spread from step to step, so the early steps can skip the outer rows.
@@ -110,7 +113,7 @@ class Stepping(Method):
         for states, density in zip((group.sources, group.sinks), densities, strict=False):
             add_blobs(density.values, window, states, problem)
             for grown in (radii[1:] - radii[0]).astype(int).tolist():
-                progress(0)
+                report()
                 density.step(slice(max(top - grown, 0), bottom + grown))
         return densities
 

@@ -48,7 +48,7 @@ class LatticeWalks:
         self.problem, self.rule, self.length = problem, rule, rule.length
         tables = rule.turns.T, rule.second.reshape(len(rule.turns), -1)
         sums = (np.cumsum(np.ascontiguousarray(table), axis=1) for table in tables)
-        self._tables = tuple(table / table[:, -1:] for table in sums)
+        self._turns, self._moves = (table / table[:, -1:] for table in sums)
 
     def walk(
         self, state: States, count: int, share: float, terms: int, visits: Visits, rng: np.random.Generator
@@ -63,7 +63,10 @@ class LatticeWalks:
         cells = np.unravel_index(rng.choice(blob.size, count, p=blob.ravel() / blob.sum()), blob.shape)
         starts = np.column_stack(cells) + [0, rows.start, cols.start]
         weight = share * blob.sum() * self.rule.duration
-        return _walk_lattice(starts, weight, *self._tables, self.rule.survival, terms, visits, rng)
+        return _walk_lattice(starts, weight, self._turns, self._moves, self.rule.survival, terms, visits, rng)
+
+
+Walks = ContinuousWalks | LatticeWalks
 
 
 @njit(cache=True, nogil=True, inline="always")
