@@ -87,7 +87,7 @@ def salient_contours(
     """
     walk = closed_walk(keypoints, sigma2, tau)
     most = _USUAL_MOST if count is None else checks.count("count", count)
-    links = link(keypoints, *walk)
+    links = link(keypoints, walk)
     curves: list[np.ndarray] = []
     least = -np.inf
     for tried in range(_TRIES * most):

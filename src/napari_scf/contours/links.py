@@ -17,10 +17,29 @@ from ..tasks import Progress
 from .likelihood import log_likelihood
 
 NEIGHBOURS = 64  # nearest keypoints that each may link to
+_CORNER_CHANCE = 1e-4  # Any likelier, and walks that turn back along open edges outdo closed ones.
 _LIKELIEST = 8  # links kept from each state
 _NEGLIGIBLE = -100  # log of a likelihood, or of a factor, that leaves room to multiply in float64
-_ROUNDS = (16, 16, 32, 32, 64, 128, 256, 512, 1024, 1024)  # steps of the power method in each
+_ROUNDS = (16, 32, 64, 128, 256, 512, 512, 512)  # iterates of the power method averaged in each
 _SETTLED = 1e-4  # change in all the shares together
+
+
+@dataclass(frozen=True)
+class Walk:
+    """The parameters of the closed walks."""
+
+    sigma2: float
+    tau: float
+    position_sd: float
+    angle_sd: float
+
+    def log_likelihood(self, offsets: np.ndarray, leaving: np.ndarray, arriving: np.ndarray) -> np.ndarray:
+        """That of a smooth step or, rarely, of a corner: a short step that is far freer to turn."""
+        smooth, corner = (
+            log_likelihood(offsets, leaving, arriving, sigma2, tau, self.position_sd, self.angle_sd)
+            for sigma2, tau in ((self.sigma2, self.tau), (30 * self.sigma2, self.tau / 4))
+        )
+        return np.logaddexp(smooth, corner + np.log(_CORNER_CHANCE))
 
 
 @dataclass(frozen=True)
@@ -48,7 +67,7 @@ class Links:
         return self[parts[self.starts] == parts[self.stops]]
 
 
-def link(keypoints: Keypoints, sigma2: float, tau: float, position_sd: float, angle_sd: float) -> Links:
+def link(keypoints: Keypoints, walk: Walk) -> Links:
     """The likeliest links between nearby keypoints, each with its reverse. Weights multiply them."""
     used = np.flatnonzero(keypoints.weights)
     points = keypoints.positions[used]
@@ -60,7 +79,7 @@ def link(keypoints: Keypoints, sigma2: float, tau: float, position_sd: float, an
     offsets = keypoints.positions[other] - keypoints.positions[one]
     chords, headings = to_angles(offsets), state_angles(keypoints)
     starts, stops = (2 * end + (np.abs(turn(chords, keypoints.angles[end])) > 90) for end in (one, other))
-    logs = log_likelihood(offsets, headings[starts], headings[stops], sigma2, tau, position_sd, angle_sd)
+    logs = walk.log_likelihood(offsets, headings[starts], headings[stops])
     weights = keypoints.weights / (keypoints.weights.max(initial=0) or 1)
     logs += (np.log(weights[one]) + np.log(weights[other])) / 2
 
@@ -87,9 +106,7 @@ def principal_vector(links: Links, progress: Progress) -> np.ndarray:
     logs, before = np.zeros(links.states), np.zeros(links.states // 2)
     for done, steps in enumerate(_ROUNDS):
         progress(sum(_ROUNDS[:done]) / sum(_ROUNDS))
-        eigenvalue = logsumexp(logs[links.starts] + links.logs + logs[links.stops ^ 1])
-        eigenvalue -= logsumexp(logs + logs[np.arange(links.states) ^ 1])  # The two-sided Rayleigh quotient
-        rescaled = links.logs + logs[links.starts] - logs[links.stops] - eigenvalue
+        rescaled = links.logs + logs[links.starts] - logs[links.stops]
         logs += _power_steps(links.matrix(np.exp(np.minimum(rescaled, -_NEGLIGIBLE))), steps)
         now = shares(logs)
         if np.abs(now - before).sum() < _SETTLED:
@@ -105,18 +122,15 @@ def shares(logs: np.ndarray) -> np.ndarray:
 
 
 def _power_steps(matrix: sparse.csr_array, steps: int) -> np.ndarray:
-    """The log of the mean of the later iterates.
+    """The mean log of the later iterates.
 
     A loop of n keypoints has n eigenvalues of nearly equal size, so single iterates circle round
     it for some n² steps. Their mean settles within a few laps.
     """
     vector, total = np.ones(matrix.shape[0]), np.zeros(matrix.shape[0])
-    for step in range(steps):
+    for step in range(2 * steps):
         vector = matrix @ vector
-        if step >= steps // 4:
-            total += vector
-        size = max(vector.max(), total.max())
-        vector /= size
-        total /= size
-        vector += 1e-150  # Denormal numbers are slow, and 0 has no log.
-    return np.log(total + 1e-150)
+        vector = vector / vector.max() + 1e-150  # Denormal numbers are slow, and 0 has no log.
+        if step >= steps:
+            total += np.log(vector)
+    return total / steps

@@ -1,14 +1,12 @@
 """How much each keypoint takes part in smooth closed contours."""
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy.spatial import KDTree
 
 from .. import checks
 from ..keypoints import Keypoints
 from ..tasks import Progress, ignore_progress
-from .links import NEIGHBOURS, link, principal_vector, shares
+from .links import NEIGHBOURS, Walk, link, principal_vector, shares
 
 # The walk, in units of the keypoints' spacing. It is stiffer than that of `solve`, to pass clutter by.
 _TURN_VARIANCE = 0.02  # rad²
@@ -16,15 +14,6 @@ _DECAY_LENGTH = 4.0
 _POSITION_SD = 0.05
 _ANGLE_SD = 4.0  # degrees
 _BYTES_PER_PAIR = 250
-
-
-class Walk(NamedTuple):
-    """The parameters of the closed walks."""
-
-    sigma2: float
-    tau: float
-    position_sd: float
-    angle_sd: float
 
 
 def saliency(
@@ -35,6 +24,9 @@ def saliency(
     progress: Progress = ignore_progress,
 ) -> np.ndarray:
     """Each keypoint's share of the closed random walks through the keypoints.
+
+    This is Williams and Thornber's measure, from the principal eigenvector of the matrix of
+    keypoint-to-keypoint likelihoods.
 
     Parameters
     ----------
@@ -52,11 +44,6 @@ def saliency(
         The shares add up to 1, or are all 0 if no walk closes. Nearly all of it goes to the one
         best contour. `salient_contours` finds the others.
 
-    References
-    ----------
-    Williams and Thornber (1999), "A comparison of measures for detecting natural shapes in
-    cluttered backgrounds".
-
     Examples
     --------
     >>> from napari_scf import stimuli
@@ -64,7 +51,7 @@ def saliency(
     >>> bool(shares[:24].sum() > 0.9)
     True
     """
-    links = link(keypoints, *closed_walk(keypoints, sigma2, tau))
+    links = link(keypoints, closed_walk(keypoints, sigma2, tau))
     found = shares(principal_vector(links, progress)) if len(links) else np.zeros(len(keypoints))
     progress(1.0)
     return found

@@ -17,7 +17,7 @@ from .line_ends import line_ends
 from .outlines import level_lines
 from .votes import elect
 
-_CLEAR = 22  # noise deviations at which a short edge's direction is good to a few degrees
+_CLEAR = 18  # noise deviations at which a short edge's direction is good to a few degrees
 _LEVELS = 16
 _SHORTEST_OUTLINE = 24  # steps
 

@@ -12,7 +12,7 @@ LEAST_TURN = np.radians(30)
 _LEAST_SHORT_TURN = np.radians(55)  # between short arms, whose directions are less sure
 _CLEAR_TURN = np.radians(37)  # Less may be noise, or a step in a staircase of pixels.
 _ROUNDED = 4  # steps on either side of a corner that blur has bent
-_SHORTEST_ARM = 5  # steps
+_SHORTEST_ARM = 4  # steps
 
 
 class _Arm(NamedTuple):
@@ -84,7 +84,7 @@ def _arm(
     point, direction = end_tangents(chains, counts, outlines.points[index], evidence.tolerance)
 
     # Blur spreads the turns at both ends into even that middle. The share is fitted to blurred notched discs.
-    share = 0.13 * np.exp(-0.65 * np.maximum(span - _SHORTEST_ARM, 0))
+    share = np.minimum(0.13 * np.exp(0.65 * (5 - span)), 0.18)
     spread = share * (turns[index] - turns[outlines.moved(index, side * (span + 1))])
     direction = unit(direction + side * spread[:, None] * left_of(direction))
     chord = length(chains[np.arange(len(index)), counts - 1] - chains[:, 0]) / evidence.step

@@ -11,7 +11,7 @@ from .corners import LEAST_TURN
 from .evidence import CONCAVE_WEIGHT, Candidates, Evidence
 
 _FULL_CONTRAST = 0.5  # share of the strongest edges' gradient
-_CORNER_QUORUM, _LINE_QUORUM = 0.25, 0.1  # shares of the levels that an edge crosses
+_CORNER_QUORUM, _LINE_QUORUM = 0.15, 0.1  # shares of the levels that an edge crosses
 _NEAR = 7  # steps within which candidates are one inducer
 _NEIGHBOURS = 8
 
