@@ -3,7 +3,6 @@
 import itertools
 import math
 from collections import Counter
-from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -13,7 +12,7 @@ import numpy as np
 from dask.task_spec import DataNode, Task, TaskRef
 
 from . import checks
-from .stacks import grey_shape, has_colours
+from .stacks import grey_shape, has_colours, is_chunked
 from .tiling import Box
 
 MOST_CHUNKS = 1_000_000
@@ -24,14 +23,14 @@ def as_lazy(array: Any) -> Any:
     """An optional picture as a dask array, with its colours in one chunk."""
     if array is None:
         return None
-    lazy = array if isinstance(array, da.Array) else in_chunks(array, getattr(array, "chunks", None))
+    lazy = array if isinstance(array, da.Array) else _in_chunks(array)
     return lazy.rechunk({-1: -1}) if has_colours(lazy.shape) else lazy
 
 
-def in_chunks(array: Any, stored: Sequence[int] | None) -> da.Array:
-    """A dask array that reads whole `stored` chunks, several at a time if they are small."""
+def _in_chunks(array: Any) -> da.Array:
+    """A dask array that reads whole chunks of the array's own, several at a time if they are small."""
     shape = grey_shape(array.shape)
-    *planes, rows, cols = (stored or [1] * len(shape))[: len(shape)]
+    *planes, rows, cols = (array.chunks if is_chunked(array) else [1] * len(shape))[: len(shape)]
     chunks = (*planes, *(size * max(_CHUNK // size, 1) for size in (rows, cols)), *array.shape[len(shape) :])
     if math.prod(-(-size // chunk) for size, chunk in zip(array.shape, chunks, strict=True)) > MOST_CHUNKS:
         raise checks.TooLargeError(f"shape {array.shape} makes more than {MOST_CHUNKS:,} chunks. Crop it.")

@@ -12,6 +12,7 @@ import napari_scf as scf
 from benchmarks.large import broken_curves
 from napari_scf.cli import app
 from napari_scf.contours.gaps import tiles
+from napari_scf.io import images
 
 MASK = broken_curves((100, 500), spacing=15)
 
@@ -42,8 +43,9 @@ def test_the_library_on_a_mask_that_the_cluster_holds(cluster):
 
 
 def test_the_commands(cluster, tmp_path, monkeypatch):
+    monkeypatch.setattr(images, "LARGEST_LOADED", 0)
     monkeypatch.chdir(tmp_path)  # The worker's folder stays as it was.
-    tifffile.imwrite("mask.tif", MASK)
+    tifffile.imwrite("mask.tif", MASK, compression="zlib")
     for command in (
         "close-gaps mask.tif -o closed.zarr",
         "solve mask.tif --kind mask --tile 256 -o fields.tif",

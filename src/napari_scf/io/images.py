@@ -10,7 +10,8 @@ import imageio.v3 as iio
 import numpy as np
 
 from .. import checks, disk
-from ..stacks import grey_shape, stack_shape
+from ..chunks import as_lazy
+from ..stacks import grey_shape, is_chunked, stack_shape
 from . import ome_tiff, ome_zarr
 from .formats import IMAGE_SUFFIXES, image_format
 from .frame import Frame
@@ -32,6 +33,8 @@ def read_image(path: disk.PathLike) -> tuple[Any, Frame]:
             pixels, frame = read(file)
             if math.prod(grey_shape(pixels.shape)) <= LARGEST_LOADED:
                 pixels = np.asarray(pixels)
+            elif is_chunked(pixels):
+                pixels = as_lazy(pixels)
         return pixels, frame.last_axes(len(grey_shape(pixels.shape)))
 
 

@@ -5,31 +5,33 @@ import logging
 import re
 import tempfile
 import warnings
+import weakref
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-import dask.array as da
 import numpy as np
 import tifffile
 import zarr
 
 from .. import disk
-from ..chunks import in_chunks
 from ..stacks import grey_shape
 from .frame import HEADING, NO_UNIT, Frame
 from .ome_zarr import CHUNK, store
 
 AXIS_CODES = {"t": "T", "c": "C", "z": "Z", HEADING: "A"}
 _SYMBOLS = {
+    "angstrom": "Å",
     "nanometer": "nm",
     "micrometer": "µm",
     "millimeter": "mm",
     "centimeter": "cm",
     "meter": "m",
+    "kilometer": "km",
     "inch": "in",
     "millisecond": "ms",
     "second": "s",
@@ -47,32 +49,46 @@ _LARGEST_CLASSIC = 2**31  # bytes; beyond 4 GB a file must be a BigTIFF
 
 @dataclass(frozen=True)
 class _Pixels:
-    """A file's first image. It holds no open file, so that it can be sent to a cluster."""
+    """A file's first image, in a form that can be sent to a cluster."""
 
     path: Path
     shape: tuple[int, ...]
     dtype: np.dtype
+    chunks: tuple[int, ...]  # the smallest parts that can be read
+    byte_order: Any
+    offset: int | None  # of the pixels, if they are stored as one plain block
 
     @property
     def ndim(self) -> int:
         return len(self.shape)
 
+    @cached_property
+    def _decoded(self) -> zarr.Array:
+        tiff = tifffile.TiffFile(self.path)
+        weakref.finalize(self, tiff.close)
+        return zarr.open_array(tiff.series[0].aszarr(level=0), mode="r")
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
+        with _refusing_lost_pages():
+            return tifffile.imread(self.path, series=0).astype(dtype or self.dtype, copy=False)
+
     def __getitem__(self, index: Any) -> np.ndarray:
-        with tifffile.TiffFile(self.path) as tiff:
-            if tiff.series[0].dataoffset is not None:  # Not compressed, and perhaps one huge strip.
-                return np.array(tiff.series[0].asarray(out="memmap")[index], self.dtype)
-            with tiff.series[0].aszarr(level=0) as chunks:
-                return np.asarray(zarr.open_array(chunks, mode="r")[index], self.dtype)
+        if self.offset is None:
+            return np.asarray(self._decoded[index], self.dtype)
+        block = np.memmap(self.path, self.dtype.newbyteorder(self.byte_order), "r", self.offset, self.shape)
+        return np.array(block[index], self.dtype)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Pixels, astuple(self)
 
 
-def read_tiff(path: Path) -> tuple[da.Array, Frame]:
+def read_tiff(path: Path) -> tuple[Any, Frame]:
     """The finest level of the first image, not loaded, and its frame."""
     with _refusing_lost_pages(), tifffile.TiffFile(path) as tiff:
         series = tiff.series[0]
         if len(tiff.series) > 1 and tiff.series[1].shape == series.shape:
             warnings.warn(f"Only the first of the {len(tiff.series)} images in {path} is read.", stacklevel=1)
         page = series.keyframe
-        pixels = _Pixels(path.absolute(), series.shape, series.dtype.newbyteorder("="))
         planes = len(grey_shape(series.shape)) - 2
         labels = [{code: label for label, code in AXIS_CODES.items()}.get(code, "") for code in series.axes]
         labels = [*labels[:planes], "y", "x"]
@@ -80,9 +96,11 @@ def read_tiff(path: Path) -> tuple[da.Array, Frame]:
         segment = (page.tilelength, page.tilewidth) if page.is_tiled else (page.rowsperstrip, page.imagewidth)
         if series.dataoffset is not None:
             segment = 1, 1
+        native, chunks = series.dtype.newbyteorder("="), (*[1] * planes, *segment)
+        pixels = _Pixels(path.absolute(), series.shape, native, chunks, tiff.byteorder, series.dataoffset)
     scale, units = zip(*(sizes.get(label, (1, NO_UNIT)) for label in labels), strict=True)
     frame = Frame(scale, (), [_UNITS.get(unit, NO_UNIT) for unit in units], labels)
-    return in_chunks(pixels, (*[1] * planes, *segment)), frame
+    return pixels, frame
 
 
 @contextmanager
@@ -138,7 +156,8 @@ def write_tiff(
         axes, shape = axes.replace("A", "ZA"), (*shape[:-3], 1, *shape[-3:])
     metadata: dict[str, Any] = {"axes": axes}
     for size, _, unit, label in frame.axes():
-        if label in _SIZE_NAMES and (unit in _SYMBOLS and (unit != NO_UNIT or (size != 1 and label != "t"))):
+        calibrated = unit in _SYMBOLS if unit != NO_UNIT else size != 1 and label != "t"
+        if calibrated and label in _SIZE_NAMES:
             metadata |= {_SIZE_NAMES[label]: abs(size), f"{_SIZE_NAMES[label]}Unit": _SYMBOLS[unit]}
     if channels:
         metadata["Channel"] = {"Name": list(channels)}

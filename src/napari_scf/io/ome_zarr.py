@@ -9,7 +9,6 @@ import numpy as np
 import zarr
 
 from .. import disk
-from ..chunks import as_lazy
 from .formats import is_zarr
 from .frame import HEADING, NO_UNIT, Frame
 
@@ -20,11 +19,11 @@ _AXIS_TYPES = {"t": "time", "c": "channel", "z": "space", HEADING: "space", "y":
 _ORDER = list(_AXIS_TYPES)
 
 
-def read_zarr(path: Path) -> tuple[da.Array, Frame]:
+def read_zarr(path: Path) -> tuple[Any, Frame]:
     """The finest level, not loaded, and its frame."""
     node = zarr.open(path.absolute(), mode="r")
     if isinstance(node, zarr.Array):
-        return as_lazy(node), Frame()
+        return node, Frame()
     attributes: Any = node.attrs.get("ome", node.attrs)
     if "bioformats2raw.layout" in attributes:
         return read_zarr(path / "0")
@@ -32,7 +31,7 @@ def read_zarr(path: Path) -> tuple[da.Array, Frame]:
         raise ValueError(f"give the path of an image inside it: {', '.join(sorted(node)) or 'it has none'}")
     image = attributes["multiscales"][0]
     level = image["datasets"][0]
-    pixels = as_lazy(node[level["path"]])
+    pixels: Any = node[level["path"]]
     scale, translate = np.ones(pixels.ndim), np.zeros(pixels.ndim)
     for step in level.get("coordinateTransformations", []) + image.get("coordinateTransformations", []):
         factors = step.get("scale", 1)
