@@ -1,7 +1,7 @@
 """Estimate the walk's σ² and τ from example curves."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,14 +9,16 @@ from scipy.optimize import nnls
 
 from .. import checks
 from ..angles import to_angles, turn
+from ..detect.images import border_distance
 from ..detect.skeleton import Skeleton, skeletonize
 from .masks import aspect_of, checked_mask, require_labels
 
+PRUNING = 0.5  # Light, because a gap beside a junction leaves only a stub.
 _SCALES = np.array([2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64])  # px
 _LARGEST_TURN_VARIANCE = 0.35  # rad²; beyond it, turns are no longer small
 _FEWEST_TURNS = 8
 _STRAIGHTEST = 1e-6  # rad²/px
-_LONGEST_CURVES = 1e8  # px in all
+_LONGEST_CURVES = 2e7  # px in all
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,8 @@ class Parameters:
 class Tally:
     """What the fit needs to know of some curves. Tallies add, so that a large mask can be read in parts."""
 
-    turns: np.ndarray  # at each of the scales: their number, and the sum of their squares
+    # At each of the scales: the number of turns, and the sum of their sizes.
+    turns: np.ndarray = field(default_factory=lambda: np.zeros((2, len(_SCALES))))
     length: float = 0
     ends: int = 0
 
@@ -40,8 +43,9 @@ class Tally:
 
     def parameters(self) -> Parameters | None:
         """The best fit, or None if the curves are too short to show a turn."""
-        counts, squares = self.turns
-        variances = squares / np.maximum(counts, 1)
+        counts, sizes = self.turns
+        # From the mean size of a turn, which a few sharp corners sway less than they would its square.
+        variances = np.pi / 2 * (sizes / np.maximum(counts, 1)) ** 2
         usable = np.flatnonzero(counts > 0)
         if len(usable) == 0:
             return None
@@ -84,10 +88,12 @@ def fit_parameters(curves: Iterable[ArrayLike] | np.ndarray, spacing: ArrayLike 
         values = checked_mask(curves, "curves")
         require_labels(values, "curves")
         mask = values != 0
-        tally = tally_skeleton(skeletonize(mask), mask.shape, aspect)
+        tally = tally_skeleton(skeletonize(mask, PRUNING), mask.shape, aspect)
     else:
         lines = [line * aspect for line in _checked_curves(curves)]
-        tally = _tally(lines, ends=2 * sum((line[0] != line[-1]).any() for line in lines))
+        starts = np.cumsum([0, *map(len, lines)])[:-1]
+        ends = 2 * sum((line[0] != line[-1]).any() for line in lines)
+        tally = _tally(np.concatenate([np.empty((0, 2)), *lines]), starts, np.zeros(len(lines)), ends)
     fit = tally.parameters()
     if fit is None:
         raise ValueError("curves has nothing long enough to fit. Give curves of at least 20 px.")
@@ -96,14 +102,20 @@ def fit_parameters(curves: Iterable[ArrayLike] | np.ndarray, spacing: ArrayLike 
 
 def tally_skeleton(skeleton: Skeleton, shape: tuple[int, ...], aspect: np.ndarray) -> Tally:
     """The tally of the centre lines of a mask of this shape."""
-    margin = np.minimum(skeleton.pixels, np.subtract(shape, 1) - skeleton.pixels).min(axis=1)
-    ends = (skeleton.degrees == 1) & (margin > skeleton.radii + 1)
-    lines = []
-    for branch in skeleton.branches():
-        # Every third pixel, because a staircase is up to 8% longer than its line.
-        if len(branch) > 2:
-            lines.append(skeleton.pixels[np.append(branch[:-1:3], branch[-1])] * aspect)
-    return _tally(lines, int(ends.sum()))
+    tips = np.flatnonzero(skeleton.degrees == 1)
+    trails, counts = skeleton.trails(tips, 16)
+    inland = border_distance(skeleton.pixels[tips], shape) > skeleton.radii[tips] + 1
+    bumps = (skeleton.degrees[trails[:, -1]] > 2) & (counts < 2 * skeleton.radii[trails[:, -1]] + 1)
+
+    indices, starts = skeleton.joined_branches()
+    sizes = np.diff(starts, append=len(indices))
+    # Every third pixel, because a staircase is up to 8% longer than its line.
+    kept = (np.arange(len(indices)) - np.repeat(starts, sizes)) % 3 == 0
+    kept[starts + sizes - 1] = True
+    # Thinning bends a line for about one width from each tip and junction.
+    margins = 2 * skeleton.radii[indices[starts + sizes // 2]]
+    vertices = skeleton.pixels[indices[kept]] * aspect
+    return _tally(vertices, np.cumsum(kept)[starts] - 1, margins, (inland & ~bumps).sum())
 
 
 def _checked_curves(curves: Iterable[ArrayLike] | np.ndarray) -> list[np.ndarray]:
@@ -121,25 +133,26 @@ def _checked_curves(curves: Iterable[ArrayLike] | np.ndarray) -> list[np.ndarray
     return [line for line in lines if len(line) > 1]
 
 
-def _tally(lines: list[np.ndarray], ends: int) -> Tally:
+def _tally(vertices: np.ndarray, starts: np.ndarray, margins: np.ndarray, ends: int) -> Tally:
+    """The tally of lines laid end to end. Turns within a line's margin of either of its ends are left out."""
     turns = np.zeros((2, len(_SCALES)))
-    if not lines:
+    if len(starts) == 0:
         return Tally(turns)
-    # All lines are resampled at once, laid end to end with a step of no length between them.
-    vertices = np.concatenate(lines)
-    firsts = np.cumsum([0, *map(len, lines)])
     steps = np.linalg.norm(np.diff(vertices, axis=0), axis=1)
-    steps[firsts[1:-1] - 1] = 0
+    steps[starts[1:] - 1] = 0
     travelled = np.r_[0, np.cumsum(steps)]
-    if travelled[-1] > _LONGEST_CURVES:
-        raise ValueError(f"curves are {travelled[-1]:.3g} px long in all. Give at most {_LONGEST_CURVES:g} px.")
-    places = np.arange(0.5, travelled[-1])
-    owners = np.searchsorted(travelled[firsts[:-1]], places, "right")
+    length = float(travelled[-1])
+    if length > _LONGEST_CURVES:
+        raise ValueError(f"curves are {length:.3g} px long in all. Give at most {_LONGEST_CURVES:g} px.")
+    places, bounds = np.arange(0.5, length), np.append(travelled[starts], length)
+    lines = np.searchsorted(bounds, places, "right") - 1
+    room = np.where(places - bounds[lines] >= margins[lines], bounds[lines + 1] - places - margins[lines], 0)
     points = np.column_stack([np.interp(places, travelled, axis) for axis in (vertices - vertices[0]).T])
     sums = np.concatenate([np.zeros((1, 2)), np.cumsum(points, axis=0)])
     for index, scale in enumerate(_SCALES):
-        starts = np.flatnonzero(owners[: 1 - 3 * scale] == owners[3 * scale - 1 :])[::2]
-        blocks = np.diff(sums[starts + scale * np.arange(4)[:, None]], axis=0)
+        stride = max(scale // 3, 1)
+        firsts = np.flatnonzero(room > 3 * scale - 1)[::stride]
+        blocks = np.diff(sums[firsts + scale * np.arange(4)[:, None]], axis=0)
         angles = np.radians(turn(*to_angles(np.diff(blocks, axis=0))))
-        turns[:, index] = 2 * len(angles), 2 * np.sum(angles**2)
-    return Tally(turns, float(travelled[-1]), int(ends))
+        turns[:, index] = stride * len(angles), stride * np.abs(angles).sum()
+    return Tally(turns, length, int(ends))

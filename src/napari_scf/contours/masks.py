@@ -1,5 +1,6 @@
 """Checks of masks and of their pixel spacing."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ def checked_mask(mask: Any, name: str = "mask") -> np.ndarray:
     if np.ndim(mask) != 2:
         raise ValueError(f"{name} must be 2D, not of shape {np.shape(mask)}. Pick one plane or channel.")
     checks.require_memory(
-        _BYTES_PER_PIXEL * float(np.size(mask)),
+        _BYTES_PER_PIXEL * math.prod(np.shape(mask)),
         f"A {name} of shape {np.shape(mask)}",
         "Crop it, or give close_gaps a dask array.",
     )
@@ -24,7 +25,9 @@ def checked_mask(mask: Any, name: str = "mask") -> np.ndarray:
     if values.dtype.kind not in "buif":
         raise ValueError(f"{name} must hold booleans or numbers, not {values.dtype}.")
     if values.dtype.kind == "f" and not np.isfinite(values).all():
-        raise ValueError(f"{name} has NaN or infinity. Replace them with 0, as numpy.nan_to_num does for NaN.")
+        raise ValueError(
+            f"{name} has NaN or infinity. Replace them with 0, as numpy.nan_to_num does for NaN."
+        )
     return values
 
 

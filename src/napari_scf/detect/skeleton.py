@@ -58,12 +58,19 @@ class Skeleton:
 
     def branches(self) -> list[np.ndarray]:
         """The indices along each line between tips or junctions, and around each plain loop."""
-        indices, starts = _branches(self.neighbours, self.degrees)
+        indices, starts = self.joined_branches()
         return np.split(indices, starts[1:]) if len(starts) else []
 
+    def joined_branches(self) -> tuple[np.ndarray, np.ndarray]:
+        """The `branches` in one array, and where each starts in it."""
+        return _branches(self.neighbours, self.degrees)
 
-def skeletonize(mask: np.ndarray) -> Skeleton:
-    """Thin a 2D bool mask, and prune the spurs that a ragged outline leaves. Time is linear in area."""
+
+def skeletonize(mask: np.ndarray, pruning: float = 1) -> Skeleton:
+    """Thin a 2D bool mask, and prune the spurs that a ragged outline leaves. Time is linear in area.
+
+    `pruning` scales how far a branch must stick out to be kept.
+    """
     padded = np.zeros(np.add(mask.shape, 2), bool)
     padded[1:-1, 1:-1] = mask
     flat, width = padded.ravel(), padded.shape[1]
@@ -74,20 +81,20 @@ def skeletonize(mask: np.ndarray) -> Skeleton:
     pixels = np.column_stack(np.divmod(kept, width)) - 1
     skeleton = Skeleton(pixels, _radii(np.ascontiguousarray(mask), pixels), *_link(kept, around))
     for _ in range(2):  # Pruning a forked spur leaves its stem.
-        flat[kept[_spurs(skeleton)]] = False
+        flat[kept[_spurs(skeleton, pruning)]] = False
         alive = np.isin(kept, _thin(flat, kept[flat[kept]], around, _TIDY, 1), kind="table")
         kept = kept[alive]
         skeleton = Skeleton(skeleton.pixels[alive], skeleton.radii[alive], *_link(kept, around))
     return skeleton
 
 
-def _spurs(skeleton: Skeleton) -> np.ndarray:
+def _spurs(skeleton: Skeleton, pruning: float) -> np.ndarray:
     """The pixels of the branches that hardly stick out of the curve that they leave."""
     trails, counts = skeleton.trails(np.flatnonzero(skeleton.degrees == 1), _LONGEST_SPUR)
     tips, roots = trails[:, 0], trails[:, -1]
     length = np.linalg.norm(skeleton.pixels[tips] - skeleton.pixels[roots], axis=1)
     protrusion = length + skeleton.radii[tips] - skeleton.radii[roots]
-    short = (skeleton.degrees[roots] > 2) & (protrusion < 1 + 0.6 * skeleton.radii[roots])
+    short = (skeleton.degrees[roots] > 2) & (protrusion < pruning * (1 + 0.6 * skeleton.radii[roots]))
     return trails[short[:, None] & (np.arange(_LONGEST_SPUR) < counts[:, None] - 1)]
 
 
@@ -179,7 +186,7 @@ def _branches(neighbours: np.ndarray, degrees: np.ndarray) -> tuple[np.ndarray, 
     indices, starts = [0][:0], [0][:0]
     for loops in (False, True):
         for start in range(len(degrees)):
-            if (degrees[start] == 2) != loops:
+            if (degrees[start] == 2) != loops or seen[start]:
                 continue
             for k in range(degrees[start]):
                 previous, here = start, np.int64(neighbours[start, k])

@@ -7,6 +7,7 @@ from .draw import draw_bridges as draw_bridges
 from .draw import merged_labels as merged_labels
 from .draw import relabel as relabel
 from .field import bridge_field as bridge_field
+from .manual import bridge_between as bridge_between
 from .model import GapModel as GapModel
 from .model import estimate_model as estimate_model
 from .options import LABEL_MODES as LABEL_MODES
@@ -16,5 +17,4 @@ from .options import MIN_CONFIDENCE as MIN_CONFIDENCE
 from .pieces import count_pieces as count_pieces
 from .propose import propose_bridges as propose_bridges
 from .propose import reach as reach
-from .trace import bridge_between as bridge_between
 from .trace import trace_curves as trace_curves

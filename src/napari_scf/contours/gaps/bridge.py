@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -47,7 +48,9 @@ class Bridge:
         return replace(self, curve=self.curve + offset)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Bridge) and all(map(np.array_equal, vars(self).values(), vars(other).values()))
+        return isinstance(other, Bridge) and all(
+            map(np.array_equal, vars(self).values(), vars(other).values())
+        )
 
     def __hash__(self) -> int:
         return hash((*self.plane, *self.ends.ravel()))
@@ -71,3 +74,9 @@ class Repair:
 def ranked(bridges: Iterable[Bridge]) -> list[Bridge]:
     """The bridges, most confident first, in an order that does not depend on the one given."""
     return sorted(bridges, key=lambda bridge: (-bridge.confidence, *bridge.ends.ravel().tolist()))
+
+
+def label_pair(first: Any, second: Any) -> tuple[Any, Any]:
+    """Two of a mask's values, as ints unless they are fractions."""
+    first, second = (int(label) if label == int(label) else float(label) for label in (first, second))
+    return first, second

@@ -11,6 +11,8 @@ import numpy as np
 from numba import njit
 from scipy.spatial import KDTree
 
+from ...detect.skeleton import THICKEST
+
 _GRAIN = 64  # positions are multiples of 1/64 px
 _HALF = 0.500001  # so that rounding errors cannot tip a point on a pixel's edge either way
 _NUDGE = np.array([2.0**-11, 2.0**-17])  # breaks ties between equally near points
@@ -23,6 +25,11 @@ class Canvas:
     mask: np.ndarray
     aspect: np.ndarray
 
+    @classmethod
+    def of(cls, values: np.ndarray, aspect: np.ndarray) -> "Canvas":
+        """The foreground of an array of labels."""
+        return cls(np.ascontiguousarray(values != 0), aspect)
+
     def moved(self, positions: np.ndarray, offsets: np.ndarray) -> np.ndarray:
         """The positions at these offsets."""
         return positions + np.round(offsets / self.aspect * _GRAIN) / _GRAIN
@@ -30,13 +37,19 @@ class Canvas:
     def nearest(self, points: np.ndarray, positions: np.ndarray, count: int, reach: float) -> np.ndarray:
         """Indices of the `count` points nearest to each position, or ``len(points)`` beyond `reach`."""
         tree = KDTree(points * self.aspect, balanced_tree=False)
-        return tree.query(positions * self.aspect + _NUDGE, range(1, count + 1), distance_upper_bound=reach)[1]
+        return tree.query(positions * self.aspect + _NUDGE, range(1, count + 1), distance_upper_bound=reach)[
+            1
+        ]
 
     def run(self, positions: np.ndarray, steps: np.ndarray, limit: float, inside: bool) -> np.ndarray:
-        """How far each ray stays inside the mask, or outside it: at most `limit`, also if it leaves the image."""
+        """How far each ray stays inside the mask, or outside it. If it leaves the image, that is `limit`."""
         positions, steps = np.broadcast_arrays(positions, steps / self.aspect)
         flat = (np.array(values, float).reshape(-1, 2) for values in (positions, steps))
         return _run(self.mask, *flat, float(limit), inside).reshape(steps.shape[:-1])
+
+    def widths(self, pixels: np.ndarray) -> np.ndarray:
+        """The shortest of the mask's chords through each pixel, along the axes and the diagonals."""
+        return _widths(self.mask, pixels, self.aspect)
 
     def covers(self, positions: np.ndarray, offsets: np.ndarray) -> np.ndarray:
         """Whether the mask is set at each of the offsets, (n, ..., 2), from each of the n positions."""
@@ -50,7 +63,9 @@ class Canvas:
 
 
 @njit(cache=True, nogil=True)
-def _run(mask: np.ndarray, positions: np.ndarray, steps: np.ndarray, limit: float, inside: bool) -> np.ndarray:
+def _run(
+    mask: np.ndarray, positions: np.ndarray, steps: np.ndarray, limit: float, inside: bool
+) -> np.ndarray:
     lengths = np.full(len(positions), limit)
     for i in range(len(positions)):
         row, col = int(np.floor(positions[i, 0] + 0.5)), int(np.floor(positions[i, 1] + 0.5))
@@ -72,12 +87,35 @@ def _run(mask: np.ndarray, positions: np.ndarray, steps: np.ndarray, limit: floa
 
 
 @njit(cache=True, nogil=True)
-def _indices(positions: np.ndarray, offsets: np.ndarray, scale: np.ndarray, rows: int, cols: int) -> np.ndarray:
+def _widths(mask: np.ndarray, pixels: np.ndarray, aspect: np.ndarray) -> np.ndarray:
+    widths = np.full(len(pixels), 2.0 * THICKEST)
+    for i in range(len(pixels)):
+        for down, right in ((0, 1), (1, 0), (1, 1), (1, -1)):
+            length = step = np.sqrt((down * aspect[0]) ** 2 + (right * aspect[1]) ** 2)
+            for sign in (1, -1):
+                row, col = pixels[i, 0] + sign * down, pixels[i, 1] + sign * right
+                while 0 <= row < mask.shape[0] and 0 <= col < mask.shape[1] and mask[row, col]:
+                    row, col, length = row + sign * down, col + sign * right, length + step
+                    if length >= widths[i]:
+                        break
+            widths[i] = min(widths[i], length)
+    return widths
+
+
+@njit(cache=True, nogil=True)
+def nearest_pixel(position: float, offset: float, size: int) -> int:
+    """The index along one axis at an offset in pixels. The border extends outwards."""
+    whole = np.floor(position)
+    return min(max(int(whole + np.floor(position - whole + offset + _HALF)), 0), size - 1)
+
+
+@njit(cache=True, nogil=True)
+def _indices(
+    positions: np.ndarray, offsets: np.ndarray, scale: np.ndarray, rows: int, cols: int
+) -> np.ndarray:
     indices = np.empty(offsets.shape[:2], np.int64)
     for i in range(len(positions)):
-        top, left = int(np.floor(positions[i, 0])), int(np.floor(positions[i, 1]))
         for j in range(offsets.shape[1]):
-            row = top + int(np.floor(positions[i, 0] - top + offsets[i, j, 0] * scale[0] + _HALF))
-            col = left + int(np.floor(positions[i, 1] - left + offsets[i, j, 1] * scale[1] + _HALF))
-            indices[i, j] = min(max(row, 0), rows - 1) * cols + min(max(col, 0), cols - 1)
+            row = nearest_pixel(positions[i, 0], offsets[i, j, 0] * scale[0], rows)
+            indices[i, j] = row * cols + nearest_pixel(positions[i, 1], offsets[i, j, 1] * scale[1], cols)
     return indices

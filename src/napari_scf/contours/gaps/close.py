@@ -63,7 +63,9 @@ def close_gaps(
     if np.ndim(mask) > 2 or getattr(mask, "chunks", None) is not None:
         from .parts import close_gaps_by_parts  # It imports dask, which is slow.
 
-        return close_gaps_by_parts(mask, image, max_gap, min_confidence=min_confidence, progress=progress, **shared)
+        return close_gaps_by_parts(
+            mask, image, max_gap, min_confidence=min_confidence, progress=progress, **shared
+        )
     least = checks.number("min_confidence", min_confidence, high=1)
     proposed = propose_bridges(mask, image, max_gap, progress=progress, **shared)
     bridges = [bridge for bridge in proposed if bridge.confidence >= least]

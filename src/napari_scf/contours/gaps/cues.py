@@ -1,105 +1,140 @@
-"""What speaks for and against each candidate."""
+"""What speaks for and against each candidate. docs/gap-model.md explains the cues and their weights."""
 
 import numpy as np
+from scipy.special import expit
 
-from ...angles import to_angles, to_steps, turn
-from ...detect.skeleton import Skeleton
-from ..likelihood import likely_paths
-from .candidates import Candidates, walks
-from .canvas import Canvas
-from .ends import Ends, P
+from ...angles import to_steps
+from .candidates import Candidates
+from .ends import TRAIL
+from .graph import DEPTH
 from .guide import Guide, normals
 from .model import GapModel
-from .pieces import DEPTH, explore
+from .options import MAX_GAP
+from .scene import POINTS, Scene
 
-POINTS = 17  # on each path
+Cues = dict[str, np.ndarray]
+_USUAL = GapModel()
+
+# The log odds that each cue adds to a bridge.
+WEIGHTS = {
+    # What it joins
+    "to tip": 2.2,
+    "to corner": 0.96,
+    "to side": 0.7,
+    "to bridge": 1.4,
+    "to side, if gaps are long": -0.89,
+    "touching": 3.28,
+    # The walk
+    "bending": -1.0,
+    "spread": -0.86,
+    "log length": 1.29,
+    "length": -1.92,
+    "length, if wide": 0.28,
+    "length, if tips fade": -1.42,
+    "length, if gaps are long": 0.33,
+    "length, if ends are rare": 0.32,
+    # Each of its tips
+    "thin": -0.14,
+    "taper": 0.86,
+    "speck": 0.91,
+    "short": -0.2,
+    "stub, among specks": -1.2,
+    "broken": 0.29,
+    # The mask around it
+    "loop": -0.79,
+    "crowded": -1.82,
+    "alongside": -0.77,
+    # The image
+    "evidence": 0.58,
+    "evidence, to side": 1.31,
+    "evidence, by length": 1.23,
+    "ridge, by length": 0.54,
+    "flicker": -2.92,
+}
 
 
-def measure(canvas: Canvas, skeleton: Skeleton, ends: Ends, found: Candidates, model: GapModel, guide: Guide | None, original):
-    """Each candidate's path, width and cues."""
-    one, other = ends[found.first], ends[found.second]
-    paired = found.second >= 0
-    offsets = (found.targets - one.positions) * canvas.aspect
-    walk = walks(ends, found.first, found.second, offsets, model.sigma2)
-    paths = likely_paths(offsets, walk.leaving, walk.arriving, POINTS)
-    length = walk.length
-    if guide is not None:
-        paths, detour = guide.steer(one.positions, paths, length, model.sigma2)
-    far_width = np.where(paired, other.widths, 2 * skeleton.radii[found.nodes] - 0.5)
-    widths = np.where(paired, np.minimum(one.widths, far_width), np.minimum(one.widths, far_width + 1))
+def log_odds(cues: Cues) -> np.ndarray:
+    """The weighted sum of the cues."""
+    return np.sum([WEIGHTS[name] * cue for name, cue in cues.items()], axis=0)
 
-    order = np.argsort(found.first, kind="stable")
-    routes = np.empty(len(found))
-    routes[order] = explore(skeleton.neighbours, one.nodes[order], found.nodes[order])[1]
-    extents = explore(skeleton.neighbours, ends.nodes, ends.nodes)[0]
-    sideways = normals(paths)
-    covered = canvas.covers(one.positions, paths)
-    inner = np.abs(np.linspace(-1, 1, POINTS)) * length[:, None] / 2 < length[:, None] / 2 - 1.5
-    flank = sideways * (widths / 2 + 2)[:, None, None]
-    beside = canvas.covers(one.positions, paths + flank) | canvas.covers(one.positions, paths - flank)
-    flank = sideways * (widths / 2 + 5)[:, None, None]
-    beside2 = canvas.covers(one.positions, paths + flank) | canvas.covers(one.positions, paths - flank)
-    steps = offsets / np.maximum(np.linalg.norm(offsets, axis=1, keepdims=True), 1e-9)
-    distance = np.linalg.norm(offsets, axis=1)
-    clear = canvas.run(canvas.moved(one.positions, steps * 1.5), steps, length.max(initial=0), inside=False)
 
-    def both(values: np.ndarray) -> np.ndarray:
-        return np.where(paired, (values[found.first] + values[found.second]) / 2, values[found.first])
+def confidence(odds: np.ndarray, model: GapModel) -> np.ndarray:
+    """The chance that a bridge with these log odds is right.
 
-    def least(values: np.ndarray) -> np.ndarray:
-        return np.where(paired, np.minimum(values[found.first], values[found.second]), values[found.first])
+    Where specks abound, some of the pieces are false themselves, and so is the best bridge between them.
+    """
+    return (0.99 - 0.3 * model.specks) * expit(odds + 0.15)
 
-    ratio = np.log((far_width + 1) / (one.widths + 1))
-    chord = to_angles(offsets)
-    a, b = np.radians(turn(chord, one.angles)), np.radians(turn(chord, other.angles + 180)) * paired
-    cues = {
-        "base": np.ones(len(found)),
-        "bending": np.log1p(walk.bending / P["nu"]),
-        "spread": walk.log_spread,
-        "length": length / 20,
-        "loglength": np.log(length + 2),
-        "angles": np.abs(a) + np.abs(b),
-        "maxangle": np.maximum(a**2, b**2),
-        "mismatch": np.where(paired, np.abs(ratio), np.maximum(-ratio, 0)),
-        "thicker": np.where(paired, 0, np.maximum(ratio, 0)),
-        "thick": both(np.log((ends.widths + 1) / (model.width + 1))),
-        "thin": least(np.minimum(np.log((ends.widths + 1) / (model.width + 1)), 0)),
-        "width": both(np.log(ends.widths + 1)),
-        "taper": both(np.minimum(ends.tapers, 1.2)),
-        "stem": both(np.log(ends.stems)),
-        "minstem": least(np.log(ends.stems)),
-        "sd": both(np.log(ends.angle_sds)),
-        "piece": least(np.log(extents / DEPTH)),
-        "loose": least(extents) < DEPTH,
-        "bothloose": both(1.0 * (extents < DEPTH)),
-        "loop": routes < DEPTH,
-        "shortloop": np.minimum(np.log((routes + 1) / DEPTH), 0),
-        "detour": np.where(routes < DEPTH, np.minimum((length + widths + 2) / (routes + 1), 1), 0),
-        "covered": (covered & inner).mean(axis=1),
-        "crosses": clear < distance - 4,
-        "beside": (beside & inner).mean(axis=1),
-        "beside2": (beside2 & inner).mean(axis=1),
-        "broken": np.full(len(found), np.log(model.broken / (1 - model.broken))),
-        "tau": np.full(len(found), np.log(np.clip(model.tau, 20, 1000) / 100)),
-        "sigma": np.full(len(found), np.log(model.sigma2 + 0.001) + 5),
-        "fork": ~paired & ~canvas.read(original, skeleton.pixels[found.nodes], np.zeros((len(found), 1, 2)))[:, 0],
+
+def cues_of_ends(scene: Scene, found: Candidates, ways_round: np.ndarray) -> Cues:
+    """The cues that need no path."""
+    ends, model, walks = scene.ends, scene.model, scene.walks(found)
+    to_tip, to_side = scene.to_tip(found), found.second < 0
+    length = walks.length / (0.4 * max(scene.max_gap, MAX_GAP))  # Whoever allows longer gaps expects them.
+    long_gaps = np.log(model.gap / _USUAL.gap)
+    stubs = np.log(12 / np.clip(ends.heights, 1, 12))
+    of_each_tip = {
+        "thin": np.maximum(np.log((model.width + 1) / (ends.widths + 1)), 0),
+        "taper": 0.9 - np.minimum(ends.tapers, 1.1),
+        "speck": np.maximum(np.log(10 / ends.sizes), 0),
+        "stub, among specks": stubs * (model.specks - _USUAL.specks),
+        "broken": np.full(len(ends), np.log(model.broken / _USUAL.broken)),
+        "short": np.log(TRAIL / ends.sizes),
     }
-    if guide is not None:
-        floors = guide.floors(one.positions)
-        evidence = guide.evidence(one.positions, floors, paths)
-        flank = sideways * (widths / 2 + 2.5)[:, None, None]
-        left, right = (guide.evidence(one.positions, floors, paths + side * flank) for side in (1, -1))
-        mean = evidence[:, 1:-1].mean(axis=1)
-        cues |= {
-            "g_base": np.full(len(found), 1 / (1 + 5 * model.shading.noise)),
-            "g_mean": mean,
-            "g_sum": mean * length / 20,
-            "g_low": np.sort(evidence, axis=1)[:, :4].mean(axis=1),
-            "g_ridge": (evidence - np.maximum(left, right)).mean(axis=1),
-            "g_ridge2": (evidence - (left + right) / 2).mean(axis=1),
-            "g_ridgesum": (evidence - (left + right) / 2).mean(axis=1) * length / 20,
-            "g_detour": np.log1p(detour),
-            "g_len": np.log(length + 2) / (1 + 5 * model.shading.noise),
-            "g_bend": cues["bending"] / (1 + 5 * model.shading.noise),
-        }
-    return paths, widths, cues
+    return {name: cue[found.first] + to_tip * cue[found.second] for name, cue in of_each_tip.items()} | {
+        "to tip": to_tip,
+        "to corner": ~to_tip & ~to_side,
+        "to side": to_side,
+        "to bridge": scene.to_bridge(found) & ~to_tip,
+        "to side, if gaps are long": to_side * long_gaps,
+        "touching": to_side / (walks.length + 1),
+        "bending": np.log1p(walks.bending / 4),
+        "spread": walks.log_spread,
+        "log length": np.log(walks.length + 2),
+        "length": length,
+        "length, if wide": length * np.log((scene.widths(found) + 1) / 4),
+        "length, if tips fade": length * model.fade,
+        "length, if gaps are long": length * long_gaps,
+        "length, if ends are rare": length * np.log(np.clip(model.tau, 20, 1000) / _USUAL.tau),
+        "loop": np.log((DEPTH + 1) / (ways_round + 1)),
+    }
+
+
+def cues_of_paths(scene: Scene, found: Candidates) -> Cues:
+    """The cues from the mask and the image along each path."""
+    canvas, starts, paths = scene.lines.canvas, scene.ends.positions[found.first], scene.paths(found)
+    flanks = normals(paths) * (scene.widths(found) / 2 + 2.75)[:, None, None]
+    lanes = np.stack([paths, paths + flanks, paths - flanks], axis=1)
+    covered = canvas.covers(starts, lanes)
+    inner = (1 - np.abs(np.linspace(-1, 1, POINTS))) * np.linalg.norm(found.offsets, axis=1)[:, None] > 3
+    cues = {"crowded": (covered.any(axis=1) & inner).mean(axis=1), "alongside": _alongside(scene, found)}
+    return cues | _cues_of_image(scene.guide, found, starts, lanes, covered[:, 0]) if scene.guide else cues
+
+
+def _alongside(scene: Scene, found: Candidates) -> np.ndarray:
+    """From 0 to 1, how surely the curve where a candidate arrives runs beside the one that it leaves."""
+    tips = scene.ends[found.first]
+    ahead = to_steps(tips.angles)
+    left = to_steps(tips.angles + 90)
+    aside = (found.offsets * left).sum(axis=1)
+    across = (aside[:, None] + np.array([-1, 0, 1]))[:, :, None, None] * left[:, None, None]
+    back = np.arange(2, 20, 3)[:, None] * ahead[:, None, None]
+    parallel = scene.lines.canvas.covers(tips.positions, across - back).any(axis=1).mean(axis=1)
+    return parallel**2 * (np.abs(aside) > tips.widths / 2 + 1.8) * (tips.stems >= 10)
+
+
+def _cues_of_image(
+    guide: Guide, found: Candidates, starts: np.ndarray, lanes: np.ndarray, covered: np.ndarray
+) -> Cues:
+    """`lanes` are each path and its two flanks, and `covered` is where the path is in the mask."""
+    on, left, right = np.moveaxis(guide.evidence(starts, lanes), 1, 0)
+    evidence = np.average(on, axis=1, weights=1.01 - covered)
+    length = np.linalg.norm(found.offsets, axis=1) / 20
+    cues = {
+        "evidence": evidence,
+        "evidence, to side": evidence * (found.second < 0),
+        "evidence, by length": evidence * length,
+        "ridge, by length": (on - (left + right) / 2).mean(axis=1) * length,
+        "flicker": np.abs(np.diff(on, axis=1)).mean(axis=1),
+    }
+    return {name: guide.shading.trust * cue for name, cue in cues.items()}

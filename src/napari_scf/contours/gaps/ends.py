@@ -1,4 +1,4 @@
-"""The tips of a mask's curves, with their headings and widths."""
+"""The places where a mask's curves may have been broken, with their headings and widths."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,24 +6,47 @@ from typing import Any
 import numpy as np
 
 from ...angles import to_angles, to_steps
-from ...detect.skeleton import THICKEST, Skeleton
+from ...detect.images import border_distance
+from ...detect.skeleton import THICKEST, Skeleton, skeletonize
+from ..fit import PRUNING
 from .canvas import Canvas
+from .graph import corners, surroundings
 
-TRAIL = 40  # px of centre line that are read behind a tip
-P = dict(mem=1.0, hook=1.0, memw=0.5, sd0=0.05, sdn=1.0, sdw=0.3, floor=0.001, k=1.0, pos=0.7, posw=0.1, nu=4.0, tau=20.0, side_sd=100.)
+TRAIL = 40  # pixels of centre line that are read behind an end
+_FURTHEST_TIP = 1.5 * THICKEST  # px from the centre line's last pixel
+_STRAIGHT = 0.92  # progress for each pixel travelled along a straight line's staircase
+
+
+@dataclass(frozen=True)
+class Lines:
+    """A mask, its centre lines, and the mask's width at each of their pixels."""
+
+    canvas: Canvas
+    skeleton: Skeleton
+    widths: np.ndarray
+
+    @classmethod
+    def of(cls, values: np.ndarray, aspect: np.ndarray, roughness: float = 0) -> "Lines":
+        """Thin an array of labels. The rougher its outline, the longer the spurs that are pruned."""
+        canvas = Canvas.of(values, aspect)
+        skeleton = skeletonize(canvas.mask, PRUNING + roughness)
+        return cls(canvas, skeleton, canvas.widths(skeleton.pixels))
 
 
 @dataclass(frozen=True)
 class Ends:
-    """One row for each end."""
+    """One row for each tip, and for each corner, which is what a fork leaves when it loses an arm."""
 
     nodes: np.ndarray  # its pixel's index in the skeleton
+    free: np.ndarray  # whether it is a tip
     positions: np.ndarray  # where the centre line leaves the mask
     angles: np.ndarray  # pointing into the gap
     angle_sds: np.ndarray
     widths: np.ndarray
     tapers: np.ndarray  # the width at the tip, over the width behind it
-    stems: np.ndarray  # length of the line behind it, as far as a junction
+    stems: np.ndarray  # pixels of line behind it, as far as a junction
+    sizes: np.ndarray  # pixels of line behind it in all
+    heights: np.ndarray  # how far it sticks out of the curve at that junction
 
     def __len__(self) -> int:
         return len(self.nodes)
@@ -32,48 +55,82 @@ class Ends:
         return Ends(*(values[index] for values in vars(self).values()))
 
 
-def find_ends(canvas: Canvas, skeleton: Skeleton, sigma2: float) -> Ends:
-    """Every free end, in raster order. A dot has two, which face opposite ways."""
-    nodes = np.repeat(np.arange(len(skeleton.degrees)), np.maximum(2 - skeleton.degrees, 0))
-    trails, counts = skeleton.trails(nodes, TRAIL)
-    pixels = skeleton.pixels[nodes].astype(float)
-    points = (skeleton.pixels[trails] - pixels[:, None]) * canvas.aspect
-    behind = np.arange(TRAIL)
-    valid = behind < counts[:, None]
-    radius = (skeleton.radii[trails] * valid)[:, :12].sum(axis=1) / np.minimum(counts, 12)
+def find_ends(lines: Lines, sigma2: float) -> Ends:
+    """Every end, in raster order. A dot has two, which face opposite ways."""
+    canvas, skeleton = lines.canvas, lines.skeleton
+    points = skeleton.pixels * canvas.aspect
+    bent = corners(skeleton.neighbours, points, lines.widths)
+    nodes = np.repeat(np.arange(len(points)), np.maximum(2 - skeleton.degrees, bent))
+    trails, behind, beyond = surroundings(skeleton.neighbours, points, nodes, TRAIL)
+    real, across = behind >= 0, lines.widths[trails]
+    stems, sizes = (real & ~beyond).sum(axis=1), real.sum(axis=1)
+    nearness = np.exp(-behind / 8) * np.minimum(behind + 1, 3) * np.where(beyond, 0.1, 1)
+    widths, tip_widths = _mean(across, across * nearness), _mean(across, real * np.exp(-behind / 1.5))
 
-    # A line through the trail. Its first pixels, which may hook into a corner of the tip, count for
-    # little, and the rest are forgotten sooner the more the curves bend.
-    memory = P["mem"] * (1 / (sigma2 + P["floor"])) ** (1 / 3) + P["memw"] * radius
-    weights = valid * np.exp(-behind / memory[:, None])
-    weights *= np.minimum((behind + 1) / (P["hook"] * radius[:, None] + 1), 1) ** 2
-    weights /= weights.sum(axis=1, keepdims=True)
-    middle = (weights * behind).sum(axis=1)
-    centred = behind - middle[:, None]
-    centre = (weights[..., None] * points).sum(axis=1)
-    angles = to_angles(-((weights * centred)[..., None] * points).sum(axis=1))
-    angles[counts == 1] = np.where(np.diff(nodes, prepend=-1) == 0, 180, 0)[counts == 1]
-    steps = to_steps(angles)
-    span = np.sqrt(12 * (weights * centred**2).sum(axis=1))
-    noise = (P["sdn"] + P["sdw"] * radius) / (span + 0.3)
-    angle_sds = np.degrees(np.sqrt(P["sd0"] ** 2 + noise**2 + sigma2 * middle * P["k"]))
+    # Thin parts of the trail, such as a hook into a corner of the tip, count for little.
+    weights = real * np.minimum(across, 1.5 * widths[:, None]) ** 3
+    centres, angles, angle_sds = _headings(
+        points[trails] - points[nodes, None], behind, weights, widths, sigma2
+    )
+    dots = np.flatnonzero(sizes == 1)
+    angles[dots] = _towards_neighbours(lines, nodes[dots]) + 180 * (np.arange(len(dots)) % 2)
 
-    # The tip is where that line leaves the mask, or where the last pixel's own ray does.
-    on_line = centre - (centre * steps).sum(axis=1, keepdims=True) * steps
-    on_line *= canvas.covers(pixels, on_line[:, None])
-    starts = canvas.moved(pixels, on_line)
-    ahead = canvas.run(starts, steps, 2 * THICKEST, inside=True)
+    # The tip is where the fitted line leaves the mask, or where the last pixel's own ray does.
+    pixels, steps = skeleton.pixels[nodes].astype(float), to_steps(angles)
+    sideways = centres - (centres * steps).sum(axis=1, keepdims=True) * steps
+    starts = canvas.moved(pixels, sideways * canvas.covers(pixels, sideways[:, None]))
+    ahead = canvas.run(starts, steps, _FURTHEST_TIP, inside=True)
     positions = canvas.moved(starts, steps * ahead[:, None])
 
-    across = sum(
-        canvas.run(skeleton.pixels[trails[:, :16]], to_steps(angles + side)[:, None], THICKEST, inside=True)
-        for side in (90, -90)
+    roots = trails[np.arange(len(nodes)), stems - 1]
+    heights = (
+        np.linalg.norm(points[nodes] - points[roots], axis=1) + skeleton.radii[nodes] - skeleton.radii[roots]
     )
-    across = np.minimum(across, 2 * skeleton.radii[trails[:, :16]] * canvas.aspect.max() + 1)
-    widths = (across * valid[:, :16]).sum(axis=1) / np.minimum(counts, 16)
-    tapers = across[:, :3].mean(axis=1) / widths
-    ends = Ends(nodes, positions, angles, angle_sds, widths, tapers, counts)
+    heights[stems == sizes] = np.inf
 
+    # A stub's trail lies mostly inside the curve that it leaves, so it is measured across its face.
+    inside = canvas.moved(positions, -steps * (0.5 + widths[:, None] / 4))
+    faces = sum(canvas.run(inside, to_steps(angles + side), THICKEST, inside=True) for side in (90, -90))
+    stubs = (stems < sizes) & (stems < widths + 8)
+    tapers = tip_widths / widths
+    widths = np.where(stubs, np.minimum(widths, np.maximum(faces, tip_widths)), widths)
+
+    free = skeleton.degrees[nodes] < 2
+    ends = Ends(nodes, free, positions, angles, angle_sds, widths, tapers, stems, sizes, heights)
     # A curve that leaves the image does not end.
-    margin = np.minimum(pixels, np.subtract(canvas.mask.shape, 1) - pixels).min(axis=1)
-    return ends[(ahead < 2 * THICKEST) & (margin >= skeleton.radii[nodes] - 1)]
+    inland = border_distance(pixels, canvas.mask.shape) >= skeleton.radii[nodes] - 1
+    return ends[inland & (ahead < _FURTHEST_TIP)]
+
+
+def _mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return (values * weights).sum(axis=-1) / weights.sum(axis=-1)
+
+
+def _headings(
+    trails: np.ndarray, behind: np.ndarray, weights: np.ndarray, widths: np.ndarray, sigma2: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Fit a line to each trail of points: a point on it, its heading, and that heading's uncertainty."""
+    memories = 0.7 * sigma2 ** (-1 / 3) + 0.3 * widths  # The more the curves bend, the sooner it forgets.
+    weights = weights * np.exp(-behind / memories[:, None])
+    weights *= np.minimum((behind + 1) / (widths[:, None] / 8 + 1), 1) ** 2
+    lags = _mean(behind, weights)
+    along, axes = behind - lags[:, None], np.moveaxis(trails, -1, 0)
+    variances = _mean(along**2, weights)
+    centres = _mean(axes, weights)
+    slopes = _mean(axes * along, weights) / np.maximum(variances, 1e-9)
+    scatter = np.sqrt(
+        _mean((axes - centres[..., None] - slopes[..., None] * along) ** 2, weights).sum(axis=0)
+    )
+
+    noise = (0.7 + 0.08 * widths + 1.5 * np.maximum(scatter - 0.3, 0)) / (np.sqrt(12 * variances) + 0.3)
+    crooked = 1.4 * np.maximum(_STRAIGHT - np.hypot(*slopes), 0)
+    sds = np.sqrt(0.04**2 + noise**2 + crooked**2 + 0.4 * sigma2 * lags)
+    return centres.T, to_angles(-slopes.T), np.degrees(sds)
+
+
+def _towards_neighbours(lines: Lines, nodes: np.ndarray) -> np.ndarray:
+    """The heading from each of these pixels to the nearest other one, or 0 if there is none near."""
+    pixels = lines.skeleton.pixels
+    others = lines.canvas.nearest(pixels, pixels[nodes], 2, THICKEST)[:, 1]
+    others = np.where(others < len(pixels), others, nodes)
+    return to_angles((pixels[others] - pixels[nodes]) * lines.canvas.aspect)

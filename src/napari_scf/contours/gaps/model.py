@@ -1,5 +1,6 @@
 """Everything that closing gaps learns from the image as a whole."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -7,42 +8,62 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...detect.skeleton import skeletonize
 from ...tasks import Progress, ignore_progress
-from ..fit import Parameters, tally_skeleton
+from ..fit import Parameters, Tally, tally_skeleton
 from ..masks import aspect_of, checked_mask, require_labels
-from .candidates import end_to_end, walks
-from .canvas import Canvas
-from .ends import find_ends
+from .candidates import end_to_end
+from .ends import Lines, find_ends
 from .guide import Shading, background, brightness
 from .options import MAX_GAP, checked_shapes
+from .pieces import without_pinholes
 
 _WINDOW = 768  # px
-_ENOUGH = 40_000  # px of centre line
-_WITHOUT_CURVES = Parameters(sigma2=0.005, tau=MAX_GAP)
+_MOST_WINDOWS = 256
+_ENOUGH = 30_000  # px of centre line
+_BUMP = 4  # px of height
+_SHORTEST_STEM = 6  # px; a shorter one gives no heading
 
 
 @dataclass(frozen=True)
 class GapModel:
-    """Statistics of a mask's intact curves.
+    """Statistics of a mask. The defaults are what is assumed of one that has too few curves to tell.
 
     Attributes
     ----------
     sigma2, tau
         The walk's parameters, as `fit_parameters` finds them.
     width
-        The curves' median width.
-    broken
-        The share of ends that clearly face another. Where it is low, most ends really are ends.
+        The curves' mean width.
+    broken, gap
+        The share of tips that obviously face another, and the typical distance between those.
+    fade
+        Log of how much thinner than `width` the other tips are. Curves that fade out really end.
+    specks
+        The share of tips that belong to specks.
+    roughness
+        From 0 for a smooth outline to 2 for a ragged one.
     shading
         How the curves show in the image, or None if they do not.
     """
 
-    sigma2: float
-    tau: float
-    width: float
-    broken: float
+    sigma2: float = 0.005
+    tau: float = 100.0
+    width: float = 1.0
+    broken: float = 0.3
+    gap: float = 15.0
+    fade: float = 0.0
+    specks: float = 0.1
+    roughness: float = 0.0
     shading: Shading | None = None
+
+    @property
+    def wander(self) -> float:
+        """The σ² of a bridge. About half of a real curve's turning is a wiggle that does not add up."""
+        return _wander(self.sigma2)
+
+
+def _wander(sigma2: float) -> float:
+    return sigma2 / 2 + 0.0006
 
 
 def estimate_model(
@@ -57,53 +78,83 @@ def estimate_model(
     spacing, progress
         As for `close_gaps`.
     """
-    aspect = aspect_of(spacing)
+    aspect, usual = aspect_of(spacing), GapModel()
     mask, image = checked_shapes(mask, image)
-    tallies, widths, shades, facing, seen = [], [], [], [], 0
+    tally, fit, parts = Tally(), Parameters(usual.sigma2, usual.tau), defaultdict(list)
     for done, window in _windows(mask.shape):
-        progress(max(done, seen / _ENOUGH))
+        progress(max(done, tally.length / _ENOUGH))
         values = checked_mask(mask[window])
         require_labels(values)
-        if not values.any():
+        if values.all() or not values.any():
             continue
-        canvas = Canvas(np.ascontiguousarray(values != 0), aspect)
-        skeleton = skeletonize(canvas.mask)
-        if len(skeleton.pixels) == 0:
-            continue
-        tallies.append(tally_skeleton(skeleton, values.shape, aspect))
-        widths.append(2 * skeleton.radii - 1)
-        sigma2 = (tallies[-1].parameters() or _WITHOUT_CURVES).sigma2
-        ends = find_ends(canvas, skeleton, sigma2)
-        pairs = end_to_end(canvas, ends, sigma2, MAX_GAP)
-        offsets = (pairs.targets - ends.positions[pairs.first]) * aspect
-        walk = walks(ends, pairs.first, pairs.second, offsets, sigma2)
-        clear = pairs[walk.bending + 2 * walk.log_spread < 6]
-        facing.append(np.isin(np.arange(len(ends)), [clear.first, clear.second]))
-        if image is not None:
-            grey, on = brightness(image[window]), skeleton.pixels[::8]
-            floors, spreads = background(canvas, grey, on)
-            shades.append([grey[tuple(on.T)] - floors, spreads])
-        seen += len(skeleton.pixels)
-        if seen >= _ENOUGH:
+        lines = Lines.of(without_pinholes(values), aspect)
+        tally += tally_skeleton(lines.skeleton, values.shape, aspect)
+        fit = tally.parameters() or fit
+        grey = None if image is None else brightness(image[window])
+        for name, samples in _measure(lines, grey, _wander(fit.sigma2)).items():
+            parts[name].append(samples)
+        if tally.length >= _ENOUGH:
             break
-    if not tallies:
-        return GapModel(_WITHOUT_CURVES.sigma2, _WITHOUT_CURVES.tau, 1.0, 0.5)
-    fit = sum(tallies[1:], tallies[0]).parameters() or _WITHOUT_CURVES
-    faces = np.concatenate(facing)
-    contrast, spread = np.median(np.concatenate(shades, axis=1), axis=1) if shades else (0, 0)
+    seen = {name: np.concatenate(samples) for name, samples in parts.items()}
+    if not len(seen.get("widths", ())):
+        return usual
+    width, faced = float(seen["widths"].mean()), np.isfinite(seen["gaps"])
+    bumps_per_100_px = 100 * seen["bumps"].sum() / (len(seen["widths"]) + 300)
     return GapModel(
         fit.sigma2,
         fit.tau,
-        float(np.concatenate(widths).mean()),
-        float((faces.sum() + 2) / (len(faces) + 4)),
-        Shading(float(contrast), float(spread / abs(contrast))) if contrast else None,
+        width,
+        broken=_mean(faced, usual.broken),
+        gap=float(np.exp(_mean(np.log(seen["gaps"][faced] + 2), np.log(usual.gap)))),
+        fade=_mean(np.log((width + 1) / (seen["tips"][~faced] + 1)), usual.fade),
+        specks=_mean(seen["specks"], usual.specks),
+        roughness=float(np.clip(bumps_per_100_px - 0.8, 0, 2)),
+        shading=None if image is None else _shading(seen["contrasts"], seen["spreads"], seen["traces"]),
     )
 
 
 def _windows(shape: tuple[int, ...]) -> Iterator[tuple[float, tuple[slice, ...]]]:
-    """Windows that cover the shape, in an order that spreads any first few, each with the share before it."""
+    """Windows of the shape, in an order that spreads any first few, each with the share before it."""
     counts = [-(-size // _WINDOW) for size in shape]
-    total = counts[0] * counts[1]
-    for done, index in enumerate(np.argsort(np.arange(total) * (5**0.5 - 1) / 2 % 1)):
-        cell = zip(divmod(int(index), counts[1]), shape, counts, strict=True)
-        yield done / total, tuple(slice(k * size // count, (k + 1) * size // count) for k, size, count in cell)
+    order = np.argsort(np.arange(counts[0] * counts[1]) * (5**0.5 - 1) / 2 % 1)[:_MOST_WINDOWS]
+    for done, index in enumerate(order.tolist()):
+        cell = zip(divmod(index, counts[1]), shape, counts, strict=True)
+        yield done / len(order), tuple(slice(k * size // n, (k + 1) * size // n) for k, size, n in cell)
+
+
+def _measure(lines: Lines, grey: np.ndarray | None, sigma2: float) -> dict[str, np.ndarray]:
+    """Samples from one window."""
+    canvas, ends = lines.canvas, find_ends(lines, sigma2)
+    tips = ends[ends.free & (ends.stems >= _SHORTEST_STEM) & (ends.heights > _BUMP)]
+    pairs = end_to_end(canvas, tips, sigma2, MAX_GAP)
+    walks = pairs.walks(tips, sigma2)
+    obvious = (walks.bending < 4) & (walks.bending + 2 * walks.log_spread < 8)
+    pairs, gaps = pairs[obvious], np.full(len(tips), np.inf)
+    np.minimum.at(gaps, np.r_[pairs.first, pairs.second], np.tile(walks.length[obvious], 2))
+    samples = {
+        "widths": lines.widths,
+        "tips": tips.widths,
+        "gaps": gaps,
+        "specks": ends.sizes[ends.free] < _SHORTEST_STEM,
+        "bumps": ends.heights[lines.skeleton.degrees[ends.nodes] == 1] <= _BUMP,
+    }
+    if grey is None:
+        return samples
+    pixels, starts = lines.skeleton.pixels[::8], tips.positions[pairs.first]
+    floors, spreads = background(canvas, grey, pixels)
+    traces = canvas.read(grey, starts, pairs.offsets[:, None] / 2)[:, 0] - background(canvas, grey, starts)[0]
+    return samples | {"contrasts": grey[tuple(pixels.T)] - floors, "spreads": spreads, "traces": traces}
+
+
+def _mean(samples: np.ndarray, usual: float) -> float:
+    """The mean, as if four more samples had the usual value."""
+    return float((samples.sum() + 4 * usual) / (len(samples) + 4))
+
+
+def _shading(contrasts: np.ndarray, spreads: np.ndarray, traces: np.ndarray) -> Shading | None:
+    """From the curves' and the obvious gaps' brightness above the background, and its spread."""
+    contrast = float(np.median(contrasts))
+    if contrast == 0:
+        return None
+    noise = float(np.median(spreads)) / abs(contrast)
+    return Shading(contrast, noise, trust=min(3 * _mean(traces / contrast > 0.1, 0.5), 1))

@@ -6,7 +6,7 @@ import numpy as np
 
 MAX_GAP = 50.0  # px
 LONGEST_GAP = 1000  # px
-MIN_CONFIDENCE = 0.4
+MIN_CONFIDENCE = 0.35
 LABEL_MODES = ("keep", "merge", "equal")
 
 
@@ -14,8 +14,12 @@ def checked_shapes(mask: Any, image: Any) -> tuple[Any, Any]:
     """The mask and the image as arrays that match. Lazy ones are not read."""
     mask, image = (x if x is None or hasattr(x, "shape") else np.asarray(x) for x in (mask, image))
     if np.ndim(mask) != 2:
-        raise ValueError(f"mask must be a 2D array, not of shape {np.shape(mask)}. Pick one plane or channel.")
-    if image is not None and (image.shape[:2] != mask.shape or image.shape[2:] not in ((), (1,), (2,), (3,), (4,))):
+        raise ValueError(
+            f"mask must be a 2D array, not of shape {np.shape(mask)}. Pick one plane or channel."
+        )
+    if image is not None and (
+        image.shape[:2] != mask.shape or image.shape[2:] not in ((), (1,), (2,), (3,), (4,))
+    ):
         raise ValueError(
             f"image has shape {image.shape}, but mask has {mask.shape}. Give the picture that the mask "
             "was made from, grey or with its colours in the last axis."

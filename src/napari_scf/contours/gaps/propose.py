@@ -1,35 +1,42 @@
-"""Propose a bridge for every end that may have one."""
+"""Propose a bridge for every tip that may have one."""
 
 import math
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ... import checks
-from ...detect.skeleton import REACH, skeletonize
+from ...detect.skeleton import REACH, THICKEST
 from ...tasks import Progress, ignore_progress, part
 from ..masks import aspect_of, checked_mask
-from .bridge import KINDS, Bridge, ranked
-from .candidates import end_to_end, end_to_side
+from .bridge import KINDS, Bridge, label_pair, ranked
+from .candidates import LOOK_AHEAD, Candidates, end_to_end, end_to_side
 from .canvas import Canvas
-from .cues import measure
+from .cues import confidence, cues_of_ends, cues_of_paths, log_odds
 from .draw import draw_bridges
-from .ends import P, find_ends
+from .ends import Lines, find_ends
+from .graph import DEPTH
 from .guide import Guide, brightness
 from .model import GapModel, estimate_model
-from .odds import choose, weigh
-from .options import LABEL_MODES, LONGEST_GAP, MAX_GAP, checked_shapes
-from .pieces import DEPTH
+from .options import LABEL_MODES, LONGEST_GAP, MAX_GAP, MIN_CONFIDENCE, checked_shapes
+from .pairing import beliefs, winners
+from .pieces import PINHOLE, without_pinholes
+from .scene import POINTS, Scene
 
-# Each pass draws the bridges that it is this sure of, and the next sees them as part of the mask.
-PASSES = [0.75, 0.5, 0.05]
-LOG: Any = None
+# The least confidence in each pass. The second sees the bridges of the first as part of the mask, so
+# it finds the forks that meet them, and the next link of each chain.
+_PASSES = (MIN_CONFIDENCE, 0.1)
+_HOPELESS = -6  # log odds that no image makes up for
+_BATCH = 8192  # paths at a time
 
 
-def reach(max_gap: float = MAX_GAP, spacing: ArrayLike = (1, 1)) -> int:
+def reach(max_gap: float = MAX_GAP) -> int:
     """Given the model, a bridge depends only on the pixels within this many of its first end."""
-    return math.ceil(len(PASSES) * (REACH + DEPTH + 4 * max_gap))
+    of_end = PINHOLE + REACH + DEPTH + 2 * THICKEST
+    # The choice looks at rivals of rivals four gaps away, whose partners are a fifth away.
+    of_pass = of_end + 5 * max(max_gap, LOOK_AHEAD + 1) + LOOK_AHEAD
+    painted = 1.5 * max_gap + THICKEST
+    return math.ceil(len(_PASSES) * of_pass + painted)
 
 
 def propose_bridges(
@@ -42,7 +49,7 @@ def propose_bridges(
     labels: str = LABEL_MODES[0],
     progress: Progress = ignore_progress,
 ) -> list[Bridge]:
-    """Every plausible bridge, doubtful ones included, the most confident first.
+    """Every bridge with a confidence of at least 0.1, the most confident first.
 
     The arguments are those of `close_gaps`, which draws the ones of at least its `min_confidence`.
     `model` is from `estimate_model`, and by default describes this mask and image.
@@ -54,33 +61,74 @@ def propose_bridges(
     values = checked_mask(mask)
     grey = None if image is None else brightness(image)
     model = model or estimate_model(values, grey, spacing=spacing, progress=part(progress, 0, 0.2))
-    original = Canvas(np.ascontiguousarray(values != 0), aspect)
-    guide = None if grey is None or model.shading is None else Guide(original, grey, model.shading)
+    if values.all() or not values.any():
+        return []
+    values = without_pinholes(values)
+    original = Canvas.of(values, aspect)
+    guide = Guide(original, grey, model.shading) if grey is not None and model.shading else None
     bridges: list[Bridge] = []
-    for number, least in enumerate(PASSES):
-        progress(0.2 + 0.8 * number / len(PASSES))
-        canvas = Canvas(np.ascontiguousarray(values != 0), aspect)
-        skeleton = skeletonize(canvas.mask)
-        ends = find_ends(canvas, skeleton, model.sigma2)
-        if len(ends) == 0:
-            break
-        found = end_to_end(canvas, ends, model.sigma2, max_gap) + end_to_side(canvas, skeleton, ends, model.sigma2, max_gap, guide)
-        joined = np.column_stack([values[tuple(skeleton.pixels[nodes].T)] for nodes in (ends.nodes[found.first], found.nodes)])
-        if equal:
-            found, joined = found[joined[:, 0] == joined[:, 1]], joined[joined[:, 0] == joined[:, 1]]
-        paths, widths, cues = measure(canvas, skeleton, ends, found, model, guide, original.mask)
-        cues["pass"] = np.full(len(found), min(number, 1))
-        confidences = weigh(found, cues, len(ends))
-        chosen = choose(found, confidences, len(ends))
-        if LOG is not None:
-            LOG.append((number, canvas.mask, ends, found, paths, widths, cues, confidences, chosen))
-        new = []
-        for i in chosen[confidences[chosen] >= least]:
-            curve = canvas.moved(ends.positions[found.first[i]], paths[i])
-            length = np.linalg.norm(np.diff(paths[i], axis=0), axis=1).sum()
-            kind = KINDS[0 if found.second[i] >= 0 else 1 + cues["fork"][i]]
-            new.append(Bridge(curve, round(float(length), 3), kind, float(confidences[i]), round(float(widths[i]), 3), tuple(joined[i].tolist())))
-        values = draw_bridges(values, new, spacing=spacing)
-        bridges += new
+    for number, least in enumerate(_PASSES):
+        share = part(part(progress, 0.2, 1), number / len(_PASSES), (number + 1) / len(_PASSES))
+        share(0)
+        painted = draw_bridges(values, bridges, spacing=spacing)
+        lines = Lines.of(painted, aspect, model.roughness)
+        scene = Scene(lines, find_ends(lines, model.wander), original, guide, model, max_gap)
+        found, odds = _weighed(scene, painted if equal else None, share)
+        chosen = _chosen(scene, found, odds, least)
+        bridges += _bridges(scene, found[chosen], confidence(odds[chosen], model), painted, bridges)
     progress(1.0)
     return ranked(bridges)
+
+
+def _weighed(scene: Scene, labels: np.ndarray | None, progress: Progress) -> tuple[Candidates, np.ndarray]:
+    """The candidates that stand a chance, and their log odds. With `labels`, only those within one label."""
+    walk = scene.ends, scene.model.wander, scene.max_gap
+    found = end_to_end(scene.lines.canvas, *walk) + end_to_side(scene.lines, *walk)
+    found = found[np.argsort(found.first, kind="stable")]
+    ways_round = scene.ways_round(found)
+    odds = log_odds(cues_of_ends(scene, found, ways_round))
+
+    near, far = np.moveaxis(scene.pixels(found), 1, 0)
+    # A bridge that is hardly shorter than the way round joins nothing.
+    direct = 1.5 * np.hypot(*(far - near)) + scene.ends.widths[found.first] + 3
+    kept = (odds > _HOPELESS) & ((ways_round > direct) | (ways_round == DEPTH)) & scene.original.mask[*near]
+    if labels is not None:
+        kept &= labels[*near] == labels[*far]
+    found, odds = found[kept], odds[kept]
+    for start in range(0, len(found), _BATCH):
+        progress(0.5 + start / len(found) / 2)
+        odds[start : start + _BATCH] += log_odds(cues_of_paths(scene, found[start : start + _BATCH]))
+    return found, odds
+
+
+def _chosen(scene: Scene, found: Candidates, odds: np.ndarray, least: float) -> np.ndarray:
+    """Indices of the candidates that win their ends, of those with at least this confidence."""
+    # The odds are those of lying near the true curve, which a bridge to a close neighbour does too.
+    # To tell partners apart they are sharpened, and the walk's bending counts once more.
+    sharpened = 2 * odds + 3 - np.log1p(scene.walks(found).bending / 4)
+    merits = beliefs(found.first, found.second, sharpened)
+    sure = np.flatnonzero(confidence(odds, scene.model) >= least)
+    return sure[winners(found.first[sure], found.second[sure], merits[sure])]
+
+
+def _bridges(
+    scene: Scene, found: Candidates, confidences: np.ndarray, labels: np.ndarray, earlier: list[Bridge]
+) -> list[Bridge]:
+    canvas, paths, forks = scene.lines.canvas, scene.paths(found), scene.to_bridge(found)
+    curves = canvas.moved(scene.ends.positions[found.first, None], paths)
+    if forks.any():  # A fork must not outlast the bridge that it meets when doubtful ones are dropped.
+        points = np.concatenate([bridge.curve for bridge in earlier])
+        met = canvas.nearest(points, curves[forks, -1], 1, np.inf)[:, 0] // POINTS
+        confidences[forks] = np.minimum(confidences[forks], [earlier[index].confidence for index in met])
+    columns = (
+        np.linalg.norm(np.diff(paths, axis=1), axis=2).sum(axis=1).round(3),
+        np.array(KINDS)[np.where(forks, 2, ~scene.to_tip(found))],
+        confidences.round(6),
+        scene.widths(found).round(3),
+        *labels[*scene.pixels(found)],
+    )
+    rows = zip(curves, *(column.tolist() for column in columns), strict=True)
+    return [
+        Bridge(curve, length, kind, chance, width, label_pair(near, far))
+        for curve, length, kind, chance, width, near, far in rows
+    ]

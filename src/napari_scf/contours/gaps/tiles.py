@@ -35,7 +35,7 @@ class Choices:
 
     @property
     def margin(self) -> int:
-        return reach(self.max_gap, self.spacing)
+        return reach(self.max_gap)
 
     def find(self, mask: Any, image: Any, **extras: Any) -> list[Bridge]:
         """The bridges to draw in one plane."""
