@@ -29,7 +29,6 @@ def report() -> None:
     for name in METHODS:
         if name != "matrix":  # It gives the fields of `transition`, and some of the cases are too large.
             print_errors(name, name)
-    print_errors("transition, Gaussian energy", scf.Transition(bending="gaussian"))
     for step in STEPS:
         print_errors(f"transition, r = {step:.2g}", scf.Transition(step))
 

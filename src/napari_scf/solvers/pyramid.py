@@ -76,14 +76,23 @@ class Pyramid(Isotropic):
         max=0.2,
     )
 
+    @property
+    def _steps(self) -> int:
+        return self.steps_per_level or steps_for(self.tolerance)
+
+    def short_steps(self, problem: Problem, rule: Rule) -> int:
+        """By default the whole first level, if a window round each source is less to step than the image."""
+        steps = super().short_steps(problem, rule)
+        sparse = len(problem.sources) * (2 * self._steps) ** 2 < math.prod(problem.shape)
+        return max(steps, self._steps) if self.moonwalk is None and sparse else steps
+
     def history(self, density: Density, done: int, problem: Problem, progress: Progress) -> Iterator[Density]:
-        steps = self.steps_per_level or steps_for(self.tolerance)
         while min(density.shape) >= 2 * NARROWEST:
             report = part(progress, 1 - 0.25**density.level, 1 - 0.25 ** (density.level + 1))
-            for step in range(done, steps):
+            for step in range(done, self._steps):
                 yield density
                 density.step()
-                report(step / steps)
+                report(step / self._steps)
             length = 2 * density.rule.length  # With Δx doubled too, the moves stay the same in cells.
             rule = replace(density.rule, length=length, turns=self.turns(problem, length, implicit=True))
             density, done = reduced(density, rule), 0

@@ -59,7 +59,7 @@ class Differences(Stepping):
         None,
         "Moonwalk steps",
         "Steps for which a place does not complete with itself. 0 turns that off. "
-        "Automatic is 10 for points, and more for blurred keypoints.",
+        "Automatic is at least 10, and more for blurred keypoints.",
         min=0,
         max=1000,
     )
