@@ -123,6 +123,7 @@ def test_each_mask_has_its_own_bridges(user):
         user.viewer.add_labels(broken_lines(rows), name=name)
         user.click("Find bridges")
     user.choose("Input", "One")
+    assert user.viewer.layers.selection.active.name == "Bridges"
     np.testing.assert_array_equal(user.applied().data, whole_lines((40,)))
 
 

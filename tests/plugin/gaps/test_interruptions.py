@@ -76,6 +76,15 @@ def test_changing_a_choice(user, held):
     assert user.verdicts == {}
 
 
+def test_turning_to_3d(user, held):
+    user.viewer.dims.ndisplay = 3
+    held.set()
+    user.settle()
+    user.type("Max gap (px)", "8")
+    user.viewer.dims.ndisplay = 2
+    user.until(lambda: user.verdicts == {})
+
+
 def test_closing_the_dock(user, held):
     jobs = user.dock.jobs
     user.viewer.window.remove_dock_widget(user.dock)

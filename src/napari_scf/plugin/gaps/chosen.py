@@ -91,6 +91,9 @@ class Chosen(QObject):
         self.source, self.reviewer = source, reviewer
         if reviewer:
             reviewer.source = source
+        selection = self._layers.selection
+        if self._reviewers.get(selection.active, reviewer) is not reviewer:
+            selection.active = reviewer.layer if reviewer else source  # Or other bridges would get the keys.
         if switched:
             self.switched.emit()
         self.changed.emit()

@@ -52,20 +52,25 @@ class Drawing:
 
     def __init__(self, layer: Shapes) -> None:
         self.layer = layer
+        self.behind = False  # The last `draw` had to wait.
         self._bridges: list[Bridge] = []
         self._shapes: list[bytes] = []
         self._verdicts: list[str] = []
         layer.current_edge_color, layer.current_edge_width = VERDICT_COLOURS[ADDED], 3  # for the path tools
 
-    def draw(self, review: Review, drawn: np.ndarray, threshold: float) -> None:
-        """Show the bridges at the indices `drawn`."""
+    def draw(self, review: Review, drawn: np.ndarray, threshold: float, ndisplay: int) -> None:
+        """Show the bridges at the indices `drawn`, in a viewer that displays `ndisplay` axes."""
         layer, bridges = self.layer, [review.bridges[index] for index in drawn]
-        layer.metadata[REVIEW] = review
+        layer.metadata[REVIEW], self.behind = review, False
         if bridges != self._bridges or self._shapes_now() != self._shapes:
             paths = list(map(vertices, bridges))
-            self._bridges, self._shapes = bridges, [_key(path) for path in paths]
-            if self._shapes_now() != self._shapes:
+            shapes = list(map(_key, paths))
+            if shapes != self._shapes_now():
+                if ndisplay > layer.ndim:  # napari fails to make 2D shapes while it shows 3D.
+                    self.behind = True
+                    return
                 layer.data = [(path, "path") for path in paths]
+            self._bridges, self._shapes = bridges, shapes
         for name, value in _looks(review, drawn, threshold).items():
             if bridges or name == "features":
                 setattr(layer, name, value)

@@ -71,11 +71,14 @@ class Reviewer(QObject):
         self._timer.start(POLL)
         if self.source is not None:
             move_layer(self.layer, Placement.of(self.source).layer_options())
+        moved = self._drawn_for != View.of(self.viewer)
         if self._reshaped or self._drawing.verdicts_edited:
             self._reshaped = False
             self.change(self._drawing.edits())
-        elif self._drawn_for != View.of(self.viewer):
-            self._draw() if len(self.review) > MOST_DRAWN else self._thicken()
+        elif self._drawing.behind or (moved and len(self.review) > MOST_DRAWN):
+            self._draw()
+        elif moved:
+            self._thicken()
 
     def show(self, review: Review) -> None:
         """Show another review, such as the one after a new search."""
@@ -142,7 +145,7 @@ class Reviewer(QObject):
             behind.append(self._replaced_by(changes))
             self.show(self.review.changed(changes))
             if (last := list(changes)[-1]) in self.review:
-                self._visit(last) if self._stepping else self.select(last)
+                (self._visit if self._stepping else self.select)(last)
 
     def _replaced_by(self, changes: Changes) -> Changes:
         return {bridge: old for bridge, new in changes.items() if (old := self.review.get(bridge)) != new}
@@ -158,7 +161,7 @@ class Reviewer(QObject):
         drawn = np.arange(len(self.review))
         if len(drawn) > MOST_DRAWN:
             drawn = drawn[in_sight(self.viewer, self.layer, self.review.bridges)][:MOST_DRAWN]
-        self._drawing.draw(self.review, drawn, self.threshold)
+        self._drawing.draw(self.review, drawn, self.threshold, self.viewer.dims.ndisplay)
         self._reshaped = False
         self._thicken()
 
