@@ -44,11 +44,8 @@ class Pyramid(Isotropic):
 
     Parameters
     ----------
-    speed : float
-        The paper's γ. The walk then has σ²/γ² and τγ.
-    moonwalk : int, optional
-        Steps for which a place does not complete with itself (equation 3.1). 0 turns that off.
-        The first level lasts at least this long.
+    speed, moonwalk
+        As for `Isotropic`. The first level lasts at least `moonwalk` steps.
     steps_per_level : int, optional
         The paper's c. By default it follows from `tolerance`.
     tolerance : float
