@@ -2,11 +2,15 @@
 
 import math
 from collections.abc import Collection
+from contextlib import suppress
 from numbers import Real
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import psutil
+
+CONTAINER_CAP = Path("/sys/fs/cgroup/memory.max")
 
 
 class TooLargeError(ValueError):
@@ -53,14 +57,21 @@ def finite_array(name: str, values: Any) -> np.ndarray:
     return array
 
 
-def require_memory(needed: float, task: str, advice: str) -> None:
-    """Refuse `task` if it needs more bytes than this process can still get."""
-    free = psutil.virtual_memory().available
+def free_memory() -> int:
+    """Bytes that this process can still get."""
+    free, process = [psutil.virtual_memory().available], psutil.Process()
     if hasattr(psutil, "RLIMIT_AS"):  # Batch schedulers cap the address space.
-        process = psutil.Process()
         cap = process.rlimit(psutil.RLIMIT_AS)[0]
         if cap != psutil.RLIM_INFINITY:
-            free = min(free, cap - process.memory_info().vms)
+            free.append(cap - process.memory_info().vms)
+    with suppress(OSError, ValueError):  # no container, or its cap is "max"
+        free.append(int(CONTAINER_CAP.read_text()) - process.memory_info().rss)
+    return min(free)
+
+
+def require_memory(needed: float, task: str, advice: str) -> None:
+    """Refuse `task` if it needs more memory than is free."""
+    free = free_memory()
     if needed > free:
         raise TooLargeError(
             f"{task} needs {needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is free. {advice}"

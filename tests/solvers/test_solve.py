@@ -5,6 +5,7 @@ import pytest
 
 import napari_scf as scf
 from benchmarks.measure import peak_memory
+from napari_scf import checks
 
 ENDS = scf.Keypoints([[32, 10], [32, 54]], [20, 160])
 
@@ -42,6 +43,15 @@ def test_a_bad_argument_is_named(name, value):
 def test_a_request_past_memory_is_refused_with_its_size_and_a_remedy():
     with pytest.raises(ValueError, match=r"needs [\d,.]+ GB.*volumes=False"):
         scf.solve(ENDS, (300_000, 300_000))
+
+
+def test_a_container_caps_the_memory(tmp_path, monkeypatch):
+    monkeypatch.setattr(checks, "CONTAINER_CAP", tmp_path / "memory.max")
+    checks.CONTAINER_CAP.write_text("max\n")
+    assert checks.free_memory() > 10**8
+    checks.CONTAINER_CAP.write_text("400000000\n")
+    with pytest.raises(ValueError, match="memory"):
+        scf.solve(ENDS, (1024, 1024))
 
 
 def test_memory_stays_near_what_is_returned():
