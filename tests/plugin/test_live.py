@@ -28,6 +28,7 @@ def test_keypoints_that_cannot_complete_get_a_plain_message(user):
         assert message in user.reads
         assert read_layer(layer) == keypoints
     assert not user.viewer.layers["Source"].data.any()
+    assert "Keypoints arrows" not in user.viewer.layers
 
 
 def test_without_live_it_waits_for_solve(user):
@@ -99,14 +100,12 @@ def test_closing_the_dock_stops_the_run_and_reopening_resumes_it(user, gate):
     user.settle()
     assert "Completion" not in user.viewer.layers
     gate.opened.set()
-    assert_shows(User(open_dock(user.viewer)), ENDS)
+    user = User(open_dock(user.viewer))
+    assert_shows(user, ENDS)
 
-
-def test_the_same_scene_opened_again_is_solved_again(user):
-    for _ in range(2):
-        user.viewer.layers.clear()
-        add_ends(user)
-        assert_shows(user, ENDS)
+    user.viewer.layers.clear()
+    add_ends(user)  # The same request as before, but its layers are gone.
+    assert_shows(user, ENDS)
 
 
 def test_two_docks_share_their_settings_and_layers(user, gate):

@@ -28,6 +28,12 @@ def test_a_stimulus_follows_its_controls_and_completes_from_its_pixels(user):
     assert len(read_layer(user.viewer.layers["Keypoints"])) > len(figure.keypoints)
     assert completion[*figure.middles.round().astype(int).T].min() > 15 * completion.mean()
 
+    user.type("Misalign (°)", "180")
+    faded = user.viewer.layers["Completion"]
+    assert faded.data.max() < faded.contrast_limits[1] / 100
+    user.click("Hold contrast")
+    assert faded.data.max() >= faded.contrast_limits[1]
+
 
 def test_a_closed_shape_is_found_in_clutter(user):
     user.unfold("Make a stimulus")

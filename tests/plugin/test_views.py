@@ -107,10 +107,12 @@ def test_a_stack_is_solved_plane_by_plane_and_keeps_its_slider(user):
     assert viewer.layers["Completion by heading"].get_value(viewer.dims.point[:2] + (36, 32), world=True) > 0
 
 
+@pytest.mark.filterwarnings("ignore:Inconsistent units")
 def test_theta_leaves_the_slider_of_another_layer_alone(user):
-    user.viewer.add_image(np.zeros((5, 8, 8)))
     add_ends(user)
     user.choose("Show", "Slider for θ")
+    user.viewer.add_labels(np.zeros((5, 8, 8), int))
+    user.until(lambda: user.viewer.dims.ndim == 4)
     user.viewer.dims.set_current_step((0, 1), (2, 4))
     user.settle()
     assert user.viewer.dims.nsteps[:2] == (36, 5)

@@ -54,7 +54,7 @@ class LiveFields(QObject):
         self._answered: Request | str | None = None
         self._inputs: tuple[Layer | None, ...] = None, None
         self._revision = 0
-        workspace.layers_changed.connect(self._revise)
+        workspace.layers_changed.connect(self._start_afresh)
 
     def steer(self, **choices: Any) -> None:
         """Set `look`, `live` or `barrier`."""
@@ -74,6 +74,8 @@ class LiveFields(QObject):
 
     def refresh(self) -> None:
         """Solve, if live and if anything has changed."""
+        if self._stage.make_way():
+            self.steer(look=self.look)
         request, shown = self._request(), shown_result(self.viewer)
         if self.workspace.image is not None:
             self.look = self.workspace.image.metadata.pop(LOOK, self.look)
@@ -97,7 +99,8 @@ class LiveFields(QObject):
         if self.look.view == "time" or not self.look.can_show(solved):
             self.look = Look(log=self.look.log)
         self._asked = self._answered = self._request()
-        self._show(solved, field_layer_data(solved, self.look), message)
+        beside = self._stage.beside_stacks(solved.placement, self.look)
+        self._show(solved, field_layer_data(solved, self.look, beside), message)
 
     def _submit(self, request: Request | str, known: Solved | None = None) -> None:
         self._asked, look = request, self.look
@@ -174,6 +177,10 @@ class LiveFields(QObject):
                 event.connect(self._revise)
             self._inputs = inputs
             self._revise()
+
+    def _start_afresh(self) -> None:
+        self.look = replace(self.look, held=False)
+        self._revise()
 
     def _revise(self) -> None:
         self._revision += 1

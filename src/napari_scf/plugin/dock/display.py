@@ -28,11 +28,17 @@ class Display(Part):
         channel = choice("Field", "The field that hue and arrows show.", {name: name for name in FIELD_NAMES})
         self._channel = form(self._look("channel", channel))
         follow = CheckBox(text="Live", tooltip="Solve again whenever a keypoint or a setting changes.")
+        hold = CheckBox(
+            text="Hold contrast",
+            tooltip="Keep the brightness scale, to see a contour weaken. Otherwise the best contours are "
+            "always made bright, however unlikely they are.",
+        )
         self.basics = form(
             (self._look("view", view), self._look("log", log)),
             self._channel,
             (
                 dock.bind(follow, lambda: live.live, lambda value: live.steer(live=value)),
+                self._look("held", hold),
                 buttons({"Solve": (live.solve, "Compute the fields now.")}),
             ),
         )

@@ -1,6 +1,7 @@
 """The stimulus generator: figures with illusory contours, redrawn as their controls move."""
 
 import inspect
+from dataclasses import replace
 from typing import Any
 
 from magicgui.widgets import CheckBox, FloatSpinBox, SpinBox
@@ -59,6 +60,8 @@ class Generator(Part):
         for controls in *self._controls.values(), self._flaws:
             for control in controls.values():
                 control.changed.connect(self._redraw)
+        for controls in self._controls.values():
+            controls["misalignment"].changed.connect(self._hold_contrast)
         self._inverted.changed.connect(self._redraw)
         self._figure.changed.connect(self._switch)
         self._switch()
@@ -71,6 +74,11 @@ class Generator(Part):
         self._image = None
         for name, panel in self._forms.items():
             panel.setVisible(name == self._figure.value)
+
+    def _hold_contrast(self) -> None:
+        """Or what is left of a misaligned contour would be made as bright as the aligned one."""
+        if self._image is self.workspace.image and not self.live.look.held:
+            self.live.steer(look=replace(self.live.look, held=True))
 
     def _redraw(self) -> None:
         if self._image is not None and self._image is self.workspace.image:

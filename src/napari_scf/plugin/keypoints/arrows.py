@@ -38,6 +38,9 @@ class Arrows:
 
     def draw(self, keypoints: Keypoints) -> None:
         """Draw these, which are all of the layer's."""
+        if len(keypoints) == 0:  # napari crashes on an empty 2D Vectors layer in its 3D view.
+            self.remove()
+            return
         both_ways = np.flatnonzero(keypoints.roles == "through")
         owners = np.r_[np.arange(len(keypoints)), both_ways]
         vectors = np.zeros((len(owners), 2, self._points.ndim))
@@ -62,7 +65,7 @@ class Arrows:
             layer.refresh(thumbnail=False, extent=False)
         else:
             layer.data = vectors
-        if len(colours) and not np.array_equal(layer.edge_color, colours):
+        if not np.array_equal(layer.edge_color, colours):
             layer.edge_color = colours
 
     def remove(self) -> None:

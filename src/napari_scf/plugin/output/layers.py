@@ -46,7 +46,8 @@ def field_layer_data(
         options = {"rgb": True, "blending": "translucent_no_depth", **placement.patch_options()}
         layers = [(pixels, _named("orientation hue") | options, "image")]
     elif look.view == "arrows":
-        layers = [_arrows(*arrow_field(chosen, look.channel, look.log), placement)]
+        arrows, angles, cell = arrow_field(chosen, look.channel, look.log)
+        layers = [_arrows(arrows, angles, cell, placement)] if len(arrows) else []  # See `Arrows.draw`.
     else:
         layers = [_channel(name, name, getattr(fields, name).sum(0), placement, look) for name in FIELD_NAMES]
         layers[-1][1].update(PAINTED)
@@ -96,7 +97,7 @@ def _arrows(arrows: np.ndarray, angles: np.ndarray, cell: int, placement: Placem
     vectors[:, 0], vectors[:, 1, -2:] = placement.to_layer(arrows[:, 0]), arrows[:, 1]
     options = _named("orientation arrows") | placement.layer_options()
     options |= {"ndim": vectors.shape[2], "vector_style": "arrow", "edge_width": cell / 14, "opacity": 1}
-    return vectors, options | {"edge_color": orientation_colours(angles) if len(angles) else "red"}, "vectors"
+    return vectors, options | {"edge_color": orientation_colours(angles)}, "vectors"
 
 
 def _coarser(placement: Placement, size: int) -> Placement:

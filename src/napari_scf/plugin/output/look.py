@@ -36,12 +36,15 @@ class Look:
         The one of `FIELD_NAMES` that hue and arrows show.
     grouped
         Whether cells are grouped 3×3, as in section 5.4 of Hu (2003).
+    held
+        Whether the contrast stays as it is, so that a weaker contour looks weaker.
     """
 
     view: str = "sums"
     log: bool = False
     channel: str = "completion"
     grouped: bool = False
+    held: bool = False
 
     @property
     def needs_volumes(self) -> bool:

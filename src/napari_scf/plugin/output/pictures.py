@@ -9,6 +9,7 @@ from skimage.measure import block_reduce
 from ...angles import plane_angles, to_steps
 from ...reproduce.arrows import log_lengths
 
+FAINTEST = 1e-30  # napari divides by the contrast range, in float32.
 SAMPLES = 2**16  # enough values to set the contrast by
 ARROW_CELLS = 40  # along the longer side
 MOST_ARROWS = 10_000
@@ -36,7 +37,7 @@ def full_brightness(field: np.ndarray, name: str) -> float:
         return 1.0
     values = np.sort(lit[:: 1 + lit.size // SAMPLES])
     mass = np.cumsum(values ** (1 / root), dtype=float)
-    return float(values[np.searchsorted(mass, share * mass[-1])])
+    return max(float(values[np.searchsorted(mass, share * mass[-1])]), FAINTEST)
 
 
 def scaled(field: np.ndarray, name: str, log: bool) -> tuple[np.ndarray, tuple[float, float]]:

@@ -1,5 +1,6 @@
 """Puts field layers into a viewer, and updates them in place."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ class Stage:
 
     def __init__(self, viewer: Viewer) -> None:
         self._viewer = viewer
+        self._look = Look()
         self._dimmed: tuple[Layer, float] | None = None
         viewer.dims.events.point.connect(self._label_heading)
 
@@ -29,7 +31,10 @@ class Stage:
         viewer, above, kept = self._viewer, image, []
         camera = viewer.scene.camera
         view = camera.center, camera.zoom
+        held, self._look = look == replace(self._look, held=True), look
         for data in layers:
+            if held:
+                data[1]["metadata"].pop(LIMITS, None)
             above = place_layer(viewer, data, above)
             kept.append(above)
         if unwanted := [layer for layer in _field_layers(viewer) if layer not in kept]:
@@ -44,8 +49,7 @@ class Stage:
         """Give a view with a slider of its own all the axes of other layers, so that it shares none."""
         if look.view in ("headings", "time"):
             dims = self._viewer.dims
-            ndim = max(x.ndim for x in self._viewer.layers if x.metadata.get(KIND) not in WITH_SLIDER)
-            for axis in range(-len(placement.scale) - 1, -ndim - 1, -1):
+            for axis in range(-len(placement.scale) - 1, -self._others_ndim() - 1, -1):
                 unit = dims.units[axis] if dims.units else "pixel"
                 start, stop, step = dims.range[axis]
                 # One slice as thick as the whole axis shows at every position of that slider.
@@ -53,6 +57,20 @@ class Stage:
                     dims.axis_labels[axis], unit, stop - start + step, (start + stop) / 2
                 )
         return placement
+
+    def make_way(self) -> bool:
+        """Remove the layers whose slider a newly added stack would share, and say if there were any."""
+        ndim = self._others_ndim()
+        sharing = [
+            layer for kind in WITH_SLIDER for layer in tagged(self._viewer, kind) if layer.ndim <= ndim
+        ]
+        for layer in sharing:
+            self._viewer.layers.remove(layer)
+        return bool(sharing)
+
+    def _others_ndim(self) -> int:
+        others = (layer for layer in self._viewer.layers if layer.metadata.get(KIND) not in WITH_SLIDER)
+        return max((layer.ndim for layer in others), default=2)
 
     def _label_heading(self) -> None:
         """Put the heading in the slider's label, since napari's own readout counts planes."""
@@ -85,7 +103,7 @@ def place_layer(viewer: Viewer, layer_data: LayerData, above: Layer | None) -> L
     layer.metadata.update({key: value for key, value in options["metadata"].items() if key != LIMITS})
     _set_data(viewer, layer, data)
     for name in "edge_width", "edge_color":
-        if name in options and len(data):
+        if name in options:
             setattr(layer, name, options[name])
     return layer
 
@@ -104,7 +122,7 @@ def blank_fields(viewer: Viewer) -> None:
         if isinstance(layer, Image):
             layer.data = np.full_like(layer.data, min(layer.contrast_limits[0], layer.data.min()))
         else:
-            layer.data = layer.data[:0]
+            viewer.layers.remove(layer)
 
 
 def _field_layers(viewer: Viewer) -> list[Layer]:
