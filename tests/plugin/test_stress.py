@@ -9,7 +9,7 @@ from pathlib import Path
 EDITS = 1000
 
 
-def test_rapid_edits_then_closing_in_mid_run_with_the_workqueue_layer():
+def test_launch_rapid_edits_then_closing_in_mid_run_with_the_workqueue_layer():
     environment = os.environ | {"NUMBA_THREADING_LAYER": "workqueue", "NAPARI_CONFIG": ""}
     command = [sys.executable, "-m", "tests.plugin.test_stress"]
     run = subprocess.run(
@@ -20,19 +20,22 @@ def test_rapid_edits_then_closing_in_mid_run_with_the_workqueue_layer():
 
 
 def storm():
-    import napari
     import numpy as np
     import psutil
     from qtpy.QtWidgets import QApplication
 
     from napari_scf import Fields, Keypoints
-    from napari_scf.plugin.app import open_dock
+    from napari_scf.plugin.app import open_dock, open_viewer
     from napari_scf.plugin.keypoints import read_layer
     from tests.plugin.scenes import ENDS, SHAPE, add_ends, assert_shows
     from tests.plugin.user import User
 
-    user, random = User(open_dock(napari.Viewer())), np.random.default_rng(0)
+    user, random = User(open_dock(open_viewer())), np.random.default_rng(0)
     viewer, workspace = user.viewer, user.dock.workspace
+    user.settle()
+    assert viewer.layers["Completion"].data.any()
+    assert user.dock.screen().geometry().contains(user.dock.window().geometry())
+    viewer.layers.clear()
     layer = add_ends(user)
     labels = viewer.add_labels(random.integers(0, 999, SHAPE))  # napari recolours it with parallel kernels.
     expected, memory = Keypoints(ENDS.positions, ENDS.angles), []
@@ -49,6 +52,9 @@ def storm():
             workspace.change(tau=random.uniform(10, 50))
         if edit % 10 == 0:
             QApplication.processEvents()
+        if edit % 500 == 125:
+            user.choose("Show", "θ as hue")  # Layers come and go.
+            user.choose("Show", "Sums over θ")
         if edit % 50 == 0:
             labels.new_colormap()
         if edit + 1 in (EDITS // 2, EDITS):

@@ -29,9 +29,11 @@ def open_viewer(paths: Sequence[str | Path] = ()) -> "Viewer":
     # What is loaded now lives to the end, so searching it for garbage only slows the start and each drag.
     gc.disable()
     import napari
+    from napari.utils.notifications import show_error
 
     viewer = napari.Viewer(title=PLUGIN, show=False)
-    window = open_dock(viewer).window()
+    dock = open_dock(viewer)
+    window = dock.window()
     gc.freeze()
     gc.enable()
     viewer.show()
@@ -39,7 +41,8 @@ def open_viewer(paths: Sequence[str | Path] = ()) -> "Viewer":
         window.setGeometry(screen)  # napari's size plus the dock's is more than a small screen has.
         window.showMaximized()
     for path in paths:
-        viewer.open(str(path), plugin=PLUGIN if Path(path).suffix.lower() == ".scf" else "napari")
+        with dock.jobs.explaining(lambda reason, path=path: show_error(f"Could not open {path}: {reason}")):
+            viewer.open(str(path), plugin=PLUGIN if Path(path).suffix.lower() == ".scf" else "napari")
     if not paths:
         viewer.open_sample(PLUGIN, FIRST_SAMPLE)
     return viewer

@@ -65,6 +65,11 @@ class Workspace(QObject):
         # Closures, because napari holds methods weakly, and this must live as long as the viewer.
         viewer.layers.events.inserted.connect(lambda event: self._welcome(event.value))
         viewer.layers.events.removed.connect(lambda event: self._forget(event.value))
+        # napari frees a removed layer's OpenGL objects in whichever context is current. If that is not
+        # the canvas's, the process crashes at a later repaint.
+        canvas = viewer.window._qt_viewer.canvas.native
+        for event in viewer.layers.events.removing, viewer.layers.events.begin_batch:
+            event.connect(lambda: canvas.makeCurrent())
         viewer.layers.selection.events.active.connect(lambda event: self._take_up(event.value))
 
     @property

@@ -71,7 +71,10 @@ class FieldsDock(Dock):
         was_open, self._open = self._open, self.parent() is not None
         if self._open:
             self._inputs.follow_image()
-            self.live.refresh() if was_open else self.live.resume()
+            if was_open:
+                self.live.refresh()
+            else:
+                self.live.resume()
 
     def _poll_soon(self) -> None:
         self._timer.start(0)
