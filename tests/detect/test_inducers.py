@@ -78,3 +78,8 @@ def test_hot_and_dead_pixels_do_not_hide_the_figure():
     figure, random = drawings.kanizsa(3), np.random.default_rng(0)
     image = np.where(random.random(figure.image.shape) < 0.01, 1 - figure.image, figure.image)
     assert contrast(image, figure.middles).min() >= 15
+
+
+def test_the_circle_vanishes_with_the_sticks_turned_aslant():
+    figure = drawings.ehrenstein(8, turned=45)
+    assert contrast(figure.image, figure.middles).max() < 1

@@ -40,3 +40,8 @@ def test_a_u_turn_gets_a_walk_that_can_take_it():
 )
 def test_keypoints_with_no_usual_gap(keypoints, tau):
     assert default_parameters(keypoints, SHAPE)[1] == pytest.approx(tau)
+
+
+def test_distant_clusters_do_not_stretch_tau():
+    stack = [[row, col] for col in (0, 300) for row in range(0, 80, 10)]
+    assert default_parameters(scf.Keypoints(stack, [0] * 8 + [180] * 8), SHAPE)[1] == pytest.approx(1.5 * 20)

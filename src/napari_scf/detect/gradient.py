@@ -1,5 +1,6 @@
 """A picture's gradient, at a scale and with thresholds that follow from its own blur and noise."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -70,10 +71,12 @@ def measure_gradient(
     best = _at_scale(grey, scale or finest)
     if scale:
         return best
-    scale = finest
-    while best.strong < clear * best.noise and (scale := scale * 2**0.5) <= min(*grey.shape, 512) / 64 + 1:
+    scale, coarsest = finest, min(*grey.shape, 512) / 64 + 1
+    while best.strong < clear * best.noise and scale < coarsest:
+        # No further than is needed, since smoothing rounds off small shapes.
+        scale *= float(np.clip(clear * best.noise / (best.strong or _FLAT), 1.15, 1.4))
         coarser = _at_scale(grey, scale)
-        if coarser.strong * best.noise > 1.1 * best.strong * coarser.noise:
+        if coarser.strong * best.noise > 1.05 * best.strong * coarser.noise:
             best = coarser
     if best.strong and (width := best.edge_width()) > 2.5 * best.scale:
         best = _at_scale(grey, width / 2)  # A wide edge's crest is too flat to follow at a fine scale.
@@ -111,4 +114,6 @@ def _at_scale(grey: np.ndarray, scale: float) -> Gradient:
     smooth = ndimage.gaussian_filter(grey, scale)
     vectors = slopes_of(smooth)
     magnitude, noise = np.hypot(*vectors), noise_level(vectors, scale)
-    return Gradient(smooth, vectors, magnitude, scale, noise, strongest(magnitude, SIGNIFICANT * noise))
+    margin = math.ceil(2 * scale)  # Mirroring at the border makes the noise stronger there.
+    strong = strongest(magnitude[margin:-margin, margin:-margin], SIGNIFICANT * noise)
+    return Gradient(smooth, vectors, magnitude, scale, noise, strong)

@@ -27,7 +27,7 @@ class _Lines(NamedTuple):
 
 
 def ridge_ends(grey: np.ndarray, scale: float | None, polarity: str, progress: Progress) -> Keypoints:
-    """Where lines stop. With "auto", they are the lines that stand out more, and any others apart from them."""
+    """Where lines stop. "auto" takes the polarity that stands out more, and the other if it lies apart."""
     scale = measure_gradient(grey, scale).scale
     signs = {"auto": (1, -1), "bright": (1,), "dark": (-1,)}[polarity]
     lines = []
@@ -35,7 +35,7 @@ def ridge_ends(grey: np.ndarray, scale: float | None, polarity: str, progress: P
         lines.append(_bright_lines(sign * grey, scale))
         progress(0.9 * len(lines) / len(signs))
     lines.sort(key=lambda found: -found.score)
-    if len(lines) > 1 and not _independent(*lines, scale):
+    if len(lines) > 1 and not _independent(lines[0], lines[1], scale):
         lines.pop()
     return joined(
         curve_ends(mask, height, shortest=_SHORTEST * scale, spur=5 * scale, slender=2, blur=scale)

@@ -12,8 +12,9 @@ ANGLE_SD = 3.0  # degrees
 TURN_VARIANCE = 0.06  # rad² gained across a typical gap, or a turn of about 14°
 
 _MOST_TURN_VARIANCE = 0.5
-_MOST_DEVIATIONS = 5  # that a typical gap's bend may take; a rarer one drowns in the rest of the field
+_MOST_DEVIATIONS = 6  # that a typical gap's bend may take; a rarer one drowns in the rest of the field
 _SHORTEST_GAP = 8.0  # px; below this the keypoints' own blur spans the gap
+_LONGEST_GAP = 1.5  # spacings; partners further apart than this line up by chance
 _BEND_SCALE = 0.3  # rad² of bending that count against a partner as much as e times the distance
 _CANDIDATES = 32  # nearest sinks among which a source picks its partner
 _SAMPLE = 2000  # sources looked at
@@ -26,8 +27,16 @@ def default_parameters(keypoints: Keypoints, shape: tuple[int, ...]) -> tuple[fl
     """
     sources, sinks = keypoints.states()
     gap, bend = _typical_gap(sources or sinks, sinks or sources) or (max(shape) / 4, 0.0)
-    gap = max(gap, _SHORTEST_GAP)
+    gap = max(min(gap, _LONGEST_GAP * _spacing(keypoints)), _SHORTEST_GAP)
     return float(np.clip(bend / _MOST_DEVIATIONS**2, TURN_VARIANCE, _MOST_TURN_VARIANCE)) / gap, gap
+
+
+def _spacing(keypoints: Keypoints) -> float:
+    """The usual distance from a place to the third nearest, which is infinite if there is none."""
+    places = keypoints.positions[np.unique(keypoints.places())]
+    if not len(places):
+        return np.inf
+    return float(np.median(KDTree(places).query(places[:: len(places) // _SAMPLE + 1], [4])[0]))
 
 
 def _typical_gap(sources: States, sinks: States) -> tuple[float, float] | None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..tangents import cross, dot, end_tangents, left_of, length, unit
-from .evidence import CONCAVE_WEIGHT, LONGEST_ARM, PARALLEL, Candidates, Evidence
+from .evidence import LONGEST_ARM, PARALLEL, Candidates, Evidence
 from .outlines import Outlines
 
 LEAST_TURN = np.radians(30)
@@ -48,7 +48,8 @@ def corners(evidence: Evidence, outlines: Outlines, visible: np.ndarray) -> list
     ]
     found = []
     for arm, seen, junction in zip(arms, runs_on, runs_on[::-1], strict=True):
-        weights = np.where((sine > 0) | junction, arm.straightness**2, CONCAVE_WEIGHT)
+        # A concave corner's edges lead into the shape's own body, where nothing hides them.
+        weights = np.where((sine > 0) | junction, arm.straightness**6, 0)
         good = sharp & arm.clear & (arm.span >= _SHORTEST_ARM) & ~seen
         found.append(Candidates(points, arm.direction, arm.slope, weights, np.zeros(len(index))).take(good))
     return found

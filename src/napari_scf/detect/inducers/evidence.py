@@ -10,7 +10,6 @@ from ..tangents import cross, dot, length, unit
 
 LONGEST_ARM = 96  # steps of an outline that give a direction
 PARALLEL = np.cos(np.radians(22))  # between the sides of a line
-CONCAVE_WEIGHT = 1e-8  # Surfaces are mostly convex, and so are the corners that they leave on others.
 _FAINTEST = 0.15  # share of the strongest edges' gradient that an arm needs
 
 

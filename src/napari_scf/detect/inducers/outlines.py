@@ -43,7 +43,7 @@ class Outlines:
 def level_lines(plane: np.ndarray, level: float, step: float, fewest: int) -> Outlines | None:
     """The curves of at least `fewest` steps on which `plane` equals `level`, if there are any."""
     tracer = contour_generator(z=plane, line_type=LineType.ChunkCombinedOffset)
-    (vertices,), (offsets,) = tracer.lines(level)
+    vertices, offsets = (chunks[0] for chunks in tracer.lines(level))
     if vertices is None:
         return None
     vertices = np.asarray(vertices)[:, ::-1]

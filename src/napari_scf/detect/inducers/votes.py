@@ -8,7 +8,7 @@ from ...keypoints import Keypoints
 from ..images import border_distance
 from ..tangents import dot, left_of, unit
 from .corners import LEAST_TURN
-from .evidence import CONCAVE_WEIGHT, Candidates, Evidence
+from .evidence import Candidates, Evidence
 
 _FULL_CONTRAST = 0.5  # share of the strongest edges' gradient
 _CORNER_QUORUM, _LINE_QUORUM = 0.15, 0.1  # shares of the levels that an edge crosses
@@ -28,7 +28,7 @@ def elect(found: Candidates, evidence: Evidence, interval: float) -> Keypoints:
         positions,
         to_angles(np.where(lines[:, None], left_of(elected.directions), elected.directions)),
         np.where(lines, "through", "end"),
-        np.maximum(shape, CONCAVE_WEIGHT) * contrast**2,
+        shape * contrast**2,
     )
 
 
