@@ -16,6 +16,7 @@ from .masks import aspect_of, checked_mask, require_labels
 PRUNING = 0.5  # Light, because a gap beside a junction leaves only a stub.
 _SCALES = np.array([2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64])  # px
 _LARGEST_TURN_VARIANCE = 0.35  # rad²; beyond it, turns are no longer small
+_STRIDE = 3.5  # px
 _FEWEST_TURNS = 8
 _STRAIGHTEST = 1e-6  # rad²/px
 _LONGEST_CURVES = 2e7  # px in all
@@ -108,14 +109,9 @@ def tally_skeleton(skeleton: Skeleton, shape: tuple[int, ...], aspect: np.ndarra
     bumps = (skeleton.degrees[trails[:, -1]] > 2) & (counts < 2 * skeleton.radii[trails[:, -1]] + 1)
 
     indices, starts = skeleton.joined_branches()
-    sizes = np.diff(starts, append=len(indices))
-    # Every third pixel, because a staircase is up to 8% longer than its line.
-    kept = (np.arange(len(indices)) - np.repeat(starts, sizes)) % 3 == 0
-    kept[starts + sizes - 1] = True
     # Thinning bends a line for about one width from each tip and junction.
-    margins = 2 * skeleton.radii[indices[starts + sizes // 2]]
-    vertices = skeleton.pixels[indices[kept]] * aspect
-    return _tally(vertices, np.cumsum(kept)[starts] - 1, margins, (inland & ~bumps).sum())
+    margins = 2 * skeleton.radii[indices[starts + np.diff(starts, append=len(indices)) // 2]]
+    return _tally(skeleton.pixels[indices] * aspect, starts, margins, (inland & ~bumps).sum())
 
 
 def _checked_curves(curves: Iterable[ArrayLike] | np.ndarray) -> list[np.ndarray]:
@@ -138,9 +134,11 @@ def _tally(vertices: np.ndarray, starts: np.ndarray, margins: np.ndarray, ends: 
     turns = np.zeros((2, len(_SCALES)))
     if len(starts) == 0:
         return Tally(turns)
-    steps = np.linalg.norm(np.diff(vertices, axis=0), axis=1)
-    steps[starts[1:] - 1] = 0
-    travelled = np.r_[0, np.cumsum(steps)]
+    # Vertices some pixels apart, because a staircase is longer than its line.
+    kept = np.diff(_travelled(vertices, starts) // _STRIDE, prepend=0) > 0
+    kept[starts] = kept[starts - 1] = True
+    vertices, starts = vertices[kept], np.cumsum(kept)[starts] - 1
+    travelled = _travelled(vertices, starts)
     length = float(travelled[-1])
     if length > _LONGEST_CURVES:
         raise ValueError(f"curves are {length:.3g} px long in all. Give at most {_LONGEST_CURVES:g} px.")
@@ -156,3 +154,10 @@ def _tally(vertices: np.ndarray, starts: np.ndarray, margins: np.ndarray, ends: 
         angles = np.radians(turn(*to_angles(np.diff(blocks, axis=0))))
         turns[:, index] = stride * len(angles), stride * np.abs(angles).sum()
     return Tally(turns, length, int(ends))
+
+
+def _travelled(vertices: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """The distance to each vertex along all the lines, with none between one line and the next."""
+    steps = np.linalg.norm(np.diff(vertices, axis=0, prepend=vertices[:1]), axis=1)
+    steps[starts] = 0
+    return np.cumsum(steps)

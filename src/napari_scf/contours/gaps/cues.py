@@ -18,38 +18,38 @@ _USUAL = GapModel()
 # The log odds that each cue adds to a bridge.
 WEIGHTS = {
     # What it joins
-    "to tip": 2.2,
-    "to corner": 0.96,
-    "to side": 0.7,
-    "to bridge": 1.4,
+    "to tip": 1.84,
+    "to corner": 0.66,
+    "to side": 0.36,
+    "to bridge": 1.38,
     "to side, if gaps are long": -0.89,
-    "touching": 3.28,
+    "touching": 3.67,
     # The walk
-    "bending": -1.0,
+    "bending": -0.94,
     "spread": -0.86,
-    "log length": 1.29,
-    "length": -1.92,
-    "length, if wide": 0.28,
-    "length, if tips fade": -1.42,
-    "length, if gaps are long": 0.33,
-    "length, if ends are rare": 0.32,
+    "log length": 1.37,
+    "length": -1.89,
+    "length, if wide": 0.3,
+    "length, if tips fade": -1.57,
+    "length, if gaps are long": 0.23,
+    "length, if ends are rare": 0.25,
     # Each of its tips
-    "thin": -0.14,
-    "taper": 0.86,
-    "speck": 0.91,
-    "short": -0.2,
-    "stub, among specks": -1.2,
-    "broken": 0.29,
+    "taper": 0.73,
+    "speck": 0.78,
+    "speck, by chance": -0.51,
+    "short": -0.17,
+    "stub, among specks": -1.03,
+    "broken": 0.17,
     # The mask around it
-    "loop": -0.79,
-    "crowded": -1.82,
-    "alongside": -0.77,
+    "loop": -0.88,
+    "crowded": -1.77,
+    "alongside": -0.82,
     # The image
-    "evidence": 0.58,
-    "evidence, to side": 1.31,
-    "evidence, by length": 1.23,
-    "ridge, by length": 0.54,
-    "flicker": -2.92,
+    "evidence": 0.85,
+    "evidence, to side": 1.05,
+    "evidence, by length": 1.17,
+    "ridge, by length": 0.64,
+    "flicker": -2.78,
 }
 
 
@@ -63,7 +63,7 @@ def confidence(odds: np.ndarray, model: GapModel) -> np.ndarray:
 
     Where specks abound, some of the pieces are false themselves, and so is the best bridge between them.
     """
-    return (0.99 - 0.3 * model.specks) * expit(odds + 0.15)
+    return (0.99 - 0.3 * model.specks) * expit(odds + 0.35 - 0.4 * model.specks)
 
 
 def cues_of_ends(scene: Scene, found: Candidates, ways_round: np.ndarray) -> Cues:
@@ -74,14 +74,14 @@ def cues_of_ends(scene: Scene, found: Candidates, ways_round: np.ndarray) -> Cue
     long_gaps = np.log(model.gap / _USUAL.gap)
     stubs = np.log(12 / np.clip(ends.heights, 1, 12))
     of_each_tip = {
-        "thin": np.maximum(np.log((model.width + 1) / (ends.widths + 1)), 0),
         "taper": 0.9 - np.minimum(ends.tapers, 1.1),
         "speck": np.maximum(np.log(10 / ends.sizes), 0),
         "stub, among specks": stubs * (model.specks - _USUAL.specks),
         "broken": np.full(len(ends), np.log(model.broken / _USUAL.broken)),
         "short": np.log(TRAIL / ends.sizes),
     }
-    return {name: cue[found.first] + to_tip * cue[found.second] for name, cue in of_each_tip.items()} | {
+    of_tips = {name: cue[found.first] + to_tip * cue[found.second] for name, cue in of_each_tip.items()}
+    return of_tips | {
         "to tip": to_tip,
         "to corner": ~to_tip & ~to_side,
         "to side": to_side,
@@ -96,6 +96,7 @@ def cues_of_ends(scene: Scene, found: Candidates, ways_round: np.ndarray) -> Cue
         "length, if tips fade": length * model.fade,
         "length, if gaps are long": length * long_gaps,
         "length, if ends are rare": length * np.log(np.clip(model.tau, 20, 1000) / _USUAL.tau),
+        "speck, by chance": of_tips["speck"] * np.log1p(model.clutter * 4 * np.pi * (walks.length + 2) ** 2),
         "loop": np.log((DEPTH + 1) / (ways_round + 1)),
     }
 

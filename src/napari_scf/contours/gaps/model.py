@@ -38,8 +38,8 @@ class GapModel:
         The share of tips that obviously face another, and the typical distance between those.
     fade
         Log of how much thinner than `width` the other tips are. Curves that fade out really end.
-    specks
-        The share of tips that belong to specks.
+    specks, clutter
+        The share of tips that belong to specks, and the number of specks in each px².
     roughness
         From 0 for a smooth outline to 2 for a ragged one.
     shading
@@ -53,6 +53,7 @@ class GapModel:
     gap: float = 15.0
     fade: float = 0.0
     specks: float = 0.1
+    clutter: float = 0.0
     roughness: float = 0.0
     shading: Shading | None = None
 
@@ -81,6 +82,7 @@ def estimate_model(
     aspect, usual = aspect_of(spacing), GapModel()
     mask, image = checked_shapes(mask, image)
     tally, fit, parts = Tally(), Parameters(usual.sigma2, usual.tau), defaultdict(list)
+    area = 0.0
     for done, window in _windows(mask.shape):
         progress(max(done, tally.length / _ENOUGH))
         values = checked_mask(mask[window])
@@ -88,6 +90,7 @@ def estimate_model(
         if values.all() or not values.any():
             continue
         lines = Lines.of(without_pinholes(values), aspect)
+        area += values.size * aspect.prod()
         tally += tally_skeleton(lines.skeleton, values.shape, aspect)
         fit = tally.parameters() or fit
         grey = None if image is None else brightness(image[window])
@@ -108,6 +111,7 @@ def estimate_model(
         gap=float(np.exp(_mean(np.log(seen["gaps"][faced] + 2), np.log(usual.gap)))),
         fade=_mean(np.log((width + 1) / (seen["tips"][~faced] + 1)), usual.fade),
         specks=_mean(seen["specks"], usual.specks),
+        clutter=float(seen["specks"].sum() / 2 / (area + _WINDOW**2 / 10)),
         roughness=float(np.clip(bumps_per_100_px - 0.8, 0, 2)),
         shading=None if image is None else _shading(seen["contrasts"], seen["spreads"], seen["traces"]),
     )

@@ -6,7 +6,7 @@ import numpy as np
 
 MAX_GAP = 50.0  # px
 LONGEST_GAP = 1000  # px
-MIN_CONFIDENCE = 0.35
+MIN_CONFIDENCE = 0.4
 LABEL_MODES = ("keep", "merge", "equal")
 
 

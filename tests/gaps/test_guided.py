@@ -1,0 +1,57 @@
+"""The image steers and weighs bridges."""
+
+import numpy as np
+import pytest
+from gaps.strokes import broken_line, distances, line, stroke
+from scipy import ndimage
+
+import napari_scf as scf
+from napari_scf.contours.gaps import propose_bridges
+
+MASK = stroke(*broken_line(40, 3))
+DETOUR = line(-21, 21) + 10j * np.cos(line(-21, 21) * np.pi / 42) ** 2
+LOOKS = {
+    "bright": lambda grey: grey,
+    "dark": lambda grey: (220 - 150 * grey).astype(np.uint8),
+    "colour": lambda grey: np.dstack([1 - grey, 1 - grey, np.ones_like(grey)]),
+    "unevenly lit": lambda grey: grey + np.linspace(0, 1, grey.shape[1]),
+}
+
+
+def picture(mask, hidden, noise=0.02):
+    """The mask, and at half its brightness the curve that it lacks."""
+    grey = ndimage.gaussian_filter(np.maximum(mask, 0.5 * stroke(hidden)), 0.7)
+    return grey + np.random.default_rng(0).normal(0, noise, mask.shape)
+
+
+@pytest.mark.parametrize("look", LOOKS)
+def test_a_bridge_follows_the_curve_in_the_image(look):
+    (bridge,) = scf.close_gaps(MASK, LOOKS[look](picture(MASK, DETOUR))).bridges
+    assert distances(bridge.curve, DETOUR).max() < 1.5
+
+
+def test_confidence_rises_with_a_trace_in_the_image_and_falls_without():
+    images = MASK, None, picture(MASK, line(-21, 21))
+    blank, unguided, traced = (
+        max((bridge.confidence for bridge in propose_bridges(MASK, image)), default=0) for image in images
+    )
+    assert blank < unguided < traced
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_the_image_picks_between_two_partners(side):
+    mask = stroke(line(-85, -15), line(15 + 8j, 85 + 35j), line(15 - 8j, 85 - 35j))
+    hidden = line(-15, 15 + 8j * side)
+    (bridge,) = scf.close_gaps(mask, picture(mask, hidden)).bridges
+    assert distances(bridge.curve, hidden).max() < 2
+
+
+def test_an_image_that_shows_no_curves_changes_nothing():
+    assert scf.close_gaps(MASK, np.full(MASK.shape, 9)).bridges == scf.close_gaps(MASK).bridges
+    (bridge,) = scf.close_gaps(MASK, np.random.default_rng(0).random(MASK.shape)).bridges
+    assert distances(bridge.curve, line(-25, 25)).max() < 1.5
+
+
+def test_gaps_are_closed_when_an_occluder_blanks_them_all():
+    mask = stroke(*(curve for row in range(-80, 81, 16) for curve in broken_line(25, 3, row)))
+    assert len(scf.close_gaps(mask, image=mask).bridges) == 11
