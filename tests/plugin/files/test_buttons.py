@@ -92,6 +92,9 @@ def test_the_kept_bridges_are_exported_and_all_are_saved(reviewing, use, tmp_pat
     np.testing.assert_allclose(roi.coordinates().mean(axis=0), (149.5, 120), atol=0.51)
     use(reviewing, "Keypoints, bridges and settings…", tmp_path / "work.scf")
     assert scf.load(tmp_path / "work.scf").verdicts == ("rejected", "open", "open")
+    reviewing.given([across(40, 0.5)], name="Newer")
+    use(reviewing, "Keypoints, bridges and settings…", tmp_path / "work.scf")
+    assert "1 bridge and the settings (not Bridges" in reviewing.reads
 
 
 def test_no_file_is_replaced_unasked_and_a_failed_write_is_explained(reviewing, use, tmp_path, monkeypatch):

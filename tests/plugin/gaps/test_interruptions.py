@@ -92,6 +92,14 @@ def test_closing_the_dock(user, held):
     assert names(user) == ["Mask"]
 
 
+def test_closing_the_dock_takes_its_overlays_away(reviewing):
+    for key in "NF":
+        reviewing.key(key)
+    assert len(names(reviewing)) == 4
+    reviewing.viewer.window.remove_dock_widget(reviewing.dock)
+    wait_until(lambda: names(reviewing) == ["Mask", "Bridges"])
+
+
 def test_two_docks_share_one_review(user, held):
     second = Reviewing(GapsDock(user.viewer))
     user.viewer.window.add_dock_widget(second.dock)

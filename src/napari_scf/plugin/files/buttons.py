@@ -7,19 +7,20 @@ from pathlib import Path
 
 import numpy as np
 from napari.utils.notifications import show_warning
-from qtpy.QtWidgets import QMenu, QPushButton, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QHBoxLayout, QMenu, QPushButton, QVBoxLayout, QWidget
 
 from ... import io
 from ...io.formats import KEYPOINT_SUFFIXES
 from ...planes import planes_of
 from ...settings import Settings
 from ..gaps.closer import closer_of
+from ..gaps.layer import is_bridge_layer
 from ..jobs import Jobs
-from ..keypoints import read_layer
+from ..keypoints import is_keypoint_layer, read_layer
 from ..output import shown_result
 from ..placement import Placement, current_plane
 from ..request import counted
-from ..widgets import buttons, form
+from ..widgets.layout import SPACING
 from ..workspace import Workspace
 from .dialogs import Kinds, path_to_open, path_to_save
 from .layers import frame_of, placement_of, project_of
@@ -48,37 +49,30 @@ class FileButtons(QWidget):
             "Fields as OME-TIFF": partial(self.export_fields, {"OME-TIFF": (".ome.tif", ".tif", ".tiff")}),
             "Fields as OME-Zarr": partial(self.export_fields, {"OME-Zarr": (".ome.zarr", ".zarr")}),
         }
-        explained = jobs.explaining()
-        importing = buttons(
-            {
-                "Import…": (
-                    explained(self.import_keypoints),
-                    "Keypoints, from a table or from Fiji's lines and arrows",
-                )
-            }
+        files = (
+            self._menu("Save work", "To a .scf file. Drop it on napari to go on later.", saves),
+            self._button("Import…", "Keypoints, from a table or from Fiji's ROIs", self.import_keypoints),
+            self._menu("Export", "For spreadsheets, Fiji and other viewers", exports),
         )
-        settings = buttons(
-            {
-                "Save settings…": (explained(self.save_settings), "For napari-scf --settings, or for later"),
-                "Load settings…": (explained(self.load_settings), "Set both docks from a settings file"),
-            }
+        settings = (
+            self._button("Save settings…", "For napari-scf --settings, or for later", self.save_settings),
+            self._button("Load settings…", "Set both docks from a settings file", self.load_settings),
         )
-        saving = self._menu("Save work", "To a .scf file. Drop it on napari to go on later.", saves)
-        exporting = self._menu("Export", "For spreadsheets, Fiji and other viewers", exports)
-        importing.layout().insertWidget(0, saving)  # type: ignore[union-attr]
-        importing.layout().addWidget(exporting)  # type: ignore[union-attr]
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(form(importing, settings))
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(SPACING)
+        for row in files, settings:
+            column.addLayout(layout := QHBoxLayout())
+            for button in row:
+                layout.addWidget(button)
 
     def save_project(self, with_fields: bool) -> None:
         workspace, reviewer = self._workspace, closer_of(self._workspace).chosen.reviewer
         solved = shown_result(workspace.viewer) if with_fields else None
         if reviewer:
             reviewer.sync()
-        project = project_of(
-            workspace.settings, workspace.keypoints, reviewer and reviewer.layer, solved, workspace.image
-        )
+        saved = workspace.keypoints, reviewer.layer if reviewer else None
+        project = project_of(workspace.settings, *saved, solved, workspace.image)
         parts = [
             *([counted(len(project.keypoints), "keypoint")] if project.keypoints is not None else []),
             *([counted(len(project.bridges), "bridge")] if reviewer else []),
@@ -87,6 +81,11 @@ class FileButtons(QWidget):
         if not parts:
             raise ValueError("There are no keypoints or bridges to save yet.")
         what = f"{', '.join(parts)} and the settings"
+        work = (
+            layer for layer in workspace.viewer.layers if is_keypoint_layer(layer) or is_bridge_layer(layer)
+        )
+        if others := [layer.name for layer in work if layer not in saved]:
+            what += f" (not {', '.join(others)}: a file holds the chosen layers only)"
         self._write(what, "work", {"napari-scf": (".scf",)}, lambda path: io.save(path, project))
 
     def import_keypoints(self) -> None:
@@ -126,12 +125,8 @@ class FileButtons(QWidget):
             raise ValueError("There are no fields to export. Solve first.")
         headings = len(solved.fields.angles)
         what = f"the fields at {headings} headings" if headings > 1 else "the fields' sums over θ"
-        self._write(
-            what,
-            "fields",
-            kinds,
-            partial(io.write_fields, fields=solved.fields, frame=frame_of(solved.placement)),
-        )
+        write = partial(io.write_fields, fields=solved.fields, frame=frame_of(solved.placement))
+        self._write(what, "fields", kinds, write)
 
     def save_settings(self) -> None:
         closer_of(self._workspace).note_spacing()
@@ -150,12 +145,20 @@ class FileButtons(QWidget):
             say(f"Writing {path.name}…")
             self._writing.submit(lambda _: write(path), lambda _: say(f"Saved {what} to {path.name}."))
 
+    def _button(self, text: str, tooltip: str, action: Callable[[], None]) -> QPushButton:
+        button = QPushButton(text)
+        button.setToolTip(tooltip)
+        button.clicked.connect(self._slot(action))
+        return button
+
     def _menu(self, text: str, tooltip: str, actions: Actions) -> QPushButton:
         button = QPushButton(text)
         button.setToolTip(tooltip)
-        menu = QMenu(button)
+        button.setMenu(menu := QMenu(button))
         for title, action in actions.items():
-            explained = self._jobs.explaining()(action)
-            menu.addAction(f"{title}…").triggered.connect(lambda *_, act=explained: act())  # type: ignore[union-attr]
-        button.setMenu(menu)
+            menu.addAction(f"{title}…", self._slot(action))
         return button
+
+    def _slot(self, action: Callable[[], None]) -> Callable[..., None]:
+        explained = self._jobs.explaining()(action)
+        return lambda *_: explained()

@@ -48,7 +48,7 @@ class GapsDock(Dock):
         self.add(Fold("Files", FileButtons(self.workspace, self.jobs)))
         closer.changed.connect(self.refresh)
         self.hands.changed.connect(self.refresh)
-        self.closed.connect(self.overlays.update_soon)
+        self.closed.connect(self.hands.stop_picking)  # That also takes the overlays away with the last dock.
         self.overlays.update_soon()
         self.refresh()
 
@@ -77,38 +77,24 @@ class GapsDock(Dock):
         self.search = self._button("Find bridges", closer.find, "Propose bridges. Your verdicts stay.")
         self.sample = self._button("Try the sample", self._open_sample, "Vessels of a retina, thresholded")
         self.add(_heading("1. Find"))
-        self.add(
-            form(
-                self.source, self.image, self.max_gap, self.labels, self.one_plane, (self.search, self.sample)
-            )
-        )
-        for control in self.source, self.image, self.labels:
-            control.native.activated.connect(lambda _: self.setFocus())  # Or the list would take the keys.
+        choices = self.source, self.image, self.max_gap, self.labels, self.one_plane
+        self.add(form(*choices, (self.search, self.sample)))
+        lists = (control.native.activated for control in (self.source, self.image, self.labels))
+        for finished in *lists, self.max_gap.box.native.returnPressed:
+            finished.connect(lambda *_: self.setFocus())  # Or the control would take the review's keys.
 
     def _add_review(self) -> None:
-        hands = self.hands
-        self.threshold = FloatSlider(
-            label="Threshold", max=1, step=0.01, tooltip="Less confident bridges are left out"
-        )
-        stops = ", ".join(f"stop:{i / 2} {colour}" for i, colour in enumerate(CONFIDENCE_COLOURS))
-        self.threshold.native.setStyleSheet(
-            f"QSlider::groove {{ background: qlineargradient(x1:0, x2:1, {stops}) }}"
-            "QSlider::add-page { background: none } QSlider::sub-page { background: #b0262930 }"
-        )
-        self.threshold.native.findChild(QAbstractSpinBox).setStyleSheet(
-            "min-width: 44px; max-width: 44px; padding: 0"
-        )
-        self.tally, self.details = note(), note()
-        self.details.setMinimumHeight(
-            2 * self.details.fontMetrics().lineSpacing() + 4
-        )  # The buttons stay put.
+        hands, workspace = self.hands, self.workspace
+        self.threshold, self.tally, self.details = _confidence_slider(), note(), note()
+        two_lines = 2 * self.details.fontMetrics().lineSpacing() + 4
+        self.details.setMinimumHeight(two_lines)  # So that the buttons stay put under the mouse.
         self.adding = PushButton(text="Add bridge (B)", tooltip="Click the two ends that it should join")
         self.adding.native.setCheckable(True)
         self.adding.clicked.connect(lambda: hands.pick(not hands.picking))
         self.field = CheckBox(
             text="Show field (F)", tooltip="The completion field behind the bridge under review"
         )
-        self.setting("min_confidence", self.threshold)
+        self.bind(self.threshold, lambda: workspace.settings.min_confidence, self._set_threshold)
         self.bind(self.field, lambda: hands.field_shown, hands.show_field)
         steps = {
             "Previous (P)": (lambda: hands.act(Reviewer.step, -1), "Go to the previous doubtful bridge"),
@@ -130,49 +116,31 @@ class GapsDock(Dock):
     def _add_keypoints(self) -> None:
         actions = {
             "Draw keypoints": (self._explained(self._draw_keypoints), "Press, drag to aim, release"),
-            "Trace curves": (
-                self._explained(self._trace),
-                "Join the keypoints in pairs, by the likeliest curves",
-            ),
+            "Trace curves": (self._explained(self._trace), "Join them in pairs, by the likeliest curves"),
         }
         self.add(Fold("Curves without a mask", buttons(actions)))
 
     def refresh(self) -> None:
-        closer, reviewer = self.closer, self.closer.chosen.reviewer
+        source, reviewer, hands = self.closer.chosen.source, self.closer.chosen.reviewer, self.hands
         self.source.reset_choices()
         self.image.reset_choices()
         super().refresh()
-        tracing = isinstance(closer.chosen.source, Points)
-        for control in self.image, self.max_gap, self.labels:
+        tracing = isinstance(source, Points)
+        for control in self.image, self.max_gap, self.labels, self.adding:
             control.enabled = not tracing
         self.search.setText("Trace curves" if tracing else "Find bridges")
-        self.sample.setVisible(closer.chosen.source is None and reviewer is None)
-        self.one_plane.native.setVisible(
-            closer.chosen.source is not None and closer.chosen.source.ndim > 2 and not tracing
-        )
+        self.sample.setVisible(source is None and reviewer is None)
+        self.one_plane.native.setVisible(source is not None and source.ndim > 2 and not tracing)
         self.review.setEnabled(reviewer is not None)
-        self.adding.enabled = not tracing
-        self.adding.native.setChecked(self.hands.picking)
-        self.tally.setText(
-            words.tally(reviewer.review, reviewer.threshold) if reviewer else "No bridges yet."
+        self.adding.native.setChecked(hands.picking)
+        self.tally.setText(words.tally(reviewer))
+        self.details.setText(
+            words.picking(hands.picked is None) if hands.picking else words.details(reviewer)
         )
-        self.details.setText(self._details(reviewer) if reviewer else "")
-        self.pieces.setText(
-            "Pieces: {:,} before, {:,} after.".format(*closer.pieces) if closer.pieces else ""
-        )
+        self.pieces.setText(words.pieces(self.closer.pieces))
 
-    def _details(self, reviewer: Reviewer) -> str:
-        if self.hands.picking:
-            return (
-                f"Click the {'second' if self.hands.picked else 'first'} end of the new bridge. Esc cancels."
-            )
-        if reviewer.current is not None:
-            return words.described(reviewer.current, reviewer.review[reviewer.current])
-        if reviewer.source is None:
-            return "Open the mask that these bridges belong to."
-        if reviewer.review.doubtful(reviewer.threshold).any():
-            return "Press Next to check the doubtful ones, or click any bridge."
-        return "Nothing is left in doubt. Lower the threshold to see more, or press Apply."
+    def _set_threshold(self, value: float) -> None:
+        self.workspace.change(min_confidence=round(value, 2))  # As the box beside the slider shows it.
 
     def _open_sample(self) -> None:
         self.viewer.open_sample(PLUGIN, SAMPLE)
@@ -195,6 +163,18 @@ class GapsDock(Dock):
 
     def _explained(self, action: Callable[[], None]) -> Callable[[], None]:
         return self.jobs.explaining()(action)
+
+
+def _confidence_slider() -> FloatSlider:
+    """A slider whose groove is the key to the bridges' colours."""
+    slider = FloatSlider(label="Threshold", max=1, step=0.01, tooltip="Less confident bridges are left out")
+    stops = ", ".join(f"stop:{i / 2} {colour}" for i, colour in enumerate(CONFIDENCE_COLOURS))
+    slider.native.setStyleSheet(
+        f"QSlider::groove {{ background: qlineargradient(x1:0, x2:1, {stops}) }}"
+        "QSlider::add-page { background: none } QSlider::sub-page { background: #b0262930 }"
+    )
+    slider.native.findChild(QAbstractSpinBox).setStyleSheet("min-width: 44px; max-width: 44px; padding: 0")
+    return slider
 
 
 def _heading(text: str) -> QLabel:

@@ -40,15 +40,15 @@ class Hands(QObject):
         self.picking = self.field_shown = False
         self.picked: tuple[Plane, np.ndarray] | None = None
         self._reviewer: Reviewer | None = None
-        self._keys: dict[str, Callable[[], object]] = {
-            "N": lambda: self.act(Reviewer.step, 1),
-            "P": lambda: self.act(Reviewer.step, -1),
-            "A": lambda: self.act(Reviewer.judge, True),
-            "R": lambda: self.act(Reviewer.judge, False),
-            "Control-Z": lambda: self.act(Reviewer.undo),
-            "Control-Shift-Z": lambda: self.act(Reviewer.redo),
-            "B": lambda: self.pick(not self.picking),
-            "F": lambda: self.show_field(not self.field_shown),
+        self._keys: dict[str, Callable[[Layer], None]] = {
+            "N": lambda _: self.act(Reviewer.step, 1),
+            "P": lambda _: self.act(Reviewer.step, -1),
+            "A": lambda _: self.act(Reviewer.judge, True),
+            "R": lambda _: self.act(Reviewer.judge, False),
+            "Control-Z": lambda _: self.act(Reviewer.undo),
+            "Control-Shift-Z": lambda _: self.act(Reviewer.redo),
+            "B": lambda _: self.pick(not self.picking),
+            "F": lambda _: self.show_field(not self.field_shown),
         }
         self._viewer.mouse_drag_callbacks.append(self._click)
         closer.changed.connect(self._follow)
@@ -67,11 +67,14 @@ class Hands(QObject):
         self.picking, self.picked = picking and self._reviewer is not None, None
         if self._reviewer:
             layer = self._reviewer.layer
-            layer.bind_key("Escape", (lambda _: self.pick(False)) if picking else None, overwrite=True)
+            layer.bind_key("Escape", (lambda _: self.stop_picking()) if picking else None, overwrite=True)
             if picking:
                 layer.mode = "pan_zoom"
                 self.act(Reviewer.select, None)
         self.changed.emit()
+
+    def stop_picking(self) -> None:
+        self.pick(False)
 
     def show_field(self, shown: bool) -> None:
         self.field_shown = shown
@@ -79,7 +82,7 @@ class Hands(QObject):
 
     def _follow(self) -> None:
         if self._closer.chosen.reviewer is not self._reviewer:
-            self.pick(False)
+            self.stop_picking()
             self._bind(False)
             self._reviewer = self._closer.chosen.reviewer
             self._bind(True)
@@ -89,17 +92,13 @@ class Hands(QObject):
                 self._viewer.help = HELP
 
     def _bind(self, bound: bool) -> None:
-        for key, action in self._keys.items() if self._reviewer else ():
-            assert self._reviewer
-            self._reviewer.layer.bind_key(
-                key, (lambda _, act=action: act()) if bound else None, overwrite=True
-            )
+        if self._reviewer:
+            for key, action in self._keys.items():
+                self._reviewer.layer.bind_key(key, action if bound else None, overwrite=True)
 
     def _click(self, _: Any, event: Any) -> Iterator[None]:
         reviewer, pressed = self._reviewer, np.array(event.pos)
-        if not (
-            reviewer and self._closer.jobs.watched and event.button == 1 and self._clickable(reviewer.layer)
-        ):
+        if reviewer is None or event.button != 1 or not self._clickable(reviewer.layer):
             return
         position = data_position(self._viewer, reviewer.layer, event.position)[-2:]
         yield
@@ -115,16 +114,15 @@ class Hands(QObject):
                 self._click_bridge(reviewer, plane, position)
 
     def _clickable(self, layer: Layer) -> bool:
-        """Whether the bridges are in sight, and no tool such as the paint brush has the mouse."""
+        """Whether a dock and the bridges are in sight, and no tool such as the paint brush has the mouse."""
         dims, active = self._viewer.dims, self._viewer.layers.selection.active
         flat = sorted(dims.displayed) == [dims.ndim - 2, dims.ndim - 1]
-        return flat and layer.visible and (active is None or active.mode == "pan_zoom")
+        free = active is None or active.mode == "pan_zoom"
+        return self._closer.jobs.watched and flat and layer.visible and free
 
     def _click_bridge(self, reviewer: Reviewer, plane: Plane, position: np.ndarray) -> None:
         review = reviewer.review
-        shown = [
-            bridge for bridge in review.select(review.shown(reviewer.threshold)) if bridge.plane == plane
-        ]
+        shown = [one for one in review.select(review.shown(reviewer.threshold)) if one.plane == plane]
         bridge = nearest_bridge(shown, position, REACH * screen_pixel(self._viewer, reviewer.layer))
         if bridge is not None:
             again = bridge == reviewer.current
@@ -138,5 +136,5 @@ class Hands(QObject):
             self.changed.emit()
         else:
             start = self.picked[1]
-            self.pick(False)
+            self.stop_picking()
             self._closer.join(plane, start, position)

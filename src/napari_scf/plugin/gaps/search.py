@@ -28,8 +28,8 @@ class Found:
     """Bridges in the layer's coordinates."""
 
     bridges: list[Bridge]
-    steered: bool  # The curves show in the image.
-    inverted: bool  # Most of the mask is set.
+    steered: bool = False  # The curves show in the image.
+    inverted: bool = False  # Most of the mask is set.
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,22 +71,18 @@ class Search:
     def propose(self, progress: Progress) -> Found:
         """The bridges of each plane in turn."""
         settings, bridges, filled = self.settings, [], []
+        if self.keypoints is not None:
+            return Found(gaps.trace_curves(self.keypoints, settings.sigma2, settings.tau))
         for plane, share in self._planes(progress):
-            if self.keypoints is None:
-                mask, image = self._read(plane)
-                filled.append(np.count_nonzero(mask) / mask.size)
-                model = self._model(plane, mask, image, part(share, 0, 0.2))
-                found = gaps.propose_bridges(
-                    mask, image, settings.max_gap, model=model, progress=part(share, 0.2, 1), **self._options
-                )
-                found = [bridge.shifted(self.region.origin) for bridge in found]
-            else:
-                share(0)
-                here = self._keypoints_in(plane)
-                found = gaps.trace_curves(here, settings.sigma2, settings.tau) if len(here) > 1 else []
-            bridges += [replace(bridge, plane=plane) for bridge in found]
+            mask, image = self._read(plane)
+            filled.append(np.count_nonzero(mask) / mask.size)
+            model = self._model(plane, mask, image, part(share, 0, 0.2))
+            found = gaps.propose_bridges(
+                mask, image, settings.max_gap, model=model, progress=part(share, 0.2, 1), **self._options
+            )
+            bridges += [replace(bridge.shifted(self.region.origin), plane=plane) for bridge in found]
         steered = any(model.shading for model in self._models.values())
-        return Found(bridges, steered, inverted=sum(filled) > len(filled) / 2)
+        return Found(bridges, steered, inverted=bool(sum(filled) > len(filled) / 2))
 
     def paint(self, bridges: Sequence[Bridge], progress: Progress) -> tuple[np.ndarray, int, int]:
         """The mask with these bridges in it, and its number of pieces before and after."""
@@ -121,7 +117,12 @@ class Search:
         plane = bridge.plane
         model = self._models.get(plane) or self._model(plane, *self._read(plane))
         if self.keypoints is not None:
-            sigma2, tau = default_parameters(self._keypoints_in(plane), self.region.shape)
+            here = (
+                self.keypoints.in_plane(plane)
+                if isinstance(self.keypoints, StackKeypoints)
+                else self.keypoints
+            )
+            sigma2, tau = default_parameters(here, self.region.shape)
             model = replace(model, sigma2=self.settings.sigma2 or sigma2, tau=self.settings.tau or tau)
         values, origin = gaps.bridge_field(bridge, model, spacing=self._spacing)
         return values, replace(self.region, shape=values.shape, origin=origin, plane=plane)
@@ -148,12 +149,6 @@ class Search:
             return np.zeros(1, bool)
         curve = bridge.curve - self.region.origin
         return ((curve >= -TOUCH) & (curve <= np.add(self.region.shape, TOUCH))).all(axis=1)
-
-    def _keypoints_in(self, plane: Plane) -> Keypoints:
-        assert self.keypoints is not None
-        return (
-            self.keypoints.in_plane(plane) if isinstance(self.keypoints, StackKeypoints) else self.keypoints
-        )
 
     def _planes(self, progress: Progress) -> Iterator[tuple[Plane, Progress]]:
         for steps, share in each_plane(self.sizes, progress):

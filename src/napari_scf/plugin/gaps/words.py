@@ -2,11 +2,11 @@
 
 from napari.layers import Layer
 
-from ...contours.gaps import Bridge
 from ..placement import is_huge
 from ..request import counted
 from .layer import MOST_DRAWN
-from .review import OPEN, Review
+from .review import OPEN
+from .reviewer import Reviewer
 from .search import Found, Search
 
 
@@ -32,15 +32,36 @@ def outcome(source: Layer, search: Search, found: Found) -> str:
     return " ".join(notes)
 
 
-def tally(review: Review, threshold: float) -> str:
+def tally(reviewer: Reviewer | None) -> str:
     """How a review stands."""
+    if reviewer is None:
+        return "No bridges yet."
+    review, threshold = reviewer.review, reviewer.threshold
     kept, doubtful = review.kept(threshold).sum(), review.doubtful(threshold).sum()
     return f"{kept:,} of {counted(len(review), 'bridge')} kept, {doubtful:,} in doubt."
 
 
-def described(bridge: Bridge, verdict: str) -> str:
-    """Two lines on the bridge under review."""
-    first, last = bridge.labels
-    labels = f" It joins labels {first} and {last}." if first != last else ""
-    judged = "Not judged yet." if verdict == OPEN else f"{verdict.capitalize()}."
-    return f"Confidence {bridge.confidence:.2f}, {bridge.length:.0f} px, {bridge.kind}.\n{judged}{labels}"
+def details(reviewer: Reviewer | None) -> str:
+    """Two lines on the bridge under review, or on what to do next."""
+    if reviewer is None:
+        return ""
+    if (bridge := reviewer.current) is not None:
+        (first, last), verdict = bridge.labels, reviewer.review[bridge]
+        labels = f" It joins labels {first} and {last}." if first != last else ""
+        judged = "Not judged yet." if verdict == OPEN else f"{verdict.capitalize()}."
+        return f"Confidence {bridge.confidence:.2f}, {bridge.length:.0f} px, {bridge.kind}.\n{judged}{labels}"
+    if reviewer.source is None:
+        return "Open the mask that these bridges belong to."
+    if reviewer.review.doubtful(reviewer.threshold).any():
+        return "Press Next to check the doubtful ones, or click any bridge."
+    return "Nothing is left in doubt. Lower the threshold to see more, or press Apply."
+
+
+def picking(first: bool) -> str:
+    """What to do while a bridge is being added."""
+    return f"Click the {'first' if first else 'second'} end of the new bridge. Esc cancels."
+
+
+def pieces(counts: tuple[int, int] | None) -> str:
+    """What Apply has changed."""
+    return "Pieces: {:,} before, {:,} after.".format(*counts) if counts else ""
