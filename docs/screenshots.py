@@ -55,7 +55,7 @@ def gaps_found(user):
     open_sample(user, "broken_vessels")
     user.choose("Steer by", "Retina")
     user.click("Find bridges")
-    return whole(user).quantize(method=Image.Quantize.MAXCOVERAGE)
+    return whole(user)
 
 
 def gaps_review(user):
@@ -67,7 +67,7 @@ def gaps_review(user):
     while reviewer.current != longest:
         user.click("Next (N)")
     user.click("Show field (F)")
-    return whole(user).quantize(method=Image.Quantize.MAXCOVERAGE)
+    return whole(user)
 
 
 PICTURES = window, editing, views, gaps_found, gaps_review

@@ -69,10 +69,10 @@ def test_fit_score_and_iterate_in_the_pixels_of_a_scaled_image(user):
     assert_shows(user, sigma2=fit.sigma2, tau=fit.tau)
 
     ring = (np.abs(np.hypot(*np.mgrid[-24:24, -32:32]) - 20) < 1.5).astype(np.uint8)
-    user.viewer.add_labels(ring, scale=(2, 2), name="Ring")
+    user.viewer.add_labels(ring, scale=(6, 6), name="Ring")
     user.choose("Curves", "Ring")
     user.click("Fit σ² and τ")
-    assert user.dock.workspace.settings.sigma2 == scf.fit_parameters(ring).sigma2
+    assert user.dock.workspace.settings.sigma2 == pytest.approx(scf.fit_parameters(ring).sigma2 / 3)
 
     user.click("Reset")
     user.choose("Contours", "Iterated curvature")

@@ -1,6 +1,7 @@
 """Drawn curves and masks: fit the walk to them, or score the field against them."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from napari.layers import Layer, Shapes
@@ -51,13 +52,13 @@ class Curves(Part):
     def fit(self) -> None:
         """Set σ² and τ from a Shapes layer or a mask."""
         with self.jobs.explaining():
-            examples = self._examples(self._layer.value)
+            examples, unit = self._examples(self._layer.value)
 
             def work(progress: Progress) -> tuple[float, float]:
                 from ...contours.fit import fit_parameters
 
                 fit = fit_parameters(examples())
-                return fit.sigma2, fit.tau
+                return fit.sigma2 / unit, fit.tau * unit
 
             self.jobs.submit(work, self._use, "Fitting")
 
@@ -78,16 +79,17 @@ class Curves(Part):
 
             self.jobs.submit(work, self.jobs.say, "Scoring")
 
-    def _examples(self, layer: Layer | None) -> Callable[[], list[np.ndarray] | np.ndarray]:
-        """What to fit, to be read in the job."""
+    def _examples(self, layer: Layer | None) -> tuple[Callable[[], Any], float]:
+        """What to fit, to be read in the job, and its unit of length in the pixels that are solved."""
         if layer is None:
             raise ValueError("Choose a Shapes layer or a mask as Curves, or press Draw.")
+        grid = Placement.of(self.workspace.image or self.workspace.keypoints or layer)
         if isinstance(layer, Shapes):
-            grid = self.workspace.image or self.workspace.keypoints or layer
-            lines = shape_lines(layer, Placement.of(grid), every_plane=True)
-            return lambda: lines
+            lines = shape_lines(layer, grid, every_plane=True)
+            return lambda: lines, 1
         placement, array = Placement.in_view(self.workspace.viewer, layer), full_resolution(layer)
-        return lambda: placement.read(array)
+        area = abs(np.linalg.det(grid.matrix_from(layer)[-3:, -3:]))
+        return lambda: placement.read(array), float(np.sqrt(area))
 
     def _use(self, fit: tuple[float, float]) -> None:
         self.workspace.change(sigma2=fit[0], tau=fit[1])

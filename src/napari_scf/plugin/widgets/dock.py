@@ -52,14 +52,10 @@ class Dock(QWidget):
         if isinstance(widget, Fold):
             widget.header.clicked.connect(lambda *_: self._reveal(widget))
 
-    def pin(self, widget: QWidget) -> None:
-        """Add below the column, where it is always in sight."""
-        self._frame.addWidget(widget)
-
     def follow(self, jobs: Jobs) -> None:
         """Pin the progress and messages of these jobs too. They stop when no open dock follows them."""
         self._followed.append(jobs)
-        self.pin(JobBar(jobs))
+        self._frame.addWidget(JobBar(jobs))
 
     def bind(self, control: BaseValueWidget, read: Callable[[], Any], write: Callable[[Any], object]) -> Any:
         """Make a control show ``read()``, and ``write(value)`` its changes. A refused one is explained."""
