@@ -50,9 +50,7 @@ def write_layers(path: str, layers: list[LayerData]) -> list[str]:
     except ValueError as error:  # napari would swallow it, and say that no plugin can write these layers.
         raise RuntimeError(str(error)) from error
     if others := [options["name"] for _, options, _ in layers if KIND not in options["metadata"]]:
-        show_info(
-            f"A .scf file holds no images, masks or other layers. Save these apart: {', '.join(others)}."
-        )
+        show_info(f"Left out: {', '.join(others)}. A .scf file holds no images, masks or other layers.")
     return [path]
 
 

@@ -86,8 +86,8 @@ class GapsDock(Dock):
     def _add_review(self) -> None:
         hands, workspace = self.hands, self.workspace
         self.threshold, self.tally, self.details = _confidence_slider(), note(), note()
-        two_lines = 2 * self.details.fontMetrics().lineSpacing() + 4
-        self.details.setMinimumHeight(two_lines)  # So that the buttons stay put under the mouse.
+        for text in self.tally, self.details:
+            text.setWordWrap(False)  # One line and two, so that the buttons stay put under the mouse.
         self.adding = PushButton(text="Add bridge (B)", tooltip="Click the two ends that it should join")
         self.adding.native.setCheckable(True)
         self.adding.clicked.connect(lambda: hands.pick(not hands.picking))
@@ -111,7 +111,8 @@ class GapsDock(Dock):
         rows = map(buttons, (steps, verdicts, history))
         self.review = form(self.tally, self.details, *rows, (self.adding, self.field))
         self.add(_heading("2. Review"))
-        self.add(form(self.threshold, self.review))
+        self.add(form(self.threshold))
+        self.add(self.review)
 
     def _add_keypoints(self) -> None:
         actions = {

@@ -16,8 +16,9 @@ from .review import ACCEPTED, ADDED, REJECTED, Changes, Review
 
 REVIEW = "scf_review"  # metadata
 MOST_DRAWN = 3000  # Shapes takes time for each shape at every change. Of more, only those in view are drawn.
-CONFIDENCE_COLOURS = ("#ff2fd2", "#ff8a1f", "#fff12b")  # from 0 to 1
-VERDICT_COLOURS = {ACCEPTED: "#22f06a", ADDED: "#2bd9ff", REJECTED: "#8a8a8ab0"}
+# From 0 to 1. They are cool, because napari draws the labels 1 and 255 in brown and red.
+CONFIDENCE_COLOURS = ("#ff2fd2", "#6a5cff", "#00e5ff")
+VERDICT_COLOURS = {ACCEPTED: "#22f06a", ADDED: "#ffe600", REJECTED: "#8a8a8ab0"}
 
 
 def is_bridge_layer(layer: Layer) -> bool:

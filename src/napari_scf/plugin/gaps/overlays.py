@@ -2,12 +2,12 @@
 
 import numpy as np
 from napari.layers import Layer
-from napari.utils import Colormap
 from qtpy.QtCore import QObject, QTimer
 
 from ...contours.gaps import Bridge
 from ..jobs import Jobs
 from ..output import place_layer
+from ..output.layers import PAINT
 from ..placement import Placement
 from ..tags import KIND, tagged
 from .closer import Closer
@@ -16,7 +16,6 @@ from .layer import vertices
 
 RING, FIELD = "bridge ring", "bridge field"
 MARGIN = 12  # px that a ring is wider than what it marks
-GLOW = Colormap([[0, 0.3, 1, 0], [0, 0.45, 1, 0.75], [0.7, 1, 1, 1]], name="scf bridge field")
 
 
 class Overlays(QObject):
@@ -66,7 +65,7 @@ class Overlays(QObject):
             "metadata": {KIND: RING},
             "canvas_size_limits": (24, 10_000),
             "face_color": "transparent",
-            "border_color": "#2bd9ff",
+            "border_color": "#ffe600",
             "blending": "translucent_no_depth",
         }
         ring = place_layer(self._viewer, ((low + high)[None] / 2, options, "points"), bridges)
@@ -92,7 +91,7 @@ class Overlays(QObject):
         options = placement.patch_options() | {
             "name": "Field behind the bridge",
             "metadata": {KIND: FIELD},
-            "colormap": GLOW,
+            "colormap": PAINT,
             "contrast_limits": (0, 1),
             "opacity": 0.8,
             "gamma": 0.5,  # Or only the peaks at its ends would show.

@@ -44,22 +44,22 @@ def tally(reviewer: Reviewer | None) -> str:
 def details(reviewer: Reviewer | None) -> str:
     """Two lines on the bridge under review, or on what to do next."""
     if reviewer is None:
-        return ""
+        return "Once they are found, you can\nstep through the doubtful ones."
     if (bridge := reviewer.current) is not None:
         (first, last), verdict = bridge.labels, reviewer.review[bridge]
         labels = f" It joins labels {first} and {last}." if first != last else ""
         judged = "Not judged yet." if verdict == OPEN else f"{verdict.capitalize()}."
         return f"Confidence {bridge.confidence:.2f}, {bridge.length:.0f} px, {bridge.kind}.\n{judged}{labels}"
     if reviewer.source is None:
-        return "Open the mask that these bridges belong to."
+        return "To apply these bridges,\nopen the mask that they belong to."
     if reviewer.review.doubtful(reviewer.threshold).any():
-        return "Press Next to check the doubtful ones, or click any bridge."
-    return "Nothing is left in doubt. Lower the threshold to see more, or press Apply."
+        return "Press Next to check the doubtful ones,\nor click any bridge."
+    return "Nothing is left in doubt. Press Apply,\nor lower the threshold to see more."
 
 
 def picking(first: bool) -> str:
     """What to do while a bridge is being added."""
-    return f"Click the {'first' if first else 'second'} end of the new bridge. Esc cancels."
+    return f"Click the {'first' if first else 'second'} end of the new bridge.\nEsc cancels."
 
 
 def pieces(counts: tuple[int, int] | None) -> str:
