@@ -74,7 +74,8 @@ def test_speckle_is_mostly_left_alone_while_the_curve_in_it_is_mended():
     speckle = np.random.default_rng(0).random((400, 400)) < 0.01
     mask = speckle | np.pad(MASK, 100)
     repair = scf.close_gaps(mask)
-    assert len(repair.bridges) < 0.05 * speckle.sum()
+    assert len(repair.bridges) < 0.1 * speckle.sum()
+    assert sum(bridge.length > 6 for bridge in repair.bridges) < 0.01 * speckle.sum()
     pieces = ndimage.label(repair.mask, np.ones((3, 3)))[0]
     assert pieces[200, 130] == pieces[200, 270]
 

@@ -85,7 +85,8 @@ def fit_parameters(curves: Iterable[ArrayLike] | np.ndarray, spacing: ArrayLike 
     (0.01, 399)
     """
     aspect = aspect_of(spacing)
-    if len(getattr(curves, "shape", ())) == 2 and curves.shape[1] != 2:  # type: ignore[attr-defined]
+    shape = getattr(curves, "shape", ())
+    if len(shape) == 2 and shape[1] != 2:
         values = checked_mask(curves, "curves")
         require_labels(values, "curves")
         mask = values != 0
@@ -134,11 +135,11 @@ def _tally(vertices: np.ndarray, starts: np.ndarray, margins: np.ndarray, ends: 
     turns = np.zeros((2, len(_SCALES)))
     if len(starts) == 0:
         return Tally(turns)
-    # Vertices some pixels apart, because a staircase is longer than its line.
-    kept = np.diff(_travelled(vertices, starts) // _STRIDE, prepend=0) > 0
+    # Distance is measured between vertices some pixels apart, because a staircase is longer than its line.
+    stepped = _travelled(vertices, starts)
+    kept = np.diff(stepped // _STRIDE, prepend=0) > 0
     kept[starts] = kept[starts - 1] = True
-    vertices, starts = vertices[kept], np.cumsum(kept)[starts] - 1
-    travelled = _travelled(vertices, starts)
+    travelled = np.interp(stepped, stepped[kept], _travelled(vertices[kept], np.cumsum(kept)[starts] - 1))
     length = float(travelled[-1])
     if length > _LONGEST_CURVES:
         raise ValueError(f"curves are {length:.3g} px long in all. Give at most {_LONGEST_CURVES:g} px.")

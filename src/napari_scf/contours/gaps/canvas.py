@@ -44,8 +44,8 @@ class Canvas:
     def run(self, positions: np.ndarray, steps: np.ndarray, limit: float, inside: bool) -> np.ndarray:
         """How far each ray stays inside the mask, or outside it. If it leaves the image, that is `limit`."""
         positions, steps = np.broadcast_arrays(positions, steps / self.aspect)
-        flat = (np.array(values, float).reshape(-1, 2) for values in (positions, steps))
-        return _run(self.mask, *flat, float(limit), inside).reshape(steps.shape[:-1])
+        starts, moves = (np.array(values, float).reshape(-1, 2) for values in (positions, steps))
+        return _run(self.mask, starts, moves, float(limit), inside).reshape(steps.shape[:-1])
 
     def widths(self, pixels: np.ndarray) -> np.ndarray:
         """The shortest of the mask's chords through each pixel, along the axes and the diagonals."""

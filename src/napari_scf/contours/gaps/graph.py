@@ -37,7 +37,7 @@ def routes(neighbours: np.ndarray, starts: np.ndarray, goals: np.ndarray) -> np.
         if starts[i] != found[0, 0]:
             for j in range(count):
                 steps[found[j, 0]] = -1
-            count = _search(neighbours, starts[i], np.int64(DEPTH), found, steps)
+            count = _search(neighbours, starts[i], int(DEPTH), found, steps)
         lengths[i] = steps[goals[i]] if steps[goals[i]] >= 0 else DEPTH
     return lengths
 

@@ -102,7 +102,6 @@ def estimate_model(
     if not len(seen.get("widths", ())):
         return usual
     width, faced = float(seen["widths"].mean()), np.isfinite(seen["gaps"])
-    bumps_per_100_px = 100 * seen["bumps"].sum() / (len(seen["widths"]) + 300)
     return GapModel(
         fit.sigma2,
         fit.tau,
@@ -112,7 +111,7 @@ def estimate_model(
         fade=_mean(np.log((width + 1) / (seen["tips"][~faced] + 1)), usual.fade),
         specks=_mean(seen["specks"], usual.specks),
         clutter=float(seen["specks"].sum() / 2 / (area + _WINDOW**2 / 10)),
-        roughness=float(np.clip(bumps_per_100_px - 0.8, 0, 2)),
+        roughness=_roughness(seen["bumps"], len(seen["widths"])),
         shading=None if image is None else _shading(seen["contrasts"], seen["spreads"], seen["traces"]),
     )
 
@@ -153,6 +152,12 @@ def _measure(lines: Lines, grey: np.ndarray | None, sigma2: float) -> dict[str, 
 def _mean(samples: np.ndarray, usual: float) -> float:
     """The mean, as if four more samples had the usual value."""
     return float((samples.sum() + 4 * usual) / (len(samples) + 4))
+
+
+def _roughness(bumps: np.ndarray, length: int) -> float:
+    """From which tips are mere bumps. Gaps beside junctions leave some, so only an excess counts."""
+    too_dense, too_many = 100 * bumps.sum() / (length + 300) - 0.8, 6 * (_mean(bumps, 0.2) - 0.5)
+    return float(np.clip(max(too_dense, too_many), 0, 2))
 
 
 def _shading(contrasts: np.ndarray, spreads: np.ndarray, traces: np.ndarray) -> Shading | None:

@@ -18,7 +18,7 @@ from .pairing import beliefs, winners
 _PARTNERS = 24
 _POINTS = 65  # on each curve
 _WIDEST_TURN = 120  # degrees between a keypoint's heading and the line to its partner
-_CHANCE = 1e-4  # the likelihood of meeting a keypoint by accident, per τ² and radian
+_CHANCE = 1e-7  # the likelihood of meeting a keypoint by accident, per τ² and radian
 _ROUNDS = 32
 
 
