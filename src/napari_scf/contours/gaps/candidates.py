@@ -15,7 +15,6 @@ LOOK_AHEAD = 12  # px from a tip, around which it seeks partners
 _PARTNERS = 16
 _FAN = np.linspace(-87, 87, 30).reshape(5, 6)  # degrees; each row of rays gives one candidate
 ANY_HEADING = 100  # degrees of uncertainty
-_MOST_BENDING = 50
 
 
 @dataclass(frozen=True)
@@ -62,11 +61,9 @@ def end_to_end(canvas: Canvas, ends: Ends, sigma2: float, max_gap: float) -> Can
     keys = np.where(backwards, second * len(ends) + first, first * len(ends) + second)
     first, second = np.divmod(np.unique(keys), max(len(ends), 1))
     offsets = (ends.positions[second] - ends.positions[first]) * canvas.aspect
-    distances = np.linalg.norm(offsets, axis=1)
-    found = Candidates(first, second, ends.nodes[second], offsets)
-    walks = found.walks(ends, sigma2)
-    facing = (walks.length < 1.6 * distances + 3) & (walks.bending < _MOST_BENDING)
-    return found[facing & (distances <= max_gap) & (ends.nodes[first] != ends.nodes[second])]
+    within = (np.linalg.norm(offsets, axis=1) <= max_gap) & (ends.nodes[first] != ends.nodes[second])
+    found = Candidates(first, second, ends.nodes[second], offsets)[within]
+    return found[found.walks(ends, sigma2).length < 1.6 * np.linalg.norm(found.offsets, axis=1) + 3]
 
 
 def end_to_side(lines: Lines, ends: Ends, sigma2: float, max_gap: float) -> Candidates:

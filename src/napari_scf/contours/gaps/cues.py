@@ -1,6 +1,7 @@
 """What speaks for and against each candidate. docs/gap-model.md explains the cues and their weights."""
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.special import expit
 
 from ...angles import to_steps
@@ -18,38 +19,39 @@ _USUAL = GapModel()
 # The log odds that each cue adds to a bridge.
 WEIGHTS = {
     # What it joins
-    "to tip": 1.79,
-    "to corner": 0.63,
-    "to side": 0.4,
-    "to bridge": 1.38,
-    "to side, if gaps are long": -0.9,
-    "touching": 3.64,
+    "to tip": 1.87,
+    "to corner": 0.74,
+    "to side": 0.67,
+    "to bridge": 1.42,
+    "to side, if gaps are long": -0.89,
+    "touching": 3.42,
     # The walk
-    "bending": -1.02,
-    "spread": -0.91,
-    "log length": 1.41,
-    "length": -1.83,
-    "length, if wide": 0.28,
-    "length, if tips fade": -1.45,
-    "length, if gaps are long": 0.24,
-    "length, if ends are rare": 0.26,
+    "bending": -1.09,
+    "spread": -0.95,
+    "log length": 1.4,
+    "length": -1.85,
+    "length, if wide": 0.29,
+    "length, if tips fade": -1.62,
+    "length, if gaps are long": 0.27,
+    "length, if ends are rare": 0.24,
     # Each of its tips
-    "taper": 0.87,
-    "speck": 0.86,
+    "taper": 0.85,
+    "speck": 0.81,
     "speck, by chance": -0.49,
-    "short": -0.18,
-    "stub, among specks": -1.12,
+    "short": -0.17,
+    "stub, among specks": -1.05,
     "broken": 0.18,
     # The mask around it
-    "loop": -0.74,
-    "crowded": -1.57,
-    "alongside": -0.92,
+    "third arm": 0.94,
+    "loop": -0.8,
+    "crowded": -1.59,
+    "alongside": -0.79,
     # The image
-    "evidence": 0.75,
-    "evidence, to side": 1.17,
-    "evidence, by length": 1.13,
-    "ridge, by length": 0.59,
-    "flicker": -2.61,
+    "evidence": 0.83,
+    "evidence, to side": 1.09,
+    "evidence, by length": 1.0,
+    "ridge, by length": 0.71,
+    "flicker": -2.86,
 }
 
 
@@ -99,6 +101,17 @@ def cues_of_ends(scene: Scene, found: Candidates, ways_round: np.ndarray) -> Cue
         "speck, by chance": of_tips["speck"] * np.log1p(model.clutter * 4 * np.pi * (walks.length + 2) ** 2),
         "loop": np.log((DEPTH + 1) / (ways_round + 1)),
     }
+
+
+def cues_of_forks(found: Candidates, odds: np.ndarray, count: int) -> Cues:
+    """Three of the `count` ends that all face one another are a fork, which excuses a doubtful pair."""
+    pairs, third = found.second >= 0, np.zeros(len(found))
+    if pairs.any():
+        ends = found.first[pairs], found.second[pairs]
+        links = csr_array((expit(odds[pairs] + 1), ends), shape=(count, count))
+        links = links + links.T
+        third[pairs] = np.sqrt((links @ links)[ends])
+    return {"third arm": third * expit(-odds)}
 
 
 def cues_of_paths(scene: Scene, found: Candidates) -> Cues:

@@ -12,7 +12,7 @@ from ..masks import aspect_of, checked_mask
 from .bridge import KINDS, Bridge, label_pair, ranked
 from .candidates import LOOK_AHEAD, Candidates, end_to_end, end_to_side
 from .canvas import Canvas
-from .cues import confidence, cues_of_ends, cues_of_paths, log_odds
+from .cues import confidence, cues_of_ends, cues_of_forks, cues_of_paths, log_odds
 from .draw import draw_bridges
 from .ends import Lines, find_ends
 from .graph import DEPTH
@@ -33,8 +33,8 @@ _BATCH = 8192  # paths at a time
 def reach(max_gap: float = MAX_GAP) -> int:
     """Given the model, a bridge depends only on the pixels within this many of its first end."""
     of_end = PINHOLE + REACH + DEPTH + 2 * THICKEST
-    # The choice looks at rivals of rivals four gaps away, whose partners are a fifth away.
-    of_pass = of_end + 5 * max(max_gap, LOOK_AHEAD + 1) + LOOK_AHEAD
+    # The choice looks at rivals of rivals four gaps away, their third arms, and the partners of those.
+    of_pass = of_end + 6 * max(max_gap, LOOK_AHEAD + 1) + LOOK_AHEAD
     painted = 1.5 * max_gap + THICKEST
     return math.ceil(len(_PASSES) * of_pass + painted)
 
@@ -95,6 +95,7 @@ def _weighed(scene: Scene, labels: np.ndarray | None, progress: Progress) -> tup
     if labels is not None:
         kept &= labels[*near] == labels[*far]
     found, odds = found[kept], odds[kept]
+    odds += log_odds(cues_of_forks(found, odds, len(scene.ends)))
     for start in range(0, len(found), _BATCH):
         progress(0.5 + start / len(found) / 2)
         odds[start : start + _BATCH] += log_odds(cues_of_paths(scene, found[start : start + _BATCH]))
