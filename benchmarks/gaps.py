@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 import imageio.v3 as iio
@@ -148,7 +149,7 @@ def report_scores(trials: Iterable[Trial]) -> None:
         print(f"| {name} | {kind} | {ours[1]} |", *(f"{figure:.2f} |" for figure in figures))
     print(
         "\n| Share right (bridges) |",
-        *(f"{low} to {high} |" for low, high in zip(BINS, BINS[1:], strict=False)),
+        *(f"{low} to {high} |" for low, high in pairwise(BINS)),
     )
     for kind, pairs in sorted(verdicts.items()):
         confidences, right = np.reshape(pairs, (-1, 2)).T
@@ -178,9 +179,8 @@ def report_speed() -> None:
     for name, (mask, image) in cases.items():
         work = partial(scf.close_gaps, mask, image)
         seconds, thinning = fastest(work, 2), fastest(partial(morphology.skeletonize, mask), 2)
-        print(
-            f"| {name} | {mask.shape} | {seconds:.3f} | {seconds / thinning:.0f} | {peak_memory(work) / 1e6:.0f} |"
-        )
+        megabytes = peak_memory(work) / 1e6
+        print(f"| {name} | {mask.shape} | {seconds:.3f} | {seconds / thinning:.0f} | {megabytes:.0f} |")
 
 
 def report() -> None:

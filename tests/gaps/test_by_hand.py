@@ -15,6 +15,12 @@ def test_two_ends_on_a_circle_are_traced_along_it():
     assert bridge.length == pytest.approx(48, abs=0.1)
 
 
+@pytest.mark.parametrize("angle", [0, 45, 90])
+def test_a_pair_with_no_rival_is_sure_however_it_bends(angle):
+    (bridge,) = scf.trace_curves(scf.Keypoints([[170, 100], [170, 200]], [angle, 180 - angle]))
+    assert bridge.confidence > 0.9
+
+
 @pytest.mark.parametrize("count", [4, 6, 12])
 def test_through_points_close_a_circle(count):
     turns = np.arange(count) * 2 * np.pi / count

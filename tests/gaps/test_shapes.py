@@ -57,6 +57,18 @@ def test_a_swallowed_fork_is_restored(width, turn, arms):
     assert fork.confidence <= trunk.confidence
 
 
+def test_a_sharp_corner_is_closed(width, turn):
+    arm = line(8 + width / 2, 85)
+    assert count_pieces(scf.close_gaps(stroke(arm, 1j * arm, width=width, turn=turn)).mask) == 1
+
+
+def test_a_bridge_passes_over_another_curve(width, turn):
+    (bridge,) = scf.close_gaps(
+        stroke(*broken_line(36, width), line(-85j, 85j), width=width, turn=turn)
+    ).bridges
+    assert bridge.kind == "end-to-end"
+
+
 def test_a_swallowed_crossing_is_crossed(width, turn):
     across = np.exp(1.2j)
     curves = broken_line(26, width)
@@ -111,7 +123,7 @@ def test_close_parallel_curves_are_mended_but_not_fused(width, turn, shift):
     ids=["staggered ends", "level ends", "ends that miss", "rings", "grid"],
 )
 def test_a_figure_without_gaps_comes_back_identical(width, turn, figure):
-    mask = stroke(*figure(width + 4), width=width, turn=turn)
+    mask = stroke(*figure(width + 3), width=width, turn=turn)
     repair = scf.close_gaps(mask)
     assert not repair.bridges
     np.testing.assert_array_equal(repair.mask, mask)

@@ -45,7 +45,7 @@ WEIGHTS = {
     "third arm": 0.94,
     "loop": -0.8,
     "crowded": -1.59,
-    "alongside": -0.79,
+    "alongside": -1.5,
     # The image
     "evidence": 0.83,
     "evidence, to side": 1.09,
@@ -131,10 +131,11 @@ def _alongside(scene: Scene, found: Candidates) -> np.ndarray:
     ahead = to_steps(tips.angles)
     left = to_steps(tips.angles + 90)
     aside = (found.offsets * left).sum(axis=1)
-    across = (aside[:, None] + np.array([-1, 0, 1]))[:, :, None, None] * left[:, None, None]
+    depths = aside[:, None] + np.sign(aside)[:, None] * np.array([-0.3, 0.4, 1.1])
+    across = depths[:, :, None, None] * left[:, None, None]
     back = np.arange(2, 20, 3)[:, None] * ahead[:, None, None]
     parallel = scene.lines.canvas.covers(tips.positions, across - back).any(axis=1).mean(axis=1)
-    return parallel**2 * (np.abs(aside) > tips.widths / 2 + 1.8) * (tips.stems >= 10)
+    return parallel**2 * (np.abs(aside) > tips.widths / 2 + 1.2) * (tips.stems >= 10)
 
 
 def _cues_of_image(
