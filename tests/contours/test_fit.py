@@ -42,6 +42,11 @@ def test_a_mask_of_walks_gives_back_their_parameters(sigma2, thickening):
     assert (fit.sigma2, fit.tau) == pytest.approx((sigma2, 100), rel=0.15)
 
 
+def test_a_few_clicks_along_each_curve_are_enough():
+    clicked = [curve[::12] for curve in walks(0.003, 200, 200, step=1)]
+    assert scf.fit_parameters(clicked).sigma2 == pytest.approx(0.003, rel=0.15)
+
+
 @pytest.mark.parametrize("slope", [0, 0.1, 0.4, 1])
 def test_a_staircase_is_straight(slope):
     curve = np.column_stack([(slope * np.arange(300)).round(), np.arange(300)]).astype(int)

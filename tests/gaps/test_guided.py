@@ -55,3 +55,8 @@ def test_an_image_that_shows_no_curves_changes_nothing():
 def test_gaps_are_closed_when_an_occluder_blanks_them_all():
     mask = stroke(*(curve for row in range(-80, 81, 16) for curve in broken_line(25, 3, row)))
     assert len(scf.close_gaps(mask, image=mask).bridges) == 11
+
+
+@pytest.mark.parametrize("brightness", [1, 1.7e308])
+def test_a_lone_obvious_gap_is_closed_although_the_image_is_blank_there(brightness):
+    assert len(scf.close_gaps(MASK, image=MASK * brightness).bridges) == 1

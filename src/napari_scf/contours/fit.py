@@ -34,19 +34,23 @@ class Parameters:
 class Tally:
     """What the fit needs to know of some curves. Tallies add, so that a large mask can be read in parts."""
 
-    # At each of the scales: the number of turns, and the sum of their sizes.
-    turns: np.ndarray = field(default_factory=lambda: np.zeros((2, len(_SCALES))))
+    # At each of the scales: the number of turns, and the sums of their sizes and of their squares.
+    turns: np.ndarray = field(default_factory=lambda: np.zeros((3, len(_SCALES))))
     length: float = 0
     ends: int = 0
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(self.turns + other.turns, self.length + other.length, self.ends + other.ends)
 
-    def parameters(self) -> Parameters | None:
-        """The best fit, or None if the curves are too short to show a turn."""
-        counts, sizes = self.turns
-        # From the mean size of a turn, which a few sharp corners sway less than they would its square.
-        variances = np.pi / 2 * (sizes / np.maximum(counts, 1)) ** 2
+    def parameters(self, robust: bool = True) -> Parameters | None:
+        """The best fit, or None if the curves are too short to show a turn.
+
+        A `robust` fit goes by the mean size of a turn, which a mask's few sharp corners sway less
+        than they do its square. It would miss the turns of a polygon, which are all corners.
+        """
+        counts = self.turns[0]
+        sizes, squares = self.turns[1:] / np.maximum(counts, 1)
+        variances = np.pi / 2 * sizes**2 if robust else squares
         usable = np.flatnonzero(counts > 0)
         if len(usable) == 0:
             return None
@@ -81,12 +85,13 @@ def fit_parameters(curves: Iterable[ArrayLike] | np.ndarray, spacing: ArrayLike 
     >>> heading = np.cumsum(np.random.default_rng(0).normal(0, 0.1, (50, 400)), axis=1)
     >>> walks = np.stack([np.sin(heading), np.cos(heading)], axis=-1).cumsum(axis=1)
     >>> fit = fit_parameters(walks)
-    >>> round(fit.sigma2, 2), round(fit.tau)
-    (0.01, 399)
+    >>> round(fit.sigma2, 2), round(fit.tau, -1)
+    (0.01, 400.0)
     """
     aspect = aspect_of(spacing)
-    shape = getattr(curves, "shape", ())
-    if len(shape) == 2 and shape[1] != 2:
+    shape: tuple[int, ...] = getattr(curves, "shape", ())
+    is_mask = len(shape) == 2 and shape[1] != 2
+    if is_mask:
         values = checked_mask(curves, "curves")
         require_labels(values, "curves")
         mask = values != 0
@@ -96,7 +101,7 @@ def fit_parameters(curves: Iterable[ArrayLike] | np.ndarray, spacing: ArrayLike 
         starts = np.cumsum([0, *map(len, lines)])[:-1]
         ends = 2 * sum((line[0] != line[-1]).any() for line in lines)
         tally = _tally(np.concatenate([np.empty((0, 2)), *lines]), starts, np.zeros(len(lines)), ends)
-    fit = tally.parameters()
+    fit = tally.parameters(robust=is_mask)
     if fit is None:
         raise ValueError("curves has nothing long enough to fit. Give curves of at least 20 px.")
     return fit
@@ -132,7 +137,7 @@ def _checked_curves(curves: Iterable[ArrayLike] | np.ndarray) -> list[np.ndarray
 
 def _tally(vertices: np.ndarray, starts: np.ndarray, margins: np.ndarray, ends: int) -> Tally:
     """The tally of lines laid end to end. Turns within a line's margin of either of its ends are left out."""
-    turns = np.zeros((2, len(_SCALES)))
+    turns = np.zeros((3, len(_SCALES)))
     if len(starts) == 0:
         return Tally(turns)
     # Distance is measured between vertices some pixels apart, because a staircase is longer than its line.
@@ -153,7 +158,7 @@ def _tally(vertices: np.ndarray, starts: np.ndarray, margins: np.ndarray, ends: 
         firsts = np.flatnonzero(room > 3 * scale - 1)[::stride]
         blocks = np.diff(sums[firsts + scale * np.arange(4)[:, None]], axis=0)
         angles = np.radians(turn(*to_angles(np.diff(blocks, axis=0))))
-        turns[:, index] = stride * len(angles), stride * np.abs(angles).sum()
+        turns[:, index] = [stride * np.sum(np.abs(angles) ** power) for power in range(3)]
     return Tally(turns, length, int(ends))
 
 

@@ -44,7 +44,9 @@ def brightness(image: Any) -> np.ndarray:
     colours = np.asarray(image)
     if colours.ndim == 3:
         colours = colours[..., : 3 if colours.shape[2] >= 3 else 1]
-    return np.ascontiguousarray(to_grey(colours))
+    grey = np.ascontiguousarray(to_grey(colours))
+    grey /= 8  # So that sums of differences cannot overflow.
+    return grey
 
 
 def background(canvas: Canvas, grey: np.ndarray, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -166,4 +166,5 @@ def _shading(contrasts: np.ndarray, spreads: np.ndarray, traces: np.ndarray) -> 
     if contrast == 0:
         return None
     noise = float(np.median(spreads)) / abs(contrast)
-    return Shading(contrast, noise, trust=min(3 * _mean(traces / contrast > 0.1, 0.5), 1))
+    shown = np.count_nonzero(traces / contrast > 0.1)
+    return Shading(contrast, noise, trust=min((6 * int(shown) + 1) / (2 * len(traces) + 1), 1))

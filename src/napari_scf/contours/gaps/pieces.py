@@ -16,8 +16,11 @@ def count_pieces(mask: ArrayLike) -> int:
 
 def without_pinholes(values: np.ndarray) -> np.ndarray:
     """A copy of an array of labels with its tiny holes filled, which thinning would turn into loops."""
-    holes = ndimage.label(np.pad(values == 0, 1, constant_values=True))[0][1:-1, 1:-1]
-    small = np.bincount(holes.ravel(), minlength=2) <= PINHOLE
+    holes, count = ndimage.label(np.pad(values == 0, 1, constant_values=True))
+    holes, sizes = holes[1:-1, 1:-1], np.zeros(count + 2, int)
+    for band in np.array_split(holes, 16):  # In bands, because bincount makes a 64-bit copy.
+        sizes += np.bincount(band.ravel(), minlength=len(sizes))
+    small = sizes <= PINHOLE
     small[:2] = False  # The mask, and the background that reaches the border.
     rows, cols = np.nonzero(small[holes])
     filled = values.copy()

@@ -60,7 +60,7 @@ def propose_bridges(
     mask, image = checked_shapes(mask, image)
     values = checked_mask(mask)
     grey = None if image is None else brightness(image)
-    model = model or estimate_model(values, grey, spacing=spacing, progress=part(progress, 0, 0.2))
+    model = model or estimate_model(values, image, spacing=spacing, progress=part(progress, 0, 0.2))
     if values.all() or not values.any():
         return []
     values = without_pinholes(values)
