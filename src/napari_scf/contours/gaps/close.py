@@ -38,7 +38,7 @@ def close_gaps(
     spacing : (row, col)
         The pixel's size. Only the ratio matters: lengths are in pixels of the finer axis.
     min_confidence : float
-        Bridges less likely than this to be right are left out.
+        Bridges less likely than this to be right are left out. None is below 0.1.
     labels : {"keep", "merge", "equal"}
         ``"keep"`` gives each half of a bridge the label at its end. ``"merge"`` then gives joined
         labels the smallest of their values, which is the only way that an input pixel changes.

@@ -11,11 +11,10 @@ from ...detect.skeleton import THICKEST, Skeleton, skeletonize
 from ..fit import PRUNING
 from .canvas import Canvas
 from .graph import corners, surroundings
+from .headings import fit_headings, mean
 
 TRAIL = 40  # pixels of centre line that are read behind an end
 _FURTHEST_TIP = 1.5 * THICKEST  # px from the centre line's last pixel
-_SMOOTH = 0.35  # px² of scatter about a parabola, beyond which a curve winds rather than bends
-_STRAIGHT = 0.92  # progress for each pixel travelled along a straight line's staircase
 
 
 @dataclass(frozen=True)
@@ -66,11 +65,11 @@ def find_ends(lines: Lines, sigma2: float) -> Ends:
     real, across = behind >= 0, lines.widths[trails]
     stems, sizes = (real & ~beyond).sum(axis=1), real.sum(axis=1)
     nearness = np.exp(-behind / 8) * np.minimum(behind + 1, 3) * np.where(beyond, 0.1, 1)
-    widths, tip_widths = _mean(across, across * nearness), _mean(across, real * np.exp(-behind / 1.5))
+    widths, tip_widths = mean(across, across * nearness), mean(across, real * np.exp(-behind / 1.5))
 
     # Thin parts of the trail, such as a hook into a corner of the tip, count for little.
     weights = real * np.minimum(across, 1.5 * widths[:, None]) ** 3
-    centres, angles, angle_sds = _headings(
+    centres, angles, angle_sds = fit_headings(
         points[trails] - points[nodes, None], behind, weights, widths, sigma2
     )
     dots = np.flatnonzero(sizes == 1)
@@ -101,55 +100,6 @@ def find_ends(lines: Lines, sigma2: float) -> Ends:
     # A curve that leaves the image does not end.
     inland = border_distance(pixels, canvas.mask.shape) >= skeleton.radii[nodes] - 1
     return ends[inland & (ahead < _FURTHEST_TIP)]
-
-
-def _mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return np.einsum("...nk,nk->...n", values, weights) / weights.sum(axis=-1)
-
-
-def _headings(
-    trails: np.ndarray, behind: np.ndarray, weights: np.ndarray, widths: np.ndarray, sigma2: float
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Fit a line to each trail of points: a point on it, its heading, and that heading's uncertainty."""
-    memories = 0.7 * sigma2 ** (-1 / 3) + 0.3 * widths  # The more the curves bend, the sooner it forgets.
-    weights = weights * np.minimum((behind + 1) / (widths[:, None] / 8 + 1), 1) ** 2
-    axes = _straightened(
-        np.moveaxis(trails, -1, 0), behind, weights * np.exp(-behind / (4 * memories[:, None]))
-    )
-    weights *= np.exp(-behind / memories[:, None])
-    lags = _mean(behind, weights)
-    along = behind - lags[:, None]
-    variances = _mean(along**2, weights)
-    centres = _mean(axes, weights)
-    slopes = _mean(axes * along, weights) / np.maximum(variances, 1e-9)
-    scatter = np.sqrt(
-        _mean((axes - centres[..., None] - slopes[..., None] * along) ** 2, weights).sum(axis=0)
-    )
-
-    noise = (0.7 + 0.08 * widths + 1.5 * np.maximum(scatter - 0.3, 0)) / (np.sqrt(12 * variances) + 0.3)
-    crooked = 1.4 * np.maximum(_STRAIGHT - np.hypot(*slopes), 0)
-    sds = np.sqrt(0.04**2 + noise**2 + crooked**2 + 0.4 * sigma2 * lags)
-    return centres.T, to_angles(-slopes.T), np.degrees(sds)
-
-
-def _straightened(axes: np.ndarray, behind: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The trails without their steady curvature, as far as it stands out from their wiggles.
-
-    A line fitted to an arc would give the heading of its middle, not of its tip.
-    """
-
-    def without(values: np.ndarray, term: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        share = _mean(values * term, weights) / np.maximum(_mean(term**2, weights), 1e-9)
-        return values - share[..., None] * term, share
-
-    terms = np.array([*axes, behind**2, behind])
-    terms -= _mean(terms, weights)[..., None]
-    curved = without(terms[:3], terms[3])[0]
-    wiggles, bends = without(curved[:2], curved[2])
-    before, after = _mean(curved[:2] ** 2, weights).sum(axis=0), _mean(wiggles**2, weights).sum(axis=0)
-    trust = np.maximum(1 - (after + 0.02) / (before + 1e-9), 0) / (1 + (after / _SMOOTH) ** 2)
-    trust *= np.clip(behind.max(axis=1) / 20 - 0.5, 0, 1)  # Any short trail fits a parabola.
-    return axes - (trust * bends)[..., None] * behind**2
 
 
 def _towards_neighbours(lines: Lines, nodes: np.ndarray) -> np.ndarray:

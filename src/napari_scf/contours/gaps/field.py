@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.ndimage import affine_transform
 
 from ...angles import to_angles
 from ...keypoints import Keypoints
@@ -23,8 +24,6 @@ def bridge_field(
     origin : (row, col)
         Where the window's first pixel lies in the mask.
     """
-    from scipy.ndimage import affine_transform
-
     aspect = aspect_of(spacing)
     margin = (8 + bridge.length / 3) / aspect
     origin = np.floor(bridge.curve.min(axis=0) - margin).astype(int)
@@ -32,6 +31,7 @@ def bridge_field(
     curve = (bridge.curve - origin) * aspect
     ends = Keypoints(curve[[0, -1]], to_angles(curve[[1, -2]] - curve[[0, -1]]))
     square = np.ceil(shape * aspect).astype(int).tolist()
-    fields = solve(ends, square, sigma2=model.sigma2, tau=model.tau, angle_sd=8, volumes=False)
+    sigma2 = max(model.sigma2, model.wander)  # A mask of straight lines has a σ² of almost 0.
+    fields = solve(ends, square, sigma2=sigma2, tau=model.tau, angle_sd=8, volumes=False)
     field = affine_transform(fields.completion[0], aspect, output_shape=tuple(shape), order=1)
     return field, (int(origin[0]), int(origin[1]))

@@ -20,6 +20,7 @@ from .pieces import without_pinholes
 _WINDOW = 768  # px
 _MOST_WINDOWS = 256
 _ENOUGH = 30_000  # px of centre line
+_MOST_FADE = 1.0  # so that a few thick regions cannot rule out every long gap
 _BUMP = 4  # px of height
 _SHORTEST_STEM = 6  # px; a shorter one gives no heading
 
@@ -108,7 +109,7 @@ def estimate_model(
         width,
         broken=_mean(faced, usual.broken),
         gap=float(np.exp(_mean(np.log(seen["gaps"][faced] + 2), np.log(usual.gap)))),
-        fade=_mean(np.log((width + 1) / (seen["tips"][~faced] + 1)), usual.fade),
+        fade=min(_mean(np.log((width + 1) / (seen["tips"][~faced] + 1)), usual.fade), _MOST_FADE),
         specks=_mean(seen["specks"], usual.specks),
         clutter=float(seen["specks"].sum() / 2 / (area + _WINDOW**2 / 10)),
         roughness=_roughness(seen["bumps"], len(seen["widths"])),
