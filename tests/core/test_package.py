@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 import napari_scf as scf
+from napari_scf.compiled import compiled
 
 
 def modules_after(code):
@@ -17,6 +18,12 @@ def test_only_show_needs_napari_or_qt():
     loaded = modules_after("import napari_scf.cli; [getattr(scf, n) for n in scf.__all__ if n != 'show']")
     assert "numba" in loaded
     assert not loaded & {"napari", "qtpy", "magicgui"}
+
+
+def test_kernels_run_with_nowhere_to_cache_them():
+    names = {}
+    exec("def double(x): return 2 * x", names)  # numba has no folder for a function with no file.
+    assert compiled()(names["double"])(21) == 42
 
 
 def test_every_public_name_is_documented():

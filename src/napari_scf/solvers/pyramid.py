@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
-from numba import njit
 
+from ..compiled import compiled
 from ..tasks import Progress, part
 from .common.threads import spread, useful_threads
 from .isotropic import Isotropic
@@ -129,7 +129,7 @@ def reduced(fine: Density, rule: Rule) -> Density:
     return coarse
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def add_projection(fine: np.ndarray, coarse: np.ndarray, low: int, high: int) -> None:
     """Add the linear interpolation of coarse planes `low` to `high` to the fine ones."""
     rows, cols = fine.shape[1:]

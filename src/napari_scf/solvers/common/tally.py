@@ -10,8 +10,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from ...compiled import compiled
 from ...keypoints import States
 from ..method import Problem
 from .blobs import Window, on_image, surroundings
@@ -84,7 +84,7 @@ class Tally:
         spread(_add, len(source), threads, *arguments)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _add(
     source: np.ndarray,
     sink: np.ndarray,

@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
 from ...angles import plane_angles, to_steps
+from ...compiled import compiled
 from ...tasks import Progress
 from ..common.blobs import Window
 from ..common.headings import rebinned, refined
@@ -82,7 +82,7 @@ class _BentDensity(Density):
             spread(_bend, blocks(span), self.threads, *arguments)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _bend(
     density: np.ndarray,
     bends: np.ndarray,

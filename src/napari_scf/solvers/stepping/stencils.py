@@ -5,7 +5,8 @@ image is then an offset along one long line, and every loop vectorises whatever 
 """
 
 import numpy as np
-from numba import njit
+
+from ...compiled import compiled
 
 TINY = np.float32(1e-25)  # Less than this is dropped, before it can become denormal and slow.
 FAINT = 1e-12  # The same for weights, so that a weight times a density is never denormal.
@@ -33,7 +34,7 @@ def taps(table: np.ndarray) -> Taps:
     return counts, np.ascontiguousarray(places), np.ascontiguousarray(weights, np.float32)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _weigh(out: np.ndarray, line: np.ndarray, start: int, table: Taps, k: int) -> None:
     """Row k of the taps, applied to `line` from `start` on."""
     counts, places, weights = table
@@ -51,7 +52,7 @@ def _weigh(out: np.ndarray, line: np.ndarray, start: int, table: Taps, k: int) -
                 out[i] = value if value > TINY else np.float32(0)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def move(density: np.ndarray, first: Taps, second: Taps, span: Span, low: int, high: int) -> None:
     """Apply two stencils in turn to planes `low` to `high`. Only the second may cross rows."""
     start, stop, width, cols = span
@@ -65,7 +66,7 @@ def move(density: np.ndarray, first: Taps, second: Taps, span: Span, low: int, h
                 plane[i] = 0
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def turn(density: np.ndarray, table: Taps, span: Span, low: int, high: int) -> None:
     """Mix the planes, in blocks `low` to `high`. The taps' places are plane numbers times BLOCK."""
     before = np.empty(len(density) * BLOCK, np.float32)
@@ -80,7 +81,7 @@ def turn(density: np.ndarray, table: Taps, span: Span, low: int, high: int) -> N
             _weigh(density[k, start:stop], before, 0, table, k)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def add(
     total: np.ndarray, top: int, density: np.ndarray, weight: float, span: Span, low: int, high: int
 ) -> None:

@@ -4,8 +4,8 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from ...compiled import compiled
 from ...keypoints import States
 from ..common.blobs import add_blobs, blob_radius, surroundings
 from ..method import Problem
@@ -69,7 +69,7 @@ class LatticeWalks:
 Walks = ContinuousWalks | LatticeWalks
 
 
-@njit(cache=True, nogil=True, inline="always")
+@compiled(inline="always")
 def _visit(visits: Visits, step: int, plane: int, row: float, col: float, weight: float) -> bool:
     """Count a walker in its pixel, and say whether it is still on the image."""
     if not (-0.5 <= row < visits.late.shape[1] - 0.5 and -0.5 <= col < visits.late.shape[2] - 0.5):
@@ -83,7 +83,7 @@ def _visit(visits: Visits, step: int, plane: int, row: float, col: float, weight
     return True
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _walk_plane(
     starts: np.ndarray,
     weight: float,
@@ -113,7 +113,7 @@ def _walk_plane(
     return longest
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _walk_lattice(
     starts: np.ndarray,
     weight: float,
@@ -138,7 +138,7 @@ def _walk_lattice(
     return longest
 
 
-@njit(cache=True, nogil=True, inline="always")
+@compiled(inline="always")
 def _draw(cumulative: np.ndarray, chance: float) -> int:
     index = 0
     for edge in cumulative:
