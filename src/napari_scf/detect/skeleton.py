@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
+
+from ..compiled import compiled
 
 THICKEST = 32  # px of radius. Anything thicker is a region, and keeps a solid core.
 _LONGEST_SPUR = THICKEST
@@ -98,7 +99,7 @@ def _spurs(skeleton: Skeleton, pruning: float) -> np.ndarray:
     return trails[short[:, None] & (np.arange(_LONGEST_SPUR) < counts[:, None] - 1)]
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _code(flat: np.ndarray, pixel: int, around: np.ndarray) -> int:
     code = 0
     for k in range(8):
@@ -106,12 +107,12 @@ def _code(flat: np.ndarray, pixel: int, around: np.ndarray) -> int:
     return code
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _is_core(flat: np.ndarray, pixels: np.ndarray, around: np.ndarray) -> np.ndarray:
     return np.array([_code(flat, pixel, around) == 255 for pixel in pixels], np.bool_)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _thin(
     flat: np.ndarray, pixels: np.ndarray, around: np.ndarray, tables: np.ndarray, rounds: int
 ) -> np.ndarray:
@@ -134,7 +135,7 @@ def _thin(
     return pixels[:count]
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _radii(mask: np.ndarray, pixels: np.ndarray) -> np.ndarray:
     radii = np.empty(len(pixels))
     for i in range(len(pixels)):
@@ -150,7 +151,7 @@ def _radii(mask: np.ndarray, pixels: np.ndarray) -> np.ndarray:
     return radii
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _link(pixels: np.ndarray, around: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     neighbours = np.full((len(pixels), 8), -1, np.int32)
     degrees = np.zeros(len(pixels), np.int32)
@@ -165,7 +166,7 @@ def _link(pixels: np.ndarray, around: np.ndarray) -> tuple[np.ndarray, np.ndarra
     return neighbours, degrees
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _trails(
     neighbours: np.ndarray, degrees: np.ndarray, tips: np.ndarray, steps: int
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -180,7 +181,7 @@ def _trails(
     return trails, counts
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _branches(neighbours: np.ndarray, degrees: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     seen = np.zeros(len(degrees), np.bool_)
     indices, starts = [0][:0], [0][:0]

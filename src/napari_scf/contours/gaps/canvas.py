@@ -8,9 +8,9 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from scipy.spatial import KDTree
 
+from ...compiled import compiled
 from ...detect.skeleton import THICKEST
 
 _GRAIN = 64  # positions are multiples of 1/64 px
@@ -62,7 +62,7 @@ class Canvas:
         return values.ravel()[indices].reshape(offsets.shape[:-1])
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _run(
     mask: np.ndarray, positions: np.ndarray, steps: np.ndarray, limit: float, inside: bool
 ) -> np.ndarray:
@@ -86,7 +86,7 @@ def _run(
     return lengths
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _widths(mask: np.ndarray, pixels: np.ndarray, aspect: np.ndarray) -> np.ndarray:
     widths = np.full(len(pixels), 2.0 * THICKEST)
     for i in range(len(pixels)):
@@ -102,14 +102,14 @@ def _widths(mask: np.ndarray, pixels: np.ndarray, aspect: np.ndarray) -> np.ndar
     return widths
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def nearest_pixel(position: float, offset: float, size: int) -> int:
     """The index along one axis at an offset in pixels. The border extends outwards."""
     whole = np.floor(position)
     return min(max(int(whole + np.floor(position - whole + offset + _HALF)), 0), size - 1)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _indices(
     positions: np.ndarray, offsets: np.ndarray, scale: np.ndarray, rows: int, cols: int
 ) -> np.ndarray:

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 from scipy.cluster.hierarchy import DisjointSet
 
 from ... import checks
+from ...compiled import compiled
 from ..masks import aspect_of, checked_mask
 from .bridge import Bridge, ranked
 from .options import LABEL_MODES
@@ -63,7 +63,7 @@ def relabel(mask: np.ndarray, changes: Mapping[int, int]) -> np.ndarray:
     return result
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _paint(
     taken: np.ndarray, curves: np.ndarray, starts: np.ndarray, widths: np.ndarray, aspect: np.ndarray
 ) -> np.ndarray:

@@ -1,14 +1,15 @@
 """Short searches along a skeleton, whose `neighbours` are those of `Skeleton`."""
 
 import numpy as np
-from numba import njit
+
+from ...compiled import compiled
 
 DEPTH = 64  # steps; no search goes further
 _MOST_PIXELS = 200
 _CORNER = 0.4  # how lopsided a corner is: 0 on a straight line, 0.5 on a bend of 60°, 1 at a tip
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _search(neighbours: np.ndarray, start: int, depth: int, found: np.ndarray, steps: np.ndarray) -> int:
     """List the pixels within `depth` steps, nearest first, as far as `found` has room. Returns their number.
 
@@ -28,7 +29,7 @@ def _search(neighbours: np.ndarray, start: int, depth: int, found: np.ndarray, s
     return count
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def routes(neighbours: np.ndarray, starts: np.ndarray, goals: np.ndarray) -> np.ndarray:
     """The steps from each start to its goal, or `DEPTH` if it is out of reach."""
     lengths, steps = np.empty(len(starts)), np.full(len(neighbours), -1)
@@ -42,7 +43,7 @@ def routes(neighbours: np.ndarray, starts: np.ndarray, goals: np.ndarray) -> np.
     return lengths
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def surroundings(
     neighbours: np.ndarray, points: np.ndarray, starts: np.ndarray, size: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -69,7 +70,7 @@ def surroundings(
     return nodes, distances, beyond
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def corners(neighbours: np.ndarray, points: np.ndarray, widths: np.ndarray) -> np.ndarray:
     """Whether the mask around each pixel lies well to one side of it, more so than for any pixel near it."""
     lopsided, steps = np.full(len(points), 2.0), np.full(len(points), -1)

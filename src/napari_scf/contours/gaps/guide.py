@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numba import njit
 from scipy.ndimage import convolve1d
 
 from ...angles import plane_angles, to_steps
+from ...compiled import compiled
 from ...detect.images import to_grey
 from .canvas import Canvas, nearest_pixel
 
@@ -100,13 +100,13 @@ class Guide:
         return background(self.canvas, self.grey, starts[new])[0][np.cumsum(new) - 1]
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _evidence(levels: Any, noise: float) -> Any:
     doubt = noise + _FAINTEST
     return np.log((np.minimum(np.maximum(levels, 0), 1) + doubt) / (_EVEN + doubt))
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _best_lanes(
     mask: np.ndarray,
     grey: np.ndarray,
