@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import psutil
 
+TRIFLING = 50e6  # bytes; for less, asking the system takes a noticeable share of the work's time
 CONTAINER_CAP = Path("/sys/fs/cgroup/memory.max")
 
 
@@ -71,8 +72,7 @@ def free_memory() -> int:
 
 def require_memory(needed: float, task: str, advice: str) -> None:
     """Refuse `task` if it needs more memory than is free."""
-    free = free_memory()
-    if needed > free:
+    if needed > TRIFLING and needed > (free := free_memory()):
         raise TooLargeError(
             f"{task} needs {needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is free. {advice}"
         )

@@ -108,17 +108,20 @@ class Keypoints:
 
     def inside(self, shape: tuple[int, int]) -> np.ndarray:
         """Which keypoints lie on an image of this shape."""
-        return ((self.positions >= -0.5) & (self.positions <= np.subtract(shape, 0.5))).all(axis=1)
+        within = (self.positions >= -0.5) & (self.positions <= np.subtract(shape, 0.5))
+        return within[:, 0] & within[:, 1]
 
     def places(self) -> np.ndarray:
         """For each keypoint, the index of the first one at its place."""
         from scipy.spatial import KDTree  # Slow to import, and not needed to hold keypoints.
 
-        distinct, first, inverse = np.unique(self.positions, axis=0, return_index=True, return_inverse=True)
-        one, other = KDTree(distinct).query_pairs(SAME_PLACE, output_type="ndarray").T
+        _, first, inverse = np.unique(
+            self.positions[:, 0] + 1j * self.positions[:, 1], return_index=True, return_inverse=True
+        )
+        one, other = KDTree(self.positions[first]).query_pairs(SAME_PLACE, output_type="ndarray").T
         places = first.copy()
         np.minimum.at(places, np.r_[one, other], first[np.r_[other, one]])
-        return places[inverse.ravel()]
+        return places[inverse]
 
     def states(self) -> tuple[States, States]:
         """The sources, along which contours leave, and the sinks, along which they arrive."""
@@ -126,7 +129,7 @@ class Keypoints:
         return self._states(_LEAVING, places), self._states(_ARRIVING, places)
 
     def _states(self, turns: dict[str, tuple[int, ...]], places: np.ndarray) -> States:
-        used = [np.isin(self.roles, [role for role in ROLES if turn in turns[role]]) for turn in (0, 180)]
-        owners, flipped = np.nonzero(np.column_stack(used))
+        table = np.array([[turn in turns[role] for turn in (0, 180)] for role in ROLES])
+        owners, flipped = ((self.roles[:, None] == ROLES) @ table).nonzero()
         angles = (self.angles[owners] + 180 * flipped) % 360
         return States(self.positions[owners], angles, self.weights[owners], owners, places[owners])

@@ -38,8 +38,8 @@ def require_labels(values: np.ndarray, name: str = "mask") -> None:
     touching = unequal = 0
     for one, other in ((values[1:], values[:-1]), (values[:, 1:], values[:, :-1])):
         both = (one != 0) & (other != 0)
-        touching += np.count_nonzero(both)
-        unequal += np.count_nonzero(both & (one != other))
+        touching += int(np.count_nonzero(both))
+        unequal += int(np.count_nonzero(both & (one != other)))
     fractional = values.dtype.kind == "f" and unequal > 0 and (values % 1).any()
     if fractional or unequal > 0.25 * touching + 8 or (unequal > 0 and values.all()):
         raise ValueError(

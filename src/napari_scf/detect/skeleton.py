@@ -74,7 +74,7 @@ def skeletonize(mask: np.ndarray, pruning: float = 1) -> Skeleton:
     """
     padded = np.zeros(np.add(mask.shape, 2), bool)
     padded[1:-1, 1:-1] = mask
-    flat, width = padded.ravel(), padded.shape[1]
+    flat, width = padded.ravel(), mask.shape[1] + 2
     around = _AROUND @ (width, 1)
     kept = _thin(flat, np.flatnonzero(flat), around, _PEEL, THICKEST)
     kept = _thin(flat, kept, around, _TIDY, 1)
@@ -190,7 +190,7 @@ def _branches(neighbours: np.ndarray, degrees: np.ndarray) -> tuple[np.ndarray, 
             if (degrees[start] == 2) != loops or seen[start]:
                 continue
             for k in range(degrees[start]):
-                previous, here = start, np.int64(neighbours[start, k])
+                previous, here = start, int(neighbours[start, k])
                 if seen[here] or (degrees[here] != 2 and here < start):
                     continue
                 starts.append(len(indices))

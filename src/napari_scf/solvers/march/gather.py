@@ -27,7 +27,7 @@ LEAST_NORMAL = float(np.finfo(np.float32).tiny)
 class Bins(NamedTuple):
     """Where one sector's core goes."""
 
-    fields: tuple[np.ndarray, ...]
+    fields: np.ndarray  # (field, plane, row, col)
     scales: np.ndarray  # from the sweeps' units to each field's
     shares: np.ndarray  # (plane, heading)
     filled: np.ndarray  # which planes hold an earlier sector's part
@@ -54,7 +54,8 @@ def gather(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The three fields. `sinks` hold the walks that run backwards from the sinks."""
     planes = problem.orientations if problem.volumes else 1
-    source, sink, completion = fields = tuple(empty((planes, *problem.shape)) for _ in range(3))
+    # One block, which the allocator keeps for the next solve. Three would go back to the system.
+    fields = empty((3, planes, *problem.shape))
     mirrored = sinks is sources and (planes == 1 or planes % 2 == 0)
     quarters = 2 if mirrored else 4
     filled = np.zeros(planes, bool)
@@ -71,15 +72,15 @@ def gather(
         shares = bin_shares(headings, quarter, planes)
         reached = shares.any(1)
         opposite = np.roll(reached, planes // 2) & mirrored
-        for field in fields:  # A plane that this sector reaches from both sides has no first part to store.
-            field[reached & opposite & ~filled] = 0
+        # A plane that this sector reaches from both sides has no first part to store.
+        fields[:, reached & opposite & ~filled] = 0
         filled = filled | (reached & opposite)
         bins = Bins(fields, scales, shares, filled, planes // 2 if mirrored else -1, along(quarter) == 1)
         saved = sources[quarter].saved
         tasks = min(len(saved), problem.threads * (1 + saved.size * STRIP // TASK_CELLS))
         thread_map(partial(work, quarter, bins, tasks), range(tasks), problem.threads)
         filled = filled | reached | opposite
-    return source, sink, completion
+    return fields[SOURCE], fields[SINK], fields[COMPLETION]
 
 
 @entry
@@ -104,7 +105,7 @@ def _bin(
 ) -> None:
     """Add a strip, times `factors` for the completion, to one field and perhaps to its opposite."""
     count, headings, _ = values.shape
-    scale = bins.scales[field]
+    scale, mirrored = bins.scales[field], bins.half_turn >= 0
     least = min(LEAST_NORMAL / max(scale, 1e-300), 1e38)  # What is returned holds no denormal either.
     for plane, shares in enumerate(bins.shares):
         lowest, highest = headings, -1
@@ -113,37 +114,40 @@ def _bin(
                 lowest, highest = min(lowest, j), j
         if highest < 0:
             continue
-        out = bins.fields[field][plane]
+        out = bins.fields[field, plane]
         turned = (plane + bins.half_turn) % len(bins.shares)
-        opposite = bins.fields[field if field == COMPLETION else 1 - field][turned]
+        opposite = bins.fields[field if field == COMPLETION else 1 - field, turned]
         for k in range(count):
             for block in range(len(tiles)):
+                i = block * LANES
                 total = zero_unless_above(0, 0)
-                for j in range(lowest, highest + 1):
-                    term = shares[j] * load(values, (k, j, block * LANES))
-                    total = total + (
-                        term * load(factors, (k, j, block * LANES)) if field == COMPLETION else term
-                    )
+                if field == COMPLETION:
+                    for j in range(lowest, highest + 1):
+                        total = total + shares[j] * load(values, (k, j, i)) * load(factors, (k, j, i))
+                else:
+                    for j in range(lowest, highest + 1):
+                        total = total + shares[j] * load(values, (k, j, i))
                 store(tiles, (block, k, 0), zero_unless_above(total, least) * scale)
         if bins.across:
             for tile in tiles:
                 transpose(tile)
         _put(tiles, out, first, bins.across, bins.filled[plane])
-        if bins.half_turn >= 0:
+        if mirrored:
             _put(tiles, opposite, first, bins.across, bins.filled[turned])
 
 
 @kernel
 def _put(tiles: np.ndarray, out: np.ndarray, first: int, across: bool, add: bool) -> None:
-    """Store or add, row by row, the part of the tiles that lies on the image."""
-    rows, cols = out.shape
-    for row in range(rows) if across else range(first, min(first + STRIP, rows)):
-        for col in range(first, first + 1) if across else range(0, cols, LANES):
-            block, k = (row if across else col) // LANES, row % LANES
-            if col + LANES > cols:
-                for i in range(cols - col):
-                    out[row, col + i] = tiles[block, k, i] + out[row, col + i] if add else tiles[block, k, i]
-            elif add:
-                store(out, (row, col), load(tiles, (block, k, 0)) + load(out, (row, col)))
-            else:
-                store(out, (row, col), load(tiles, (block, k, 0)))
+    """Store or add the part of the tiles that lies on the image."""
+    for block, tile in enumerate(tiles):
+        row, col = (block * LANES, first) if across else (first, block * LANES)
+        rows, cols = min(LANES, out.shape[0] - row), min(LANES, out.shape[1] - col)
+        if cols == LANES and not add:
+            for k in range(rows):
+                store(out, (row + k, col), load(tile, (k, 0)))
+        elif cols == LANES:
+            for k in range(rows):
+                store(out, (row + k, col), load(tile, (k, 0)) + load(out, (row + k, col)))
+        else:
+            for k, i in np.ndindex(rows, cols):
+                out[row + k, col + i] = tile[k, i] + out[row + k, col + i] if add else tile[k, i]

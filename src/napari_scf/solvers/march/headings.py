@@ -10,8 +10,8 @@ from ..method import Problem
 
 REACH = 60  # degrees from its axis to a sector's rim
 CORE = 45  # degrees from its axis within which a sector supplies the result
-GRAIN = 24  # With a multiple of this many headings, rims and cores fall on headings.
-MOST = 360
+GRAIN = 12  # With a multiple of this many headings, the rims fall on headings.
+FEWEST, MOST = 24, 360
 
 
 def along(quarter: int) -> int:
@@ -31,8 +31,8 @@ def inner_headings(problem: Problem) -> int:
     """Enough headings to resolve a beam of walks, and to keep it from fanning into separate rays."""
     length = min(max(spacing(problem), problem.tau), max(problem.shape))
     beam = math.sqrt(problem.sigma2 * length + math.radians(min(problem.angle_sd, 360)) ** 2)
-    step = min(0.28 * beam, max(math.radians(5), 1.05 * math.sqrt(problem.sigma2)))
-    return GRAIN * math.ceil(2 * math.pi / max(step, 2 * math.pi / MOST) / GRAIN - 0.01)
+    step = min(0.3 * beam, max(math.radians(5), 0.9 * math.sqrt(problem.sigma2)))
+    return max(GRAIN * math.ceil(2 * math.pi / max(step, 2 * math.pi / MOST) / GRAIN - 0.01), FEWEST)
 
 
 def fan(headings: int) -> np.ndarray:

@@ -12,9 +12,10 @@ from ...compiled import compiled
 
 # No kernel allocates. Without reference counts, a view of an array costs nothing.
 _OPTIONS: Any = {"fastmath": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_INNER: Any = _OPTIONS | {"no_cpython_wrapper": True}
 entry = compiled(**_OPTIONS)  # called from Python
-kernel: Any = njit(no_cpython_wrapper=True, **_OPTIONS)  # called from compiled code, and quicker to compile
-inlined: Any = njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
+kernel: Any = njit(**_INNER)  # called from compiled code, and quicker to compile
+inlined: Any = njit(forceinline=True, **_INNER)
 
 # Fields are scaled so that the keypoints together weigh UNIT, and values below FAINTEST are
 # dropped. That keeps 30 decades, and neither a value nor a product of two is ever denormal.

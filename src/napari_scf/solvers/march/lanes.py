@@ -122,6 +122,9 @@ def _call(name: str) -> Any:
 
 
 larger, smaller = _call("maxnum"), _call("minnum")
+shifted = _lanewise(
+    lambda builder, before, now: _shuffle(builder, before, now, [*range(LANES - 1, 2 * LANES - 1)])
+)
 zero_unless_above = _lanewise(
     lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b, flags=_FAST), a, _VECTOR(None))
 )

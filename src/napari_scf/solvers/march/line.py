@@ -6,10 +6,10 @@ import numpy as np
 
 from .blobs import Blobs, stamp
 from .kernel import FAINTEST, inlined, kernel
-from .lanes import LANES, Lanes, larger, load, smaller, store, zero_unless_above
+from .lanes import LANES, Lanes, larger, load, shifted, smaller, store, zero_unless_above
 from .memory import padded, zeros
 
-PAD = LANES  # pixels before and after a line, for the taps of a move
+PAD = 2 * LANES  # pixels before and after a line, for the taps of a move
 BLOCKED = 1e10  # stands for an infinite rate, which fast arithmetic does not allow
 BACKGROUND = FAINTEST / 64  # keeps the tridiagonal solve clear of denormals
 
@@ -29,13 +29,20 @@ class Front(NamedTuple):
     leaving: np.ndarray  # gain × w over (parity of the line that it enters, heading, PAD + pixel)
     fresh: np.ndarray  # s over (heading, pixel); zero between steps
     halfway: np.ndarray  # for one set of lanes, r and then z of each heading; flat, for fixed offsets
+    passed: np.ndarray  # what the last set of lanes passed on sideways; flat too
     handed: np.ndarray  # z at -30° and 30°
 
 
 def new_front(headings: int, pixels: int) -> Front:
     """A front with nothing in it."""
     width = padded(pixels)
-    shapes = (2, headings, width + PAD + LANES), (headings, width), (headings * 2 * LANES,), (2, width)
+    shapes = (
+        (2, headings, width + PAD + LANES),
+        (headings, width),
+        (headings * 2 * LANES,),
+        (headings * LANES,),
+        (2, width),
+    )
     return Front(*map(zeros, shapes))
 
 
@@ -57,8 +64,10 @@ def advance(
     scheme, before = course.scheme, front.leaving[line % 2]
     # Nothing comes in over one end of the line, and over the other the field goes on level.
     for j in range(1, len(scheme) - 1):
-        store(before, (j, 0), before[j, PAD] * (scheme[j].toward < 0))
+        store(before, (j, PAD - LANES), before[j, PAD] * (scheme[j].toward < 0))
         store(before, (j, PAD + size), before[j, PAD + size - 1] * (scheme[j].toward > 0))
+    for j in range(1, len(scheme) - 1):
+        store(front.passed, (j * LANES,), _passed(scheme[j], before, j, PAD - LANES)[1])
     # Most lines need none of the branches, and a copy of the loop without them is faster.
     steered, recording = len(course.extra_decay) > 0, len(inside) > 0
     if stamp(course.blobs, line, start, size, without, front.fresh) or steered:
@@ -89,14 +98,16 @@ def _cross(
         store(halfway, (LANES,), y)
         for j in range(1, rim):
             heading = scheme[j]
-            right = _moved(heading, before, j, PAD + i)
+            held, passed = _passed(heading, before, j, PAD + i)
+            right = held - passed + shifted(load(front.passed, (j * LANES,)), passed)
+            store(front.passed, (j * LANES,), passed)
             if steered:
                 extra = load(rates, (line, here))
                 unblocked = larger(1 - extra * (2 / BLOCKED), 0)
                 right = _faded(right, heading.length * extra) + unblocked * load(fresh, (j, i))
             elif lit:
                 right = right + load(fresh, (j, i))
-            y = (right + BACKGROUND) * heading.pivot - heading.beside * y
+            y = (right * heading.pivot + BACKGROUND) - heading.beside * y
             store(halfway, (2 * j * LANES,), right)
             store(halfway, ((2 * j + 1) * LANES,), y)
 
@@ -129,15 +140,13 @@ def _cross(
 
 
 @kernel
-def _moved(heading: np.record, w: np.ndarray, j: int, pixel: int) -> Lanes:
-    """What enters the lanes from `pixel` on."""
-    at = pixel - heading.whole
-    w0, w1, w2 = load(w, (j, at - 3)), load(w, (j, at - 2)), load(w, (j, at - 1))
-    w3, w4, w5 = load(w, (j, at)), load(w, (j, at + 1)), load(w, (j, at + 2))
-    a, b, c, d, e = heading.taps[0], heading.taps[1], heading.taps[2], heading.taps[3], heading.taps[4]
-    gained = smaller(larger(a * w0 + b * w1 + c * w2 + d * w3 + e * w4, 0), w2)
-    passed = smaller(larger(a * w1 + b * w2 + c * w3 + d * w4 + e * w5, 0), w3)
-    return w3 - passed + gained
+def _passed(heading: np.record, w: np.ndarray, j: int, pixel: int) -> tuple[Lanes, Lanes]:
+    """After the whole pixels of a move: what the lanes from `pixel` on hold, and what each passes on."""
+    at, taps = pixel - heading.whole, heading.taps
+    held = load(w, (j, at))
+    behind = taps[0] * load(w, (j, at - 2)) + taps[1] * load(w, (j, at - 1))
+    ahead = taps[3] * load(w, (j, at + 1)) + taps[4] * load(w, (j, at + 2))
+    return held, smaller(larger(behind + taps[2] * held + ahead, 0), held)
 
 
 @kernel

@@ -11,7 +11,7 @@ from ...tasks import Progress, part
 from ..method import Method, Problem, option
 from .extrapolation import HISTORY
 from .gather import gather
-from .headings import GRAIN, fan, inner_headings
+from .headings import FEWEST, GRAIN, fan, inner_headings
 from .kernel import UNIT
 from .settle import SLOW, contraction, settle
 from .spots import find_spots, spot_width
@@ -28,7 +28,7 @@ class March(Method):
     Parameters
     ----------
     headings : int, optional
-        Number of headings used inside, rounded up to a multiple of 24. More are slower and more
+        Number of headings used inside, rounded up to a multiple of 12. More are slower and more
         exact. By default it follows from σ², τ and the keypoints.
     """
 
@@ -36,7 +36,7 @@ class March(Method):
     steerable: ClassVar[bool] = True
 
     headings: int | None = option(
-        None, "Inner headings", "Headings used inside. More are slower and more exact.", min=GRAIN, max=1440
+        None, "Inner headings", "Headings used inside. More are slower and more exact.", min=FEWEST, max=1440
     )
 
     def _headings(self, problem: Problem) -> int:

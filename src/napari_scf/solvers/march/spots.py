@@ -91,7 +91,7 @@ def remove_own_terms(
                 _march_without(backward, spot, start, stop, room, room.others[1])
             on = slice(spots[spot, 2], spots[spot, 2] + width)
             for k in range(stop - start):
-                for j in range(rim // 8, rim - rim // 8 + 1):  # the core
+                for j in range(rim // 8, rim - rim // 8 + 1):  # all that the core draws on
                     a, b, own = (
                         p[start - first + k, j, on],
                         q[start - first + k, j, on],
