@@ -31,7 +31,7 @@ def inner_headings(problem: Problem) -> int:
     """Enough headings to resolve a beam of walks, and to keep it from fanning into separate rays."""
     length = min(max(spacing(problem), problem.tau), max(problem.shape))
     beam = math.sqrt(problem.sigma2 * length + math.radians(min(problem.angle_sd, 360)) ** 2)
-    step = min(0.3 * beam, max(math.radians(5), 0.9 * math.sqrt(problem.sigma2)))
+    step = min(0.29 * beam, max(math.radians(5), 0.9 * math.sqrt(problem.sigma2)))
     return max(GRAIN * math.ceil(2 * math.pi / max(step, 2 * math.pi / MOST) / GRAIN - 0.01), FEWEST)
 
 

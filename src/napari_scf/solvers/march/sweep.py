@@ -79,6 +79,15 @@ def cross(sector: Sector, front: Front, line: int, inside: np.ndarray) -> None:
     advance(sector.course, front, line, np.int64(0), sector.pixels, np.int64(-1), sector.rims[line], inside)
 
 
+@kernel
+def _has_input(sector: Sector, line: int) -> bool:
+    """Whether any walk starts on a line, or enters over a rim."""
+    spans, found = sector.course.blobs.spans, 0
+    for value in sector.rims[line].flat:
+        found += value > 0
+    return found > 0 or spans[line, 0] < spans[line, 1]
+
+
 @entry
 def sweep(sector: Sector, front: Front, neighbours: tuple, tiles: np.ndarray, sums: np.ndarray) -> None:
     """Cross the image with an empty front, and fill in the neighbours' rims, unless those are empty.
@@ -86,7 +95,7 @@ def sweep(sector: Sector, front: Front, neighbours: tuple, tiles: np.ndarray, su
     `tiles` is room for (2, pixels / LANES, STRIP, LANES). The two rows of `sums` gain how much the
     rims changed, and their size.
     """
-    step, spots = sector.course.step, sector.spots
+    step, spots, reached = sector.course.step, sector.spots, False
     spot, side = (0, 0) if step > 0 else (len(spots) - 1, 1)
     for strip in ordered(np.int64(0), len(sector.saved) - 1, step):
         first = strip * STRIP
@@ -96,7 +105,9 @@ def sweep(sector: Sector, front: Front, neighbours: tuple, tiles: np.ndarray, su
             while 0 <= spot < len(spots) and spots[spot, side] == line:
                 _save(front, line, spots[spot, 2], sector.saved_spots[spot])
                 spot += step
-            cross(sector, front, line, front.fresh[:0])
+            reached = reached or _has_input(sector, line)
+            if reached:
+                cross(sector, front, line, front.fresh[:0])
             for rim in range(2):
                 for block in range(tiles.shape[1]):
                     store(tiles, (rim, block, line - first, 0), load(front.handed, (rim, block * LANES)))
