@@ -39,8 +39,9 @@ def test_a_bridge_bends_with_a_ring(width, turn):
     assert ndimage.label(~repair.mask)[1] == 2
 
 
-def test_an_end_meets_a_side(width, turn):
-    repair = scf.close_gaps(stroke(line(-85, 85), line((14 + width) * 1j, 85j), width=width, turn=turn))
+@pytest.mark.parametrize("gap", [14, 32])
+def test_an_end_meets_a_side(width, turn, gap):
+    repair = scf.close_gaps(stroke(line(-85, 85), line((gap + width) * 1j, 85j), width=width, turn=turn))
     (bridge,) = repair.bridges
     assert bridge.kind == "end-to-side"
     assert distances(bridge.curve, line(0, 85j), turn).max() < 2

@@ -34,6 +34,8 @@ WEIGHTS = {
     "length, if tips fade": -1.62,
     "length, if gaps are long": 0.27,
     "length, if ends are rare": 0.24,
+    "far, to tip": 0.8,
+    "far, straight to side": 1.3,
     # Each of its tips
     "taper": 0.85,
     "speck": 0.81,
@@ -73,6 +75,7 @@ def cues_of_ends(scene: Scene, found: Candidates, ways_round: np.ndarray) -> Cue
     ends, model, walks = scene.ends, scene.model, scene.walks(found)
     to_tip, to_side = scene.to_tip(found), found.second < 0
     length = walks.length / (0.4 * max(scene.max_gap, MAX_GAP))  # Whoever allows longer gaps expects them.
+    far = np.maximum(length - 1, 0)
     long_gaps = np.log(model.gap / _USUAL.gap)
     stubs = np.log(12 / np.clip(ends.heights, 1, 12))
     of_each_tip = {
@@ -98,6 +101,8 @@ def cues_of_ends(scene: Scene, found: Candidates, ways_round: np.ndarray) -> Cue
         "length, if tips fade": length * model.fade,
         "length, if gaps are long": length * long_gaps,
         "length, if ends are rare": length * np.log(np.clip(model.tau, 20, 1000) / _USUAL.tau),
+        "far, to tip": far * to_tip,
+        "far, straight to side": far * to_side * np.exp(-walks.bending),
         "speck, by chance": of_tips["speck"] * np.log1p(model.clutter * 4 * np.pi * (walks.length + 2) ** 2),
         "loop": np.log((DEPTH + 1) / (ways_round + 1)),
     }
