@@ -126,6 +126,13 @@ def test_a_barrier_stops_paths(run):
     assert source[:, 20:].sum() < 1e-6 * source[:, :15].sum()
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux can lack a screen.")
+def test_gui_says_so_if_there_is_no_screen(run, monkeypatch):
+    for name in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"):
+        monkeypatch.delenv(name, raising=False)
+    assert "no screen" in run("gui", 2)
+
+
 def test_gui_and_reproduce_hand_over(run, monkeypatch):
     calls = []
     monkeypatch.setattr("napari_scf.plugin.app.launch", calls.append)

@@ -1,8 +1,21 @@
+import doctest
+import importlib
 import subprocess
 import sys
+from pathlib import Path
+
+import pytest
 
 import napari_scf as scf
 from napari_scf.compiled import compiled
+
+
+PACKAGE = Path(scf.__file__).parent
+WITH_EXAMPLES = [
+    ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts)
+    for path in sorted(PACKAGE.rglob("*.py"))
+    if b">>>" in path.read_bytes()
+]
 
 
 def modules_after(code):
@@ -24,6 +37,13 @@ def test_kernels_run_with_nowhere_to_cache_them():
     names = {}
     exec("def double(x): return 2 * x", names)  # numba has no folder for a function with no file.
     assert compiled()(names["double"])(21) == 42
+
+
+@pytest.mark.parametrize("module", WITH_EXAMPLES)
+def test_docstring_examples(module, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    failed, attempted = doctest.testmod(importlib.import_module(module))
+    assert attempted > failed == 0
 
 
 def test_every_public_name_is_documented():

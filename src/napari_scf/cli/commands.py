@@ -64,7 +64,8 @@ def gui(
     """Open napari with the plugin's dock."""
     from ..plugin.app import launch
 
-    launch(paths or [])
+    with terminal.refusing():
+        launch(paths or [])
 
 
 @app.command(

@@ -1,6 +1,8 @@
 """Opening napari, and opening a dock in it. napari is imported only when it is needed."""
 
 import gc
+import os
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,10 +15,13 @@ if TYPE_CHECKING:
 PLUGIN = "napari-scf"
 MAIN_DOCK = "Completion fields"
 FIRST_SAMPLE = "ehrenstein"
+SCREEN_VARIABLES = "DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"
 
 
 def launch(paths: Sequence[str | Path] = ()) -> None:
     """Run napari with the dock, on these files or else on a sample, until its window is closed."""
+    if sys.platform == "linux" and not any(map(os.environ.get, SCREEN_VARIABLES)):  # Qt would abort.
+        raise OSError("There is no screen: DISPLAY is not set. The other commands need none.")
     open_viewer(paths)
     import napari
 

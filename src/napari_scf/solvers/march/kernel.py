@@ -1,9 +1,8 @@
-"""What the compiled kernels share.
+"""What the compiled kernels share."""
 
-Numba's cache notices only changes to the file of an `entry`. After editing a `kernel`, delete the
-``__pycache__`` folder here.
-"""
-
+import zlib
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from numba import njit
@@ -13,7 +12,6 @@ from ...compiled import compiled
 # No kernel allocates. Without reference counts, a view of an array costs nothing.
 _OPTIONS: Any = {"fastmath": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _INNER: Any = _OPTIONS | {"no_cpython_wrapper": True}
-entry = compiled(**_OPTIONS)  # called from Python
 kernel: Any = njit(**_INNER)  # called from compiled code, and quicker to compile
 inlined: Any = njit(forceinline=True, **_INNER)
 
@@ -21,3 +19,11 @@ inlined: Any = njit(forceinline=True, **_INNER)
 # dropped. That keeps 30 decades, and neither a value nor a product of two is ever denormal.
 UNIT = 2.0**40
 FAINTEST = 2.0**-60
+
+
+def entry(function: Callable) -> Any:
+    """A kernel that is called from Python."""
+    # numba's cache notices changes only to the function's own file, so its name there covers the others.
+    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    function.__qualname__ += f"_{zlib.crc32(sources):x}"
+    return compiled(**_OPTIONS)(function)
