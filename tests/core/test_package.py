@@ -9,7 +9,6 @@ import pytest
 import napari_scf as scf
 from napari_scf.compiled import compiled
 
-
 PACKAGE = Path(scf.__file__).parent
 WITH_EXAMPLES = [
     ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts)
