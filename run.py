@@ -22,7 +22,7 @@ WINDOW_PACKAGES = [
     *("libgl1", "libegl1", "libglx-mesa0", "libgl1-mesa-dri", "libglib2.0-0", "libdbus-1-3"),
     *("libfontconfig1", "fonts-dejavu-core", "libxkbcommon-x11-0", "libx11-xcb1", "libxcb-cursor0"),
     *("libxcb-icccm4", "libxcb-image0", "libxcb-keysyms1", "libxcb-randr0", "libxcb-render-util0"),
-    *("libxcb-shape0", "libxcb-xkb1"),
+    *("libxcb-shape0", "libxcb-xkb1", "libgssapi-krb5-2"),
 ]
 SCREEN_PACKAGES = ["xvfb", "xauth"]
 

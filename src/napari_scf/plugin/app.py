@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 PLUGIN = "napari-scf"
 MAIN_DOCK = "Completion fields"
 FIRST_SAMPLE = "ehrenstein"
+NARROWEST = 1200  # px
 SCREEN_VARIABLES = "DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"
 
 
@@ -42,8 +43,10 @@ def open_viewer(paths: Sequence[str | Path] = ()) -> "Viewer":
     gc.freeze()
     gc.enable()
     viewer.show()
-    if not (screen := window.screen().availableGeometry()).contains(window.geometry()):
-        window.setGeometry(screen)  # napari's size plus the dock's is more than a small screen has.
+    screen = window.screen().availableGeometry()
+    # napari's size plus the dock's may be more than the screen has, or may leave little for the image.
+    if not screen.contains(window.geometry()) or window.width() < NARROWEST:
+        window.setGeometry(screen)
         window.showMaximized()
     for path in paths:
         with dock.jobs.explaining(lambda reason, path=path: show_error(f"Could not open {path}: {reason}")):

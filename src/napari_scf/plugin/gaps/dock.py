@@ -130,7 +130,7 @@ class GapsDock(Dock):
         for control in self.image, self.max_gap, self.labels, self.adding:
             control.enabled = not tracing
         self.search.setText("Trace curves" if tracing else "Find bridges")
-        self.sample.setVisible(source is None and reviewer is None)
+        self.sample.setVisible(reviewer is None)
         self.one_plane.native.setVisible(source is not None and source.ndim > 2 and not tracing)
         self.review.setEnabled(reviewer is not None)
         self.adding.native.setChecked(hands.picking)
