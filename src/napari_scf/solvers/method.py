@@ -47,6 +47,10 @@ class Method(ABC):
     name: ClassVar[str]
     steerable: ClassVar[bool] = False  # whether it follows `Problem.decay`
 
+    def decay_length(self, problem: Problem) -> float:
+        """The τ that the method's walks really have."""
+        return problem.tau
+
     def fixed_for(self, problem: Problem) -> "Method":
         """The method with its automatic options set as for this problem, so that its tiles agree."""
         return self

@@ -30,9 +30,14 @@ def decay_rates(
     return rates
 
 
-def _plane(name: str, image: ArrayLike, shape: tuple[int, int]) -> np.ndarray:
+def require_plane(name: str, image: ArrayLike, shape: tuple[int, int]) -> None:
+    """Refuse a guide or a barrier of another shape. A lazy one is not read."""
     if np.shape(image) != shape:
         raise ValueError(f"{name} must be one grey plane of shape {shape}, not {np.shape(image)}.")
+
+
+def _plane(name: str, image: ArrayLike, shape: tuple[int, int]) -> np.ndarray:
+    require_plane(name, image, shape)
     return checks.finite_array(name, image)
 
 

@@ -20,7 +20,7 @@ from ..keypoints import States
 from ..tasks import ignore_progress
 from ..tiling import Box, Tile, Tiling, result
 from .method import Method, Problem
-from .steering import RELIEF, decay_rates
+from .steering import RELIEF, decay_rates, require_plane
 
 DECAY_LENGTHS = 7  # in the margin
 _GRID = 32  # px; windows start on it, so that a method's coarser grids line up with the untiled ones
@@ -31,13 +31,11 @@ def solve_tiles(solver: Method, problem: Problem, tile: int, guide: Any, barrier
     """Lazy fields, in chunks of `tile` pixels a side. `problem.decay` is not used."""
     tiling = Tiling(problem.shape, checks.count("tile", tile, _SMALLEST_TILE))
     for name, array in ("guide", guide), ("barrier", barrier):
-        if array is not None and np.shape(array) != problem.shape:
-            raise ValueError(
-                f"{name} must be one grey plane of shape {problem.shape}, not {np.shape(array)}."
-            )
+        if array is not None:
+            require_plane(name, array, problem.shape)
     guide, barrier = as_lazy(guide), as_lazy(barrier)
     solver = solver.fixed_for(problem)
-    longest_tau = problem.tau * getattr(solver, "speed", 1) / (1 if guide is None else 1 - RELIEF)
+    longest_tau = solver.decay_length(problem) / (1 if guide is None else 1 - RELIEF)
     margin = _margin(problem, longest_tau)
     problem = replace(problem, threads=1 if tiling.counts != (1, 1) else problem.threads)
     widest = np.minimum(problem.shape, tiling.side + 2 * margin + _GRID).tolist()

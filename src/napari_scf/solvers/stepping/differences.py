@@ -64,6 +64,9 @@ class Differences(Stepping):
         max=1000,
     )
 
+    def decay_length(self, problem: Problem) -> float:
+        return problem.tau * self.speed
+
     def short_steps(self, problem: Problem, rule: Rule) -> int:
         return super().short_steps(problem, rule) if self.moonwalk is None else self.moonwalk
 
@@ -74,5 +77,5 @@ class Differences(Stepping):
     def scheme(self, problem: Problem, advect: Callable[[np.ndarray], np.ndarray], *, implicit: bool) -> Rule:
         """One step of Δt = Δx = 1: `advect` along x and along y, diffuse the heading, decay."""
         down, right = to_steps(plane_angles(problem.orientations)).T
-        turns, tau = self.turns(problem, 1, implicit=implicit), problem.tau * self.speed
+        turns, tau = self.turns(problem, 1, implicit=implicit), self.decay_length(problem)
         return Rule(advect(right)[:, None, :], advect(down)[:, :, None], turns, False, 1, tau)
