@@ -27,13 +27,13 @@ def default_parameters(keypoints: Keypoints, shape: tuple[int, ...]) -> tuple[fl
     """
     sources, sinks = keypoints.states()
     gap, bend = _typical_gap(sources or sinks, sinks or sources) or (max(shape) / 4, 0.0)
-    gap = max(min(gap, _LONGEST_GAP * _spacing(keypoints)), _SHORTEST_GAP)
+    places = keypoints.positions[np.union1d(sources.places, sinks.places)]
+    gap = max(min(gap, _LONGEST_GAP * _spacing(places)), _SHORTEST_GAP)
     return float(np.clip(bend / _MOST_DEVIATIONS**2, TURN_VARIANCE, _MOST_TURN_VARIANCE)) / gap, gap
 
 
-def _spacing(keypoints: Keypoints) -> float:
+def _spacing(places: np.ndarray) -> float:
     """The usual distance from a place to the third nearest, which is infinite if there is none."""
-    places = keypoints.positions[np.unique(keypoints.places())]
     if not len(places):
         return np.inf
     return float(np.median(KDTree(places).query(places[:: len(places) // _SAMPLE + 1], [4])[0]))
