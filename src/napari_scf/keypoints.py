@@ -133,3 +133,9 @@ class Keypoints:
         owners, flipped = ((self.roles[:, None] == ROLES) @ table).nonzero()
         angles = (self.angles[owners] + 180 * flipped) % 360
         return States(self.positions[owners], angles, self.weights[owners], owners, places[owners])
+
+
+def require_keypoints(keypoints: object) -> None:
+    """Refuse anything else, such as a bare array of positions."""
+    if not isinstance(keypoints, Keypoints):
+        raise ValueError(f"keypoints must be Keypoints(positions, angles), not {type(keypoints).__name__}.")

@@ -98,6 +98,12 @@ class Settings:
         """The method, with its options."""
         return method_class(self.method)(**self.options)
 
+    @property
+    def walk(self) -> dict[str, Any]:
+        """The keywords of `solve` that describe the walk and its keypoints."""
+        names = "sigma2", "tau", "orientations", "position_sd", "angle_sd"
+        return {name: getattr(self, name) for name in names}
+
     def with_method(self, method: str | Method) -> "Settings":
         """The same settings with another method, given as `solve` takes it."""
         if isinstance(method, str):
@@ -137,9 +143,7 @@ class Settings:
             from .detect.lazy_grey import lazy_grey
 
             guide = lazy_grey(guide) if extras.get("tile") else to_grey(guide)
-        names = "sigma2", "tau", "orientations", "position_sd", "angle_sd"
-        walk = {name: getattr(self, name) for name in names}
-        return function(keypoints, shape, method=self.solver, guide=guide, **walk, **extras)
+        return function(keypoints, shape, method=self.solver, guide=guide, **self.walk, **extras)
 
     def close_gaps(self, mask: Any, image: Any = None, **extras: Any) -> "Repair":
         """`close_gaps` with these settings. `extras` are passed on."""

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from .. import checks
-from ..keypoints import Keypoints
+from ..keypoints import Keypoints, require_keypoints
 from ..tasks import Progress, ignore_progress
 from .links import NEIGHBOURS, Walk, link, principal_vector, shares
 
@@ -59,8 +59,7 @@ def saliency(
 
 def closed_walk(keypoints: Keypoints, sigma2: float | None, tau: float | None) -> Walk:
     """Check the arguments of `saliency`, and fill in what is left out."""
-    if not isinstance(keypoints, Keypoints):
-        raise ValueError(f"keypoints must be Keypoints(positions, angles), not {type(keypoints).__name__}.")
+    require_keypoints(keypoints)
     checks.require_memory(
         _BYTES_PER_PAIR * NEIGHBOURS * len(keypoints), f"Linking {len(keypoints):,} keypoints", "Use fewer."
     )

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import disk
-from ..contours.gaps.bridge import Bridge
+from ..contours.gaps.bridge import Bridge, label_pair
 from .project import checked_verdicts
 from .rois import write_rois
 from .tables import plane_columns, write_table
@@ -47,9 +47,7 @@ def write_bridges(
 def _row(bridge: Bridge, verdict: str) -> list[Any]:
     vertices = ", ".join(f"{col:.3f} {row:.3f}" for row, col in bridge.curve.tolist())
     measures = bridge.length, bridge.width, bridge.kind, bridge.confidence
-    labels = (
-        int(label) if label == int(label) else label for label in bridge.labels
-    )  # True is written as 1.
+    labels = label_pair(*bridge.labels)  # True is written as 1.
     return [
         *bridge.plane,
         *bridge.ends.ravel().tolist(),

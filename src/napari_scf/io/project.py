@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 
 import numpy as np
 
@@ -22,6 +23,11 @@ def checked_verdicts(verdicts: Sequence[str] | None, count: int) -> tuple[str, .
     if len(verdicts) != count:
         raise ValueError(f"verdicts must have one entry for each of {count} bridges, not {len(verdicts)}.")
     return tuple(checks.choice("verdicts", verdict, VERDICTS) for verdict in verdicts)
+
+
+def are_kept(verdicts: np.ndarray, confidences: np.ndarray, threshold: float) -> np.ndarray:
+    """Which bridges are drawn. The threshold decides only where the verdict is open."""
+    return np.where(verdicts == "open", confidences >= threshold, verdicts != "rejected")
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,12 +74,9 @@ class Project:
     @property
     def kept_bridges(self) -> list[Bridge]:
         """The bridges to draw: the accepted and added ones, and the open ones that are sure enough."""
-        least = self.settings.min_confidence
-        return [
-            bridge
-            for bridge, verdict in zip(self.bridges, self.verdicts, strict=True)
-            if (bridge.confidence >= least if verdict == "open" else verdict != "rejected")
-        ]
+        confidences = np.array([bridge.confidence for bridge in self.bridges])
+        kept = are_kept(np.array(self.verdicts, str), confidences, self.settings.min_confidence)
+        return list(compress(self.bridges, kept))
 
     def __eq__(self, other: object) -> bool:
         return (

@@ -192,6 +192,11 @@ def current_plane(viewer: Viewer, layer: Layer) -> tuple[int, ...]:
     return tuple(plane.tolist())
 
 
+def shows_planes(viewer: Viewer) -> bool:
+    """Whether the view is of rows and columns, and not in 3D or from the side of a stack."""
+    return sorted(viewer.dims.displayed) == [viewer.dims.ndim - 2, viewer.dims.ndim - 1]
+
+
 def move_layer(layer: Layer, options: dict[str, Any]) -> None:
     """Give an existing layer these options. Each assignment redraws it, so equal ones are left alone."""
     if "affine" in options and (layer.shear.any() or not np.array_equal(layer.rotate, np.eye(layer.ndim))):

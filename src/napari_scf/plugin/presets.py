@@ -6,7 +6,7 @@ from ..reproduce.stimuli import STIMULI, Stimulus
 from ..settings import Settings
 from ..solvers.parameters import TURN_VARIANCE
 
-WALK = "method", "options", "sigma2", "tau", "orientations", "position_sd", "angle_sd"
+WALK = "method", "options", *Settings().walk
 
 
 def walk_of(settings: Settings) -> dict[str, Any]:

@@ -43,10 +43,8 @@ class Request:
             raise ValueError("Walks over time need Contours at “All completions”, and no guide or barrier.")
         if not has_steps(settings.solver):
             settings = settings.with_method("isotropic")
-        names = "sigma2", "tau", "orientations", "position_sd", "angle_sd"
-        walk = {name: getattr(settings, name) for name in names}
         return density_over_time(
-            self.keypoints, self.placement.shape, settings.solver, **walk, progress=progress
+            self.keypoints, self.placement.shape, settings.solver, **settings.walk, progress=progress
         )
 
     def summary(self, seconds: float) -> str:

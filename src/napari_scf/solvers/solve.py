@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from .. import checks
 from ..fields import Fields
-from ..keypoints import Keypoints
+from ..keypoints import Keypoints, require_keypoints
 from ..stacks import solve_stack
 from ..tasks import Progress, available_threads, ignore_progress
 from .method import METHODS, Method, Problem, method_class
@@ -145,8 +145,7 @@ def _checked_shape(shape: Sequence[int]) -> tuple[int, int]:
 
 
 def _check_keypoints(keypoints: Keypoints, shape: tuple[int, int]) -> None:
-    if not isinstance(keypoints, Keypoints):
-        raise ValueError(f"keypoints must be Keypoints(positions, angles), not {type(keypoints).__name__}.")
+    require_keypoints(keypoints)
     if len(keypoints) == 0:
         raise ValueError("There are no keypoints. Detect or draw some first.")
     if not keypoints.inside(shape).any():

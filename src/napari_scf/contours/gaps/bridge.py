@@ -76,6 +76,11 @@ def ranked(bridges: Iterable[Bridge]) -> list[Bridge]:
     return sorted(bridges, key=lambda bridge: (-bridge.confidence, *bridge.ends.ravel().tolist()))
 
 
+def curve_length(curves: np.ndarray) -> np.ndarray:
+    """The length of each of (..., points, 2) polylines."""
+    return np.linalg.norm(np.diff(curves, axis=-2), axis=-1).sum(axis=-1)
+
+
 def label_pair(first: Any, second: Any) -> tuple[Any, Any]:
     """Two of a mask's values, as ints unless they are fractions."""
     first, second = (int(label) if label == int(label) else float(label) for label in (first, second))

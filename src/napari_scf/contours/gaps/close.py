@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ... import checks
+from ...stacks import is_chunked
 from ...tasks import Progress, ignore_progress
 from .bridge import Repair
 from .draw import draw_bridges
@@ -60,7 +61,7 @@ def close_gaps(
     (1, True)
     """
     shared: dict[str, Any] = {"spacing": spacing, "labels": labels}
-    if np.ndim(mask) > 2 or getattr(mask, "chunks", None) is not None:
+    if np.ndim(mask) > 2 or is_chunked(mask):
         from .parts import close_gaps_by_parts  # It imports dask, which is slow.
 
         return close_gaps_by_parts(

@@ -11,7 +11,7 @@ from ...angles import to_angles
 from ...detect.skeleton import REACH
 from ..likelihood import join, likely_paths
 from ..masks import aspect_of, checked_mask
-from .bridge import KINDS, Bridge, label_pair
+from .bridge import KINDS, Bridge, curve_length, label_pair
 from .candidates import ANY_HEADING
 from .ends import Ends, Lines, find_ends
 from .guide import Guide, brightness
@@ -73,7 +73,7 @@ def bridge_between(
         paths = guide.steer(first.position[None], paths)
     return Bridge(
         lines.canvas.moved(first.position, paths[0]) + corners[0],
-        length=float(np.linalg.norm(np.diff(paths[0], axis=0), axis=1).sum()),
+        length=float(curve_length(paths[0])),
         kind=KINDS[first.angle is None or last.angle is None],
         confidence=1.0,
         width=min(first.width, last.width),

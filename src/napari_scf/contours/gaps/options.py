@@ -10,9 +10,14 @@ MIN_CONFIDENCE = 0.4
 LABEL_MODES = ("keep", "merge", "equal")
 
 
+def as_array(values: Any) -> Any:
+    """Nested lists as an array. None and arrays, lazy ones too, stay as they are."""
+    return values if values is None or hasattr(values, "shape") else np.asarray(values)
+
+
 def checked_shapes(mask: Any, image: Any) -> tuple[Any, Any]:
     """The mask and the image as arrays that match. Lazy ones are not read."""
-    mask, image = (x if x is None or hasattr(x, "shape") else np.asarray(x) for x in (mask, image))
+    mask, image = as_array(mask), as_array(image)
     if np.ndim(mask) != 2:
         raise ValueError(
             f"mask must be a 2D array, not of shape {np.shape(mask)}. Pick one plane or channel."

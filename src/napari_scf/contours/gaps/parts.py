@@ -14,7 +14,7 @@ from ..masks import aspect_of
 from .bridge import Repair
 from .draw import draw_bridges
 from .lazy import LazyRepair
-from .options import LABEL_MODES, LONGEST_GAP
+from .options import LABEL_MODES, LONGEST_GAP, as_array
 from .tiles import Choices, Search
 
 
@@ -35,7 +35,7 @@ def close_gaps_by_parts(
         aspect_of(spacing),
         checks.choice("labels", labels, LABEL_MODES),
     )
-    mask, image = (x if x is None or hasattr(x, "shape") else np.asarray(x) for x in (mask, image))
+    mask, image = as_array(mask), as_array(image)
     _check_arrays(mask, image)
     planes = each_plane(mask.shape[:-2], progress)
     if is_chunked(mask):

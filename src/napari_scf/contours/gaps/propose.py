@@ -9,7 +9,7 @@ from ... import checks
 from ...detect.skeleton import REACH, THICKEST
 from ...tasks import Progress, ignore_progress, part
 from ..masks import aspect_of, checked_mask
-from .bridge import KINDS, Bridge, label_pair, ranked
+from .bridge import KINDS, Bridge, curve_length, label_pair, ranked
 from .candidates import LOOK_AHEAD, Candidates, end_to_end, end_to_side
 from .canvas import Canvas
 from .cues import confidence, cues_of_ends, cues_of_forks, cues_of_paths, log_odds
@@ -122,7 +122,7 @@ def _bridges(
         met = canvas.nearest(points, curves[forks, -1], 1, np.inf)[:, 0] // POINTS
         confidences[forks] = np.minimum(confidences[forks], [earlier[index].confidence for index in met])
     columns = (
-        np.linalg.norm(np.diff(paths, axis=1), axis=2).sum(axis=1).round(3),
+        curve_length(paths).round(3),
         np.array(KINDS)[np.where(forks, 2, ~scene.to_tip(found))],
         confidences.round(6),
         scene.widths(found).round(3),

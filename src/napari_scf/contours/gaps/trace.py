@@ -8,11 +8,11 @@ from scipy.special import expit
 
 from ... import checks
 from ...angles import to_angles, turn
-from ...keypoints import Keypoints, States
+from ...keypoints import Keypoints, States, require_keypoints
 from ...planes import StackKeypoints
 from ...solvers.parameters import ANGLE_SD, POSITION_SD, default_parameters
 from ..likelihood import likely_paths, log_likelihood
-from .bridge import KINDS, Bridge, ranked
+from .bridge import KINDS, Bridge, curve_length, ranked
 from .pairing import beliefs, winners
 
 _PARTNERS = 24
@@ -45,8 +45,7 @@ def trace_curves(keypoints: Keypoints, sigma2: float | None = None, tau: float |
     >>> arc.curve[32].round()
     array([28., 32.])
     """
-    if not isinstance(keypoints, Keypoints):
-        raise ValueError(f"keypoints must be Keypoints(positions, angles), not {type(keypoints).__name__}.")
+    require_keypoints(keypoints)
     if isinstance(keypoints, StackKeypoints):
         planes = map(tuple, np.unique(keypoints.planes, axis=0).tolist())
         traced = ((plane, trace_curves(keypoints.in_plane(plane), sigma2, tau)) for plane in planes)
@@ -69,7 +68,7 @@ def trace_curves(keypoints: Keypoints, sigma2: float | None = None, tau: float |
         chosen = left[winners(first[left], second[left], merits[left])]
         paths = likely_paths(offsets[chosen], sources.angles[chosen], sinks.angles[chosen], _POINTS)
         for index, path in zip(chosen, paths, strict=True):
-            length = float(np.linalg.norm(np.diff(path, axis=0), axis=1).sum())
+            length = float(curve_length(path))
             chance = float(expit(merits[index]))
             bridges.append(Bridge(sources.positions[index] + path, length, KINDS[0], chance, width=1.0))
         left = left[~np.isin([first[left], second[left]], [first[chosen], second[chosen]]).any(axis=0)]

@@ -20,7 +20,7 @@ from ..keypoints import is_keypoint_layer, read_layer
 from ..output import shown_result
 from ..placement import Placement, current_plane
 from ..request import counted
-from ..widgets.layout import SPACING
+from ..widgets.layout import SPACING, button
 from ..workspace import Workspace
 from .dialogs import Kinds, path_to_open, path_to_save
 from .layers import frame_of, placement_of, project_of
@@ -63,8 +63,8 @@ class FileButtons(QWidget):
         column.setSpacing(SPACING)
         for row in files, settings:
             column.addLayout(layout := QHBoxLayout())
-            for button in row:
-                layout.addWidget(button)
+            for widget in row:
+                layout.addWidget(widget)
 
     def save_project(self, with_fields: bool) -> None:
         workspace, reviewer = self._workspace, closer_of(self._workspace).chosen.reviewer
@@ -146,18 +146,15 @@ class FileButtons(QWidget):
             self._writing.submit(lambda _: write(path), lambda _: say(f"Saved {what} to {path.name}."))
 
     def _button(self, text: str, tooltip: str, action: Callable[[], None]) -> QPushButton:
-        button = QPushButton(text)
-        button.setToolTip(tooltip)
-        button.clicked.connect(self._slot(action))
-        return button
+        return button(text, tooltip, self._slot(action))
 
     def _menu(self, text: str, tooltip: str, actions: Actions) -> QPushButton:
-        button = QPushButton(text)
-        button.setToolTip(tooltip)
-        button.setMenu(menu := QMenu(button))
+        opener = QPushButton(text)
+        opener.setToolTip(tooltip)
+        opener.setMenu(menu := QMenu(opener))
         for title, action in actions.items():
             menu.addAction(f"{title}…", self._slot(action))
-        return button
+        return opener
 
     def _slot(self, action: Callable[[], None]) -> Callable[..., None]:
         explained = self._jobs.explaining()(action)

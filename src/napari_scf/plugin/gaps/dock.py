@@ -11,7 +11,7 @@ from qtpy.QtWidgets import QAbstractSpinBox, QLabel, QPushButton
 from ...contours.gaps import LABEL_MODES
 from ..app import PLUGIN
 from ..files import FileButtons
-from ..widgets import Dock, Fold, LayerPicker, Number, buttons, choice, form, note
+from ..widgets import Dock, Fold, LayerPicker, Number, button, buttons, choice, form, note
 from ..workspace import is_picture, workspace_of
 from . import words
 from .closer import closer_of
@@ -157,10 +157,7 @@ class GapsDock(Dock):
         self.closer.find()
 
     def _button(self, text: str, action: Callable[[], None], tooltip: str) -> QPushButton:
-        button = QPushButton(text)
-        button.setToolTip(tooltip)
-        button.clicked.connect(lambda: self._explained(action)())
-        return button
+        return button(text, tooltip, self._explained(action))
 
     def _explained(self, action: Callable[[], None]) -> Callable[[], None]:
         return self.jobs.explaining()(action)

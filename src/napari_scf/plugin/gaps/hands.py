@@ -8,7 +8,7 @@ from napari.layers import Layer
 from qtpy.QtCore import QObject, Signal
 
 from ...planes import Plane
-from ..placement import current_plane, data_position
+from ..placement import current_plane, data_position, shows_planes
 from .closer import Closer
 from .review import REJECTED
 from .reviewer import Reviewer
@@ -115,10 +115,9 @@ class Hands(QObject):
 
     def _clickable(self, layer: Layer) -> bool:
         """Whether a dock and the bridges are in sight, and no tool such as the paint brush has the mouse."""
-        dims, active = self._viewer.dims, self._viewer.layers.selection.active
-        flat = sorted(dims.displayed) == [dims.ndim - 2, dims.ndim - 1]
+        active = self._viewer.layers.selection.active
         free = active is None or active.mode == "pan_zoom"
-        return self._closer.jobs.watched and flat and layer.visible and free
+        return self._closer.jobs.watched and shows_planes(self._viewer) and layer.visible and free
 
     def _click_bridge(self, reviewer: Reviewer, plane: Plane, position: np.ndarray) -> None:
         review = reviewer.review

@@ -10,6 +10,7 @@ from napari.utils import Colormap
 from napari.utils.color import ColorValue
 
 from ...contours.gaps import KINDS, Bridge
+from ...contours.gaps.bridge import curve_length
 from ...io.project import VERDICTS
 from ..tags import KIND
 from .review import ACCEPTED, ADDED, REJECTED, Changes, Review
@@ -144,5 +145,5 @@ def _looks(review: Review, drawn: np.ndarray, threshold: float) -> dict[str, Any
 
 def _drawn_by_hand(path: np.ndarray, width: float) -> Bridge:
     curve = np.array(path[:, -2:], float)
-    length = float(np.linalg.norm(np.diff(curve, axis=0), axis=1).sum())
+    length = float(curve_length(curve))
     return Bridge(curve, length, KINDS[0], 1.0, float(width), plane=tuple(map(round, path[0, :-2].tolist())))

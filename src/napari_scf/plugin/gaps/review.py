@@ -6,7 +6,7 @@ from itertools import compress
 import numpy as np
 
 from ...contours.gaps import KINDS, Bridge
-from ...io.project import VERDICTS
+from ...io.project import VERDICTS, are_kept
 
 OPEN, ACCEPTED, REJECTED, ADDED = VERDICTS
 SURE = 0.9  # Stepping passes over bridges that are at least this confident.
@@ -37,7 +37,7 @@ class Review(Mapping[Bridge, str]):
 
     def kept(self, threshold: float) -> np.ndarray:
         """Which bridges Apply paints."""
-        return np.where(self.verdicts == OPEN, self.confidences >= threshold, self.verdicts != REJECTED)
+        return are_kept(self.verdicts, self.confidences, threshold)
 
     def shown(self, threshold: float) -> np.ndarray:
         """Which bridges can be seen: a rejected one stays in sight, so that it can be taken back."""

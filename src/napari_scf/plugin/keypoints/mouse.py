@@ -7,7 +7,7 @@ import numpy as np
 from napari.layers import Points
 
 from ...angles import to_angles, to_steps
-from ..placement import current_plane, data_position
+from ..placement import current_plane, data_position, shows_planes
 from .layer import read_flat
 
 if TYPE_CHECKING:
@@ -60,9 +60,8 @@ class Mouse:
 
     def _gesture(self, event: Any) -> Callable[[Any], None] | None:
         """Act on the press, and return what each move then does. None leaves the drag to napari."""
-        layer, ndim = self._layer, self._viewer.dims.ndim
-        flat = sorted(self._viewer.dims.displayed) == [ndim - 2, ndim - 1]
-        if not flat or layer.mode not in ("add", "select") or event.button != 1:
+        layer = self._layer
+        if not shows_planes(self._viewer) or layer.mode not in ("add", "select") or event.button != 1:
             return None
         if layer.mode == "select" and event.modifiers:
             return None

@@ -51,16 +51,19 @@ def form(*rows: Part | tuple[Part, ...]) -> QWidget:
     return panel
 
 
+def button(text: str, tooltip: str, callback: Callable[[], object]) -> QPushButton:
+    """A button whose callback gets none of the signal's arguments."""
+    widget = QPushButton(text)
+    widget.setToolTip(tooltip)
+    widget.clicked.connect(lambda *_: callback())
+    return widget
+
+
 def buttons(actions: Mapping[str, tuple[Callable[[], object], str]]) -> QWidget:
     """A row of buttons, from their texts to their callbacks and tooltips."""
-    row = []
-    for text, (callback, tooltip) in actions.items():
-        button = QPushButton(text)
-        button.setToolTip(tooltip)
-        if len(actions) == 1:  # It stands beside a control, and lines up with those above and below.
-            button.setStyleSheet("min-width: 44px;")
-        button.clicked.connect(lambda *_, callback=callback: callback())
-        row.append(button)
+    row = [button(text, tooltip, callback) for text, (callback, tooltip) in actions.items()]
+    if len(row) == 1:  # It stands beside a control, and lines up with those above and below.
+        row[0].setStyleSheet("min-width: 44px;")
     return _side_by_side(*row)
 
 
