@@ -20,9 +20,9 @@ from scipy.spatial import KDTree
 from skimage import draw, measure, morphology
 
 import napari_scf as scf
-from napari_scf.angles import to_steps
-from napari_scf.contours.gaps import MIN_CONFIDENCE, draw_bridges, propose_bridges
+from napari_scf.core.angles import to_steps
 from napari_scf.detect.images import to_grey
+from napari_scf.gaps import MIN_CONFIDENCE, draw_bridges, propose_bridges
 
 from . import networks
 from .measure import fastest, peak_memory

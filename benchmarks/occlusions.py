@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 import napari_scf as scf
-from napari_scf.angles import to_steps
+from napari_scf.core.angles import to_steps
 from napari_scf.solvers.method import METHODS
 from napari_scf.solvers.stepping.lattice import BENDING
 

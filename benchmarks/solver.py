@@ -7,7 +7,7 @@ from functools import cache, partial
 import numpy as np
 
 import napari_scf as scf
-from napari_scf.angles import plane_angles, to_steps
+from napari_scf.core.angles import plane_angles, to_steps
 
 from .exact import CASES, errors
 from .measure import fastest, peak_memory

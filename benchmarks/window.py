@@ -68,7 +68,7 @@ def bare() -> dict:
 
 
 def launch() -> dict:
-    from napari_scf.plugin.app import open_viewer
+    from napari_scf.plugin.common.app import open_viewer
 
     viewer, painted, beats = open_viewer(), [], []
     window = _age()
@@ -85,7 +85,7 @@ def drag() -> dict:
     from qtpy.QtCore import QTimer
     from vispy.gloo import gl
 
-    from napari_scf.plugin.app import open_dock, open_viewer
+    from napari_scf.plugin.common.app import open_dock, open_viewer
     from tests.plugin.user import User, wait, wait_until
 
     viewer = open_viewer()

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 import napari_scf as scf
-from napari_scf.angles import to_steps
+from napari_scf.core.angles import to_steps
 
 SHAPE = 110, 170
 PAIR = scf.Keypoints([[75, 20], [75, 150]], [30, -30], ["source", "sink"])

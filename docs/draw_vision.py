@@ -9,7 +9,7 @@ from skimage import data
 
 import napari_scf as scf
 from napari_scf import stimuli
-from napari_scf.angles import to_steps
+from napari_scf.core.angles import to_steps
 
 
 def show_keypoints(axes: Axes, image: np.ndarray, kind: str) -> None:

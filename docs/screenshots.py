@@ -11,7 +11,7 @@ os.environ["NAPARI_CONFIG"] = ""  # The default theme and layout, whoever runs t
 
 from PIL import Image  # noqa: E402
 
-from napari_scf.plugin.app import FIRST_SAMPLE, PLUGIN, open_dock, open_viewer  # noqa: E402
+from napari_scf.plugin.common.app import FIRST_SAMPLE, PLUGIN, open_dock, open_viewer  # noqa: E402
 from napari_scf.plugin.gaps import DOCK as GAPS_DOCK  # noqa: E402
 from tests.plugin.user import User, wait  # noqa: E402
 

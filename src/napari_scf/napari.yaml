@@ -6,61 +6,61 @@ contributions:
   commands:
     - id: napari-scf.fields_dock
       title: Completion fields
-      python_name: napari_scf.plugin.dock:FieldsDock
+      python_name: napari_scf.plugin.fields.dock:FieldsDock
     - id: napari-scf.new_keypoints
       title: Keypoints
-      python_name: napari_scf.plugin.app:new_keypoint_layer
+      python_name: napari_scf.plugin.common.app:new_keypoint_layer
     - id: napari-scf.ehrenstein
       title: Ehrenstein figure
-      python_name: napari_scf.plugin.samples:ehrenstein
+      python_name: napari_scf.plugin.fields.samples:ehrenstein
     - id: napari-scf.arc
       title: Two-point arc
-      python_name: napari_scf.plugin.samples:arc
+      python_name: napari_scf.plugin.fields.samples:arc
     - id: napari-scf.kanizsa
       title: Kanizsa triangle
-      python_name: napari_scf.plugin.samples:kanizsa
+      python_name: napari_scf.plugin.fields.samples:kanizsa
     - id: napari-scf.clutter
       title: Contour in clutter
-      python_name: napari_scf.plugin.samples:clutter
+      python_name: napari_scf.plugin.fields.samples:clutter
     - id: napari-scf.photograph
       title: Photograph with detected keypoints
-      python_name: napari_scf.plugin.samples:photograph
+      python_name: napari_scf.plugin.fields.samples:photograph
     - id: napari-scf.paper_impulses
       title: Eight impulses (Williams et al.)
-      python_name: napari_scf.plugin.samples:paper_impulses
+      python_name: napari_scf.plugin.fields.samples:paper_impulses
     - id: napari-scf.paper_ehrenstein_4
       title: Four-stick Ehrenstein figure (Williams et al.)
-      python_name: napari_scf.plugin.samples:paper_ehrenstein_4
+      python_name: napari_scf.plugin.fields.samples:paper_ehrenstein_4
     - id: napari-scf.paper_ehrenstein_6
       title: Six-stick Ehrenstein figure (Williams et al.)
-      python_name: napari_scf.plugin.samples:paper_ehrenstein_6
+      python_name: napari_scf.plugin.fields.samples:paper_ehrenstein_6
     - id: napari-scf.paper_arc
       title: Two-point arc (Williams et al.)
-      python_name: napari_scf.plugin.samples:paper_arc
+      python_name: napari_scf.plugin.fields.samples:paper_arc
     - id: napari-scf.paper_table_1
       title: One source, 3 × 3 (Hu)
-      python_name: napari_scf.plugin.samples:paper_table_1
+      python_name: napari_scf.plugin.fields.samples:paper_table_1
     - id: napari-scf.paper_table_2
       title: One source, 4 × 4 (Hu)
-      python_name: napari_scf.plugin.samples:paper_table_2
+      python_name: napari_scf.plugin.fields.samples:paper_table_2
     - id: napari-scf.paper_spread
       title: One source (Hu)
-      python_name: napari_scf.plugin.samples:paper_spread
+      python_name: napari_scf.plugin.fields.samples:paper_spread
     - id: napari-scf.paper_low_variance
       title: One source, low variance (Hu)
-      python_name: napari_scf.plugin.samples:paper_low_variance
+      python_name: napari_scf.plugin.fields.samples:paper_low_variance
     - id: napari-scf.paper_fast_decay
       title: One source, fast decay (Hu)
-      python_name: napari_scf.plugin.samples:paper_fast_decay
+      python_name: napari_scf.plugin.fields.samples:paper_fast_decay
     - id: napari-scf.paper_circle
       title: Four points on a circle (Hu)
-      python_name: napari_scf.plugin.samples:paper_circle
+      python_name: napari_scf.plugin.fields.samples:paper_circle
     - id: napari-scf.paper_arch
       title: Arch (Hu)
-      python_name: napari_scf.plugin.samples:paper_arch
+      python_name: napari_scf.plugin.fields.samples:paper_arch
     - id: napari-scf.paper_s_curve
       title: S-curve (Hu)
-      python_name: napari_scf.plugin.samples:paper_s_curve
+      python_name: napari_scf.plugin.fields.samples:paper_s_curve
     - id: napari-scf.gaps_dock
       title: Close gaps
       python_name: napari_scf.plugin.gaps.dock:GapsDock

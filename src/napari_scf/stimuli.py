@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import ndimage
 
-from . import checks
-from .angles import to_angles, to_steps
-from .keypoints import Keypoints
+from .core import checks
+from .core.angles import to_angles, to_steps
+from .core.keypoints import Keypoints
 
 SIZE = 256  # px
 MOST_PARTS = 100_000

@@ -135,7 +135,7 @@ def test_gui_says_so_if_there_is_no_screen(run, monkeypatch):
 
 def test_gui_and_reproduce_hand_over(run, monkeypatch):
     calls = []
-    monkeypatch.setattr("napari_scf.plugin.app.launch", calls.append)
+    monkeypatch.setattr("napari_scf.plugin.common.app.launch", calls.append)
     monkeypatch.setattr("napari_scf.reproduce.reproduce", lambda out, progress: [out / "index.md"])
     run("gui masks/a.png")
     assert calls == [[Path("masks/a.png")]]

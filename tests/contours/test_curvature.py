@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import napari_scf as scf
-from napari_scf.angles import to_steps
 from napari_scf.contours.curvature import curvature_of
+from napari_scf.core.angles import to_steps
 from napari_scf.solvers.stepping.bent import Bent
 
 SHAPE, CENTRE, RADIUS = (56, 56), np.array([32, 28]), 18

@@ -9,7 +9,7 @@ import napari_scf as scf
 from benchmarks.drawings import curve_in_clutter, pairs
 from napari_scf.contours.links import link, principal_vector
 from napari_scf.contours.saliency import closed_walk
-from napari_scf.tasks import ignore_progress
+from napari_scf.core.tasks import ignore_progress
 
 
 def ring(count, radius, centre):

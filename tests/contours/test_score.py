@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import napari_scf as scf
-from napari_scf.angles import to_steps
+from napari_scf.core.angles import to_steps
 
 CENTRE, RADIUS = 50, 30
 

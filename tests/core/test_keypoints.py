@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import napari_scf as scf
-from napari_scf.angles import to_angles, to_steps
+from napari_scf.core.angles import to_angles, to_steps
 
 
 def test_headings_turn_counter_clockwise_as_displayed():

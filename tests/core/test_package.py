@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import napari_scf as scf
-from napari_scf.compiled import compiled
+from napari_scf.core.compiled import compiled
 
 PACKAGE = Path(scf.__file__).parent
 WITH_EXAMPLES = [

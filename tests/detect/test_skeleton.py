@@ -3,7 +3,7 @@ import pytest
 from scipy import ndimage
 from skimage.measure import euler_number
 
-from napari_scf.detect.skeleton import skeletonize
+from napari_scf.skeleton.thinning import skeletonize
 
 
 @pytest.mark.parametrize("grain", [0, 1.5, 5])

@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 import napari_scf as scf
-from napari_scf.contours.gaps import KINDS
-from napari_scf.io import VERDICTS
-from napari_scf.keypoints import ROLES
+from napari_scf.contours.bridge import KINDS
+from napari_scf.core.keypoints import ROLES
+from napari_scf.gaps.review import VERDICTS
 
 
 def small_fields(shape=(4, 6, 7)):

@@ -94,7 +94,7 @@ def test_oversized_files_are_refused_under_a_memory_cap(tmp_path):
     zarr.create_array(tmp_path / "b.zarr", shape=(10**9, 10**9), chunks=(100, 100), dtype="u1")
     script = """
 import pathlib, resource, psutil
-from napari_scf.checks import TooLargeError
+from napari_scf.core.checks import TooLargeError
 from napari_scf.io import load, read_image, read_keypoints, rois
 cap = psutil.Process().memory_info().vms + 80 * 10**6
 resource.setrlimit(resource.RLIMIT_AS, (cap, cap))

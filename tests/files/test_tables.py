@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from skimage import draw, measure
 
 import napari_scf as scf
-from napari_scf.angles import turn
+from napari_scf.core.angles import turn
 from napari_scf.io.tables import write_table
 
 CLEAN = "y,x,angle,role,weight\n1500.125,10.5,-20,end,1\n32,54,160.25,source,0.5\n"

@@ -6,7 +6,7 @@ from gaps.strokes import broken_line, line, stroke
 from scipy import ndimage
 
 import napari_scf as scf
-from napari_scf.contours.gaps import count_pieces, estimate_model
+from napari_scf.gaps import count_pieces, estimate_model
 
 MASK = stroke(*broken_line(24, 3))
 LABELS = np.where(np.arange(200) < 100, 7, 3).astype(np.uint16) * MASK

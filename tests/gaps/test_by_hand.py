@@ -5,8 +5,8 @@ import pytest
 from gaps.strokes import arc, broken_line, distances, line, rows_and_cols, stroke
 
 import napari_scf as scf
-from napari_scf.contours.gaps import bridge_between, bridge_field, count_pieces, draw_bridges, estimate_model
-from napari_scf.planes import StackKeypoints
+from napari_scf.arrays.planes import StackKeypoints
+from napari_scf.gaps import bridge_between, bridge_field, count_pieces, draw_bridges, estimate_model
 
 
 def test_two_ends_on_a_circle_are_traced_along_it():

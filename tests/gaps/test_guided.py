@@ -6,7 +6,7 @@ from gaps.strokes import broken_line, distances, line, stroke
 from scipy import ndimage
 
 import napari_scf as scf
-from napari_scf.contours.gaps import propose_bridges
+from napari_scf.gaps import propose_bridges
 
 MASK = stroke(*broken_line(40, 3))
 DETOUR = line(-21, 21) + 10j * np.cos(line(-21, 21) * np.pi / 42) ** 2

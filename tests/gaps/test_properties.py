@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 import napari_scf as scf
-from napari_scf.contours.gaps import KINDS, count_pieces, draw_bridges, estimate_model, propose_bridges
+from napari_scf.contours.bridge import KINDS
+from napari_scf.gaps import count_pieces, draw_bridges, estimate_model, propose_bridges
 
 seeded = settings(derandomize=True, max_examples=40, deadline=None, database=None)
 

@@ -6,7 +6,7 @@ from gaps.strokes import arc, broken_line, distances, line, stroke
 from scipy import ndimage
 
 import napari_scf as scf
-from napari_scf.contours.gaps import count_pieces
+from napari_scf.gaps import count_pieces
 
 pytestmark = pytest.mark.parametrize(
     ("width", "turn"), [(1, 0), (1, 0.5), (3, 2), (7, 0), (7, 0.9), (13, 0.3)]

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 import napari_scf as scf
 from benchmarks.large import broken_curves
 from napari_scf.cli import app
-from napari_scf.contours.gaps import tiles
+from napari_scf.gaps import tiles
 from napari_scf.io import images
 
 MASK = broken_curves((100, 500), spacing=15)

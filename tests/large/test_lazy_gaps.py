@@ -13,7 +13,7 @@ from scipy import ndimage
 
 import napari_scf as scf
 from benchmarks.large import broken_curves
-from napari_scf.contours.gaps import reach, tiles
+from napari_scf.gaps import reach, tiles
 
 MAX_GAP = 24
 TILE = 250

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import napari_scf as scf
-from napari_scf.angles import to_steps
+from napari_scf.core.angles import to_steps
 from napari_scf.solvers.method import METHODS, method_class
 
 EXACT = [scf.Explicit(), scf.Isotropic(), scf.Pyramid(), scf.Transition(), scf.Matrix(), scf.Convolution()]

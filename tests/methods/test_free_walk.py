@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import napari_scf as scf
-from napari_scf.angles import to_steps
+from napari_scf.core.angles import to_steps
 
 METHODS = [scf.MonteCarlo(walks=100_000), scf.Convolution()]
 each_method = pytest.mark.parametrize("method", METHODS, ids=lambda method: method.name)

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import napari_scf as scf
-from napari_scf.angles import plane_angles, to_angles, to_steps, turn
+from napari_scf.core.angles import plane_angles, to_angles, to_steps, turn
 from napari_scf.reproduce.hu import THEORY
 from napari_scf.solvers.grouping import group
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import napari_scf as scf
-from napari_scf.angles import plane_angles, to_steps
+from napari_scf.core.angles import plane_angles, to_steps
 from napari_scf.solvers.history import density_over_time, has_steps
 from napari_scf.solvers.pyramid import steps_for
 from napari_scf.solvers.stepping.differences import heading_diffusion

@@ -7,11 +7,11 @@ import napari
 import pytest
 from napari.settings import get_settings
 
-from napari_scf.plugin.app import open_dock
-from napari_scf.plugin.live import live_fields
-from napari_scf.plugin.output import Look
-from napari_scf.plugin.workspace import workspace_of
-from napari_scf.settings import Settings
+from napari_scf.io.settings import Settings
+from napari_scf.plugin.common.app import open_dock
+from napari_scf.plugin.common.workspace import workspace_of
+from napari_scf.plugin.fields.live import live_fields
+from napari_scf.plugin.fields.output import Look
 from tests.plugin.user import User, wait, wait_until
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 import napari_scf as scf
-from napari_scf.plugin.keypoints import read_layer
-from napari_scf.plugin.placement import Placement
+from napari_scf.plugin.common.placement import Placement
+from napari_scf.plugin.fields.keypoints import read_layer
 
 SHAPE = 48, 64
 ENDS = scf.Keypoints([[30, 12], [30, 52]], [25, 155])

@@ -6,8 +6,8 @@ import numpy as np
 from qtpy.QtWidgets import QAbstractButton, QCheckBox, QComboBox, QLabel, QLineEdit, QSlider
 
 import napari_scf as scf
-from napari_scf.plugin.keypoints import read_layer
-from napari_scf.plugin.widgets import Fold
+from napari_scf.plugin.common.widgets import Fold
+from napari_scf.plugin.fields.keypoints import read_layer
 from napari_scf.solvers.method import METHODS, method_class
 from tests.plugin.scenes import ENDS, SHAPE, add_ends, assert_shows, broken_line
 

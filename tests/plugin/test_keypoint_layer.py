@@ -6,9 +6,9 @@ from napari._app_model import get_app_model
 from qtpy.QtCore import Qt
 
 import napari_scf as scf
-from napari_scf.angles import to_angles, to_steps
-from napari_scf.plugin.app import open_dock
-from napari_scf.plugin.keypoints import read_layer
+from napari_scf.core.angles import to_angles, to_steps
+from napari_scf.plugin.common.app import open_dock
+from napari_scf.plugin.fields.keypoints import read_layer
 from tests.plugin.scenes import ENDS, SHAPE, add_ends, assert_shows
 from tests.plugin.user import User
 

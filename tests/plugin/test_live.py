@@ -5,10 +5,10 @@ import pytest
 from qtpy.QtWidgets import QComboBox, QLineEdit
 
 import napari_scf as scf
-from napari_scf.plugin.app import open_dock
-from napari_scf.plugin.dock import FieldsDock
-from napari_scf.plugin.keypoints import read_layer, write_layer
-from napari_scf.plugin.widgets import JobBar
+from napari_scf.plugin.common.app import open_dock
+from napari_scf.plugin.common.widgets import JobBar
+from napari_scf.plugin.fields.dock import FieldsDock
+from napari_scf.plugin.fields.keypoints import read_layer, write_layer
 from tests.plugin.scenes import ENDS, add_ends, assert_shows
 from tests.plugin.user import User
 

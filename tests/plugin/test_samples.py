@@ -5,10 +5,10 @@ import pytest
 from npe2 import PluginManifest
 
 import napari_scf as scf
-from napari_scf.planes import stack_keypoints
-from napari_scf.plugin.app import FIRST_SAMPLE, PLUGIN, open_dock
-from napari_scf.plugin.keypoints import read_layer
-from napari_scf.plugin.tags import SAMPLE
+from napari_scf.arrays.planes import stack_keypoints
+from napari_scf.plugin.common.app import FIRST_SAMPLE, PLUGIN, open_dock
+from napari_scf.plugin.common.tags import SAMPLE
+from napari_scf.plugin.fields.keypoints import read_layer
 from napari_scf.reproduce.stimuli import STIMULI
 from tests.plugin.scenes import ENDS, SHAPE, assert_shows
 from tests.plugin.user import User, wait_until

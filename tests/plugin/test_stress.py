@@ -25,8 +25,8 @@ def storm():
     from qtpy.QtWidgets import QApplication
 
     from napari_scf import Fields, Keypoints
-    from napari_scf.plugin.app import open_dock, open_viewer
-    from napari_scf.plugin.keypoints import read_layer
+    from napari_scf.plugin.common.app import open_dock, open_viewer
+    from napari_scf.plugin.fields.keypoints import read_layer
     from tests.plugin.scenes import ENDS, SHAPE, add_ends, assert_shows
     from tests.plugin.user import User
 

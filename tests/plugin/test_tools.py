@@ -5,9 +5,9 @@ import pytest
 from qtpy.QtWidgets import QCheckBox
 
 import napari_scf as scf
-from napari_scf.plugin.dock.curves import shape_lines
-from napari_scf.plugin.keypoints import read_layer
-from napari_scf.plugin.placement import Placement
+from napari_scf.plugin.common.placement import Placement
+from napari_scf.plugin.fields.dock.curves import shape_lines
+from napari_scf.plugin.fields.keypoints import read_layer
 from tests.plugin.scenes import ENDS, SHAPE, add_ends, assert_shows
 
 

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 import napari_scf as scf
-from napari_scf.angles import to_angles, turn
-from napari_scf.plugin.keypoints import read_layer
-from napari_scf.plugin.output.pictures import arrow_field, full_brightness
+from napari_scf.core.angles import to_angles, turn
+from napari_scf.plugin.fields.keypoints import read_layer
+from napari_scf.plugin.fields.output.pictures import arrow_field, full_brightness
 from napari_scf.solvers.grouping import group
 from napari_scf.solvers.history import density_over_time
 from tests.plugin.scenes import ENDS, SHAPE, add_ends, assert_shows, broken_line

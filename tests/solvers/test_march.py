@@ -10,7 +10,7 @@ from scipy import ndimage
 
 import napari_scf as scf
 from benchmarks.exact import Case, errors, exact_fields
-from napari_scf.angles import to_steps
+from napari_scf.core.angles import to_steps
 
 NAMES = "source", "sink", "completion"
 BEND = Case(64, ((44.3, 14.6, 50),), ((22.8, 47.1, 5),), 0.006, 12)

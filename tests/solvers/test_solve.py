@@ -5,7 +5,7 @@ import pytest
 
 import napari_scf as scf
 from benchmarks.measure import peak_memory
-from napari_scf import checks
+from napari_scf.core import checks
 
 ENDS = scf.Keypoints([[32, 10], [32, 54]], [20, 160])
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import typer
 
-from ..tasks import Progress
+from ..core.tasks import Progress
 from . import compute, terminal
 from .inputs import SUMMARY_ENDING, find_inputs, stem_of
 from .plan import Job, check_apart, names_a_file, plan

@@ -9,12 +9,12 @@ import dask.array as da
 import numpy as np
 
 from .. import io
-from ..contours.gaps.lazy import LazyRepair
-from ..contours.masks import checked_mask, require_labels
+from ..arrays.stacks import MOST_COLOURS, grey_shape
+from ..core.tasks import Progress
 from ..detect.lazy_grey import without_colours
+from ..gaps.lazy import LazyRepair
 from ..io.formats import IMAGE_SUFFIXES, image_format
-from ..stacks import MOST_COLOURS, grey_shape
-from ..tasks import Progress
+from ..skeleton.masks import checked_mask, require_labels
 from .inputs import Companions
 from .overlay import Overlay
 from .plan import Job

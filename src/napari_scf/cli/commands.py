@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from .. import io
-from ..settings import Settings
+from ..io.settings import Settings
 from . import options as opt
 from . import terminal
 
@@ -62,7 +62,7 @@ def gui(
     paths: Annotated[list[Path] | None, typer.Argument(help="Images and .scf files.", exists=True)] = None,
 ) -> None:
     """Open napari with the plugin's dock."""
-    from ..plugin.app import launch
+    from ..plugin.common.app import launch
 
     with terminal.refusing():
         launch(paths or [])

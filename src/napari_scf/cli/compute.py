@@ -7,7 +7,7 @@ from typing import Any
 import dask
 from dask.callbacks import Callback
 
-from ..tasks import Progress, available_threads
+from ..core.tasks import Progress, available_threads
 
 
 @contextmanager

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .. import io
-from ..tasks import Progress
+from ..core.tasks import Progress
 from .overlay import Overlay
 from .plan import Job
 from .step import Step, read_squeezed

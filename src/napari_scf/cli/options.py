@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from ..contours.gaps.options import LABEL_MODES
 from ..detect import KINDS, POLARITIES
-from ..settings import VARIANTS, Settings
+from ..gaps.options import LABEL_MODES
+from ..io.settings import VARIANTS, Settings
 from ..solvers.method import METHODS
 
 

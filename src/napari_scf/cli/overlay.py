@@ -8,11 +8,11 @@ import dask.array as da
 import numpy as np
 from PIL import Image, ImageDraw
 
-from .. import disk
-from ..angles import to_steps
-from ..contours.gaps.bridge import Bridge
+from ..contours.bridge import Bridge
+from ..core import disk
+from ..core.angles import to_steps
+from ..core.keypoints import Keypoints
 from ..detect.lazy_grey import lazy_grey
-from ..keypoints import Keypoints
 
 _LARGEST, _SMALLEST = 2048, 512  # px along the longer side
 _DIMMING = 0.7  # of the image, so that colours stand out

@@ -9,14 +9,14 @@ import dask.array as da
 import numpy as np
 
 from .. import io
+from ..arrays.stacks import grey_shape
+from ..core.fields import FIELD_NAMES
+from ..core.keypoints import Keypoints
+from ..core.tasks import Progress, part
 from ..detect.lazy_grey import without_colours
-from ..fields import FIELD_NAMES
 from ..io.formats import IMAGE_SUFFIXES, KEYPOINT_SUFFIXES, image_format
 from ..io.images import LARGEST_LOADED
-from ..keypoints import Keypoints
-from ..settings import Settings
-from ..stacks import grey_shape
-from ..tasks import Progress, part
+from ..io.settings import Settings
 from .inputs import Companions
 from .overlay import Overlay
 from .plan import Job

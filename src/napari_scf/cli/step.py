@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from .. import io
-from ..settings import Settings
-from ..stacks import stack_shape
-from ..tasks import Progress
+from ..arrays.stacks import stack_shape
+from ..core.tasks import Progress
+from ..io.settings import Settings
 from .inputs import OVERLAY_ENDING, Companions
 from .plan import Job
 

@@ -7,7 +7,7 @@ import typer
 from rich import progress as bars
 from rich.console import Console
 
-from ..tasks import Progress
+from ..core.tasks import Progress
 
 SOME_FAILED, BAD_USE = 1, 2  # exit codes; typer gives 130 for Ctrl-C
 

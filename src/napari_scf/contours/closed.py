@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from scipy.spatial import KDTree
 
-from .. import checks
-from ..fields import Fields
-from ..keypoints import Keypoints
+from ..core import checks
+from ..core.fields import Fields
+from ..core.keypoints import Keypoints
+from ..core.tasks import Progress, ignore_progress, part
 from ..solvers.solve import solve
-from ..tasks import Progress, ignore_progress, part
 from .likelihood import likely_paths
 from .links import Links, link, principal_vector, shares, state_angles
 from .saliency import closed_walk, saliency

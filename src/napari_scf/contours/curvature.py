@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 from scipy import ndimage
 
-from .. import checks
-from ..angles import to_steps
-from ..fields import Fields
-from ..keypoints import Keypoints
+from ..core import checks
+from ..core.angles import to_steps
+from ..core.fields import Fields
+from ..core.keypoints import Keypoints
+from ..core.tasks import Progress, ignore_progress, part
 from ..solvers.method import METHODS, Method
 from ..solvers.parameters import ORIENTATIONS, default_parameters
 from ..solvers.solve import solve
 from ..solvers.stepping.bent import Bent
-from ..tasks import Progress, ignore_progress, part
 
 FEWEST_ORIENTATIONS = 8  # With fewer, the planes say too little about a contour's direction.
 MOST_PASSES = 100

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import nnls
 
-from .. import checks
-from ..angles import to_angles, turn
+from ..core import checks
+from ..core.angles import to_angles, turn
 from ..detect.images import border_distance
-from ..detect.skeleton import Skeleton, skeletonize
-from .masks import aspect_of, checked_mask, require_labels
+from ..skeleton.masks import aspect_of, checked_mask, require_labels
+from ..skeleton.thinning import Skeleton, skeletonize
 
 PRUNING = 0.5  # Light, because a gap beside a junction leaves only a stub.
 _SCALES = np.array([2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64])  # px

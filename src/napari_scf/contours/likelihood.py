@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..angles import to_angles, to_steps, turn
+from ..core.angles import to_angles, to_steps, turn
 
 _SHORTEST_CHORD = 0.5  # px; keeps the density finite where two points coincide
 

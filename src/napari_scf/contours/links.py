@@ -11,9 +11,9 @@ from scipy import sparse
 from scipy.spatial import KDTree
 from scipy.special import logsumexp
 
-from ..angles import to_angles, turn
-from ..keypoints import SAME_PLACE, Keypoints
-from ..tasks import Progress
+from ..core.angles import to_angles, turn
+from ..core.keypoints import SAME_PLACE, Keypoints
+from ..core.tasks import Progress
 from .likelihood import log_likelihood
 
 NEIGHBOURS = 64  # nearest keypoints that each may link to

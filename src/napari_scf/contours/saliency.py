@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from .. import checks
-from ..keypoints import Keypoints, require_keypoints
-from ..tasks import Progress, ignore_progress
+from ..core import checks
+from ..core.keypoints import Keypoints, require_keypoints
+from ..core.tasks import Progress, ignore_progress
 from .links import NEIGHBOURS, Walk, link, principal_vector, shares
 
 # The walk, in units of the keypoints' spacing. It is stiffer than that of `solve`, to pass clutter by.

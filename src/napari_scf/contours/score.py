@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage
 
-from .. import checks
-from ..fields import Fields
+from ..core import checks
+from ..core.fields import Fields
 
 FLOOR = 1e-9  # per px; the least density that a point is given, so that one miss does not decide the mean
 SMOOTHING = 1.0  # px; evens out a lattice and sampling noise before ridges and slopes are taken

@@ -3,12 +3,12 @@
 import numpy as np
 from skimage.feature import canny
 
-from ..angles import to_angles
-from ..keypoints import Keypoints
+from ..core.angles import to_angles
+from ..core.keypoints import Keypoints
+from ..skeleton.thinning import skeletonize
 from .ends import curve_ends
 from .gradient import Gradient, measure_gradient
 from .images import sample
-from .skeleton import skeletonize
 from .tangents import left_of, length, unit
 
 _FINEST_SCALE = 1.5  # px; finer edges are mostly texture

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..angles import to_angles
-from ..keypoints import Keypoints
-from ..planes import stack_keypoints
+from ..arrays.planes import stack_keypoints
+from ..core.angles import to_angles
+from ..core.keypoints import Keypoints
+from ..skeleton.thinning import THICKEST, Skeleton, skeletonize
 from .images import border_distance, sample
-from .skeleton import THICKEST, Skeleton, skeletonize
 from .tangents import end_tangents, left_of, length, unit
 
 _TRAIL = 128  # skeleton pixels looked at behind each tip

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage
 
-from .. import checks
-from ..stacks import MOST_COLOURS
+from ..arrays.stacks import MOST_COLOURS
+from ..core import checks
 
 LUMINANCE = (0.2125, 0.7154, 0.0721)  # of red, green and blue, as in scikit-image
 _RING = np.arange(9).reshape(3, 3) != 4

@@ -5,10 +5,10 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import checks
-from ..keypoints import Keypoints
-from ..stacks import detect_in_planes, stack_shape
-from ..tasks import Progress, ignore_progress
+from ..arrays.stacks import detect_in_planes, stack_shape
+from ..core import checks
+from ..core.keypoints import Keypoints
+from ..core.tasks import Progress, ignore_progress
 
 KINDS = ("edges", "ridges", "mask", "inducers", "elements")
 POLARITIES = ("auto", "bright", "dark")

@@ -5,8 +5,8 @@ from typing import Any
 import dask.array as da
 import numpy as np
 
-from ..chunks import as_lazy
-from ..stacks import has_colours
+from ..arrays.chunks import as_lazy
+from ..arrays.stacks import has_colours
 from .images import LUMINANCE
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 from skimage.filters import threshold_otsu
 
-from ..keypoints import Keypoints
+from ..core.keypoints import Keypoints
 from .ends import curve_ends, joined
 from .gradient import FINEST_SCALE, measure_gradient
 from .images import normalized

@@ -6,8 +6,8 @@ import numpy as np
 from scipy import ndimage
 from skimage.filters import apply_hysteresis_threshold
 
-from ..keypoints import Keypoints
-from ..tasks import Progress
+from ..core.keypoints import Keypoints
+from ..core.tasks import Progress
 from .ends import curve_ends, joined
 from .gradient import SIGNIFICANT, measure_gradient, noise_level, slopes_of, strongest
 

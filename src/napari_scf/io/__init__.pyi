@@ -5,7 +5,6 @@ from .images import read_image as read_image
 from .images import write_image as write_image
 from .keypoints import read_keypoints as read_keypoints
 from .keypoints import write_keypoints as write_keypoints
-from .project import VERDICTS as VERDICTS
 from .project import Project as Project
 from .scf import load as load
 from .scf import save as save

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from .. import disk
-from ..contours.gaps.bridge import Bridge, label_pair
-from .project import checked_verdicts
+from ..contours.bridge import Bridge, label_pair
+from ..core import disk
+from ..gaps.review import checked_verdicts
 from .rois import write_rois
 from .tables import plane_columns, write_table
 

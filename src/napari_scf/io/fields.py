@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .. import disk
-from ..fields import FIELD_NAMES, Fields
+from ..core import disk
+from ..core.fields import FIELD_NAMES, Fields
 from .formats import image_format
 from .frame import HEADING, NO_UNIT, Frame
 from .images import write_image

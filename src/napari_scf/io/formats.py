@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ..disk import PathLike
+from ..core.disk import PathLike
 
 IMAGE_SUFFIXES = {
     ".png": "png",

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import checks
+from ..core import checks
 
 NO_UNIT = "pixel"
 HEADING = "theta"  # the label of a field's θ axis

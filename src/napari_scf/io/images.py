@@ -9,9 +9,9 @@ from typing import Any
 import imageio.v3 as iio
 import numpy as np
 
-from .. import checks, disk
-from ..chunks import as_lazy
-from ..stacks import grey_shape, is_chunked, stack_shape
+from ..arrays.chunks import as_lazy
+from ..arrays.stacks import grey_shape, is_chunked, stack_shape
+from ..core import checks, disk
 from . import ome_tiff, ome_zarr
 from .formats import IMAGE_SUFFIXES, image_format
 from .frame import Frame

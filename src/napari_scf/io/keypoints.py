@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import checks, disk
-from ..keypoints import Keypoints
-from ..planes import planes_of
+from ..arrays.planes import planes_of
+from ..core import checks, disk
+from ..core.keypoints import Keypoints
 from .layouts import fitness, table_keypoints
 from .tables import plane_columns, read_table, write_table
 

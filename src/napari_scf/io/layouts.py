@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..keypoints import ROLES, Keypoints
-from ..planes import on_planes
+from ..arrays.planes import on_planes
+from ..core.keypoints import ROLES, Keypoints
 from .frame import NO_UNIT
 from .tables import Table
 

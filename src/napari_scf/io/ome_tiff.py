@@ -18,8 +18,8 @@ import numpy as np
 import tifffile
 import zarr
 
-from .. import disk
-from ..stacks import grey_shape
+from ..arrays.stacks import grey_shape
+from ..core import disk
 from .frame import HEADING, NO_UNIT, Frame
 from .ome_zarr import CHUNK, store
 

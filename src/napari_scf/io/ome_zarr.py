@@ -8,7 +8,7 @@ import dask.array as da
 import numpy as np
 import zarr
 
-from .. import disk
+from ..core import disk
 from .formats import is_zarr
 from .frame import HEADING, NO_UNIT, Frame
 

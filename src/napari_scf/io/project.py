@@ -6,28 +6,13 @@ from itertools import compress
 
 import numpy as np
 
-from .. import checks
-from ..contours.gaps.bridge import Bridge
-from ..fields import Fields
-from ..keypoints import Keypoints
-from ..settings import Settings
+from ..contours.bridge import Bridge
+from ..core import checks
+from ..core.fields import Fields
+from ..core.keypoints import Keypoints
+from ..gaps.review import are_kept, checked_verdicts
 from .frame import Frame
-
-VERDICTS = ("open", "accepted", "rejected", "added")
-
-
-def checked_verdicts(verdicts: Sequence[str] | None, count: int) -> tuple[str, ...]:
-    """One verdict for each of `count` bridges. With none given, all are open."""
-    if verdicts is None or len(verdicts) == 0:
-        return (VERDICTS[0],) * count
-    if len(verdicts) != count:
-        raise ValueError(f"verdicts must have one entry for each of {count} bridges, not {len(verdicts)}.")
-    return tuple(checks.choice("verdicts", verdict, VERDICTS) for verdict in verdicts)
-
-
-def are_kept(verdicts: np.ndarray, confidences: np.ndarray, threshold: float) -> np.ndarray:
-    """Which bridges are drawn. The threshold decides only where the verdict is open."""
-    return np.where(verdicts == "open", confidences >= threshold, verdicts != "rejected")
+from .settings import Settings
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,11 +8,11 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 from roifile import ROI_OPTIONS, ROI_TYPE, ImagejRoi
 
-from .. import checks, disk
-from ..angles import to_angles
-from ..contours.gaps.bridge import Bridge
-from ..keypoints import Keypoints
-from ..planes import on_planes
+from ..arrays.planes import on_planes
+from ..contours.bridge import Bridge
+from ..core import checks, disk
+from ..core.angles import to_angles
+from ..core.keypoints import Keypoints
 
 _LONGEST_SET = 200 * 10**6  # bytes, unpacked
 

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from .. import checks, disk
-from ..contours.gaps.bridge import KINDS, Bridge
-from ..fields import FIELD_NAMES, Fields
-from ..keypoints import Keypoints
-from ..planes import on_planes, planes_of
-from ..settings import Settings
+from ..arrays.planes import on_planes, planes_of
+from ..contours.bridge import KINDS, Bridge
+from ..core import checks, disk
+from ..core.fields import FIELD_NAMES, Fields
+from ..core.keypoints import Keypoints
 from .frame import Frame
 from .project import Project
+from .settings import Settings
 
 FORMAT = "napari-scf"
 VERSION = 1

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import checks, disk
+from ..core import checks, disk
 
 LONGEST_TABLE = 200 * 10**6  # bytes
 _BYTES_PER_CHARACTER = 25  # of cells held as strings

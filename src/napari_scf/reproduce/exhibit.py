@@ -8,8 +8,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..angles import plane_angles, to_steps
-from ..keypoints import Keypoints
+from ..core.angles import plane_angles, to_steps
+from ..core.keypoints import Keypoints
 from .arrows import LENGTH, log_lengths
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..fields import Fields
+from ..core.fields import Fields
 from ..solvers.grouping import group
 from ..solvers.matrix import Matrix
 from ..solvers.method import Method

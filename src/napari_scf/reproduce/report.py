@@ -6,7 +6,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from ..tasks import Progress, ignore_progress
+from ..core.tasks import Progress, ignore_progress
 from . import hu, williams
 from .exhibit import Exhibit
 

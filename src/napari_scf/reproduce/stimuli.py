@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..angles import plane_angles, to_steps
-from ..keypoints import Keypoints
+from ..core.angles import plane_angles, to_steps
+from ..core.keypoints import Keypoints
 from ..solvers.method import method_class
 from ..solvers.stepping.lattice import FAIR_STEP
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from ..angles import to_steps
-from ..keypoints import Keypoints, States
-from ..tasks import Progress, part
+from ..core.angles import to_steps
+from ..core.keypoints import Keypoints, States
+from ..core.tasks import Progress, part
 from .common.blobs import Window, blob_radius, on_image
 from .common.headings import rebinned, refined
 from .common.tally import Tally, groups, mirrored, normalised

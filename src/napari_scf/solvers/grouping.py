@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from .. import checks
-from ..fields import Fields
+from ..core import checks
+from ..core.fields import Fields
 
 ON_THE_SPOT = 0.5  # A block whose completion is less than this share of its product had the rest left out.
 

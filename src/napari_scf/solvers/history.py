@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from .. import checks
-from ..keypoints import Keypoints
-from ..tasks import Progress, ignore_progress
+from ..core import checks
+from ..core.keypoints import Keypoints
+from ..core.tasks import Progress, ignore_progress
 from .common.blobs import add_blobs, on_image, whole
 from .common.tally import normalised
 from .method import Method, Problem, method_class

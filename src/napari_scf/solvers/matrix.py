@@ -8,9 +8,9 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, gmres, splu
 
-from .. import checks
-from ..angles import to_steps
-from ..tasks import Progress
+from ..core import checks
+from ..core.angles import to_steps
+from ..core.tasks import Progress
 from .method import Problem
 from .stepping.density import Density
 from .stepping.scheme import TRAPPED

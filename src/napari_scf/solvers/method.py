@@ -7,9 +7,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .. import checks
-from ..keypoints import States
-from ..tasks import Progress
+from ..core import checks
+from ..core.keypoints import States
+from ..core.tasks import Progress
 
 # Each name is a module in this folder, with a class named after it.
 METHODS = ("march", "explicit", "isotropic", "pyramid", "transition", "matrix", "monte-carlo", "convolution")

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..keypoints import States
-from ..tasks import Progress
+from ..core.keypoints import States
+from ..core.tasks import Progress
 from .common.blobs import blob_radius, whole
 from .common.tally import Tally, groups, mirrored, normalised, short_length
 from .method import Problem, option

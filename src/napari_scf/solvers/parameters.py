@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..angles import to_angles, turn
-from ..keypoints import Keypoints, States
+from ..core.angles import to_angles, turn
+from ..core.keypoints import Keypoints, States
 
 ORIENTATIONS = 36
 POSITION_SD = 1.0  # px

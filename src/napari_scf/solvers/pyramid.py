@@ -8,8 +8,8 @@ from functools import cache
 
 import numpy as np
 
-from ..compiled import compiled
-from ..tasks import Progress, part
+from ..core.compiled import compiled
+from ..core.tasks import Progress, part
 from .common.threads import spread, useful_threads
 from .isotropic import Isotropic
 from .method import Problem, option

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import checks
-from ..fields import Fields
-from ..keypoints import Keypoints, require_keypoints
-from ..stacks import solve_stack
-from ..tasks import Progress, available_threads, ignore_progress
+from ..arrays.stacks import solve_stack
+from ..core import checks
+from ..core.fields import Fields
+from ..core.keypoints import Keypoints, require_keypoints
+from ..core.tasks import Progress, available_threads, ignore_progress
 from .method import METHODS, Method, Problem, method_class
 from .parameters import ANGLE_SD, ORIENTATIONS, POSITION_SD, default_parameters
 from .steering import decay_rates

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import checks
+from ..core import checks
 
 RELIEF = 0.9  # share of the decay that the strongest evidence removes
 

@@ -13,12 +13,12 @@ import dask
 import numpy as np
 from scipy.spatial import KDTree
 
-from .. import checks
-from ..chunks import Windows, as_lazy
-from ..fields import FIELD_NAMES, Fields
-from ..keypoints import States
-from ..tasks import ignore_progress
-from ..tiling import Box, Tile, Tiling, result
+from ..arrays.chunks import Windows, as_lazy
+from ..arrays.tiling import Box, Tile, Tiling, result
+from ..core import checks
+from ..core.fields import FIELD_NAMES, Fields
+from ..core.keypoints import States
+from ..core.tasks import ignore_progress
 from .method import Method, Problem
 from .steering import RELIEF, decay_rates, require_plane
 

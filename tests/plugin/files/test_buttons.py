@@ -12,9 +12,9 @@ from typer.testing import CliRunner
 
 import napari_scf as scf
 from napari_scf.cli import app
-from napari_scf.plugin.app import open_dock
+from napari_scf.plugin.common.app import open_dock
+from napari_scf.plugin.fields.keypoints import read_layer
 from napari_scf.plugin.gaps import DOCK
-from napari_scf.plugin.keypoints import read_layer
 from tests.plugin.gaps.scenes import ROWS, Reviewing, across, broken_lines
 
 ENDS = scf.Keypoints([[20, 10], [20, 50]], [20, 160])

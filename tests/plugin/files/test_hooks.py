@@ -9,12 +9,12 @@ from napari.plugins._npe2 import get_readers
 from napari.plugins.io import save_layers
 
 import napari_scf as scf
+from napari_scf.arrays.planes import StackKeypoints
 from napari_scf.io import Frame
-from napari_scf.planes import StackKeypoints
-from napari_scf.plugin.app import open_dock
+from napari_scf.plugin.common.app import open_dock
+from napari_scf.plugin.common.workspace import workspace_of
 from napari_scf.plugin.files.hooks import read_layers
 from napari_scf.plugin.gaps import DOCK
-from napari_scf.plugin.workspace import workspace_of
 from tests.plugin.gaps.scenes import ROWS, Reviewing, across, broken_lines
 from tests.plugin.user import User, wait
 

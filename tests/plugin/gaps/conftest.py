@@ -1,6 +1,6 @@
 import pytest
 
-from napari_scf.plugin.app import open_dock
+from napari_scf.plugin.common.app import open_dock
 from napari_scf.plugin.gaps import DOCK
 from tests.plugin.gaps.scenes import ROWS, Reviewing, across, broken_lines
 

@@ -138,7 +138,7 @@ def test_nothing_holds_a_deleted_mask(user):
 
 SESSION = """
 import napari, numpy as np
-from napari_scf.plugin.app import open_dock
+from napari_scf.plugin.common.app import open_dock
 from tests.plugin.gaps.scenes import broken_lines
 from tests.plugin.user import wait
 

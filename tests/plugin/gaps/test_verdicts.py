@@ -1,7 +1,7 @@
 """How verdicts carry over to a new search."""
 
 from napari_scf import Project, Settings
-from napari_scf.plugin.gaps.review import Review
+from napari_scf.gaps.review import Review
 from tests.plugin.gaps.scenes import straight
 
 OLD = straight((10, 10), (10, 30))

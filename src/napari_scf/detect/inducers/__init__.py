@@ -7,8 +7,8 @@ Both are looked for on many level lines of the picture, and kept where the level
 
 import numpy as np
 
-from ...keypoints import Keypoints
-from ...tasks import Progress
+from ...core.keypoints import Keypoints
+from ...core.tasks import Progress
 from ..gradient import measure_gradient
 from ..images import sample
 from .corners import corners

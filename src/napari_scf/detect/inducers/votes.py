@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from ...angles import to_angles
-from ...keypoints import Keypoints
+from ...core.angles import to_angles
+from ...core.keypoints import Keypoints
 from ..images import border_distance
 from ..tangents import dot, left_of, unit
 from .corners import LEAST_TURN

@@ -10,18 +10,18 @@ from napari.utils.notifications import show_warning
 from qtpy.QtWidgets import QHBoxLayout, QMenu, QPushButton, QVBoxLayout, QWidget
 
 from ... import io
+from ...arrays.planes import planes_of
 from ...io.formats import KEYPOINT_SUFFIXES
-from ...planes import planes_of
-from ...settings import Settings
+from ...io.settings import Settings
+from ..common.jobs import Jobs
+from ..common.placement import Placement, current_plane
+from ..common.widgets.layout import SPACING, button
+from ..common.workspace import Workspace
+from ..fields.keypoints import is_keypoint_layer, read_layer
+from ..fields.output import shown_result
+from ..fields.request import counted
 from ..gaps.closer import closer_of
 from ..gaps.layer import is_bridge_layer
-from ..jobs import Jobs
-from ..keypoints import is_keypoint_layer, read_layer
-from ..output import shown_result
-from ..placement import Placement, current_plane
-from ..request import counted
-from ..widgets.layout import SPACING, button
-from ..workspace import Workspace
 from .dialogs import Kinds, path_to_open, path_to_save
 from .layers import frame_of, placement_of, project_of
 

@@ -6,18 +6,18 @@ import numpy as np
 from napari.layers import Layer
 from pint import get_application_registry
 
-from ...fields import Fields
+from ...arrays.planes import planes_of
+from ...core.fields import Fields
+from ...gaps.review import Review
 from ...io import Frame, Project
-from ...planes import planes_of
-from ...settings import Settings
+from ...io.settings import Settings
+from ..common.placement import Placement
+from ..common.tags import SETTINGS
+from ..common.workspace import canvas_layer_data
+from ..fields.keypoints import keypoint_layer_data, read_layer
+from ..fields.output import Solved, field_layer_data
+from ..fields.output.layers import LayerData, stack_layer_data
 from ..gaps.layer import REVIEW, bridge_layer_data
-from ..gaps.review import Review
-from ..keypoints import keypoint_layer_data, read_layer
-from ..output import Solved, field_layer_data
-from ..output.layers import LayerData, stack_layer_data
-from ..placement import Placement
-from ..tags import SETTINGS
-from ..workspace import canvas_layer_data
 
 
 def frame_of(placement: Placement, name: str = "") -> Frame:

@@ -6,10 +6,10 @@ from typing import Any
 from napari.layers import Layer, Points
 from qtpy.QtCore import QObject, Signal
 
-from ..placement import Placement
-from ..workspace import Workspace
+from ...gaps.review import Review
+from ..common.placement import Placement
+from ..common.workspace import Workspace
 from .layer import bridge_layer_data, is_bridge_layer
-from .review import Review
 from .reviewer import Reviewer
 from .sources import fits, is_source, looks_like_mask
 

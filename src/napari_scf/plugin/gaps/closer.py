@@ -8,16 +8,16 @@ import numpy as np
 from napari.layers import Labels, Layer, Points, Shapes
 from qtpy.QtCore import QObject, Signal
 
-from ...contours.gaps import Bridge
-from ...planes import Plane
-from ...tasks import Progress
-from ..jobs import Jobs
-from ..placement import Placement, is_huge
-from ..request import counted
-from ..tags import insert_quietly
-from ..workspace import Workspace
+from ...arrays.planes import Plane
+from ...contours.bridge import Bridge
+from ...core.tasks import Progress
+from ...gaps.review import OPEN, Review
+from ..common.jobs import Jobs
+from ..common.placement import Placement, is_huge
+from ..common.tags import insert_quietly
+from ..common.workspace import Workspace
+from ..fields.request import counted
 from .chosen import Chosen
-from .review import OPEN, Review
 from .search import Found, Search
 from .sources import PIECES, search_of, spacing_of
 from .words import outcome

@@ -8,11 +8,11 @@ from magicgui.widgets import CheckBox, FloatSlider, PushButton
 from napari.layers import Points
 from qtpy.QtWidgets import QAbstractSpinBox, QLabel, QPushButton
 
-from ...contours.gaps import LABEL_MODES
-from ..app import PLUGIN
+from ...gaps import LABEL_MODES
+from ..common.app import PLUGIN
+from ..common.widgets import Dock, Fold, LayerPicker, Number, button, buttons, choice, form, note
+from ..common.workspace import is_picture, workspace_of
 from ..files import FileButtons
-from ..widgets import Dock, Fold, LayerPicker, Number, button, buttons, choice, form, note
-from ..workspace import is_picture, workspace_of
 from . import words
 from .closer import closer_of
 from .hands import Hands

@@ -7,10 +7,10 @@ import numpy as np
 from napari.layers import Layer
 from qtpy.QtCore import QObject, Signal
 
-from ...planes import Plane
-from ..placement import current_plane, data_position, shows_planes
+from ...arrays.planes import Plane
+from ...gaps.review import REJECTED
+from ..common.placement import current_plane, data_position, shows_planes
 from .closer import Closer
-from .review import REJECTED
 from .reviewer import Reviewer
 from .view import nearest_bridge, screen_pixel
 

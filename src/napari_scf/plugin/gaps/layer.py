@@ -9,11 +9,9 @@ from napari.layers import Layer, Shapes
 from napari.utils import Colormap
 from napari.utils.color import ColorValue
 
-from ...contours.gaps import KINDS, Bridge
-from ...contours.gaps.bridge import curve_length
-from ...io.project import VERDICTS
-from ..tags import KIND
-from .review import ACCEPTED, ADDED, REJECTED, Changes, Review
+from ...contours.bridge import KINDS, Bridge, curve_length
+from ...gaps.review import ACCEPTED, ADDED, REJECTED, VERDICTS, Changes, Review
+from ..common.tags import KIND
 
 REVIEW = "scf_review"  # metadata
 MOST_DRAWN = 3000  # Shapes takes time for each shape at every change. Of more, only those in view are drawn.

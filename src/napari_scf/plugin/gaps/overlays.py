@@ -4,12 +4,12 @@ import numpy as np
 from napari.layers import Layer
 from qtpy.QtCore import QObject, QTimer
 
-from ...contours.gaps import Bridge
-from ..jobs import Jobs
-from ..output import place_layer
-from ..output.layers import PAINT
-from ..placement import Placement
-from ..tags import KIND, tagged
+from ...contours.bridge import Bridge
+from ..common.jobs import Jobs
+from ..common.placement import Placement
+from ..common.tags import KIND, tagged
+from ..fields.output import place_layer
+from ..fields.output.layers import PAINT
 from .closer import Closer
 from .hands import Hands
 from .layer import vertices

@@ -5,11 +5,11 @@ from napari import Viewer
 from napari.layers import Layer, Shapes
 from qtpy.QtCore import QObject, QTimer, Signal
 
-from ...contours.gaps import Bridge
-from ..placement import Placement, move_layer
-from ..workspace import Workspace
+from ...contours.bridge import Bridge
+from ...gaps.review import ACCEPTED, ADDED, REJECTED, Changes, Review, rank
+from ..common.placement import Placement, move_layer
+from ..common.workspace import Workspace
 from .layer import MOST_DRAWN, REVIEW, Drawing
-from .review import ACCEPTED, ADDED, REJECTED, Changes, Review, rank
 from .search import Search
 from .view import View, in_sight, look_at, screen_pixel
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..app import open_dock_soon
+from ..common.app import open_dock_soon
 from . import DOCK
 
 

@@ -9,18 +9,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ... import checks
-from ...contours import gaps
-from ...contours.gaps import Bridge, GapModel
+from ... import gaps
+from ...arrays.planes import Plane, StackKeypoints
+from ...arrays.stacks import each_plane
+from ...contours.bridge import Bridge
+from ...contours.trace import trace_curves
+from ...core import checks
+from ...core.keypoints import Keypoints
+from ...core.tasks import Progress, ignore_progress, part
 from ...detect.lazy_grey import without_colours
-from ...keypoints import Keypoints
-from ...planes import Plane, StackKeypoints
-from ...settings import Settings
+from ...gaps import GapModel
+from ...gaps.relabelling import TOUCH, relabelled
+from ...io.settings import Settings
 from ...solvers.parameters import default_parameters
-from ...stacks import each_plane
-from ...tasks import Progress, ignore_progress, part
-from ..placement import Placement
-from .ends import TOUCH, relabelled
+from ..common.placement import Placement
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,7 @@ class Search:
         """The bridges of each plane in turn."""
         settings, bridges, filled = self.settings, [], []
         if self.keypoints is not None:
-            return Found(gaps.trace_curves(self.keypoints, settings.sigma2, settings.tau))
+            return Found(trace_curves(self.keypoints, settings.sigma2, settings.tau))
         for plane, share in self._planes(progress):
             mask, image = self._read(plane)
             filled.append(np.count_nonzero(mask) / mask.size)

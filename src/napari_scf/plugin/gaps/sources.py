@@ -6,13 +6,13 @@ import numpy as np
 from napari import Viewer
 from napari.layers import Image, Labels, Layer, Points
 
-from ...contours.gaps import Bridge
-from ...planes import planes_of
-from ..keypoints import is_keypoint_layer, read_layer
-from ..placement import Placement, current_plane, full_resolution, is_huge
-from ..workspace import Workspace, is_picture
-from .ends import TOUCH, window_around
-from .review import Review
+from ...arrays.planes import planes_of
+from ...contours.bridge import Bridge
+from ...gaps.relabelling import TOUCH, window_around
+from ...gaps.review import Review
+from ..common.placement import Placement, current_plane, full_resolution, is_huge
+from ..common.workspace import Workspace, is_picture
+from ..fields.keypoints import is_keypoint_layer, read_layer
 from .search import Search
 
 PIECES = "scf_pieces"  # metadata of a repaired mask: the number of pieces before and after

@@ -7,8 +7,8 @@ import numpy as np
 from napari import Viewer
 from napari.layers import Layer
 
-from ...contours.gaps import Bridge
-from ..placement import current_plane, data_position
+from ...contours.bridge import Bridge
+from ..common.placement import current_plane, data_position
 from .layer import vertices
 
 CONTEXT = 100  # px of the image that are shown around a bridge, besides twice its length

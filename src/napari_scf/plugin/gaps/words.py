@@ -2,10 +2,10 @@
 
 from napari.layers import Layer
 
-from ..placement import is_huge
-from ..request import counted
+from ...gaps.review import OPEN
+from ..common.placement import is_huge
+from ..fields.request import counted
 from .layer import MOST_DRAWN
-from .review import OPEN
 from .reviewer import Reviewer
 from .search import Found, Search
 

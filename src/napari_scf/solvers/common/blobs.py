@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ...keypoints import States
+from ...core.keypoints import States
 from ..method import Problem
 
 REACH = 4  # standard deviations

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...compiled import compiled
-from ...keypoints import States
+from ...core.compiled import compiled
+from ...core.keypoints import States
 from ..method import Problem
 from .blobs import Window, on_image, surroundings
 from .threads import spread, useful_threads

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ...tasks import thread_map
+from ...core.tasks import thread_map
 
 THREAD_CELLS = 250_000  # With fewer than this each, threads cost more than they save.
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...angles import plane_angles, turn
-from ...keypoints import States
+from ...core.angles import plane_angles, turn
+from ...core.keypoints import States
 from ..common.blobs import REACH, profile
 from ..method import Problem
 from .headings import along, fan

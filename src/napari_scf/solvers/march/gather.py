@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...tasks import Progress, thread_map
+from ...core.tasks import Progress, thread_map
 from ..method import Problem
 from .headings import along, bin_shares
 from .kernel import entry, kernel

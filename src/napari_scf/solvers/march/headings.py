@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from ...angles import plane_angles, turn
+from ...core.angles import plane_angles, turn
 from ..method import Problem
 
 REACH = 60  # degrees from its axis to a sector's rim

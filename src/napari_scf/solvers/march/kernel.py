@@ -7,7 +7,7 @@ from typing import Any
 
 from numba import njit
 
-from ...compiled import compiled
+from ...core.compiled import compiled
 
 # No kernel allocates. Without reference counts, a view of an array costs nothing.
 _OPTIONS: Any = {"fastmath": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}

@@ -6,8 +6,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from ...keypoints import States
-from ...tasks import Progress, part
+from ...core.keypoints import States
+from ...core.tasks import Progress, part
 from ..method import Method, Problem, option
 from .extrapolation import HISTORY
 from .gather import gather

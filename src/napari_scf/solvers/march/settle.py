@@ -5,7 +5,7 @@ import warnings
 
 import numpy as np
 
-from ...tasks import Progress, thread_map
+from ...core.tasks import Progress, thread_map
 from ..method import Problem
 from .extrapolation import Extrapolation
 from .headings import REACH, spacing

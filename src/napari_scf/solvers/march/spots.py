@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...angles import turn
+from ...core.angles import turn
 from ..method import Problem
 from .blobs import blob_radius
 from .headings import CORE, along

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...keypoints import States
+from ...core.keypoints import States
 from ..method import Problem
 from .blobs import lay_out
 from .headings import along

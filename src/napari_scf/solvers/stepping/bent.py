@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...angles import plane_angles, to_steps
-from ...compiled import compiled
-from ...tasks import Progress
+from ...core.angles import plane_angles, to_steps
+from ...core.compiled import compiled
+from ...core.tasks import Progress
 from ..common.blobs import Window
 from ..common.headings import rebinned, refined
 from ..common.threads import spread

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import circulant
 
-from ...angles import plane_angles, to_steps
+from ...core.angles import plane_angles, to_steps
 from ..method import Problem, option
 from .density import Rule
 from .scheme import Stepping

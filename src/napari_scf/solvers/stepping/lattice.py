@@ -8,8 +8,8 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import ndtr, softmax
 
-from ... import checks
-from ...angles import plane_angles, to_steps, turn
+from ...core import checks
+from ...core.angles import plane_angles, to_steps, turn
 from ..method import Method, Problem, option
 from .density import Rule
 

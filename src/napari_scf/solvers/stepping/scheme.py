@@ -14,7 +14,7 @@ from functools import partial
 
 import numpy as np
 
-from ...tasks import Progress, part, thread_map
+from ...core.tasks import Progress, part, thread_map
 from ..common.blobs import Window, add_blobs, blob_radius, whole
 from ..common.tally import Group, Tally, groups, mirrored, normalised, short_length
 from ..method import Method, Problem

@@ -6,7 +6,7 @@ image is then an offset along one long line, and every loop vectorises whatever 
 
 import numpy as np
 
-from ...compiled import compiled
+from ...core.compiled import compiled
 
 TINY = np.float32(1e-25)  # Less than this is dropped, before it can become denormal and slow.
 FAINT = 1e-12  # The same for weights, so that a weight times a density is never denormal.

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...compiled import compiled
-from ...keypoints import States
+from ...core.compiled import compiled
+from ...core.keypoints import States
 from ..common.blobs import add_blobs, blob_radius, surroundings
 from ..method import Problem
 from .density import Rule

@@ -1,0 +1,1 @@
+"""Axes, stacks, boxes and tiling with dask: one way to do each."""

@@ -1,0 +1,16 @@
+from .close import close_gaps as close_gaps
+from .draw import draw_bridges as draw_bridges
+from .draw import merged_labels as merged_labels
+from .draw import relabel as relabel
+from .field import bridge_field as bridge_field
+from .manual import bridge_between as bridge_between
+from .model import GapModel as GapModel
+from .model import estimate_model as estimate_model
+from .options import LABEL_MODES as LABEL_MODES
+from .options import LONGEST_GAP as LONGEST_GAP
+from .options import MAX_GAP as MAX_GAP
+from .options import MIN_CONFIDENCE as MIN_CONFIDENCE
+from .pieces import count_pieces as count_pieces
+from .propose import propose_bridges as propose_bridges
+from .propose import reach as reach
+from .repair import Repair as Repair

@@ -1,0 +1,1 @@
+"""The Completion fields dock: keypoints, their fields, and the layers that show them."""

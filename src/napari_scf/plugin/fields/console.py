@@ -1,0 +1,85 @@
+"""`show`: a script's result in the viewer."""
+
+from dataclasses import replace
+from typing import Any
+
+import napari
+from napari.layers import Image, Labels, Layer
+
+from ...core.fields import Fields
+from ...core.keypoints import Keypoints
+from ...io.settings import Settings
+from ..common.app import PLUGIN, open_dock
+from ..common.placement import Placement, current_plane
+from ..common.workspace import canvas_layer_data
+from .output import Solved, place_layer
+from .output.layers import stack_layer_data
+
+
+def show(
+    fields: Fields | None = None,
+    keypoints: Keypoints | None = None,
+    image: Any = None,
+    *,
+    viewer: napari.Viewer | None = None,
+    block: bool | None = None,
+) -> None:
+    """Show fields, keypoints or both in napari, with the dock.
+
+    Parameters
+    ----------
+    fields : Fields, optional
+        The dock takes on their method, σ², τ and orientations.
+    keypoints : Keypoints, optional
+        They can be edited, and the dock then solves them again. Without `fields` it does so at once.
+    image : array or napari layer, optional
+        What to show them over. By default, the dock's image if it has their size.
+    viewer : napari.Viewer, optional
+        By default the current one, or else a new one.
+    block : bool, optional
+        Whether to wait until the window is closed. By default, only if it is new.
+    """
+    if isinstance(fields, Keypoints) and keypoints is None:
+        fields, keypoints = None, fields
+    if not isinstance(fields, Fields | None) or not isinstance(keypoints, Keypoints | None):
+        raise ValueError("show takes the Fields from solve, then Keypoints, then an image.")
+    layer = image if isinstance(image, Image | Labels | None) else Image(image, name="Image")
+    shape = None if fields is None else fields.source.shape[:-3] + fields.source.shape[-2:]
+    if layer is not None and shape and not _fits(layer, shape):
+        raise ValueError(
+            f"image has the shape {layer.level_shapes[0].tolist()}, but the fields cover {shape}."
+        )
+
+    existing = viewer or napari.current_viewer()
+    dock = open_dock(existing or napari.Viewer(title=PLUGIN))
+    workspace = dock.workspace
+    if layer is None:
+        layer = workspace.image
+        if shape and (layer is None or not _fits(layer, shape)):
+            layer = Layer.create(*canvas_layer_data(shape, "Canvas"))
+    if layer is not None and layer not in dock.viewer.layers:
+        dock.viewer.add_layer(layer)
+        dock.viewer.fit_to_view(layers=[layer])
+    workspace.choose(layer, None)
+    placement = None if layer is None else Placement.of(layer, current_plane(dock.viewer, layer))
+    if keypoints is not None:
+        workspace.add_keypoints(keypoints, placement)
+    if fields and placement:
+        workspace.settings = _settings_of(fields, workspace.settings)
+        if fields.source.ndim == 3:
+            dock.live.present(Solved(fields, placement), "These fields come from a script.")
+        else:
+            place_layer(dock.viewer, stack_layer_data(Solved(fields, Placement.of(layer))), layer)
+    if existing is None if block is None else block:
+        napari.run()
+
+
+def _fits(layer: Image | Labels, shape: tuple[int, ...]) -> bool:
+    return tuple(layer.level_shapes[0][-len(shape) :]) == shape
+
+
+def _settings_of(fields: Fields, settings: Settings) -> Settings:
+    if fields.method != settings.method:
+        settings = settings.with_method(fields.method)
+    orientations = len(fields.angles) if len(fields.angles) > 1 else settings.orientations
+    return replace(settings, sigma2=fields.sigma2, tau=fields.tau, orientations=orientations)

@@ -1,0 +1,1 @@
+"""Masks to centre lines, tips and widths."""
