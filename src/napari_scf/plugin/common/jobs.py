@@ -1,6 +1,5 @@
 """Work off the GUI thread, where the newest request wins."""
 
-import sys
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
@@ -16,11 +15,6 @@ from ...core.tasks import Progress
 Result = TypeVar("Result")
 
 PATIENCE = 0.5  # s; a job that ends sooner needs no progress bar, and is worth finishing as a preview
-# A repaint gives up Python's lock at each of its thousands of OpenGL calls. At the usual 5 ms to get it
-# back, a job that compiles would freeze the window for seconds.
-SWITCH_INTERVAL = 1e-4  # s
-_USUAL_INTERVAL = sys.getswitchinterval()
-_at_work: set[int] = set()
 
 
 @dataclass
@@ -124,11 +118,7 @@ class Jobs(QObject):
         self.running, self._waiting = self._waiting, None
         if self.running:
             self.running.started = time.monotonic()
-            _at_work.add(id(self))
             Thread(target=self._run, args=(self.running,), name="scf-job").start()
-        else:
-            _at_work.discard(id(self))
-        sys.setswitchinterval(SWITCH_INTERVAL if _at_work else _USUAL_INTERVAL)
 
     def _run(self, job: _Job) -> None:
         try:
