@@ -5,7 +5,7 @@ from napari.layers import Layer
 
 from napari_scf import Bridge
 from napari_scf.gaps.review import Review
-from napari_scf.plugin.gaps.layer import REVIEW, bridge_layer_data
+from napari_scf.plugin.common.bridge_layer import REVIEW, bridge_layer_data
 from tests.plugin.user import User
 
 SHAPE = 240, 300

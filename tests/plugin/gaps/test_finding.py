@@ -7,7 +7,7 @@ from napari.layers import Labels, Shapes
 from scipy import ndimage
 
 import napari_scf as scf
-from napari_scf.plugin.gaps.layer import REVIEW
+from napari_scf.plugin.common.bridge_layer import REVIEW
 from tests.plugin.gaps.scenes import GAP, ROWS, SHAPE, broken_lines, whole_lines
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 from qtpy.QtCore import Qt
 
-from napari_scf.plugin.gaps import layer as bridge_layer
+from napari_scf.plugin.common import bridge_layer
 from napari_scf.plugin.gaps import reviewer
 from tests.plugin.gaps.scenes import GAP, ROWS, across, broken_lines, whole_lines
 

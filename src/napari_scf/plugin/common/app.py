@@ -21,8 +21,7 @@ SCREEN_VARIABLES = "DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"
 
 def launch(paths: Sequence[str | Path] = ()) -> None:
     """Run napari with the dock, on these files or else on a sample, until its window is closed."""
-    if sys.platform == "linux" and not any(map(os.environ.get, SCREEN_VARIABLES)):  # Qt would abort.
-        raise OSError("There is no screen: DISPLAY is not set. The other commands need none.")
+    require_screen()
     open_viewer(paths)
     import napari
 
@@ -82,3 +81,9 @@ def new_keypoint_layer() -> None:
     import napari
 
     open_dock(napari.current_viewer()).workspace.new_keypoints()
+
+
+def require_screen() -> None:
+    """Refuse to open a window where there is no screen, since Qt would abort the process."""
+    if sys.platform == "linux" and not any(map(os.environ.get, SCREEN_VARIABLES)):
+        raise OSError("napari needs a screen, and DISPLAY is not set. scf.plot and the commands need none.")

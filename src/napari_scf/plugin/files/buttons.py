@@ -13,6 +13,7 @@ from ... import io
 from ...arrays.planes import planes_of
 from ...io.formats import KEYPOINT_SUFFIXES
 from ...io.settings import Settings
+from ..common.bridge_layer import is_bridge_layer
 from ..common.jobs import Jobs
 from ..common.placement import Placement, current_plane
 from ..common.widgets.layout import SPACING, button
@@ -21,7 +22,6 @@ from ..fields.keypoints import is_keypoint_layer, read_layer
 from ..fields.output import shown_result
 from ..fields.request import counted
 from ..gaps.closer import closer_of
-from ..gaps.layer import is_bridge_layer
 from .dialogs import Kinds, path_to_open, path_to_save
 from .layers import frame_of, placement_of, project_of
 

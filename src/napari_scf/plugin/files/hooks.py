@@ -11,12 +11,12 @@ from napari.utils.notifications import show_info
 from ...io import Project, load, save
 from ...io.settings import Settings
 from ..common.app import open_dock_soon
+from ..common.bridge_layer import REVIEW
 from ..common.placement import Placement
 from ..common.tags import KIND, SETTINGS, SOLVED
 from ..common.workspace import is_picture, workspace_of
 from ..fields.output.layers import LayerData
 from ..gaps import DOCK
-from ..gaps.layer import REVIEW
 from .layers import has_bridges, layers_of, project_of
 
 _GEOMETRY = "name", "metadata", "scale", "translate", "rotate", "shear", "affine", "units", "axis_labels"

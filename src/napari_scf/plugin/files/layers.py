@@ -11,13 +11,13 @@ from ...core.fields import Fields
 from ...gaps.review import Review
 from ...io import Frame, Project
 from ...io.settings import Settings
+from ..common.bridge_layer import REVIEW, bridge_layer_data
 from ..common.placement import Placement
 from ..common.tags import SETTINGS
 from ..common.workspace import canvas_layer_data
 from ..fields.keypoints import keypoint_layer_data, read_layer
 from ..fields.output import Solved, field_layer_data
 from ..fields.output.layers import LayerData, stack_layer_data
-from ..gaps.layer import REVIEW, bridge_layer_data
 
 
 def frame_of(placement: Placement, name: str = "") -> Frame:

@@ -7,9 +7,9 @@ from napari.layers import Layer, Points
 from qtpy.QtCore import QObject, Signal
 
 from ...gaps.review import Review
+from ..common.bridge_layer import bridge_layer_data, is_bridge_layer
 from ..common.placement import Placement
 from ..common.workspace import Workspace
-from .layer import bridge_layer_data, is_bridge_layer
 from .reviewer import Reviewer
 from .sources import fits, is_source, looks_like_mask
 

@@ -10,13 +10,13 @@ from qtpy.QtWidgets import QAbstractSpinBox, QLabel, QPushButton
 
 from ...gaps import LABEL_MODES
 from ..common.app import PLUGIN
+from ..common.bridge_layer import CONFIDENCE_COLOURS
 from ..common.widgets import Dock, Fold, LayerPicker, Number, button, buttons, choice, form, note
 from ..common.workspace import is_picture, workspace_of
 from ..files import FileButtons
 from . import words
 from .closer import closer_of
 from .hands import Hands
-from .layer import CONFIDENCE_COLOURS
 from .overlays import Overlays
 from .reviewer import Reviewer
 from .sources import is_source

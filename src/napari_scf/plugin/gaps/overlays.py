@@ -5,6 +5,7 @@ from napari.layers import Layer
 from qtpy.QtCore import QObject, QTimer
 
 from ...contours.bridge import Bridge
+from ..common.bridge_layer import vertices
 from ..common.jobs import Jobs
 from ..common.placement import Placement
 from ..common.tags import KIND, tagged
@@ -12,7 +13,6 @@ from ..fields.output import place_layer
 from ..fields.output.layers import PAINT
 from .closer import Closer
 from .hands import Hands
-from .layer import vertices
 
 RING, FIELD = "bridge ring", "bridge field"
 MARGIN = 12  # px that a ring is wider than what it marks

@@ -7,9 +7,9 @@ from qtpy.QtCore import QObject, QTimer, Signal
 
 from ...contours.bridge import Bridge
 from ...gaps.review import ACCEPTED, ADDED, REJECTED, Changes, Review, rank
+from ..common.bridge_layer import MOST_DRAWN, REVIEW, Drawing
 from ..common.placement import Placement, move_layer
 from ..common.workspace import Workspace
-from .layer import MOST_DRAWN, REVIEW, Drawing
 from .search import Search
 from .view import View, in_sight, look_at, screen_pixel
 

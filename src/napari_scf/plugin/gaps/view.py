@@ -8,8 +8,8 @@ from napari import Viewer
 from napari.layers import Layer
 
 from ...contours.bridge import Bridge
+from ..common.bridge_layer import vertices
 from ..common.placement import current_plane, data_position
-from .layer import vertices
 
 CONTEXT = 100  # px of the image that are shown around a bridge, besides twice its length
 

@@ -3,9 +3,9 @@
 from napari.layers import Layer
 
 from ...gaps.review import OPEN
+from ..common.bridge_layer import MOST_DRAWN
 from ..common.placement import is_huge
 from ..fields.request import counted
-from .layer import MOST_DRAWN
 from .reviewer import Reviewer
 from .search import Found, Search
 

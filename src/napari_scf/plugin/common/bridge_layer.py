@@ -11,7 +11,7 @@ from napari.utils.color import ColorValue
 
 from ...contours.bridge import KINDS, Bridge, curve_length
 from ...gaps.review import ACCEPTED, ADDED, REJECTED, VERDICTS, Changes, Review
-from ..common.tags import KIND
+from .tags import KIND
 
 REVIEW = "scf_review"  # metadata
 MOST_DRAWN = 3000  # Shapes takes time for each shape at every change. Of more, only those in view are drawn.
