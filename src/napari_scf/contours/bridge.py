@@ -1,13 +1,14 @@
 """A curve across a gap."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-KINDS = ("end-to-end", "end-to-side", "fork")
+GAP_KINDS = ("end-to-end", "end-to-side", "fork", "end-to-border", "branch")
+KINDS = (*GAP_KINDS, "faint", "illusory", "hidden")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -16,18 +17,22 @@ class Bridge:
 
     Attributes
     ----------
-    curve : (n, 2) array
-        Sub-pixel (row, col) vertices along the most likely path.
+    curve : (n, 2) or (n, 3) array
+        Sub-pixel (row, col) or (slice, row, col) vertices along the most likely path.
     length, width : float
-        In pixels, of the finer axis if they are not square.
+        In pixels, of the finest axis if they are not square.
     kind : str
-        ``"end-to-end"``, ``"end-to-side"``, or ``"fork"`` if it meets another bridge.
+        In a mask: ``"end-to-end"``, ``"end-to-side"``, ``"end-to-border"``, ``"fork"`` if it meets another
+        bridge, or ``"branch"`` if it was traced in the image and its last end is free. In a picture:
+        ``"faint"``, ``"illusory"`` or ``"hidden"``.
     confidence : float
         The chance that the bridge is right, from 0 to 1.
     labels : (int, int)
         The mask's values at its two ends.
     plane : tuple of int
-        Its index along the leading axes of a stack.
+        Its index along the axes that count separate images.
+    cues : mapping
+        What its confidence rests on, for `learn_weights`.
     """
 
     curve: np.ndarray
@@ -37,14 +42,15 @@ class Bridge:
     width: float
     labels: tuple[int, int] = (1, 1)
     plane: tuple[int, ...] = ()
+    cues: Mapping[str, float] = field(default_factory=dict)
 
     @property
     def ends(self) -> np.ndarray:
-        """The (row, col) of its first and last points, of shape (2, 2)."""
+        """Its first and last vertices."""
         return self.curve[[0, -1]]
 
     def shifted(self, offset: ArrayLike) -> "Bridge":
-        """The same bridge, moved by (rows, cols). Whole pixels move it exactly."""
+        """The same bridge, moved by a number of pixels along each axis."""
         return replace(self, curve=self.curve + offset)
 
     def __eq__(self, other: object) -> bool:
@@ -56,7 +62,7 @@ class Bridge:
         return hash((*self.plane, *self.ends.ravel()))
 
     def __repr__(self) -> str:
-        start, stop = (f"({row:.1f}, {col:.1f})" for row, col in self.ends)
+        start, stop = (tuple(end) for end in self.ends.astype(float).round(1).tolist())
         return f"<Bridge {self.kind} from {start} to {stop}, confidence {self.confidence:.2f}>"
 
 
@@ -66,7 +72,7 @@ def ranked(bridges: Iterable[Bridge]) -> list[Bridge]:
 
 
 def curve_length(curves: np.ndarray) -> np.ndarray:
-    """The length of each of (..., points, 2) polylines."""
+    """The length of each of (..., points, axes) polylines."""
     return np.linalg.norm(np.diff(curves, axis=-2), axis=-1).sum(axis=-1)
 
 

@@ -10,7 +10,11 @@ from .options import LABEL_MODES as LABEL_MODES
 from .options import LONGEST_GAP as LONGEST_GAP
 from .options import MAX_GAP as MAX_GAP
 from .options import MIN_CONFIDENCE as MIN_CONFIDENCE
+from .options import STRUCTURES as STRUCTURES
 from .pieces import count_pieces as count_pieces
+from .propose import find_bridges as find_bridges
 from .propose import propose_bridges as propose_bridges
 from .propose import reach as reach
+from .repair import Proposal as Proposal
 from .repair import Repair as Repair
+from .weights import Weights as Weights

@@ -17,9 +17,12 @@ from .repair import Repair
 def close_gaps(
     mask: Any,
     image: Any = None,
-    max_gap: float = MAX_GAP,
+    max_gap: float | None = None,
     *,
-    spacing: ArrayLike = (1, 1),
+    axes: str | None = None,
+    spacing: ArrayLike | None = None,
+    structure: str = "auto",
+    weights: Any = None,
     min_confidence: float = MIN_CONFIDENCE,
     labels: str = LABEL_MODES[0],
     progress: Progress = ignore_progress,
@@ -60,6 +63,7 @@ def close_gaps(
     >>> len(repair.bridges), bool(repair.mask[19:22].all())
     (1, True)
     """
+    max_gap, spacing = MAX_GAP if max_gap is None else max_gap, (1, 1) if spacing is None else spacing
     shared: dict[str, Any] = {"spacing": spacing, "labels": labels}
     if np.ndim(mask) > 2 or is_chunked(mask):
         from .parts import close_gaps_by_parts  # It imports dask, which is slow.

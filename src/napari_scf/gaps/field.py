@@ -4,16 +4,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.ndimage import affine_transform
 
+from ..arrays.axes import aspect_of
 from ..contours.bridge import Bridge
 from ..core.angles import to_angles
 from ..core.keypoints import Keypoints
-from ..skeleton.masks import aspect_of
 from ..solvers.solve import solve
 from .model import GapModel
 
 
 def bridge_field(
-    bridge: Bridge, model: GapModel, *, spacing: ArrayLike = (1, 1)
+    bridge: Bridge,
+    model: GapModel = GapModel(),
+    *,
+    spacing: ArrayLike | None = None,  # noqa: B008
 ) -> tuple[np.ndarray, tuple[int, int]]:
     """The completion field between a bridge's ends, summed over θ, in a window around it.
 

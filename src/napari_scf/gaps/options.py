@@ -7,6 +7,7 @@ import numpy as np
 MAX_GAP = 50.0  # px
 LONGEST_GAP = 1000  # px
 MIN_CONFIDENCE = 0.4
+STRUCTURES = ("auto", "network", "tree", "regions", "fibres")
 LABEL_MODES = ("keep", "merge", "equal")
 
 

@@ -1,6 +1,7 @@
 """Propose a bridge for every tip that may have one."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,6 +22,7 @@ from .guide import Guide, brightness
 from .model import GapModel, estimate_model
 from .options import LABEL_MODES, LONGEST_GAP, MAX_GAP, MIN_CONFIDENCE, checked_shapes
 from .pieces import PINHOLE, without_pinholes
+from .repair import Proposal
 from .scene import POINTS, Scene
 
 # The least confidence in each pass. The second sees the bridges of the first as part of the mask, so
@@ -133,3 +135,25 @@ def _bridges(
         Bridge(curve, length, kind, chance, width, label_pair(near, far))
         for curve, length, kind, chance, width, near, far in rows
     ]
+
+
+def find_bridges(
+    mask: Any,
+    image: Any = None,
+    max_gap: float | None = None,
+    *,
+    spacing: ArrayLike | None = None,
+    structure: str = "auto",
+    weights: Any = None,
+    labels: str = LABEL_MODES[0],
+    progress: Progress = ignore_progress,
+) -> Proposal:
+    """The proposal for one plane or volume."""
+    max_gap, spacing = MAX_GAP if max_gap is None else max_gap, (1, 1) if spacing is None else spacing
+    model = estimate_model(mask, image, spacing=spacing)
+    bridges = propose_bridges(
+        mask, image, max_gap, model=model, spacing=spacing, labels=labels, progress=progress
+    )
+    return Proposal(
+        bridges, "network" if structure == "auto" else structure, not bridges, max_gap, bool(model.shading)
+    )

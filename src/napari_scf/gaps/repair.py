@@ -14,6 +14,19 @@ class Repair:
 
     mask: np.ndarray
     bridges: Sequence[Bridge]
+    structure: str = "network"
+    looks_whole: bool = False
 
     def __repr__(self) -> str:
         return f"<Repair of shape {self.mask.shape}>"
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """Every bridge worth a look in one plane or volume, and what the search found out about the mask."""
+
+    bridges: list[Bridge]
+    structure: str = "network"
+    looks_whole: bool = False
+    max_gap: float = 50.0
+    steered: bool = False
