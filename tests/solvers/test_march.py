@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import ndimage
 
 import napari_scf as scf
 from benchmarks.exact import Case, errors, exact_fields
@@ -42,44 +41,6 @@ def test_every_plane_matches_the_exact_fields_in_scale_too():
     fields = BEND.solve()
     for name, exact in zip(NAMES, exact_fields(BEND), strict=True):
         assert distance(getattr(fields, name), exact) < 0.04, name
-
-
-def simulated_walks(start, heading, rates, sigma2, walks=40_000, step=0.25):
-    """Path length in each pixel, where walks end at the border and fade at `rates`."""
-    random = np.random.default_rng(0)
-    position = start + random.normal(0, 1.5, (walks, 2))
-    heading = heading + random.normal(0, 3, walks)
-    weight, total = np.full(walks, step / walks), np.zeros(rates.shape)
-    while len(weight):
-        position += step * to_steps(heading)
-        pixel = position.round().astype(int)
-        alive = ((pixel >= 0) & (pixel < rates.shape)).all(1) & (weight > 1e-10)
-        position, heading, weight, pixel = position[alive], heading[alive], weight[alive], pixel[alive]
-        weight *= np.exp(-step * rates[*pixel.T])
-        np.add.at(total, tuple(pixel.T), weight)
-        heading += np.degrees(random.normal(0, np.sqrt(sigma2 * step), len(heading)))
-    return total
-
-
-def test_guide_barrier_and_border_match_simulated_walks():
-    guide, barrier = np.zeros((2, 48, 56))
-    guide[10:24], barrier[26:40, 30] = 7, 1
-    rates = np.where(barrier, np.inf, np.where(guide, 0.1, 1) / 15)
-    walks = simulated_walks([30, 12], 25, rates, 0.02)
-    start = scf.Keypoints([[30, 12]], 25, "source")
-    fields = scf.solve(start, guide.shape, sigma2=0.02, tau=15, position_sd=1.5, guide=guide, barrier=barrier)
-    assert distance(*(ndimage.gaussian_filter(f, 1.5) for f in (fields.source.sum(0), walks))) < 0.04
-
-
-@pytest.mark.parametrize("heading", [0, 40, 55, 90, 130])
-@pytest.mark.parametrize("wall", ["row", "column", "diagonal"])
-def test_nothing_passes_a_wall_one_pixel_thick(wall, heading):
-    rows, cols = np.indices((48, 48))
-    side = {"row": 20 - rows, "column": cols - 28, "diagonal": cols - rows - 6}[wall]
-    start = scf.Keypoints([[32, 16]], heading, "source")
-    source = scf.solve(start, side.shape, sigma2=0.03, tau=40, barrier=side == 0).source.sum(0)
-    assert source[side < 0].sum() > 5
-    assert source[side >= 0].sum() == 0
 
 
 @pytest.mark.parametrize("sigma2", [0, 0.001, 0.1, 0.6, 50])

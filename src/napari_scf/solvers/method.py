@@ -16,6 +16,18 @@ METHODS = ("march", "explicit", "isotropic", "pyramid", "transition", "matrix", 
 
 
 @dataclass(frozen=True)
+class Oriented:
+    """float32 values over (plane, row, col). The planes divide `period` degrees, and are interpolated."""
+
+    values: np.ndarray
+    period: int = 360  # 180 if opposite headings share a plane
+
+    @property
+    def headings(self) -> int:
+        return len(self.values) * 360 // self.period
+
+
+@dataclass(frozen=True)
 class Problem:
     """The checked arguments of `solve`. Either set of states may be empty, or lie off the image."""
 
@@ -27,9 +39,14 @@ class Problem:
     orientations: int
     position_sd: float
     angle_sd: float
-    decay: np.ndarray | None  # float32 rate per pixel travelled, in place of 1/τ; infinite on barriers
     volumes: bool
     threads: int
+    # Only a steerable method follows the rest.
+    corners: float = 0.0  # per τ travelled
+    decay: Oriented | None = None  # rate per pixel travelled, in place of 1/τ; infinite on barriers
+    starts: Oriented | None = None  # walks that leave each pixel and heading, as from a source
+    stops: Oriented | None = None  # the same for the sink field
+    tolerance: float = 5e-4  # share of the walks that an iteration may leave unsettled
 
     @property
     def plane_bytes(self) -> int:
@@ -38,14 +55,15 @@ class Problem:
     @property
     def symmetric(self) -> bool:
         """Whether the sink field is just the source field turned by 180°."""
-        return np.array_equal(self.sources.owners, self.sinks.owners)
+        undirected = self.decay is None or self.decay.period == 180
+        return undirected and np.array_equal(self.sources.owners, self.sinks.owners)
 
 
 class Method(ABC):
     """A way to compute the fields: a frozen dataclass whose fields, made by `option`, are its options."""
 
     name: ClassVar[str]
-    steerable: ClassVar[bool] = False  # whether it follows `Problem.decay`
+    steerable: ClassVar[bool] = False  # whether it takes a guide, a barrier and corners
 
     def decay_length(self, problem: Problem) -> float:
         """The τ that the method's walks really have."""

@@ -9,6 +9,7 @@ from ..core.keypoints import Keypoints, States
 ORIENTATIONS = 36
 POSITION_SD = 1.0  # px
 ANGLE_SD = 3.0  # degrees
+MOST_CORNERS = 3.0  # per τ; more are no longer rare, and σ² describes them better
 TURN_VARIANCE = 0.06  # rad² gained across a typical gap, or a turn of about 14°
 
 _MOST_TURN_VARIANCE = 0.5

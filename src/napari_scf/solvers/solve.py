@@ -1,6 +1,8 @@
 """`solve`: check the arguments, fill in the defaults, and run a method."""
 
+import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -13,8 +15,8 @@ from ..core.fields import Fields
 from ..core.keypoints import Keypoints, require_keypoints
 from ..core.tasks import Progress, available_threads, ignore_progress
 from .method import METHODS, Method, Problem, method_class
-from .parameters import ANGLE_SD, ORIENTATIONS, POSITION_SD, default_parameters
-from .steering import decay_rates
+from .parameters import ANGLE_SD, MOST_CORNERS, ORIENTATIONS, POSITION_SD, default_parameters
+from .steering import decay_rates, require_steering
 
 MOST_ORIENTATIONS = 3600
 LARGEST_BLUR = 1e6
@@ -34,6 +36,7 @@ def solve(
     guide: ArrayLike | None = None,
     *,
     barrier: ArrayLike | None = None,
+    corners: float = 0.0,
     volumes: bool = True,
     tile: int | None = None,
     threads: int | None = None,
@@ -59,11 +62,14 @@ def solve(
         Number of heading planes returned.
     position_sd, angle_sd : float
         Size of each keypoint's Gaussian blob, in pixels and degrees. Zero means a point.
-    guide : array of `shape`, optional
+    guide : array of `shape`, or over (θ, row, col), optional
         Evidence of contours, on any scale. Paths decay ten times more slowly where it is
-        brightest than where it is darkest.
+        brightest than where it is darkest. Plane k of m is for the heading 360·k/m, as in a field.
     barrier : array of `shape`, optional
         Paths stop at its non-zero pixels.
+    corners : float
+        The mean number of corners that a path turns in τ pixels. At a corner the heading jumps
+        by 45° to 135°, either way. Try 0.1, which takes about three times as long.
     volumes : bool
         If False, each field has one plane, the sum over θ. That saves time and memory.
     tile : int, optional
@@ -92,6 +98,7 @@ def solve(
             "tau": tau,
             "position_sd": position_sd,
             "angle_sd": angle_sd,
+            "corners": corners,
         }
         output: dict[str, Any] = {"orientations": orientations, "volumes": volumes, "tile": tile}
         solve_plane = partial(solve, method=solver, threads=threads, **walk, **output)
@@ -103,12 +110,11 @@ def solve(
         sigma2 = usual_sigma2 if sigma2 is None else sigma2
         tau = usual_tau if tau is None else tau
     tau = checks.number("tau", tau, high=LARGEST_TAU, above=True)
-    decay, steered = None, guide is not None or barrier is not None
-    if steered and not solver.steerable:
-        raise ValueError(f"The {solver.name} method takes no guide or barrier. Use method='march'.")
-    if steered and tile is None:
-        checks.require_memory(32 * size[0] * size[1], f"A guide of shape {size}", "Crop the image.")
-        decay = decay_rates(size, tau, guide, barrier)
+    corners = checks.number("corners", corners, high=MOST_CORNERS)
+    steered = guide is not None or barrier is not None
+    if (steered or corners) and not solver.steerable:
+        raise ValueError(f"The {solver.name} method takes no guide, barrier or corners. Use method='march'.")
+    require_steering(size, guide, barrier)
     problem = Problem(
         size,
         *keypoints.states(),
@@ -117,7 +123,7 @@ def solve(
         orientations=checks.count("orientations", orientations, high=MOST_ORIENTATIONS),
         position_sd=checks.number("position_sd", position_sd, high=LARGEST_BLUR),
         angle_sd=checks.number("angle_sd", angle_sd, high=LARGEST_BLUR),
-        decay=decay,
+        corners=corners,
         volumes=volumes,
         threads=available_threads() if threads is None else checks.count("threads", threads, high=1024),
     )
@@ -125,6 +131,10 @@ def solve(
         from .tiles import solve_tiles  # It imports dask, which is slow.
 
         return solve_tiles(solver, problem, tile, guide, barrier)
+    if steered:
+        cells = math.prod(size if guide is None else np.shape(guide))
+        checks.require_memory(32 * cells, f"Steering over shape {size}", "Crop the image, or use tile=1024.")
+        problem = replace(problem, decay=decay_rates(size, tau, guide, barrier))
     checks.require_memory(
         solver.bytes_needed(problem),
         f"Solving shape {size} with {orientations} orientations",

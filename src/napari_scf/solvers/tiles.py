@@ -20,7 +20,7 @@ from ..core.fields import FIELD_NAMES, Fields
 from ..core.keypoints import States
 from ..core.tasks import ignore_progress
 from .method import Method, Problem
-from .steering import RELIEF, decay_rates, require_plane
+from .steering import RELIEF, decay_rates
 
 DECAY_LENGTHS = 7  # in the margin
 _GRID = 32  # px; windows start on it, so that a method's coarser grids line up with the untiled ones
@@ -30,9 +30,6 @@ _SMALLEST_TILE = 16  # px
 def solve_tiles(solver: Method, problem: Problem, tile: int, guide: Any, barrier: Any) -> Fields:
     """Lazy fields, in chunks of `tile` pixels a side. `problem.decay` is not used."""
     tiling = Tiling(problem.shape, checks.count("tile", tile, _SMALLEST_TILE))
-    for name, array in ("guide", guide), ("barrier", barrier):
-        if array is not None:
-            require_plane(name, array, problem.shape)
     guide, barrier = as_lazy(guide), as_lazy(barrier)
     solver = solver.fixed_for(problem)
     longest_tau = solver.decay_length(problem) / (1 if guide is None else 1 - RELIEF)

@@ -7,11 +7,11 @@ RIDGE = 1e-6  # keeps the mix tame when residuals are nearly parallel
 
 
 class Extrapolation:
-    """Speeds up an iteration that updates `arrays`, which start at zero, in place."""
+    """Speeds up an iteration that updates `arrays` in place."""
 
     def __init__(self, arrays: list[np.ndarray]) -> None:
         self._arrays = arrays
-        self._guess = np.zeros(sum(array.size for array in arrays), np.float32)
+        self._guess = np.concatenate(arrays, axis=None)
         self._results, self._residuals = np.zeros((2, HISTORY, len(self._guess)), np.float32)
         self._products = np.zeros((HISTORY, HISTORY))
         self._rounds = 0

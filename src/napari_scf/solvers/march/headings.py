@@ -22,6 +22,8 @@ def along(quarter: int) -> int:
 def spacing(problem: Problem) -> float:
     """Roughly how far a walk goes from a source to a sink."""
     positions = np.vstack([problem.sources.positions, problem.sinks.positions])
+    if not len(positions):
+        return 0.0
     places = len(np.union1d(problem.sources.places, problem.sinks.places))
     extent = min(math.hypot(*np.ptp(positions, axis=0)), math.hypot(*problem.shape))
     return extent / math.sqrt(places / 2)
@@ -32,6 +34,8 @@ def inner_headings(problem: Problem) -> int:
     length = min(max(spacing(problem), problem.tau), max(problem.shape))
     beam = math.sqrt(problem.sigma2 * length + math.radians(min(problem.angle_sd, 360)) ** 2)
     step = min(0.29 * beam, max(math.radians(5), 0.9 * math.sqrt(problem.sigma2)))
+    if problem.decay is not None:
+        step = min(step, 2 * math.pi / problem.decay.headings)
     return max(GRAIN * math.ceil(2 * math.pi / max(step, 2 * math.pi / MOST) / GRAIN - 0.01), FEWEST)
 
 

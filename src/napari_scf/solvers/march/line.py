@@ -7,9 +7,9 @@ import numpy as np
 from .blobs import Blobs, stamp
 from .kernel import FAINTEST, inlined, kernel
 from .lanes import LANES, Lanes, larger, load, shifted, smaller, store, zero_unless_above
-from .memory import padded, zeros
+from .maps import Map, read
+from .memory import PAD, padded, zeros
 
-PAD = 2 * LANES  # pixels before and after a line, for the taps of a move
 BLOCKED = 1e10  # stands for an infinite rate, which fast arithmetic does not allow
 BACKGROUND = FAINTEST / 64  # keeps the tridiagonal solve clear of denormals
 
@@ -19,7 +19,8 @@ class Course(NamedTuple):
 
     scheme: np.ndarray
     blobs: Blobs
-    extra_decay: np.ndarray  # (line, PAD + pixel) rates beyond the scheme's own, or empty
+    starts: Map  # walks that start outside the blobs
+    extra_decay: Map  # rates beyond the scheme's own
     step: int  # from one line to the next: 1 or -1
 
 
@@ -69,8 +70,13 @@ def advance(
     for j in range(1, len(scheme) - 1):
         store(front.passed, (j * LANES,), _passed(scheme[j], before, j, PAD - LANES)[1])
     # Most lines need none of the branches, and a copy of the loop without them is faster.
-    steered, recording = len(course.extra_decay) > 0, len(inside) > 0
-    if stamp(course.blobs, line, start, size, without, front.fresh) or steered:
+    steered, recording = len(course.extra_decay.values) > 0, len(inside) > 0
+    dense = len(course.starts.values) > 0
+    if dense:
+        for j in range(1, len(scheme) - 1):
+            for i in range(0, size, LANES):
+                store(front.fresh, (j, i), read(course.starts, line, j, start + i))
+    if stamp(course.blobs, line, start, size, without, front.fresh) or steered or dense:
         _cross(course, front, line, start, size, rims, inside, np.True_, steered, recording)
     else:
         _cross(course, front, line, start, size, rims, inside, np.False_, np.False_, recording)
@@ -93,7 +99,7 @@ def _cross(
     before, after = front.leaving[line % 2], front.leaving[1 - line % 2]
     rim = len(scheme) - 1
     for i in range(0, size, LANES):
-        here = PAD + start + i
+        here = start + i
         y = load(rims, (0, i))
         store(halfway, (LANES,), y)
         for j in range(1, rim):
@@ -102,7 +108,7 @@ def _cross(
             right = held - passed + shifted(load(front.passed, (j * LANES,)), passed)
             store(front.passed, (j * LANES,), passed)
             if steered:
-                extra = load(rates, (line, here))
+                extra = read(rates, line, j, here)
                 unblocked = larger(1 - extra * (2 / BLOCKED), 0)
                 right = _faded(right, heading.length * extra) + unblocked * load(fresh, (j, i))
             elif lit:
@@ -126,7 +132,7 @@ def _cross(
                 w = w + heading.late * load(fresh, (j, i))
                 store(fresh, (j, i), 0)
             if steered:  # A steep heading also meets the pixel that it is about to jump over.
-                both = load(rates, (line, here)) + load(rates, (line, here + heading.jump))
+                both = read(rates, line, j, here) + read(rates, line, j, here + heading.jump)
                 w = _faded(w, heading.length * 0.5 * both)
             store(after, (j, PAD + i), zero_unless_above(w, FAINTEST))
             if recording:

@@ -6,6 +6,8 @@ import numpy as np
 
 from .lanes import LANES
 
+PAD = 2 * LANES  # pixels before a line, for the taps of a move
+
 
 def padded(pixels: int) -> int:
     """The least whole number of lane sets that holds these pixels, in pixels."""

@@ -2,20 +2,20 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
 
-from ...core.keypoints import States
 from ...core.tasks import Progress, part
 from ..method import Method, Problem, option
+from .corners import PLANES, add_corners
 from .extrapolation import HISTORY
 from .gather import gather
 from .headings import FEWEST, GRAIN, fan, inner_headings
-from .kernel import UNIT
 from .settle import SLOW, contraction, settle
 from .spots import find_spots, spot_width
-from .sweep import STRIP, Sector, new_field
+from .sweep import STRIP, new_field
 
 FASTEST_TURNING = 2.0  # rad²/px. Past this, a walk forgets its heading within one pixel.
 SHORTEST_TAU = 1e-3  # px. Below this, a walk ends in the pixel where it starts.
@@ -48,7 +48,9 @@ class March(Method):
     def bytes_needed(self, problem: Problem) -> float:
         problem = _resolvable(problem)
         rows = len(fan(self._headings(problem)))
-        planes = 8 + 4 * rows / STRIP + 4 * (problem.decay is not None)
+        planes = 8 + 4 * rows / STRIP
+        planes += 5 * sum(len(maps.values) for maps in (problem.decay, problem.starts) if maps is not None)
+        planes += 6 * PLANES * (problem.corners > 0)
         planes += 4 * (2 * HISTORY + 3) * (contraction(problem) > SLOW)
         planes *= 1 if problem.symmetric else 2
         planes += 3 * (problem.orientations if problem.volumes else 1)
@@ -58,24 +60,30 @@ class March(Method):
         return planes * problem.plane_bytes + rooms + spots
 
     def run(self, problem: Problem, progress: Progress) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        places = np.union1d(problem.sources.places, problem.sinks.places)
+        march = partial(
+            self.fixed_for(problem)._march, completes=len(places) > 1 or problem.starts is not None
+        )
+        if not problem.corners:
+            return march(problem, progress)
+        problem = add_corners(problem, march, part(progress, 0, 0.7))
+        return march(problem, part(progress, 0.7, 1))
+
+    def _march(
+        self, problem: Problem, progress: Progress, completes: bool
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         lifetime = problem.tau
         problem = _resolvable(problem)
         headings = self._headings(problem)
         spots = find_spots(problem, headings)
-
-        def sectors(states: States, spots: list[np.ndarray]) -> tuple[list[Sector], float]:
-            total = states.weights.sum() or 1.0
-            states = replace(states, weights=states.weights / total * UNIT)
-            field = new_field(problem, states, headings, spots, spot_width(problem))
-            return field, total / UNIT * lifetime / problem.tau
-
-        sources, source_scale = sinks, sink_scale = sectors(problem.sources, spots)
+        width = spot_width(problem)
+        sources, source_unit = sinks, sink_unit = new_field(problem, False, headings, spots, width)
         if not problem.symmetric:
-            sinks, sink_scale = sectors(problem.sinks.reversed(), spots[2:] + spots[:2])
+            sinks, sink_unit = new_field(problem, True, headings, spots[2:] + spots[:2], width)
         settle([sources] if sinks is sources else [sources, sinks], problem, part(progress, 0, 0.7))
 
-        joins_places = len(np.union1d(problem.sources.places, problem.sinks.places)) > 1
-        scales = [source_scale, sink_scale, source_scale * sink_scale * headings / (2 * np.pi) * joins_places]
+        source_scale, sink_scale = (unit * lifetime / problem.tau for unit in (source_unit, sink_unit))
+        scales = [source_scale, sink_scale, source_scale * sink_scale * headings / (2 * np.pi) * completes]
         return gather(sources, sinks, problem, headings, np.array(scales), part(progress, 0.7, 1))
 
 
@@ -95,5 +103,5 @@ def _resolvable(problem: Problem) -> Problem:
         return problem
     forgotten = math.log1p(problem.sigma2 * problem.tau / 2) - math.log1p(sigma2 * tau / 2)
     angle_sd = math.hypot(angle_sd, math.degrees(math.sqrt(2 * max(forgotten, 0))))
-    decay = None if problem.decay is None else problem.decay * np.float32(problem.tau / tau)
+    decay = problem.decay and replace(problem.decay, values=problem.decay.values * (problem.tau / tau))
     return replace(problem, sigma2=sigma2, tau=tau, angle_sd=angle_sd, decay=decay)

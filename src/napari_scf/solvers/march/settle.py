@@ -14,7 +14,6 @@ from .line import new_front
 from .memory import zeros
 from .sweep import STRIP, Sector, sweep
 
-TOLERANCE = 5e-4  # estimated error of the rims, as a share of their sum
 ROUNDING = 1e-6  # A smaller change is float32 noise.
 SLOW = 0.6  # Past this contraction, extrapolating pays for itself.
 MOST_PASSES = 2000
@@ -22,7 +21,7 @@ MOST_PASSES = 2000
 
 def contraction(problem: Problem) -> float:
     """At most this share of the walks that one sector hands over are handed over again."""
-    decay = 1 / problem.tau if problem.decay is None else float(problem.decay.min())
+    decay = 1 / problem.tau if problem.decay is None else float(problem.decay.values.min())
     # Walks also end at the border, which they reach in a straight line or by diffusion.
     decay += 1 / (min(problem.shape) * (1 + problem.sigma2 * min(problem.shape) / 10))
     reach = math.radians(REACH) * math.sqrt(2 * decay / max(problem.sigma2, 1e-12))
@@ -31,24 +30,23 @@ def contraction(problem: Problem) -> float:
 
 def settle(fields: list[list[Sector]], problem: Problem, progress: Progress) -> None:
     """Leave each field's four sectors with settled rims, and with saved fronts that match them."""
-    ratio = contraction(problem)
+    bound = contraction(problem)
     # A completion may rest on walks too rare to count in the rims' sum: those that make a U-turn,
     # and those that meander all the way to a distant sink.
     fewest = 3 + min(round(2.5 * problem.sigma2 * spacing(problem)), 40)
-    extrapolation = (
-        Extrapolation([field[quarter].rims for field in fields for quarter in (0, 2)])
-        if ratio > SLOW
-        else None
-    )
-    done = 0.0
+    extrapolation, done, change, ratio = None, 0.0, 1.0, bound
     for passes in range(1, MOST_PASSES):
-        change = _sweep_axis(fields, (passes - 1) % 2, problem.threads, hand_over=True)
+        before, change = change, _sweep_axis(fields, (passes - 1) % 2, problem.threads, hand_over=True)
+        if problem.decay is not None and not extrapolation and before:  # Few walks meet the least decay.
+            ratio = min(change / before, bound)
         error = change * ratio / (1 - ratio)
-        if passes >= fewest and (error <= TOLERANCE or change <= ROUNDING):
+        if passes >= fewest and (error <= problem.tolerance or change <= ROUNDING):
             break
         if extrapolation and passes % 2 == 0:
             extrapolation.apply()
-        done = max(done, min(passes / fewest, math.log(min(error, 1) + 1e-30) / math.log(TOLERANCE)))
+        elif ratio > SLOW and passes % 2 == 0 and passes > 2:
+            ratio, extrapolation = bound, Extrapolation([field[q].rims for field in fields for q in (0, 2)])
+        done = max(done, min(passes / fewest, math.log(min(error, 1) + 1e-30) / math.log(problem.tolerance)))
         progress(0.8 * done)
     else:
         warnings.warn(

@@ -16,8 +16,8 @@ from .blobs import blob_radius
 from .headings import CORE, along
 from .kernel import kernel
 from .lanes import LANES, load, store
-from .line import PAD, Front, advance, new_front
-from .memory import empty, padded
+from .line import Front, advance, new_front
+from .memory import PAD, empty, padded
 from .sweep import STRIP, Sector, restore
 
 OVERLAP = 7  # standard deviations of heading within which a place's own term counts

@@ -1,17 +1,18 @@
 """A sector, and its sweep across the image."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from ...core.keypoints import States
 from ..method import Problem
 from .blobs import lay_out
 from .headings import along
-from .kernel import entry, kernel
+from .kernel import UNIT, entry, kernel
 from .lanes import LANES, larger, load, store, transpose
-from .line import BLOCKED, PAD, Course, Front, advance
-from .memory import empty, padded, zeros
+from .line import BLOCKED, Course, Front, advance
+from .maps import NO_MAP, lay_out_map
+from .memory import PAD, empty, padded, zeros
 from .scheme import build_scheme
 
 SHARP = 0.9  # px. Narrower blobs leave steps in a field, as barriers do.
@@ -31,25 +32,33 @@ class Sector(NamedTuple):
 
 
 def new_field(
-    problem: Problem, states: States, headings: int, spots: list[np.ndarray], spot_width: int
-) -> list[Sector]:
-    """The four sectors of the walks that leave these states, not yet swept."""
-    decay, extra = 1 / problem.tau, [np.empty((0, 0), np.float32)] * 2
+    problem: Problem, backward: bool, headings: int, spots: list[np.ndarray], spot_width: int
+) -> tuple[list[Sector], float]:
+    """The four sectors of the source field or of the reversed sink field, not yet swept, and their unit."""
+    states, dense = (
+        (problem.sinks.reversed(), problem.stops) if backward else (problem.sources, problem.starts)
+    )
+    total = states.weights.sum() + (0 if dense is None else float(dense.values.sum())) or 1.0
+    states = replace(states, weights=states.weights / total * UNIT)
+    starts = extra = [NO_MAP] * 4
+    if dense is not None:
+        starts = lay_out_map(dense, headings, 180 * backward, UNIT / total)
+    decay, sharp = 1 / problem.tau, problem.position_sd < SHARP
     if problem.decay is not None:
-        decay = min(float(problem.decay.min()), decay)
-        rates = np.minimum(problem.decay - decay, BLOCKED)
-        extra = [np.pad(side, ((0, 0), (PAD, 2 * PAD)), "edge").copy() for side in (rates, rates.T)]
-    sharp = problem.position_sd < SHARP or (problem.decay is not None and bool(np.isinf(problem.decay).any()))
+        rates = problem.decay.values
+        decay, sharp = min(float(rates.min()), decay), sharp or bool(rates.max() == np.inf)
+        beyond = replace(problem.decay, values=np.minimum(rates - decay, BLOCKED))
+        extra = lay_out_map(beyond, headings, 180 * backward)
     sectors = []
     for quarter, blobs in enumerate(lay_out(states, problem, headings)):
         lines, pixels = problem.shape[along(quarter)], problem.shape[1 - along(quarter)]
         scheme = build_scheme(headings, problem.sigma2, decay, sharp, side=-1 if quarter < 2 else 1)
-        course = Course(scheme, blobs, extra[along(quarter)], step=1 if quarter in (0, 3) else -1)
+        course = Course(scheme, blobs, starts[quarter], extra[quarter], step=1 if quarter in (0, 3) else -1)
         rims = zeros((padded(lines), 2, padded(pixels)))
         saved = empty((len(rims) // STRIP, len(scheme), padded(pixels)))
         saved_spots = empty((len(spots[quarter]), len(scheme), padded(min(spot_width, pixels))))
         sectors.append(Sector(course, lines, pixels, rims, saved, spots[quarter], saved_spots))
-    return sectors
+    return sectors, total / UNIT
 
 
 @kernel
@@ -85,7 +94,7 @@ def _has_input(sector: Sector, line: int) -> bool:
     spans, found = sector.course.blobs.spans, 0
     for value in sector.rims[line].flat:
         found += value > 0
-    return found > 0 or spans[line, 0] < spans[line, 1]
+    return found > 0 or spans[line, 0] < spans[line, 1] or len(sector.course.starts.values) > 0
 
 
 @entry
