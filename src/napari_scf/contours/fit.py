@@ -10,8 +10,9 @@ from scipy.optimize import nnls
 from ..core import checks
 from ..core.angles import to_angles, turn
 from ..detect.images import border_distance
+from ..skeleton.graph import Skeleton
 from ..skeleton.masks import aspect_of, checked_mask, require_labels
-from ..skeleton.thinning import Skeleton, skeletonize
+from ..skeleton.thinning import skeletonize
 
 PRUNING = 0.5  # Light, because a gap beside a junction leaves only a stub.
 _SCALES = np.array([2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64])  # px
@@ -31,7 +32,7 @@ class Parameters:
 
 
 @dataclass(frozen=True)
-class Tally:
+class Turns:
     """What the fit needs to know of some curves. Tallies add, so that a large mask can be read in parts."""
 
     # At each of the scales: the number of turns, and the sums of their sizes and of their squares.
@@ -39,8 +40,8 @@ class Tally:
     length: float = 0
     ends: int = 0
 
-    def __add__(self, other: "Tally") -> "Tally":
-        return Tally(self.turns + other.turns, self.length + other.length, self.ends + other.ends)
+    def __add__(self, other: "Turns") -> "Turns":
+        return Turns(self.turns + other.turns, self.length + other.length, self.ends + other.ends)
 
     def parameters(self, robust: bool = True) -> Parameters | None:
         """The best fit, or None if the curves are too short to show a turn.
@@ -95,7 +96,7 @@ def fit_parameters(curves: Iterable[ArrayLike] | np.ndarray, spacing: ArrayLike 
         values = checked_mask(curves, "curves")
         require_labels(values, "curves")
         mask = values != 0
-        tally = tally_skeleton(skeletonize(mask, PRUNING), mask.shape, aspect)
+        tally = tally_skeleton(skeletonize(mask, pruning=PRUNING), mask.shape, aspect)
     else:
         lines = [line * aspect for line in _checked_curves(curves)]
         starts = np.cumsum([0, *map(len, lines)])[:-1]
@@ -107,7 +108,7 @@ def fit_parameters(curves: Iterable[ArrayLike] | np.ndarray, spacing: ArrayLike 
     return fit
 
 
-def tally_skeleton(skeleton: Skeleton, shape: tuple[int, ...], aspect: np.ndarray) -> Tally:
+def tally_skeleton(skeleton: Skeleton, shape: tuple[int, ...], aspect: np.ndarray) -> Turns:
     """The tally of the centre lines of a mask of this shape."""
     tips = np.flatnonzero(skeleton.degrees == 1)
     trails, counts = skeleton.trails(tips, 16)
@@ -135,11 +136,11 @@ def _checked_curves(curves: Iterable[ArrayLike] | np.ndarray) -> list[np.ndarray
     return [line for line in lines if len(line) > 1]
 
 
-def _tally(vertices: np.ndarray, starts: np.ndarray, margins: np.ndarray, ends: int) -> Tally:
+def _tally(vertices: np.ndarray, starts: np.ndarray, margins: np.ndarray, ends: int) -> Turns:
     """The tally of lines laid end to end. Turns within a line's margin of either of its ends are left out."""
     turns = np.zeros((3, len(_SCALES)))
     if len(starts) == 0:
-        return Tally(turns)
+        return Turns(turns)
     # Distance is measured between vertices some pixels apart, because a staircase is longer than its line.
     stepped = _travelled(vertices, starts)
     kept = np.diff(stepped // _STRIDE, prepend=0) > 0
@@ -159,7 +160,7 @@ def _tally(vertices: np.ndarray, starts: np.ndarray, margins: np.ndarray, ends: 
         blocks = np.diff(sums[firsts + scale * np.arange(4)[:, None]], axis=0)
         angles = np.radians(turn(*to_angles(np.diff(blocks, axis=0))))
         turns[:, index] = [stride * np.sum(np.abs(angles) ** power) for power in range(3)]
-    return Tally(turns, length, int(ends))
+    return Turns(turns, length, int(ends))
 
 
 def _travelled(vertices: np.ndarray, starts: np.ndarray) -> np.ndarray:

@@ -8,7 +8,8 @@ import numpy as np
 from ..arrays.planes import stack_keypoints
 from ..core.angles import to_angles
 from ..core.keypoints import Keypoints
-from ..skeleton.thinning import THICKEST, Skeleton, skeletonize
+from ..skeleton.graph import Skeleton
+from ..skeleton.thinning import THICKEST, skeletonize
 from .images import border_distance, sample
 from .tangents import end_tangents, left_of, length, unit
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from ..contours.likelihood import Join, join
 from ..core.angles import to_angles, to_steps
-from ..skeleton.thinning import THICKEST
 from .canvas import Canvas
 from .ends import Ends, Lines
+from .plane_thinning import THICKEST
 
 LOOK_AHEAD = 12  # px from a tip, around which it seeks partners
 _PARTNERS = 16

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from ..core.compiled import compiled
-from ..skeleton.thinning import THICKEST
+from .plane_thinning import THICKEST
 
 _GRAIN = 64  # positions are multiples of 1/64 px
 _HALF = 0.500001  # so that rounding errors cannot tip a point on a pixel's edge either way

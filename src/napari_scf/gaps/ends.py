@@ -8,10 +8,10 @@ import numpy as np
 from ..contours.fit import PRUNING
 from ..core.angles import to_angles, to_steps
 from ..detect.images import border_distance
-from ..skeleton.thinning import THICKEST, Skeleton, skeletonize
 from .canvas import Canvas
 from .graph import corners, surroundings
 from .headings import fit_headings, mean
+from .plane_thinning import THICKEST, Skeleton, skeletonize
 
 TRAIL = 40  # pixels of centre line that are read behind an end
 _FURTHEST_TIP = 1.5 * THICKEST  # px from the centre line's last pixel

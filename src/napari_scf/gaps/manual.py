@@ -11,13 +11,13 @@ from ..contours.likelihood import join, likely_paths
 from ..core import checks
 from ..core.angles import to_angles
 from ..skeleton.masks import aspect_of, checked_mask
-from ..skeleton.thinning import REACH
 from .candidates import ANY_HEADING
 from .ends import Ends, Lines, find_ends
 from .guide import Guide, brightness
 from .model import GapModel, estimate_model
 from .options import LONGEST_GAP, checked_shapes
 from .pieces import without_pinholes
+from .plane_thinning import REACH
 from .scene import POINTS
 
 _SNAP = 8  # px

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..contours.fit import Parameters, Tally, tally_skeleton
+from ..contours.fit import Parameters, Turns, tally_skeleton
 from ..core.tasks import Progress, ignore_progress
 from ..skeleton.masks import aspect_of, checked_mask, require_labels
 from .candidates import end_to_end
@@ -82,7 +82,7 @@ def estimate_model(
     """
     aspect, usual = aspect_of(spacing), GapModel()
     mask, image = checked_shapes(mask, image)
-    tally, fit, parts = Tally(), Parameters(usual.sigma2, usual.tau), defaultdict(list)
+    tally, fit, parts = Turns(), Parameters(usual.sigma2, usual.tau), defaultdict(list)
     area = 0.0
     for done, window in _windows(mask.shape):
         progress(max(done, tally.length / _ENOUGH))

@@ -11,7 +11,6 @@ from ..contours.pairing import beliefs, winners
 from ..core import checks
 from ..core.tasks import Progress, ignore_progress, part
 from ..skeleton.masks import aspect_of, checked_mask
-from ..skeleton.thinning import REACH, THICKEST
 from .candidates import LOOK_AHEAD, Candidates, end_to_end, end_to_side
 from .canvas import Canvas
 from .cues import confidence, cues_of_ends, cues_of_forks, cues_of_paths, log_odds
@@ -22,6 +21,7 @@ from .guide import Guide, brightness
 from .model import GapModel, estimate_model
 from .options import LABEL_MODES, LONGEST_GAP, MAX_GAP, MIN_CONFIDENCE, checked_shapes
 from .pieces import PINHOLE, without_pinholes
+from .plane_thinning import REACH, THICKEST
 from .repair import Proposal
 from .scene import POINTS, Scene
 

@@ -1,203 +1,230 @@
-"""Centre lines of a mask. Each pixel's fate depends only on the mask within `REACH` of it."""
+"""From a mask to its centre lines, in any dimension and with unequal pixels.
 
-from dataclasses import dataclass
+Pixels go in order of their depth, so that the lines end up in the middle. They go one side at a time,
+and only where there is more behind them, so that no tube is eaten from its end. A pixel stays if it is a
+tip, or if removing it would change the number of pieces, loops or cavities (Bertrand and Malandain 1994).
+"""
+
+import itertools
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from ..arrays.axes import aspect_of
 from ..core.compiled import compiled
+from .graph import Skeleton, linked, pruned
 
-THICKEST = 32  # px of radius. Anything thicker is a region, and keeps a solid core.
-_LONGEST_SPUR = THICKEST
-REACH = 2 * THICKEST + 2 * (_LONGEST_SPUR + 4) + 4
-# Neighbours, counter-clockwise from the right.
-_AROUND = np.array([(0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1), (1, 0), (1, 1)])
+THICKEST = 64  # px of radius. Anything thicker is a region, and keeps a solid core.
+_LEVELS = 2  # of depth in each pixel; more only add spurs
 
-
-def _removal_tables() -> tuple[np.ndarray, np.ndarray]:
-    """For each pass and each of the 256 neighbourhoods, whether its centre pixel goes."""
-    x = (np.arange(256) >> np.arange(8)[:, None]) & 1 == 1
-    sides, corners, next_sides = x[::2], x[1::2], np.roll(x[::2], -1, axis=0)
-    simple = (~sides & (corners | next_sides)).sum(0) == 1
-    # Guo and Hall (1989), algorithm A1.
-    filled = np.minimum((sides | corners).sum(0), (corners | next_sides).sum(0))
-    facing = [~((x[k + 1] | x[k + 2] | ~x[k - 1]) & x[k]) for k in (0, 4)]
-    peel = simple & (filled >= 2) & (filled <= 3) & np.array(facing)
-    # Then every pixel that a line can do without, so that each has just two neighbours.
-    return peel, simple & (x.sum(0) >= 2) & ~sides
+# A neighbourhood is the 27 bits of a 3 × 3 × 3 cube. That of a plane fills the middle layer.
+_CUBE = np.array(list(itertools.product((-1, 0, 1), repeat=3)))
+_FACES, _EDGES = (int((np.abs(_CUBE).sum(axis=1) == order) @ 2 ** np.arange(27)) for order in (1, 2))
+_NOT_FIRST, _NOT_LAST = (tuple((2 ** np.arange(27) @ (side != _CUBE)).tolist()) for side in (-1, 1))
 
 
-_PEEL, _TIDY = _removal_tables()
-
-
-@dataclass(frozen=True)
-class Skeleton:
-    """The pixels of a mask's centre lines, in raster order, as a graph.
-
-    Attributes
-    ----------
-    pixels : (n, 2) int array
-        (row, col).
-    radii : (n,) array
-        Distance to the nearest background pixel, at most `THICKEST`.
-    neighbours : (n, 8) int array
-        Indices of the adjacent pixels, padded with -1.
-    degrees : (n,) int array
-        The number of neighbours: 0 for a dot, 1 for a tip, 2 on a line and more at a junction.
-    """
+class Centres(NamedTuple):
+    """The pixels that thinning leaves, in raster order. `shifts` lead to the very middle of the curve."""
 
     pixels: np.ndarray
+    shifts: np.ndarray
     radii: np.ndarray
-    neighbours: np.ndarray
-    degrees: np.ndarray
+    widths: np.ndarray
 
-    def trails(self, tips: np.ndarray, steps: int) -> tuple[np.ndarray, np.ndarray]:
-        """Follow the line from each tip to a junction or another tip, for at most `steps` pixels.
-
-        Returns the indices, of shape (tips, steps) with the last one repeated, and their number.
-        """
-        return _trails(self.neighbours, self.degrees, tips, steps)
-
-    def branches(self) -> list[np.ndarray]:
-        """The indices along each line between tips or junctions, and around each plain loop."""
-        indices, starts = self.joined_branches()
-        return np.split(indices, starts[1:]) if len(starts) else []
-
-    def joined_branches(self) -> tuple[np.ndarray, np.ndarray]:
-        """The `branches` in one array, and where each starts in it."""
-        return _branches(self.neighbours, self.degrees)
+    def skeleton(self, aspect: np.ndarray) -> Skeleton:
+        """The same pixels, joined into a graph."""
+        return linked(self.pixels, (self.pixels + self.shifts) * aspect, self.radii, self.widths)
 
 
-def skeletonize(mask: np.ndarray, pruning: float = 1) -> Skeleton:
-    """Thin a 2D bool mask, and prune the spurs that a ragged outline leaves. Time is linear in area.
+def skeletonize(mask: np.ndarray, spacing: ArrayLike | None = None, pruning: float = 1) -> Skeleton:
+    """Thin a 2D or 3D mask, and prune the spurs that a ragged outline leaves.
 
     `pruning` scales how far a branch must stick out to be kept.
     """
-    padded = np.zeros(np.add(mask.shape, 2), bool)
-    padded[1:-1, 1:-1] = mask
-    flat, width = padded.ravel(), mask.shape[1] + 2
-    around = _AROUND @ (width, 1)
-    kept = _thin(flat, np.flatnonzero(flat), around, _PEEL, THICKEST)
-    kept = _thin(flat, kept, around, _TIDY, 1)
-    kept = kept[~_is_core(flat, kept, around)]
-    pixels = np.column_stack(np.divmod(kept, width)) - 1
-    skeleton = Skeleton(pixels, _radii(np.ascontiguousarray(mask), pixels), *_link(kept, around))
-    for _ in range(2):  # Pruning a forked spur leaves its stem.
-        flat[kept[_spurs(skeleton, pruning)]] = False
-        alive = np.isin(kept, _thin(flat, kept[flat[kept]], around, _TIDY, 1), kind="table")
-        kept = kept[alive]
-        skeleton = Skeleton(skeleton.pixels[alive], skeleton.radii[alive], *_link(kept, around))
-    return skeleton
+    aspect = aspect_of(spacing, mask.ndim)
+    if mask.ndim == 3:  # A cavity would leave a shell around it, not a line.
+        mask = mask != 0
+        mask[pinholes(mask)[0]] = True
+    return pruned(thin(mask, aspect).skeleton(aspect), pruning)
 
 
-def _spurs(skeleton: Skeleton, pruning: float) -> np.ndarray:
-    """The pixels of the branches that hardly stick out of the curve that they leave."""
-    trails, counts = skeleton.trails(np.flatnonzero(skeleton.degrees == 1), _LONGEST_SPUR)
-    tips, roots = trails[:, 0], trails[:, -1]
-    length = np.linalg.norm(skeleton.pixels[tips] - skeleton.pixels[roots], axis=1)
-    protrusion = length + skeleton.radii[tips] - skeleton.radii[roots]
-    short = (skeleton.degrees[roots] > 2) & (protrusion < pruning * (1 + 0.6 * skeleton.radii[roots]))
-    return trails[short[:, None] & (np.arange(_LONGEST_SPUR) < counts[:, None] - 1)]
+def thin(mask: np.ndarray, aspect: np.ndarray) -> Centres:
+    """The centre lines of the non-zero pixels. Time is linear in their number."""
+    padded, steps, around = _padded(mask)
+    flat, sizes, strides = padded.ravel(), np.array(padded.shape), np.array(padded.strides)
+    pixels, depths = np.flatnonzero(flat), np.zeros(flat.shape, np.float32)
+    depths[pixels] = THICKEST**2
+    for size, stride, step in zip(sizes[::-1], strides[::-1], aspect[::-1], strict=True):
+        depths[pixels] = _nearest_along(depths, pixels, size, stride, step)
+    depths[pixels] = np.sqrt(depths[pixels])
+
+    levels = (depths[pixels] * _LEVELS).astype(np.uint8)
+    order = np.argsort(levels, kind="stable")[: np.count_nonzero(levels < THICKEST * _LEVELS)]
+    bits = (steps + 1) @ 3 ** np.arange(mask.ndim)[::-1] + 9 * (mask.ndim == 2)
+    sides = around[np.argsort(np.abs(steps).sum(axis=1) + np.abs(steps) @ np.arange(mask.ndim) / 9)]
+    _peel(flat, pixels[order], np.cumsum(np.bincount(levels[order])), around, bits, sides)
+
+    pixels = pixels[(flat[pixels] > 0) & (levels < THICKEST * _LEVELS)]
+    shifts, widths = _cross_sections(depths, pixels, around, steps, np.linalg.norm(steps * aspect, axis=1))
+    places = np.column_stack(np.unravel_index(pixels, padded.shape)).astype(np.int32) - 1
+    return Centres(places, shifts, depths[pixels], widths)
+
+
+def pinholes(mask: np.ndarray) -> tuple[tuple[np.ndarray, ...], tuple[np.ndarray, ...]]:
+    """The indices of the tiny holes that thinning would turn into loops, and of a set pixel beside each."""
+    padded = np.pad((mask != 0).view(np.uint8), 1, constant_values=2)
+    pairs = _pinholes(padded.ravel(), np.array(padded.strides))
+    holes, rims = (tuple(axis - 1 for axis in np.unravel_index(flat, padded.shape)) for flat in pairs.T)
+    return holes, rims
+
+
+def _padded(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The mask as bytes with a blank rim, the steps to a pixel's neighbours, and those as flat offsets."""
+    padded = np.zeros(np.add(mask.shape, 2), np.uint8)
+    np.not_equal(mask, 0, out=padded[(slice(1, -1),) * mask.ndim].view(bool))
+    steps = np.array([step for step in itertools.product((-1, 0, 1), repeat=mask.ndim) if any(step)])
+    return padded, steps, steps @ padded.strides
 
 
 @compiled()
-def _code(flat: np.ndarray, pixel: int, around: np.ndarray) -> int:
-    code = 0
-    for k in range(8):
-        code |= flat[pixel + around[k]] << k
-    return code
-
-
-@compiled()
-def _is_core(flat: np.ndarray, pixels: np.ndarray, around: np.ndarray) -> np.ndarray:
-    return np.array([_code(flat, pixel, around) == 255 for pixel in pixels], np.bool_)
-
-
-@compiled()
-def _thin(
-    flat: np.ndarray, pixels: np.ndarray, around: np.ndarray, tables: np.ndarray, rounds: int
+def _nearest_along(
+    squares: np.ndarray, pixels: np.ndarray, size: int, stride: int, step: float
 ) -> np.ndarray:
-    """Remove pixels from `flat` by each table in turn, and return those that are left."""
-    pixels, count = pixels.copy(), len(pixels)
-    goes = np.empty(count, np.bool_)
-    for _ in range(rounds):
-        before = count
-        for table in tables:
-            for i in range(count):
-                goes[i] = table[_code(flat, pixels[i], around)]
+    """One axis of the squared distance to the background. What lies beyond the image is not background."""
+    nearest = np.empty(len(pixels), np.float32)
+    for i in range(len(pixels)):
+        pixel = pixels[i]
+        place, best, k = pixel // stride % size, float(squares[pixel]), 1
+        while (k * step) ** 2 < best:
+            if place - k > 0:
+                best = min(best, squares[pixel - k * stride] + (k * step) ** 2)
+            if place + k < size - 1:
+                best = min(best, squares[pixel + k * stride] + (k * step) ** 2)
+            k += 1
+        nearest[i] = best
+    return nearest
+
+
+@compiled()
+def _reached(seed: int, within: int, diagonally: bool) -> int:
+    """The bits of a cube that connect to `seed`."""
+    while True:
+        grown = seed
+        for axis in range(3):
+            source, shift = grown if diagonally else seed, 9 // 3**axis
+            grown |= (source & _NOT_LAST[axis]) << shift | (source & _NOT_FIRST[axis]) >> shift
+        if grown & within == seed:
+            return seed
+        seed = grown & within
+
+
+@compiled()
+def _is_spare(flat: np.ndarray, pixel: int, around: np.ndarray, bits: np.ndarray) -> bool:
+    """Whether a pixel is no tip, and has just one piece of mask and one of background around it."""
+    inside = 0
+    for k in range(len(around)):
+        inside |= (flat[pixel + around[k]] & 1) << bits[k]
+    faces = ~inside & _FACES
+    if inside & (inside - 1) == 0 or faces == 0 or _reached(inside & -inside, inside, True) != inside:
+        return False
+    return _reached(faces & -faces, ~inside & (_FACES | _EDGES), False) & faces == faces
+
+
+@compiled()
+def _peel(
+    flat: np.ndarray,
+    pixels: np.ndarray,
+    stops: np.ndarray,
+    around: np.ndarray,
+    bits: np.ndarray,
+    sides: np.ndarray,
+) -> None:
+    """Remove `pixels` from `flat` level by level. A level ends at each of the `stops`."""
+    waiting, settled, queued, start = 1, 3, 5, 0  # the states of a pixel of the mask
+    queue, exposed, count = np.empty_like(pixels), np.empty_like(pixels), 0
+    faces = 4 if len(sides) == 8 else 6
+    for stop in stops:
+        for pixel in pixels[start:stop]:
+            flat[pixel], queue[count] = queued, pixel
+            count += 1
+        start, stage = stop, 0
+        # First across the faces. What they leave is taken across the corners, and then in any order.
+        while count:
             left = 0
             for i in range(count):
-                flat[pixels[i]] = not goes[i]
-                pixels[left] = pixels[i]
-                left += not goes[i]
-            count = left
-        if count == before:
-            break
-    return pixels[:count]
+                flat[queue[i]] = queued if _is_spare(flat, queue[i], around, bits) else settled
+                queue[left] = queue[i]
+                left += flat[queue[i]] == queued
+            count, gone = left, 0
+            for side in sides[:faces] if stage == 0 else sides[faces:] if stage == 1 else sides[:1] * 0:
+                before = 0
+                for i in range(count):
+                    pixel = queue[i]
+                    if flat[pixel] and (side == 0 or (flat[pixel + side] == 0 and flat[pixel - side])):
+                        exposed[before] = pixel
+                        before += 1
+                for pixel in exposed[:before]:
+                    if _is_spare(flat, pixel, around, bits):
+                        flat[pixel], gone = 0, gone + 1
+                        for step in around:
+                            if flat[pixel + step] == settled:
+                                flat[pixel + step], queue[count] = queued, pixel + step
+                                count += 1
+            left = 0
+            for i in range(count):
+                queue[left] = queue[i]
+                left += flat[queue[i]] > waiting
+            count, stage = left, 0 if gone else stage + 1
 
 
 @compiled()
-def _radii(mask: np.ndarray, pixels: np.ndarray) -> np.ndarray:
-    radii = np.empty(len(pixels))
-    for i in range(len(pixels)):
-        nearest, ring = THICKEST**2, 1
-        while ring**2 < nearest:
-            for along in range(-ring, ring + 1):
-                for down, right in ((ring, along), (-ring, along), (along, ring), (along, -ring)):
-                    row, col = pixels[i, 0] + down, pixels[i, 1] + right
-                    if 0 <= row < mask.shape[0] and 0 <= col < mask.shape[1] and not mask[row, col]:
-                        nearest = min(nearest, ring**2 + along**2)
-            ring += 1
-        radii[i] = np.sqrt(nearest)
-    return radii
-
-
-@compiled()
-def _link(pixels: np.ndarray, around: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    neighbours = np.full((len(pixels), 8), -1, np.int32)
-    degrees = np.zeros(len(pixels), np.int32)
-    for step in around:
-        j = 0
-        for i in range(len(pixels)):
-            while j < len(pixels) - 1 and pixels[j] < pixels[i] + step:
-                j += 1
-            if pixels[j] == pixels[i] + step:
-                neighbours[i, degrees[i]] = j
-                degrees[i] += 1
-    return neighbours, degrees
-
-
-@compiled()
-def _trails(
-    neighbours: np.ndarray, degrees: np.ndarray, tips: np.ndarray, steps: int
+def _cross_sections(
+    depths: np.ndarray, pixels: np.ndarray, around: np.ndarray, steps: np.ndarray, lengths: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    trails, counts = np.empty((len(tips), steps), np.int32), np.ones(len(tips), np.int64)
-    for i in range(len(tips)):
-        previous, here = -1, tips[i]
-        for step in range(steps):
-            trails[i, step] = here
-            if step < steps - 1 and degrees[here] == (2 if step else 1):
-                previous, here = here, neighbours[here, int(neighbours[here, 0] == previous)]
-                counts[i] += 1
-    return trails, counts
+    """The shift from each pixel to the ridge of depth, and the shortest chord of the mask through it."""
+    shifts, widths = np.zeros((len(pixels), steps.shape[1]), np.float32), np.empty(len(pixels), np.float32)
+    for i in range(len(pixels)):
+        pixel, total, width = pixels[i], 1.0, 2.0 * depths[pixels[i]] + 1
+        for k in range(len(around)):
+            weight = min(max(depths[pixel + around[k]] - depths[pixel] + 1, 0), 1)
+            total += weight
+            for axis in range(steps.shape[1]):
+                shifts[i, axis] += weight * steps[k, axis]
+            chord = lengths[k]
+            for step in (around[k], -around[k]):
+                here = pixel + step
+                while depths[here] and chord < width:
+                    here, chord = here + step, chord + lengths[k]
+            width = min(width, chord)
+        for axis in range(steps.shape[1]):
+            shifts[i, axis] = round(64 * shifts[i, axis] / total) / 64
+        widths[i] = max(width, 2 * depths[pixel] - 2)  # A chord may have left the image.
+    return shifts, widths
 
 
 @compiled()
-def _branches(neighbours: np.ndarray, degrees: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    seen = np.zeros(len(degrees), np.bool_)
-    indices, starts = [0][:0], [0][:0]
-    for loops in (False, True):
-        for start in range(len(degrees)):
-            if (degrees[start] == 2) != loops or seen[start]:
-                continue
-            for k in range(degrees[start]):
-                previous, here = start, int(neighbours[start, k])
-                if seen[here] or (degrees[here] != 2 and here < start):
-                    continue
-                starts.append(len(indices))
-                indices.append(start)
-                while degrees[here] == 2 and here != start:
-                    seen[here] = True
-                    indices.append(here)
-                    previous, here = here, neighbours[here, int(neighbours[here, 0] == previous)]
-                indices.append(here)
-    return np.array(indices), np.array(starts)
+def _pinholes(flat: np.ndarray, strides: np.ndarray) -> np.ndarray:
+    """Pairs of a pixel in a pinhole and a set pixel before it. In `flat`, 2 is beyond the image."""
+    largest = 3 ** len(strides) - 2  # Too small to hold an island, or a pixel that does not touch the mask.
+    pairs, hole = [0][:0], np.empty(largest + 2 * len(strides), np.int64)
+    for first in range(strides[0], len(flat)):
+        if flat[first - 1] != 1 or flat[first] or flat[first - strides[0]] != 1:
+            continue
+        hole[0], done, count = first, 0, 1
+        while done < count <= largest:
+            for k in range(2 * len(strides)):
+                pixel = hole[done] + strides[k // 2] * (1 - k % 2 * 2)
+                new = flat[pixel] != 1
+                for j in range(count):
+                    new &= hole[j] != pixel
+                if new:
+                    hole[count], count = pixel, count + 1
+                    if flat[pixel] == 2 or pixel < first:
+                        count = largest + 1
+                        break
+            done += 1
+        for j in range(count * (count <= largest)):
+            pairs.append(hole[j])
+            pairs.append(first - 1)
+    return np.array(pairs).reshape(-1, 2)
