@@ -1,7 +1,7 @@
 """Where pixels lie in the world."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,38 @@ from ..core import checks
 
 NO_UNIT = "pixel"
 HEADING = "theta"  # the label of a field's θ axis
+# The units that files are written in, each with its size and its symbol in OME-XML.
+METRES = {
+    "picometer": (1e-12, "pm"),
+    "angstrom": (1e-10, "Å"),
+    "nanometer": (1e-9, "nm"),
+    "micrometer": (1e-6, "µm"),
+    "millimeter": (1e-3, "mm"),
+    "centimeter": (1e-2, "cm"),
+    "inch": (0.0254, "in"),
+    "foot": (0.3048, "ft"),
+    "meter": (1.0, "m"),
+    "kilometer": (1e3, "km"),
+}
+SECONDS = {
+    "microsecond": (1e-6, "µs"),
+    "millisecond": (1e-3, "ms"),
+    "second": (1.0, "s"),
+    "minute": (60.0, "min"),
+    "hour": (3600.0, "h"),
+    "day": (86400.0, "d"),
+}
+_SPELLINGS = {symbol.casefold(): name for name, (_, symbol) in (METRES | SECONDS).items()}
+_SPELLINGS |= {name: name for name in (*METRES, *SECONDS, NO_UNIT)}
+_SPELLINGS |= dict.fromkeys(["um", "micron", r"\u00b5m"], "micrometer")  # ImageJ's
+_SPELLINGS |= {"sec": "second", "msec": "millisecond", "usec": "microsecond", "hr": "hour", "inche": "inch"}
+_SPELLINGS |= dict.fromkeys(["", "px", "dimensionless", "unknown"], NO_UNIT)
+
+
+def unit_name(unit: Any) -> str:
+    """The one name of a unit, such as "micrometer" for "um" or "microns". Unknown ones stay as they are."""
+    word = str(unit).strip().casefold().replace("metre", "meter")
+    return _SPELLINGS.get(word) or _SPELLINGS.get(word.removesuffix("s"), str(unit))
 
 
 @dataclass(frozen=True)
@@ -68,11 +100,39 @@ class Frame:
                 raise ValueError(f"affine must have shape {(axes + 1, axes + 1)}, not {matrix.shape}.")
             vars(self)["affine"] = tuple(map(tuple, matrix.tolist()))
 
+    @property
+    def matrix(self) -> np.ndarray:
+        """The homogeneous matrix from data coordinates to the world's."""
+        scaling = np.diag([*self.scale, 1.0])
+        scaling[:-1, -1] = self.translate
+        return scaling if self.affine is None else np.array(self.affine) @ scaling
+
+    def sizes(self, count: int) -> tuple[float, ...]:
+        """The pixel's size in the world along the last `count` axes, in the unit of the last."""
+        sizes = np.linalg.norm(self.matrix[:-1, :-1], axis=0)[-count:]
+        metres = np.array([METRES.get(unit_name(unit), (np.nan,))[0] for unit in self.units[-count:]])
+        return tuple(float(f"{size:.12g}") for size in sizes * np.nan_to_num(metres / metres[-1], nan=1))
+
+    def take(self, axes: Iterable[int]) -> "Frame":
+        """The frame of these axes, with its `origin` as the first pixel. A negative one is a plain new axis."""
+        axes, count = list(axes), len(self.scale)
+        shifts = [*[0] * (count - 2), *np.multiply(self.scale[-2:], self.origin)]
+        placed = [
+            (axis[0], axis[1] + shift, *axis[2:]) for axis, shift in zip(self.axes(), shifts, strict=True)
+        ]
+        columns = zip(*(placed[axis] if axis >= 0 else (1.0, 0.0, NO_UNIT, "") for axis in axes), strict=True)
+        affine = None
+        if self.affine is not None:
+            old = [axis for axis in [*axes, count] if axis >= 0]
+            new = [index for index, axis in enumerate([*axes, count]) if axis >= 0]
+            affine = np.eye(len(axes) + 1)
+            affine[np.ix_(new, new)] = np.array(self.affine)[np.ix_(old, old)]
+        scale, translate, units, labels = columns
+        return Frame(scale, translate, units, labels, None if affine is None else affine.tolist())
+
     def last_axes(self, count: int) -> "Frame":
         """The frame of the last `count` axes, with plain ones in front if there are too few."""
-        shift = np.multiply(self.scale[-2:], self.origin)
-        placed = replace(self, translate=(*self.translate[:-2], *(self.translate[-2:] + shift)))
-        return Frame.of_axes(([(1.0, 0.0, NO_UNIT, "")] * count + placed.axes())[-count:])
+        return self.take(range(len(self.scale) - count, len(self.scale)))
 
     def axes(self) -> list[tuple[float, float, str, str]]:
         """Each axis's scale, translation, unit and label."""
@@ -86,4 +146,6 @@ class Frame:
 
 
 def _given(values: Any, default: list[Any]) -> Any:
+    if isinstance(values, str):  # as in axis_labels="zyx"
+        return list(values) or default
     return default if values is None or np.size(values) == 0 else values

@@ -15,8 +15,16 @@ from ..core import checks, disk
 from . import ome_tiff, ome_zarr
 from .formats import IMAGE_SUFFIXES, image_format
 from .frame import Frame
+from .raster import Raster
 
 LARGEST_LOADED = 4096**2  # px; a larger TIFF or Zarr is read as it is needed
+
+
+def open_image(path: disk.PathLike, axes: str | None = None) -> Raster:
+    """An image file's pixels, with what it says of their axes and size. `axes` is as in `Raster.of`."""
+    pixels, frame = read_image(path)
+    with disk.reading(path):
+        return Raster.of(pixels, frame, axes=axes)
 
 
 def read_image(path: disk.PathLike) -> tuple[Any, Frame]:

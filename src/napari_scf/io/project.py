@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import compress
+from pathlib import Path
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from ..core.keypoints import Keypoints
 from ..gaps.review import are_kept, checked_verdicts
 from .frame import Frame
 from .settings import Settings
+
+PATHS = "mask_path", "image_path"
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +32,9 @@ class Project:
     shape
         That of the image to solve on.
     frames
-        The `Frame` of each of ``"keypoints"``, ``"bridges"`` and ``"fields"``.
+        The `Frame` of each layer, by its role: ``"keypoints"``, ``"bridges"``, ``"fields"``, ``"mask"``...
+    mask_path, image_path
+        The files of the mask that the bridges belong to, and of the picture that steered them.
     """
 
     keypoints: Keypoints | None = None
@@ -39,10 +44,14 @@ class Project:
     fields: Fields | None = None
     shape: Sequence[int] | None = None
     frames: Mapping[str, Frame] = field(default_factory=dict)
+    mask_path: Path | None = None
+    image_path: Path | None = None
 
     def __post_init__(self) -> None:
         vars(self).update(bridges=tuple(self.bridges), frames=dict(self.frames))
         vars(self)["verdicts"] = checked_verdicts(self.verdicts, len(self.bridges))
+        for name in PATHS:
+            vars(self)[name] = (path := getattr(self, name)) and Path(path).resolve()
         if self.shape is not None:
             vars(self)["shape"] = tuple(checks.count("shape", size) for size in self.shape)
         for name, kind, values in (

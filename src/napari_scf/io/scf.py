@@ -1,7 +1,10 @@
 """The .scf file: a ZIP archive of one JSON document and, for fields, three .npy arrays."""
 
 import json
+import os
 import zipfile
+from contextlib import suppress
+from dataclasses import fields as fields_of
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +16,11 @@ from ..core import checks, disk
 from ..core.fields import FIELD_NAMES, Fields
 from ..core.keypoints import Keypoints
 from .frame import Frame
-from .project import Project
+from .project import PATHS, Project
 from .settings import Settings
 
 FORMAT = "napari-scf"
-VERSION = 1
+VERSION = 2
 _DOCUMENT = "scf.json"
 _NAME_OFFSET = 30  # of the first member's name in a ZIP file, which tells ours even when it is cut short
 _LONGEST_DOCUMENT = 500 * 10**6  # bytes
@@ -38,7 +41,11 @@ def save(path: disk.PathLike, project: Project) -> None:
         raise ValueError(
             f"project must be a Project, as in Project(keypoints), not {type(project).__name__}."
         )
-    document = json.dumps(_to_document(project), allow_nan=False, default=lambda array: array.tolist())
+    document = json.dumps(
+        _to_document(project, Path(path).resolve().parent),
+        allow_nan=False,
+        default=lambda array: array.tolist(),
+    )
     _check_length(len(document))
     arrays = {} if project.fields is None else {name: getattr(project.fields, name) for name in FIELD_NAMES}
     for name, array in arrays.items():
@@ -78,7 +85,9 @@ def load(path: disk.PathLike, *, fields: bool = True) -> Project:
             )
         with disk.decoding("a .scf file"):
             described = document["fields"] if fields else None
-            return _to_project(document, described and _read_fields(archive, described))
+            return _to_project(
+                document, file.resolve().parent, described and _read_fields(archive, described)
+            )
 
 
 def _opened(file: Path) -> zipfile.ZipFile:
@@ -104,7 +113,7 @@ def _check_length(characters: int) -> None:
     checks.require_memory(_BYTES_PER_CHARACTER * characters, "Reading it", "Keep them as CSV.")
 
 
-def _to_document(project: Project) -> dict[str, Any]:
+def _to_document(project: Project, folder: Path) -> dict[str, Any]:
     keypoints, fields = project.keypoints, project.fields
     bridges = zip(project.bridges, project.verdicts, strict=True)
     return {
@@ -112,14 +121,26 @@ def _to_document(project: Project) -> dict[str, Any]:
         "version": VERSION,
         "settings": project.settings.to_dict(),
         "shape": project.shape,
-        "frames": {name: vars(frame) for name, frame in project.frames.items()},
+        "frames": {
+            role: {part.name: getattr(frame, part.name) for part in fields_of(Frame)}
+            for role, frame in project.frames.items()
+        },
+        **{name: _relative(getattr(project, name), folder) for name in PATHS},
         "keypoints": None if keypoints is None else vars(keypoints) | {"planes": planes_of(keypoints).T},
         "bridges": [vars(bridge) | {"verdict": verdict} for bridge, verdict in bridges],
         "fields": fields and {"sigma2": fields.sigma2, "tau": fields.tau, "method": fields.method},
     }
 
 
-def _to_project(document: dict[str, Any], fields: Fields | None) -> Project:
+def _relative(path: Path | None, folder: Path) -> str | None:
+    """Relative, so that the files can be moved together."""
+    if path is not None:
+        with suppress(ValueError):  # It is on another drive.
+            path = Path(os.path.relpath(path, folder))
+    return path and path.as_posix()
+
+
+def _to_project(document: dict[str, Any], folder: Path, fields: Fields | None) -> Project:
     return Project(
         document["keypoints"] and _to_keypoints(**document["keypoints"]),
         Settings.from_dict(document["settings"]),
@@ -128,6 +149,7 @@ def _to_project(document: dict[str, Any], fields: Fields | None) -> Project:
         fields,
         document["shape"],
         {name: Frame(**frame) for name, frame in document["frames"].items()},
+        **{name: folder / document[name] for name in PATHS if document.get(name)},
     )
 
 
@@ -138,7 +160,7 @@ def _to_keypoints(planes: list[list[int]], **columns: Any) -> Keypoints:
 
 def _to_bridge(entry: dict[str, Any]) -> Bridge:
     curve, (first, second) = checks.finite_array("curve", entry["curve"]), entry["labels"]
-    if curve.ndim != 2 or curve.shape[1] != 2:
+    if curve.ndim != 2 or curve.shape[1] not in (2, 3):
         raise ValueError(f"a bridge's curve has shape {curve.shape}")
     return Bridge(
         curve,
@@ -148,6 +170,7 @@ def _to_bridge(entry: dict[str, Any]) -> Bridge:
         checks.number("width", entry["width"]),
         (first, second),
         tuple(checks.count("plane", index, low=0) for index in entry["plane"]),
+        {name: checks.number(name, value, -np.inf) for name, value in entry.get("cues", {}).items()},
     )
 
 

@@ -1,33 +1,67 @@
 """The choices that the docks and the command share, and the calls that both make with them."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import field, fields, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo
+from pydantic.dataclasses import dataclass
 
+from ..arrays.axes import aspect_of
 from ..arrays.stacks import solve_stack
 from ..core import checks, disk
 from ..core.fields import Fields
 from ..core.keypoints import Keypoints
 from ..core.tasks import Progress, ignore_progress
 from ..detect import KINDS, POLARITIES, detect_keypoints
-from ..gaps.options import LABEL_MODES, LONGEST_GAP, MAX_GAP, MIN_CONFIDENCE
-from ..skeleton.masks import aspect_of
+from ..gaps.options import LABEL_MODES, LONGEST_GAP, MIN_CONFIDENCE, STRUCTURES
+from ..gaps.weights import Weights
 from ..solvers.method import METHODS, Method, method_class
-from ..solvers.parameters import ANGLE_SD, ORIENTATIONS, POSITION_SD
+from ..solvers.parameters import ANGLE_SD, MOST_CORNERS, ORIENTATIONS, POSITION_SD
 from ..solvers.solve import MOST_ORIENTATIONS, solve
 
 if TYPE_CHECKING:
+    from ..contours.complete import Completion
     from ..gaps import Repair
+    from .raster import Raster
 
-VARIANTS = ("plain", "salient", "curved")
+VARIANTS = ("plain", "salient", "curved", "picture")
 _LONGEST_FILE = 10**6  # bytes
 
 
-@dataclass(frozen=True)
+def _one_of(choices: Collection[str]) -> BeforeValidator:
+    return BeforeValidator(lambda value, info: checks.choice(str(info.field_name), value, choices))
+
+
+def _checked_options(values: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+    if not values or "method" not in info.data:  # A method's module is slow to import.
+        return values
+    kind = method_class(info.data["method"])
+    solver = kind(**_checked_names(f"options of {kind.name}", values, kind))
+    return {option: getattr(solver, option) for option in values}
+
+
+def _checked_spacing(value: Any) -> list[float]:
+    dimensions = 3 if np.size(value) == 3 else 2
+    aspect_of(value, dimensions)
+    return np.broadcast_to(np.array(value, float), dimensions).tolist()
+
+
+_Positive = Annotated[float, Field(gt=0)]
+_NotNegative = Annotated[float, Field(ge=0)]
+_Count = Annotated[int, Field(ge=0)]
+_Axes = Annotated[str, BeforeValidator(lambda value: str(value).strip().lower()), Field(pattern="^[tczyx]+$")]
+_Spacing = Annotated[tuple[float, ...], BeforeValidator(_checked_spacing)]
+_Weights = Annotated[
+    Weights, BeforeValidator(lambda value: value if isinstance(value, Weights) else Weights.from_dict(value))
+]
+
+
+@dataclass(frozen=True, config=ConfigDict(allow_inf_nan=False, extra="forbid"))
 class Settings:
     """Every choice that changes a result. Change one with `dataclasses.replace`.
 
@@ -37,14 +71,20 @@ class Settings:
         As in `detect_keypoints`.
     method, options
         The method's name, and those of its options that are set.
-    sigma2, tau, orientations, position_sd, angle_sd
+    sigma2, tau, orientations, position_sd, angle_sd, corners
         As in `solve`.
     guided
         Whether the image is the `guide` of `solve`.
-    variant : {"plain", "salient", "curved"}
-        Whether the fields come from `solve`, `salient_field` or `iterate_curvature`.
-    max_gap, min_confidence, labels, spacing
-        As in `close_gaps`. With no `spacing`, the command takes it from each file.
+    variant : {"plain", "salient", "curved", "picture"}
+        Whether the fields come from `solve`, `salient_field`, `iterate_curvature` or `complete`.
+    max_gap, min_confidence, labels, structure, weights
+        As in `close_gaps`.
+    axes, spacing
+        As in `close_gaps`. `axes` overrides what a file says, and `spacing` is for files that give none.
+    steered
+        Whether the search for bridges uses the picture.
+    threshold, invert, mask_class, specks, ridges
+        As in `to_mask`.
 
     Examples
     --------
@@ -52,46 +92,32 @@ class Settings:
     40.0
     """
 
-    kind: str = KINDS[0]
-    scale: float | None = None
-    polarity: str = POLARITIES[0]
-    method: str = METHODS[0]
-    options: Mapping[str, Any] = field(default_factory=dict)
-    sigma2: float | None = None
-    tau: float | None = None
-    orientations: int = ORIENTATIONS
-    position_sd: float = POSITION_SD
-    angle_sd: float = ANGLE_SD
+    kind: Annotated[str, _one_of(KINDS)] = KINDS[0]
+    scale: _Positive | None = None
+    polarity: Annotated[str, _one_of(POLARITIES)] = POLARITIES[0]
+    method: Annotated[str, _one_of(METHODS)] = METHODS[0]
+    options: Annotated[dict[str, Any], AfterValidator(_checked_options)] = field(default_factory=dict)
+    sigma2: _NotNegative | None = None
+    tau: _Positive | None = None
+    orientations: Annotated[int, Field(ge=1, le=MOST_ORIENTATIONS)] = ORIENTATIONS
+    position_sd: _NotNegative = POSITION_SD
+    angle_sd: _NotNegative = ANGLE_SD
     guided: bool = False
-    variant: str = VARIANTS[0]
-    max_gap: float = MAX_GAP
-    min_confidence: float = MIN_CONFIDENCE
-    labels: str = LABEL_MODES[0]
-    spacing: tuple[float, float] | None = None
-
-    def __post_init__(self) -> None:
-        rules: dict[str, Any] = {
-            "kind": partial(checks.choice, choices=KINDS),
-            "scale": partial(checks.number, above=True),
-            "polarity": partial(checks.choice, choices=POLARITIES),
-            "method": partial(checks.choice, choices=METHODS),
-            "options": partial(_checked_options, method=self.method),
-            "sigma2": checks.number,
-            "tau": partial(checks.number, above=True),
-            "orientations": partial(checks.count, high=MOST_ORIENTATIONS),
-            "position_sd": checks.number,
-            "angle_sd": checks.number,
-            "guided": _checked_flag,
-            "variant": partial(checks.choice, choices=VARIANTS),
-            "max_gap": partial(checks.number, high=LONGEST_GAP),
-            "min_confidence": partial(checks.number, high=1),
-            "labels": partial(checks.choice, choices=LABEL_MODES),
-            "spacing": _checked_spacing,
-        }
-        for setting in fields(self):
-            value = getattr(self, setting.name)
-            if value is not None or setting.default is not None:
-                vars(self)[setting.name] = rules[setting.name](setting.name, value)
+    variant: Annotated[str, _one_of(VARIANTS)] = VARIANTS[0]
+    max_gap: Annotated[float, Field(ge=0, le=LONGEST_GAP)] | None = None
+    min_confidence: Annotated[float, Field(ge=0, le=1)] = MIN_CONFIDENCE
+    labels: Annotated[str, _one_of(LABEL_MODES)] = LABEL_MODES[0]
+    spacing: _Spacing | None = None
+    corners: Annotated[float, Field(ge=0, le=MOST_CORNERS)] = 0.0
+    axes: _Axes | None = None
+    structure: Annotated[str, _one_of(STRUCTURES)] = STRUCTURES[0]
+    weights: _Weights | None = None
+    steered: bool = False
+    threshold: float | None = None
+    invert: bool | None = None
+    mask_class: _Count | None = None
+    specks: _Count = 0
+    ridges: bool = False
 
     @property
     def solver(self) -> Method:
@@ -101,7 +127,9 @@ class Settings:
     @property
     def walk(self) -> dict[str, Any]:
         """The keywords of `solve` that describe the walk and its keypoints."""
-        names = "sigma2", "tau", "orientations", "position_sd", "angle_sd"
+        return self._named("sigma2", "tau", "orientations", "position_sd", "angle_sd")
+
+    def _named(self, *names: str) -> dict[str, Any]:
         return {name: getattr(self, name) for name in names}
 
     def with_method(self, method: str | Method) -> "Settings":
@@ -114,6 +142,12 @@ class Settings:
         """`detect_keypoints` with these settings. `extras` are passed on."""
         return detect_keypoints(image, self.kind, scale=self.scale, polarity=self.polarity, **extras)
 
+    def complete(self, image: Any, keypoints: Keypoints | None = None, **extras: Any) -> "Completion":
+        """`complete` with these settings. `extras` are passed on."""
+        from ..contours.complete import complete
+
+        return complete(image, self.kind, keypoints, scale=self.scale, polarity=self.polarity, **extras)
+
     def solve(
         self,
         keypoints: Keypoints,
@@ -125,6 +159,9 @@ class Settings:
         **extras: Any,
     ) -> Fields:
         """`solve` with these settings. `image` guides it if `guided`, and `extras` are passed on."""
+        if self.variant == "picture" and image is not None:
+            volumes = extras.get("volumes", True)
+            return self.complete(image, keypoints, volumes=volumes, progress=progress).fields
         solve_plane: Callable[..., Fields] = partial(self._solve_plane, **extras)
         guide = image if self.guided else None
         if len(shape) > 2:
@@ -143,21 +180,33 @@ class Settings:
             from ..detect.lazy_grey import lazy_grey
 
             guide = lazy_grey(guide) if extras.get("tile") else to_grey(guide)
+        if self.corners:
+            extras["corners"] = self.corners
         return function(keypoints, shape, method=self.solver, guide=guide, **self.walk, **extras)
+
+    def to_mask(self, image: Any) -> "Raster":
+        """`to_mask` with these settings."""
+        from .masks import to_mask
+
+        return to_mask(image, **self._named("threshold", "invert", "mask_class", "specks", "ridges"))
 
     def close_gaps(self, mask: Any, image: Any = None, **extras: Any) -> "Repair":
         """`close_gaps` with these settings. `extras` are passed on."""
         from ..gaps import close_gaps
 
-        choices: dict[str, Any] = {"min_confidence": self.min_confidence, "labels": self.labels}
-        return close_gaps(mask, image, self.max_gap, spacing=self.spacing or (1, 1), **choices, **extras)
+        choices = self._named("axes", "spacing", "structure", "weights", "min_confidence", "labels")
+        return close_gaps(mask, image, self.max_gap, **choices | extras)
 
     def to_dict(self) -> dict[str, Any]:
         """The settings as JSON can hold them."""
         for name, value in self.options.items():
             if callable(value):
                 raise ValueError(f"The option {name} is a function, which no file can hold. Unset it first.")
-        return {**vars(self), "options": dict(self.options)}
+        return {
+            **vars(self),
+            "options": dict(self.options),
+            "weights": self.weights and self.weights.to_dict(),
+        }
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> "Settings":
@@ -178,6 +227,21 @@ class Settings:
             return cls.from_dict(values)
 
 
+@contextmanager
+def _in_plain_words() -> Iterator[None]:
+    """Report the first of pydantic's findings, in one sentence."""
+    try:
+        yield
+    except ValidationError as error:
+        first = error.errors()[0]
+        rule = first["msg"].replace("Input should", "must").replace("String should", "must")
+        sentence = f"{first['loc'][0]} {rule}, not {first['input']!r:.60}."
+        raise ValueError(first.get("ctx", {}).get("error", sentence)) from None
+
+
+Settings.__init__ = _in_plain_words()(Settings.__init__)  # type: ignore[method-assign]
+
+
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     values: dict[str, Any] = {}
     for name, value in pairs:
@@ -196,22 +260,3 @@ def _checked_names(what: str, values: Any, owner: Any) -> dict[str, Any]:
         if name not in known:
             raise ValueError(f"{name!r} is not one of the {what}, which are: {', '.join(known) or 'none'}.")
     return dict(values)
-
-
-def _checked_options(name: str, values: Any, method: str) -> dict[str, Any]:
-    if values == {}:  # The method's module is slow to import, and there is nothing to check.
-        return {}
-    kind = method_class(method)
-    solver = kind(**_checked_names(f"{name} of {method}", values, kind))
-    return {option: getattr(solver, option) for option in values}
-
-
-def _checked_flag(name: str, value: Any) -> bool:
-    if not isinstance(value, bool | np.bool_):
-        raise ValueError(f"{name} must be true or false, not {value!r}.")
-    return bool(value)
-
-
-def _checked_spacing(name: str, value: Any) -> tuple[float, ...]:
-    aspect_of(value)
-    return tuple(np.broadcast_to(np.array(value, float), 2).tolist())

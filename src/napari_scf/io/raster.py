@@ -1,0 +1,237 @@
+"""The one door for images: pixels from a file or a layer, with known axes and calibration."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from ..arrays.axes import checked_axes
+from ..arrays.stacks import MOST_COLOURS, is_chunked
+from .frame import HEADING, NO_UNIT, SECONDS, Frame
+
+UNKNOWN = "?"
+_ORDER = "tczyx"
+_NAMES = {
+    "t": ("t", "time", "frame", "frames", HEADING),
+    "c": ("c", "ch", "channel", "channels", "class"),
+    "z": ("z", "slice", "slices", "depth"),
+    "y": ("y", "row", "rows"),
+    "x": ("x", "col", "cols", "column"),
+}
+_LETTERS = {name: letter for letter, names in _NAMES.items() for name in names}
+
+
+class UnclearError(ValueError):
+    """An image can be read in more than one way, and the `setting` of this name would tell which."""
+
+    def __init__(self, message: str, setting: str = "") -> None:
+        super().__init__(message)
+        self.setting = setting
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Raster:
+    """An image whose axes are in the order t, c, z, y, x. Make one with `Raster.of` or `open_image`.
+
+    Attributes
+    ----------
+    pixels : array
+        NumPy's or dask's. Axes of length one before the rows are left out, and RGB(A) comes last.
+    frame : Frame
+        An entry for each axis but the colours. Its label is one of t, c, z, y and x, or else "?".
+    order : tuple of int
+        For each axis, which of the stored array's it is.
+    stored : Frame
+        The frame of the stored array.
+    header : dict
+        What else the file said that a result should keep, such as its colour table.
+    flat : bool
+        Whether the slices of a z-stack are to be taken as separate planes.
+    threshold : float or None
+        For a mask from `to_mask`, the level at which a grey image was cut.
+
+    Examples
+    --------
+    >>> raster = Raster.of(np.zeros((1, 9, 40, 50)), Frame((1, 2, 1, 1), axis_labels="tzyx"))
+    >>> raster.pixels.shape, raster.axes, raster.spacing
+    ((9, 40, 50), 'zyx', (2.0, 1.0, 1.0))
+    """
+
+    pixels: Any
+    frame: Frame
+    order: tuple[int, ...]
+    stored: Frame
+    header: Mapping[str, Any] = field(default_factory=dict)
+    flat: bool = False
+    threshold: float | None = None
+
+    @classmethod
+    def of(
+        cls, pixels: Any, frame: Frame | None = None, rgb: bool | None = None, axes: str | None = None
+    ) -> "Raster":
+        """Arrange an array. No pixel is read or copied.
+
+        Parameters
+        ----------
+        pixels : array
+        frame : Frame, optional
+            Its labels, or else its units, say what each axis is.
+        rgb : bool, optional
+            Whether the last axis holds colours. By default it does if the frame leaves it out or, with
+            no frame, if its length is 3 or 4.
+        axes : str, optional
+            The user's word on what the axes are, such as "zyx", "tyx" or "yxc". Axes of length one and
+            labelled channels may be left out. It is ignored for a single plane.
+        """
+        pixels = _as_array(pixels)
+        if rgb is None:
+            rgb = pixels.ndim > (len(frame.scale) if frame else 2) and pixels.shape[-1] in (3, 4)
+        shape = pixels.shape[: pixels.ndim - rgb]
+        if len(shape) < 2 or 0 in shape:
+            raise ValueError(f"An image must have rows and columns, and this has shape {pixels.shape}.")
+        stored = frame or Frame((1,) * len(shape), axis_labels=[""] * len(shape))
+        stored = stored if len(stored.scale) == len(shape) else stored.last_axes(len(shape))
+        said = _letters(shape, stored)
+        letters = _overridden(said, shape, axes) if axes else said
+        flat = "z" in said and letters[said.index("z")] == "t"
+        letters = letters[: said.index("z")] + "z" + letters[said.index("z") + 1 :] if flat else letters
+        stored = replace(stored, axis_labels=list(letters))
+        kept = [axis for axis, letter in enumerate(letters) if shape[axis] > 1 or letter in "yx"]
+        order = tuple(sorted(kept, key=lambda axis: _ORDER.find(letters[axis])))
+        single = [axis for axis in range(len(shape)) if axis not in kept]
+        pixels = pixels.transpose(*single, *order, *range(len(shape), pixels.ndim))[(0,) * len(single)]
+        return cls(pixels, stored.take(order), order, stored, flat=flat)
+
+    @property
+    def letters(self) -> str:
+        """What each axis is, such as "czyx"."""
+        return "".join(self.frame.axis_labels)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """That of the pixels, without their colours."""
+        return tuple(self.pixels.shape[: len(self.order)])
+
+    @property
+    def rgb(self) -> bool:
+        """Whether the last axis of the pixels holds colours."""
+        return bool(self.pixels.ndim > len(self.order))
+
+    @property
+    def axes(self) -> str:
+        """As `close_gaps` takes them. If nothing says what they are, an `UnclearError` names the choices."""
+        if UNKNOWN in self.letters:
+            volume, planes = (last.rjust(len(self.order), "t") for last in ("zyx", "yx"))
+            raise UnclearError(
+                f"Nothing says whether shape {self.shape} is a volume or separate planes. Choose its axes: "
+                f"--axes {volume} for a volume, or --axes {planes} for planes, such as the frames of a film.",
+                "axes",
+            )
+        space = "zyx" if "z" in self.letters and not self.flat else "yx"
+        return checked_axes(self.shape, space.rjust(len(self.order), "t"))
+
+    @property
+    def spacing(self) -> tuple[float, ...]:
+        """The pixel's size along each axis of space, in the `unit`."""
+        return self.frame.sizes(len(self.axes.lstrip("t")))
+
+    @property
+    def unit(self) -> str:
+        """That of the columns."""
+        return self.frame.units[-1]
+
+    @property
+    def calibrated(self) -> bool:
+        """Whether anything is known of the pixel's size."""
+        return self.unit != NO_UNIT or set(self.frame.sizes(2 + ("z" in self.letters))) != {1}
+
+    def with_spacing(self, spacing: Sequence[float]) -> "Raster":
+        """The same image with these sizes along its last axes of space."""
+        if "z" in self.letters and not self.flat and len(spacing) < 3:
+            raise ValueError(f"It is a volume, so spacing must be three sizes (z, y, x), not {spacing}.")
+        sizes = dict(zip("xyz", spacing[::-1], strict=False))
+
+        def resized(frame: Frame) -> Frame:
+            return replace(frame, scale=list(map(sizes.get, frame.axis_labels, frame.scale)))
+
+        return replace(self, frame=resized(self.frame), stored=resized(self.stored))
+
+    def channel(self, index: int) -> "Raster":
+        """One of the channels."""
+        axis = self.letters.index("c")
+        others = [other for other in range(len(self.order)) if other != axis]
+        order = tuple(self.order[other] for other in others)
+        pixels = self.pixels[(slice(None),) * axis + (index,)]
+        return replace(self, pixels=pixels, frame=self.frame.take(others), order=order)
+
+    def restored(self, result: Any) -> Any:
+        """An array of this `shape`, laid out as the image was stored. Its frame is `stored`."""
+        single = [axis for axis in range(len(self.stored.scale)) if axis not in self.order]
+        return result[(None,) * len(single)].transpose(np.argsort([*single, *self.order]).tolist())
+
+    def picture_for(self, mask: "Raster") -> Any:
+        """The pixels as the `image` of a mask: of its shape, with any colours or few channels last."""
+        pixels, shape = self.pixels, self.shape
+        if "c" in self.letters and len(shape) > len(mask.shape) and not self.rgb:
+            pixels = np.moveaxis(pixels, self.letters.index("c"), -1)
+            shape = pixels.shape[:-1]
+            if pixels.shape[-1] != 3:  # A second or fourth would be taken for opacity.
+                pixels = pixels.max(axis=-1)
+        if shape != mask.shape:
+            raise ValueError(
+                f"The picture has shape {self.shape}, but the mask has {mask.shape}. "
+                "Give the picture that the mask was made from."
+            )
+        return pixels
+
+    def __repr__(self) -> str:
+        return f"<Raster {self.letters} of shape {self.pixels.shape}, {self.pixels.dtype}>"
+
+
+def _as_array(pixels: Any) -> Any:
+    if not is_chunked(pixels):
+        return np.asarray(pixels)
+    import dask.array as da  # Slow to import.
+
+    return pixels if isinstance(pixels, da.Array) else da.from_array(pixels, pixels.chunks, name=False)
+
+
+def _letters(shape: Sequence[int], frame: Frame) -> str:
+    """What the frame says of each axis. Rows and columns are the last two that could be."""
+    letters = [_LETTERS.get(label.strip().lower(), UNKNOWN) for label in frame.axis_labels]
+    unnamed = [axis for axis, letter in enumerate(letters) if letter == UNKNOWN]
+    if not {"y", "x"} & set(letters) and len(unnamed) > 2 and shape[-1] <= MOST_COLOURS:
+        letters[unnamed.pop()] = "c"
+    for letter in "xy":
+        if letter not in letters and unnamed:
+            letters[unnamed.pop()] = letter
+    for axis in reversed(unnamed):
+        if frame.units[axis] in SECONDS:
+            letters[axis] = "t"
+        elif frame.units[axis] != NO_UNIT and frame.units[axis] == frame.units[-1] and "z" not in letters:
+            letters[axis] = "z"
+    return _checked("".join(letters))
+
+
+def _overridden(said: str, shape: Sequence[int], axes: str) -> str:
+    every = range(len(said))
+    real = [axis for axis in every if shape[axis] > 1 or said[axis] in "yx"]
+    stacked = [axis for axis in real if said[axis] != "c"]
+    if len(stacked) == 2 and not (len(axes) == len(real) and "c" in axes):
+        return said
+    for named in every, real, stacked:
+        if len(named) == len(axes):
+            given = dict(zip(named, axes, strict=True))
+            return _checked(
+                "".join(given.get(axis, UNKNOWN if said[axis] in axes else said[axis]) for axis in every)
+            )
+    raise UnclearError(
+        f"axes must have a letter for each axis of shape {tuple(shape)}, not {axes!r}.", "axes"
+    )
+
+
+def _checked(letters: str) -> str:
+    if (letters.count("y"), letters.count("x")) != (1, 1) or max(map(letters.count, "cz")) > 1:
+        raise UnclearError(f"The axes must have y and x once, and c and z at most once: {letters!r}.", "axes")
+    return letters
