@@ -130,7 +130,7 @@ def test_a_barrier_stops_paths(run):
 def test_gui_says_so_if_there_is_no_screen(run, monkeypatch):
     for name in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"):
         monkeypatch.delenv(name, raising=False)
-    assert "no screen" in run("gui", 2)
+    assert "needs a screen" in run("gui", 2)
 
 
 def test_gui_and_reproduce_hand_over(run, monkeypatch):

@@ -114,7 +114,7 @@ class Frame:
         return tuple(float(f"{size:.12g}") for size in sizes * np.nan_to_num(metres / metres[-1], nan=1))
 
     def take(self, axes: Iterable[int]) -> "Frame":
-        """The frame of these axes, with its `origin` as the first pixel. A negative one is a plain new axis."""
+        """The frame of these axes, starting at the `origin`. A negative one is a plain new axis."""
         axes, count = list(axes), len(self.scale)
         shifts = [*[0] * (count - 2), *np.multiply(self.scale[-2:], self.origin)]
         placed = [
