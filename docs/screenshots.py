@@ -12,7 +12,6 @@ os.environ["NAPARI_CONFIG"] = ""  # The default theme and layout, whoever runs t
 from PIL import Image  # noqa: E402
 
 from napari_scf.plugin.common.app import FIRST_SAMPLE, PLUGIN, open_dock, open_viewer  # noqa: E402
-from napari_scf.plugin.gaps import DOCK as GAPS_DOCK  # noqa: E402
 from tests.plugin.user import User, wait  # noqa: E402
 
 IMAGES = Path(__file__).parent / "images"
@@ -50,27 +49,7 @@ def views(user):
     return strip
 
 
-def gaps_found(user):
-    user = User(open_dock(user.viewer, GAPS_DOCK))
-    open_sample(user, "broken_vessels")
-    user.choose("Steer by", "Retina")
-    user.click("Find bridges")
-    return whole(user)
-
-
-def gaps_review(user):
-    gaps_found(user)
-    user = User(open_dock(user.viewer, GAPS_DOCK))
-    reviewer = user.dock.closer.chosen.reviewer
-    doubtful = reviewer.review.select(reviewer.review.doubtful(reviewer.threshold))
-    longest = max((one for one in doubtful if one.curve.min() > 80), key=lambda one: one.length)
-    while reviewer.current != longest:
-        user.click("Next (N)")
-    user.click("Show field (F)")
-    return whole(user)
-
-
-PICTURES = window, editing, views, gaps_found, gaps_review
+PICTURES = window, editing, views
 
 
 def open_sample(user, key):

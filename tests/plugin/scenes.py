@@ -13,7 +13,7 @@ ENDS = scf.Keypoints([[30, 12], [30, 52]], [25, 155])
 def add_ends(user, keypoints=ENDS, **image_options):
     """A blank image with keypoints on it. Returns the keypoint layer."""
     image = user.viewer.add_image(np.zeros(SHAPE), name="Picture", **image_options)
-    return user.dock.workspace.add_keypoints(keypoints, Placement.of(image))
+    return user.dock.keypoints.add(keypoints, Placement.of(image))
 
 
 def broken_line(shape=SHAPE, row=24, gap=(24, 40)):

@@ -35,7 +35,7 @@ def test_detect_then_tune_then_reset(user):
     user.choose("Preset", "Medium gaps, 40 px")
     assert user.dock.workspace.settings.tau == 40
     user.click("Reset")
-    assert user.dock.workspace.settings == scf.Settings()
+    assert user.dock.workspace.settings == scf.Settings(kind="mask")
     assert_shows(user, found)
 
 

@@ -8,6 +8,7 @@ import napari_scf as scf
 from napari_scf.arrays.planes import stack_keypoints
 from napari_scf.plugin.common.app import FIRST_SAMPLE, PLUGIN, open_dock
 from napari_scf.plugin.common.tags import SAMPLE
+from napari_scf.plugin.common.workspace import workspace_of
 from napari_scf.plugin.fields.keypoints import read_layer
 from napari_scf.reproduce.stimuli import STIMULI
 from tests.plugin.scenes import ENDS, SHAPE, assert_shows
@@ -37,6 +38,7 @@ def test_every_stimulus_of_the_papers_is_a_sample_with_its_settings(viewer):
 
 
 def test_samples_open_the_dock_and_solve_one_after_another(viewer):
+    workspace_of(viewer).change(min_confidence=0.83)
     open_sample(viewer, FIRST_SAMPLE)
     completion = viewer.layers["Completion"]
     between_sticks = scf.stimuli.ehrenstein(radius=72).middles.round().astype(int)
@@ -56,7 +58,7 @@ def test_samples_open_the_dock_and_solve_one_after_another(viewer):
     assert not photograph.visible
 
     viewer.add_image(np.zeros((21, 41)))
-    assert user.dock.workspace.settings == scf.Settings()
+    assert user.dock.workspace.settings == scf.Settings(min_confidence=0.83)
     assert viewer.scene.camera.center[-2:] == (10, 20)
 
 
@@ -85,6 +87,15 @@ def test_show_takes_a_stack(viewer):
     scf.show(fields)
     np.testing.assert_array_equal(viewer.layers["Completion in the stack"].data, fields.completion[:, 0])
     assert viewer.dims.nsteps == (3, *SHAPE)
+
+
+def test_show_with_no_screen_raises_an_error_and_leaves_the_process_alive(monkeypatch):
+    monkeypatch.setattr("napari.current_viewer", lambda: None)
+    monkeypatch.setattr("sys.platform", "linux")
+    for name in "DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM":
+        monkeypatch.delenv(name, raising=False)
+    with pytest.raises(OSError, match="needs a screen"):
+        scf.show(ENDS)
 
 
 def test_the_console_has_scf(viewer, monkeypatch):

@@ -44,10 +44,10 @@ def storm():
         layer.selected_data = {index := edit // 50 % 2}
         if edit % 3 == 0:
             expected.angles[index] = random.uniform(0, 360)
-            workspace.editor.set("angle", expected.angles[index])
+            user.dock.keypoints.editor.set("angle", expected.angles[index])
         elif edit % 3 == 1:
             layer.data[index] = expected.positions[index] = random.uniform(4, 44, 2)
-            workspace.editor.sync()
+            user.dock.keypoints.editor.sync()
         else:
             workspace.change(tau=random.uniform(10, 50))
         if edit % 10 == 0:

@@ -7,7 +7,7 @@ import pytest
 import napari_scf as scf
 from napari_scf.core.angles import to_angles, turn
 from napari_scf.plugin.fields.keypoints import read_layer
-from napari_scf.plugin.fields.output.pictures import arrow_field, full_brightness
+from napari_scf.plugin.fields.output.rendering import arrow_field, full_brightness
 from napari_scf.solvers.grouping import group
 from napari_scf.solvers.history import density_over_time
 from tests.plugin.scenes import ENDS, SHAPE, add_ends, assert_shows, broken_line
@@ -68,6 +68,25 @@ def test_fields_and_arrows_follow_when_every_layer_is_turned(user):
     assert_shows(user, ENDS)
     for layer in user.viewer.layers:
         np.testing.assert_allclose(layer.data_to_world(SHAPE), corner)
+
+
+def test_an_earlier_image_is_uncovered_when_it_is_chosen(user):
+    first = add_ends(user)
+    second = user.viewer.add_image(np.ones(SHAPE), name="Newer")
+    theirs = user.dock.keypoints.add(ENDS[::-1], None)
+    user.choose("Image", "Picture")
+    assert_shows(user, ENDS)
+    assert first.visible and not second.visible and not theirs.visible
+    user.choose("Image", "Newer")
+    assert second.visible and theirs.visible and not first.visible
+    assert user.viewer.layers.index("Completion") > user.viewer.layers.index(second)
+
+
+def test_a_rolled_viewer_is_not_solved_in_planes_that_it_does_not_show(user):
+    user.viewer.add_image(np.stack([broken_line()] * 5, axis=-1), rgb=False)
+    user.viewer.dims.order = 2, 0, 1
+    user.click("Detect")
+    assert "rolled" in user.reads and "Keypoints" not in user.viewer.layers
 
 
 def test_log_arrows_lose_a_fifth_of_their_length_for_each_decade():

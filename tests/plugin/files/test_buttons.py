@@ -64,7 +64,7 @@ def test_keypoints_and_fields_are_exported(user, use, tmp_path):
     use(user, "Fields as OME-TIFF…", tmp_path / "none")
     assert "no fields" in user.reads
     user.viewer.add_image(np.zeros((40, 64)), scale=(0.5, 0.5), units=("um", "um"))
-    user.dock.workspace.add_keypoints(ENDS, user.dock.workspace.placement())
+    user.dock.keypoints.add(ENDS, user.dock.keypoints.placement())
     user.until(lambda: "Completion" in user.viewer.layers)
     use(user, "Keypoints as CSV…", tmp_path / "ends")
     assert pd.read_csv(tmp_path / "ends.csv")[["y", "x", "angle"]].values.tolist() == [

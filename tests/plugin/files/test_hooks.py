@@ -79,7 +79,7 @@ def test_keypoints_come_back_editable_with_the_same_fields(user, viewer, tmp_pat
     viewer.add_image(np.zeros((40, 64)), **GEOMETRY)
     workspace = user.dock.workspace
     workspace.settings = SETTINGS
-    keypoints = workspace.add_keypoints(ENDS, workspace.placement())
+    keypoints = user.dock.keypoints.add(ENDS, user.dock.keypoints.placement())
     user.until(lambda: "Completion" in viewer.layers)
     field = viewer.layers["Completion"]
     save_layers(str(tmp_path / "one.scf"), list(viewer.layers) if with_fields else [keypoints])
@@ -139,7 +139,7 @@ def test_layers_that_a_file_cannot_hold_are_refused_and_the_old_file_stays(user,
     with pytest.raises(RuntimeError, match="have none"):
         viewer.layers.save(path)
     for name in "First", "Second":
-        user.dock.workspace.add_keypoints(ENDS, None, name=name)
+        user.dock.keypoints.add(ENDS, None, name=name)
     with pytest.raises(RuntimeError, match="First, Second"):
         viewer.layers.save(path)
     assert path.read_text() == "old"

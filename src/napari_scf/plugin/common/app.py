@@ -80,7 +80,7 @@ def new_keypoint_layer() -> None:
     """File > New Layer > Keypoints."""
     import napari
 
-    open_dock(napari.current_viewer()).workspace.new_keypoints()
+    open_dock(napari.current_viewer()).keypoints.new()
 
 
 def require_screen() -> None:

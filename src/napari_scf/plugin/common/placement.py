@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -11,34 +12,22 @@ from napari.layers import Layer
 from napari.utils.transforms import Affine
 from numpy.typing import ArrayLike
 from pint import get_application_registry
+from scipy.linalg import block_diag
+
+from ...io.frame import NO_UNIT, Frame
 
 LARGEST_SIDE = 4096  # Of a plane with more pixels than a square of this side, only the view is read.
+_UNITS = get_application_registry()
 
 
 @dataclass(frozen=True)
-class Placement:
-    """A rectangle of one plane of a layer. It holds no layer, so a job may use it.
+class Placement(Frame):
+    """A rectangle of one plane of a layer, in full-resolution pixels. It holds no layer, so a job may use it.
 
-    Attributes
-    ----------
-    shape, origin
-        Size and top left corner of the rectangle, in the layer's full-resolution pixels.
-    plane
-        Index along each axis before the rows. It is empty for a 2D layer.
-    scale, translate, units, axis_labels
-        The layer's.
-    affine
-        The rest of the layer's transform: its rotation, shear and affine.
+    It is the layer's `Frame` with a `shape`. Its `affine` includes the layer's rotation and shear.
     """
 
-    shape: tuple[int, int]
-    origin: tuple[int, int]
-    plane: tuple[int, ...]
-    scale: tuple[float, ...]
-    translate: tuple[float, ...]
-    units: tuple[Any, ...]
-    axis_labels: tuple[str, ...]
-    affine: tuple[tuple[float, ...], ...]
+    shape: tuple[int, int] = (0, 0)
 
     @classmethod
     def of(cls, layer: Layer, plane: Sequence[int] | None = None) -> "Placement":
@@ -48,16 +37,30 @@ class Placement:
             skew[:-1, :-1] = Affine(rotate=rotate, shear=shear, ndim=layer.ndim).linear_matrix
             skew[:-1, -1] = layer.translate - skew[:-1, :-1] @ layer.translate
         rows, cols = layer.level_shapes[0][-2:] if hasattr(layer, "level_shapes") else (0, 0)
+        affine = layer.affine.affine_matrix @ skew
         return cls(
-            (int(rows), int(cols)),
-            (0, 0),
-            (0,) * (layer.ndim - 2) if plane is None else tuple(map(int, plane)),
-            tuple(layer.scale.tolist()),
-            tuple(layer.translate.tolist()),
-            tuple(layer.units),
-            tuple(layer.axis_labels),
-            tuple(map(tuple, (layer.affine.affine_matrix @ skew).tolist())),
+            layer.scale,
+            layer.translate,
+            list(map(_unit_name, layer.units)),
+            layer.axis_labels,
+            None if np.array_equal(affine, np.eye(len(affine))) else affine,
+            plane=(0,) * (layer.ndim - 2) if plane is None else plane,
+            shape=(int(rows), int(cols)),
         )
+
+    @classmethod
+    def from_frame(cls, frame: Frame, ndim: int, shape: tuple[int, int] = (0, 0)) -> "Placement":
+        """For a layer of `ndim` axes. A script's frame may have more or fewer, and unknown units."""
+        if len(frame.scale) != ndim:
+            frame = frame.last_axes(ndim)
+        units = [str(_UNITS.Unit(unit)) if unit in _UNITS else NO_UNIT for unit in frame.units]
+        return cls(
+            **vars(frame) | {"units": units, "plane": frame.plane or (0,) * (ndim - 2), "shape": shape}
+        )
+
+    def frame(self, name: str = "") -> Frame:
+        """What a file holds of it."""
+        return Frame(**{part.name: getattr(self, part.name) for part in fields(Frame)} | {"name": name})
 
     @classmethod
     def in_view(cls, viewer: Viewer, layer: Layer) -> "Placement":
@@ -103,20 +106,18 @@ class Placement:
         """The homogeneous matrix from the layer's data coordinates to the world's."""
         scaling = np.diag([*self.scale, 1.0])
         scaling[:-1, -1] = self.translate
-        return np.array(self.affine) @ scaling
+        return scaling if self.affine is None else self.affine @ scaling
 
     def with_axis(self, label: str, unit: Any, step: float, start: float = 0) -> "Placement":
         """The same rectangle, in the first plane along a new first axis."""
-        affine = np.eye(len(self.affine) + 1)
-        affine[1:, 1:] = self.affine
         return replace(
             self,
             plane=(0, *self.plane),
             scale=(step, *self.scale),
             translate=(start, *self.translate),
-            units=(get_application_registry().Unit(unit), *self.units),
+            units=(str(unit), *self.units),
             axis_labels=(label, *self.axis_labels),
-            affine=tuple(map(tuple, affine.tolist())),
+            affine=self.affine and block_diag(1, self.affine),
         )
 
     def read(self, array: Any) -> np.ndarray:
@@ -151,8 +152,8 @@ class Placement:
 
     def layer_options(self) -> dict[str, Any]:
         """Keywords for a new layer that has the same data coordinates as this one."""
-        names = "scale", "translate", "units", "axis_labels"
-        return {name: getattr(self, name) for name in names} | {"affine": np.array(self.affine)}
+        options = {name: getattr(self, name) for name in ("scale", "translate", "units", "axis_labels")}
+        return options | {"affine": np.array(self.affine or np.eye(len(self.scale) + 1))}
 
     def patch(self, pixels: np.ndarray) -> np.ndarray:
         """Pixels of the rectangle, with an axis of length one for each that comes before the rows."""
@@ -203,11 +204,19 @@ def move_layer(layer: Layer, options: dict[str, Any]) -> None:
         layer.rotate, layer.shear = np.eye(layer.ndim), np.zeros_like(layer.shear)  # `affine` holds both.
     for name, value in options.items():
         current = layer.affine.affine_matrix if name == "affine" else getattr(layer, name)
-        if not (np.array_equal(current, value) if name == "affine" else tuple(current) == tuple(value)):
+        if not np.array_equal(list(map(_unit_name, current)) if name == "units" else current, value):
             setattr(layer, name, value)
 
 
 def _conversion(given: Sequence[Any], wanted: Sequence[Any]) -> np.ndarray:
     """The factor for each axis. Like napari, it leaves alone units that cannot be converted."""
-    pairs = zip(given, wanted, strict=True)
-    return np.array([(1 * a).m_as(b) if a != b and a.is_compatible_with(b) else 1.0 for a, b in pairs])
+    return np.array(list(map(_factor, given, wanted)))
+
+
+@cache
+def _factor(given: Any, wanted: Any) -> float:
+    one = _UNITS.Quantity(1.0, given)
+    return one.m_as(wanted) if one.is_compatible_with(wanted) else 1.0
+
+
+_unit_name = cache(str)  # pint is slow to spell a unit, and every mouse move asks.

@@ -6,24 +6,24 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 from napari import Viewer
-from napari.layers import Image, Labels, Layer, Points
-from qtpy.QtCore import QObject, QTimer, Signal
+from napari.layers import Image, Labels, Layer, Points, Shapes
+from qtpy.QtCore import QObject, Signal
 
-from ...core.keypoints import Keypoints
 from ...io.settings import Settings
-from ..fields.keypoints import Editor, is_keypoint_layer, keypoint_layer_data, read_layer
-from .placement import Placement, current_plane, is_huge
+from .private_api import make_canvas_current, unwrapped
 from .tags import KIND, SAMPLE, SETTINGS, SOLVED
 
-SET_ASIDE = 0.3  # opacity of the keypoints that are not being solved
+SET_ASIDE = 0.3  # opacity of an image's keypoints that are not being solved
 CANVAS = 256, 256
+# The settings that a sample brings. Those of gap closing stay the user's.
+FIELD_SETTINGS = "kind", "scale", "polarity", "variant", "guided", "method", "options", *Settings().walk
 
 _workspaces: WeakValueDictionary[int, "Workspace"] = WeakValueDictionary()
 
 
 def workspace_of(viewer: Viewer) -> "Workspace":
     """The one `Workspace` of a viewer."""
-    viewer = getattr(viewer, "__wrapped__", viewer)  # napari hands plugins a proxy, which is slow.
+    viewer = unwrapped(viewer)
     return _workspaces.get(id(viewer)) or _workspaces.setdefault(id(viewer), Workspace(viewer))
 
 
@@ -32,45 +32,43 @@ def is_picture(layer: Layer) -> bool:
     return isinstance(layer, Image | Labels) and KIND not in layer.metadata
 
 
+def is_keypoint_layer(layer: Layer) -> bool:
+    """Whether the plugin made or adopted this layer as keypoints."""
+    return isinstance(layer, Points) and layer.metadata.get(KIND) == "keypoints"
+
+
 def canvas_layer_data(shape: tuple[int, ...], name: str) -> tuple[np.ndarray, dict[str, Any], str]:
     """A dark image that only marks out where to solve."""
-    return (
-        np.broadcast_to(np.uint8(1), shape),
-        {"name": name, "contrast_limits": (0, 16), "rgb": False},
-        "image",
-    )
+    options = {"name": name, "contrast_limits": (0, 16), "rgb": False}
+    return np.broadcast_to(np.uint8(1), shape), options, "image"
 
 
 class Workspace(QObject):
-    """The settings, the chosen image and keypoint layers, and an `Editor` for each keypoint layer.
+    """The settings, and the chosen image, keypoints and bridges.
 
     A new keypoint layer becomes the chosen one, along with the nearest image below it.
     """
 
     settings_changed = Signal()
-    layers_changed = Signal()  # Another layer is chosen.
+    layers_changed = Signal()  # Another image or keypoint layer is chosen.
     keypoints_edited = Signal()
-    selection_changed = Signal()  # among the keypoints
 
     def __init__(self, viewer: Viewer) -> None:
         super().__init__()
         self.viewer = viewer
         self.image: Image | Labels | None = None
         self.keypoints: Points | None = None
+        self.bridges: Shapes | None = None
         self._settings = Settings()
-        self._editors: dict[Points, Editor] = {}
         self._images: dict[Points, Image | Labels | None] = {}  # the one last used with each keypoint layer
         for layer in list(viewer.layers):
-            self._welcome(layer)
+            self._on_added(layer)
         # Closures, because napari holds methods weakly, and this must live as long as the viewer.
-        viewer.layers.events.inserted.connect(lambda event: self._welcome(event.value))
-        viewer.layers.events.removed.connect(lambda event: self._forget(event.value))
-        # napari frees a removed layer's OpenGL objects in whichever context is current. If that is not
-        # the canvas's, the process crashes at a later repaint.
-        canvas = viewer.window._qt_viewer.canvas.native
+        viewer.layers.events.inserted.connect(lambda event: self._on_added(event.value))
+        viewer.layers.events.removed.connect(lambda event: self._on_removed(event.value))
+        viewer.layers.selection.events.active.connect(lambda event: self._on_selected(event.value))
         for event in viewer.layers.events.removing, viewer.layers.events.begin_batch:
-            event.connect(lambda: canvas.makeCurrent())
-        viewer.layers.selection.events.active.connect(lambda event: self._take_up(event.value))
+            event.connect(lambda: make_canvas_current(viewer))
 
     @property
     def settings(self) -> Settings:
@@ -82,11 +80,6 @@ class Workspace(QObject):
             self._settings = settings
             self.settings_changed.emit()
 
-    @property
-    def editor(self) -> Editor | None:
-        """The editor of the chosen keypoint layer."""
-        return self._editors.get(self.keypoints)
-
     def change(self, **values: Any) -> None:
         """Change some of the settings."""
         self.settings = replace(self._settings, **values)
@@ -97,8 +90,9 @@ class Workspace(QObject):
             self.image, self.keypoints = image, keypoints
             if keypoints is not None:
                 self._images[keypoints] = image
-            for layer in self._editors:
+            for layer in self._images:
                 layer.opacity = 1 if layer is keypoints else SET_ASIDE
+                layer.visible &= self._images[layer] in (image, None) or image is None
             self.layers_changed.emit()
 
     def choose_image(self, image: Image | Labels | None) -> None:
@@ -110,53 +104,17 @@ class Workspace(QObject):
         """Work on these keypoints, and on the image last used with them."""
         self._bring_back(self._images.get(layer, self.image), layer)
 
-    def placement(self) -> Placement:
-        """Where to solve: on the chosen image or, with none, on a margin around the keypoints."""
-        if self.image is not None:
-            return Placement.in_view(self.viewer, self.image)
-        if self.keypoints is None:
-            raise ValueError("Open an image, or press New to draw keypoints.")
-        flat = Placement.of(self.keypoints, current_plane(self.viewer, self.keypoints))
-        return flat.around(read_layer(self.keypoints, flat).positions)
-
-    def gather(self) -> tuple[Keypoints, Placement]:
-        """The chosen keypoints of the current plane, in the pixels of `placement`, and that placement."""
-        placement = self.placement()
-        if self.keypoints is None:
-            raise ValueError("There are no keypoints. Press Detect to find some, or New to draw them.")
-        if len(self.keypoints.data) == 0:
-            raise ValueError("There are no keypoints yet. To draw one: press, drag to aim, and release.")
-        keypoints = read_layer(self.keypoints, placement)
-        if len(keypoints) == 0:
-            raise ValueError("There are no keypoints in this plane. Detect some, or draw them.")
-        if not keypoints.inside(placement.shape).any():
-            where = "out of view" if is_huge(self.image) else "off the image"
-            raise ValueError(f"All the keypoints are {where}.")
-        return keypoints, placement
-
-    def add_keypoints(self, keypoints: Keypoints, placement: Placement | None, **options: Any) -> Points:
-        """Add a keypoint layer for the chosen image, ready to be edited with the mouse."""
-        return self.add_keypoint_layer(keypoint_layer_data(keypoints, placement, **options))
-
-    def add_keypoint_layer(self, layer_data: tuple[Any, dict[str, Any], str]) -> Points:
-        """The same, from what `keypoint_layer_data` or `adopt` gives."""
-        image = self.image
-        layer = self.viewer.add_layer(Layer.create(*layer_data))
-        self.choose(image, layer)
-        return layer
-
-    def new_keypoints(self) -> Points:
-        """Add an empty keypoint layer. With no image to draw on, add a blank one too."""
-        if self.image is None:
-            self.viewer.add_layer(Layer.create(*canvas_layer_data(CANVAS, "Canvas")))
-        return self.add_keypoints(Keypoints([], []), Placement.of(self.image))
-
     def _bring_back(self, image: Image | Labels | None, keypoints: Points | None) -> None:
+        if image is not None and image is not self.image:
+            # Or the fields would seem to belong to the picture on top.
+            for layer in self.viewer.layers[self.viewer.layers.index(image) + 1 :]:
+                if isinstance(layer, Image) and is_picture(layer) and layer.blending != "additive":
+                    layer.visible = False
         for layer in {image, keypoints} - {self.image, self.keypoints, None}:
             layer.visible = True  # type: ignore[union-attr]
         self.choose(image, keypoints)
 
-    def _welcome(self, layer: Layer) -> None:
+    def _on_added(self, layer: Layer) -> None:
         if isinstance(layer, Image) and is_picture(layer):
             self._swap_sample(layer)
         if SETTINGS in layer.metadata:
@@ -164,10 +122,6 @@ class Workspace(QObject):
         if SOLVED in layer.metadata and layer.source.parent is not None:
             layer.metadata[KIND] = "copy of a field"  # Duplicated to be kept, so no later result replaces it.
         elif is_keypoint_layer(layer):
-            self._editors[layer] = editor = Editor(self.viewer, layer)
-            editor.changed.connect(self.keypoints_edited)
-            editor.selection_changed.connect(self.selection_changed)
-            layer.mode = "add" if len(layer.data) == 0 else "select"
             below = self.viewer.layers[: self.viewer.layers.index(layer)]
             self.choose(next(filter(is_picture, reversed(below)), self.image), layer)
         elif is_picture(layer) and (self.image is None or isinstance(layer, Image)):
@@ -177,24 +131,25 @@ class Workspace(QObject):
     def _swap_sample(self, new: Image) -> None:
         """Put a sample away, with its settings, when another image comes. Bring a new one into view."""
         old = None if self.image is None else self.image.metadata.get(SAMPLE)
-        if old:
-            for layer in filter(None, (self.image, self.keypoints)):
-                layer.visible = False
+        if self.image is not None and old:
+            self.image.visible = False
         if old or SAMPLE in new.metadata:
-            self.settings = new.metadata.get(SAMPLE, Settings() if self.settings == old else self.settings)
+            if SAMPLE in new.metadata or _field_settings(old) == _field_settings(self.settings):
+                self.change(**_field_settings(new.metadata.get(SAMPLE, Settings())))
             self.viewer.fit_to_view(layers=[new])
 
-    def _take_up(self, selected: Layer | None) -> None:
-        if selected in self._editors and selected in self.viewer.layers:
-            self.choose_keypoints(selected)
+    def _on_selected(self, layer: Layer | None) -> None:
+        if layer in self._images and layer in self.viewer.layers:
+            self.choose_keypoints(layer)
 
-    def _forget(self, layer: Layer) -> None:
+    def _on_removed(self, layer: Layer) -> None:
         self._images = {
             points: None if image is layer else image
             for points, image in self._images.items()
             if points is not layer
         }
-        if editor := self._editors.pop(layer, None):
-            editor.close()
-            QTimer.singleShot(0, lambda: editor.arrows.remove())  # Not while napari walks the list.
         self.choose(*(None if chosen is layer else chosen for chosen in (self.image, self.keypoints)))
+
+
+def _field_settings(settings: Settings | None) -> dict[str, Any]:
+    return {name: getattr(settings, name) for name in FIELD_SETTINGS}

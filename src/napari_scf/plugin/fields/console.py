@@ -9,11 +9,11 @@ from napari.layers import Image, Labels, Layer
 from ...core.fields import Fields
 from ...core.keypoints import Keypoints
 from ...io.settings import Settings
-from ..common.app import PLUGIN, open_dock
+from ..common.app import PLUGIN, open_dock, require_screen
 from ..common.placement import Placement, current_plane
 from ..common.workspace import canvas_layer_data
 from .output import Solved, place_layer
-from .output.layers import stack_layer_data
+from .output.layer_data import stack_layer_data
 
 
 def show(
@@ -51,6 +51,8 @@ def show(
         )
 
     existing = viewer or napari.current_viewer()
+    if existing is None:
+        require_screen()
     dock = open_dock(existing or napari.Viewer(title=PLUGIN))
     workspace = dock.workspace
     if layer is None:
@@ -63,7 +65,7 @@ def show(
     workspace.choose(layer, None)
     placement = None if layer is None else Placement.of(layer, current_plane(dock.viewer, layer))
     if keypoints is not None:
-        workspace.add_keypoints(keypoints, placement)
+        dock.keypoints.add(keypoints, placement)
     if fields and placement:
         workspace.settings = _settings_of(fields, workspace.settings)
         if fields.source.ndim == 3:

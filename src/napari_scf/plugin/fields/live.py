@@ -12,9 +12,10 @@ from ..common.jobs import Jobs
 from ..common.placement import Placement, current_plane, full_resolution
 from ..common.tags import LOOK
 from ..common.workspace import Workspace
+from .keypoints import keypoint_layers
 from .output import Look, Solved, blank_fields, field_layer_data, shown_result
-from .output.layers import LayerData, movie_layer_data
-from .output.stage import Stage
+from .output.in_viewer import FieldLayers
+from .output.layer_data import LayerData, movie_layer_data
 from .request import Pixels, Request
 
 OUT_OF_DATE = "Press Solve to bring the fields up to date."
@@ -43,12 +44,12 @@ class LiveFields(QObject):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.workspace, self.viewer = workspace, workspace.viewer
-        self.jobs = Jobs()
+        self._keypoints, self.jobs = keypoint_layers(workspace), Jobs()
         self.look = Look()
         self.live = True
         self.barrier: Labels | None = None
         self.solved: Solved | None = None
-        self._stage = Stage(self.viewer)
+        self._layers = FieldLayers(self.viewer)
         # Each is a request, or the reason that there was nothing to solve.
         self._asked: Request | str | None = None
         self._answered: Request | str | None = None
@@ -74,7 +75,7 @@ class LiveFields(QObject):
 
     def refresh(self) -> None:
         """Solve, if live and if anything has changed."""
-        if self._stage.make_way():
+        if self._layers.make_way():
             self.steer(look=self.look)
         request, shown = self._request(), shown_result(self.viewer)
         if self.workspace.image is not None:
@@ -99,7 +100,7 @@ class LiveFields(QObject):
         if self.look.view == "time" or not self.look.can_show(solved):
             self.look = Look(log=self.look.log)
         self._asked = self._answered = self._request()
-        beside = self._stage.beside_stacks(solved.placement, self.look)
+        beside = self._layers.beside_stacks(solved.placement, self.look)
         self._show(solved, field_layer_data(solved, self.look, beside), message)
 
     def _submit(self, request: Request | str, known: Solved | None = None) -> None:
@@ -114,7 +115,7 @@ class LiveFields(QObject):
                 self._fail(request)
             return
         hint = NO_IMAGE * (self.workspace.image is None) + PLAY * (look.view == "time")
-        beside = self._stage.beside_stacks(request.placement, look)
+        beside = self._layers.beside_stacks(request.placement, look)
 
         def work(progress: Progress) -> tuple[Solved, list[LayerData], str]:
             start = time.perf_counter()
@@ -137,9 +138,9 @@ class LiveFields(QObject):
 
     def _show(self, solved: Solved, layers: list[LayerData], message: str) -> None:
         self.solved = solved
-        self._stage.show(layers, self.workspace.image, self.look)
-        if self.workspace.editor:
-            self.workspace.editor.draw()
+        self._layers.show(layers, self.workspace.image, self.look)
+        if editor := self._keypoints.editor:
+            editor.draw()
         self.jobs.say(message)
         self.changed.emit()
 
@@ -155,7 +156,7 @@ class LiveFields(QObject):
             self.barrier = None
         self._watch(workspace.image if workspace.settings.guided else None, self.barrier)
         try:
-            keypoints, placement = workspace.gather()
+            keypoints, placement = self._keypoints.gather()
             guide, barrier = (self._pixels(layer, placement) for layer in self._inputs)
         except ValueError as error:
             return str(error)

@@ -14,7 +14,7 @@ from ..common.tags import LOOK, SAMPLE, UNDETECTED
 from ..common.workspace import CANVAS, canvas_layer_data
 from .keypoints import keypoint_layer_data
 from .output import Look
-from .output.layers import LayerData
+from .output.layer_data import LayerData
 from .presets import paper_settings
 
 

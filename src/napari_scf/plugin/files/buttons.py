@@ -17,13 +17,13 @@ from ..common.bridge_layer import is_bridge_layer
 from ..common.jobs import Jobs
 from ..common.placement import Placement, current_plane
 from ..common.widgets.layout import SPACING, button
-from ..common.workspace import Workspace
-from ..fields.keypoints import is_keypoint_layer, read_layer
+from ..common.workspace import Workspace, is_keypoint_layer
+from ..fields.keypoints import keypoint_layers, read_layer
 from ..fields.output import shown_result
 from ..fields.request import counted
 from ..gaps.closer import closer_of
 from .dialogs import Kinds, path_to_open, path_to_save
-from .layers import frame_of, placement_of, project_of
+from .layers import project_of
 
 Actions = dict[str, Callable[[], None]]
 
@@ -100,8 +100,8 @@ class FileButtons(QWidget):
             keypoints = io.read_keypoints(path, np.abs(image.scale[-2:]) if image and kind else None)
         placement = None if image is None else Placement.of(image, current_plane(workspace.viewer, image))
         if placement and (ndim := planes_of(keypoints).shape[1] + 2) > 2:
-            placement = placement_of(frame_of(placement), ndim)
-        workspace.add_keypoints(keypoints, placement, name=path.stem)
+            placement = Placement.from_frame(placement, ndim)
+        keypoint_layers(workspace).add(keypoints, placement, name=path.stem)
         self._jobs.say(f"Imported {counted(len(keypoints), 'keypoint')}.")
         for warning in skipped:
             show_warning(str(warning.message))
@@ -125,7 +125,7 @@ class FileButtons(QWidget):
             raise ValueError("There are no fields to export. Solve first.")
         headings = len(solved.fields.angles)
         what = f"the fields at {headings} headings" if headings > 1 else "the fields' sums over θ"
-        write = partial(io.write_fields, fields=solved.fields, frame=frame_of(solved.placement))
+        write = partial(io.write_fields, fields=solved.fields, frame=solved.placement)
         self._write(what, "fields", kinds, write)
 
     def save_settings(self) -> None:

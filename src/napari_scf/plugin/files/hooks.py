@@ -15,7 +15,7 @@ from ..common.bridge_layer import REVIEW
 from ..common.placement import Placement
 from ..common.tags import KIND, SETTINGS, SOLVED
 from ..common.workspace import is_picture, workspace_of
-from ..fields.output.layers import LayerData
+from ..fields.output.layer_data import LayerData
 from ..gaps import DOCK
 from .layers import has_bridges, layers_of, project_of
 

@@ -2,9 +2,7 @@
 
 from typing import Any
 
-import numpy as np
 from napari.layers import Layer
-from pint import get_application_registry
 
 from ...arrays.planes import planes_of
 from ...core.fields import Fields
@@ -17,32 +15,7 @@ from ..common.tags import SETTINGS
 from ..common.workspace import canvas_layer_data
 from ..fields.keypoints import keypoint_layer_data, read_layer
 from ..fields.output import Solved, field_layer_data
-from ..fields.output.layers import LayerData, stack_layer_data
-
-
-def frame_of(placement: Placement, name: str = "") -> Frame:
-    """A placement as files hold it."""
-    plain = np.array_equal(placement.affine, np.eye(len(placement.affine)))
-    axes = placement.scale, placement.translate, list(map(str, placement.units)), placement.axis_labels
-    return Frame(*axes, None if plain else placement.affine, name, placement.origin, placement.plane)
-
-
-def placement_of(frame: Frame, ndim: int, shape: tuple[int, ...] = (0, 0)) -> Placement:
-    """The inverse of `frame_of`, for a layer of `ndim` axes. A script's frame may have more, or fewer."""
-    if len(frame.scale) != ndim:
-        frame = frame.last_axes(ndim)
-    registry = get_application_registry()
-    (rows, cols), (top, left) = shape, frame.origin
-    return Placement(
-        (rows, cols),
-        (top, left),
-        tuple(frame.plane) or (0,) * (ndim - 2),
-        tuple(frame.scale),
-        tuple(frame.translate),
-        tuple(registry.Unit(unit if unit in registry else "pixel") for unit in frame.units),
-        tuple(frame.axis_labels),
-        tuple(map(tuple, frame.affine or np.eye(ndim + 1).tolist())),
-    )
+from ..fields.output.layer_data import LayerData, stack_layer_data
 
 
 def project_of(
@@ -55,9 +28,9 @@ def project_of(
     """What these layers hold. Of the image that the keypoints lie on, only the geometry is kept."""
     image = None if keypoints is None else image
     layers = {"keypoints": keypoints, "bridges": bridges, "image": image}
-    frames = {part: frame_of(Placement.of(layer, ()), layer.name) for part, layer in layers.items() if layer}
+    frames = {part: Placement.of(layer, ()).frame(layer.name) for part, layer in layers.items() if layer}
     if solved is not None:
-        frames["fields"] = frame_of(solved.placement)
+        frames["fields"] = solved.placement.frame()
     review = {} if bridges is None else bridges.metadata[REVIEW]
     return Project(
         None if keypoints is None else read_layer(keypoints),
@@ -102,8 +75,8 @@ def _frame(project: Project, part: str) -> Frame:
     return project.frames.get(part) or next(iter(project.frames.values()), Frame())
 
 
-def _placed(project: Project, part: str, ndim: int, shape: tuple[int, ...] = (0, 0)) -> Placement:
-    return placement_of(_frame(project, part), ndim, shape)
+def _placed(project: Project, part: str, ndim: int, shape: tuple[int, int] = (0, 0)) -> Placement:
+    return Placement.from_frame(_frame(project, part), ndim, shape)
 
 
 def _options(project: Project, part: str, ndim: int) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from ..common.app import PLUGIN
 from ..common.bridge_layer import CONFIDENCE_COLOURS
 from ..common.widgets import Dock, Fold, LayerPicker, Number, button, buttons, choice, form, note
 from ..common.workspace import is_picture, workspace_of
+from ..fields.keypoints import keypoint_layers
 from ..files import FileButtons
 from . import words
 from .closer import closer_of
@@ -147,7 +148,7 @@ class GapsDock(Dock):
         self.viewer.open_sample(PLUGIN, SAMPLE)
 
     def _draw_keypoints(self) -> None:
-        self.closer.chosen.choose(self.workspace.new_keypoints())
+        self.closer.chosen.choose(keypoint_layers(self.workspace).new())
         self.jobs.say("Press where a curve ends, drag the way it was going, and release.")
 
     def _trace(self) -> None:

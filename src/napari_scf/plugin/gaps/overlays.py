@@ -10,7 +10,7 @@ from ..common.jobs import Jobs
 from ..common.placement import Placement
 from ..common.tags import KIND, tagged
 from ..fields.output import place_layer
-from ..fields.output.layers import PAINT
+from ..fields.output.layer_data import PAINT
 from .closer import Closer
 from .hands import Hands
 

@@ -11,8 +11,8 @@ from ...contours.bridge import Bridge
 from ...gaps.relabelling import TOUCH, window_around
 from ...gaps.review import Review
 from ..common.placement import Placement, current_plane, full_resolution, is_huge
-from ..common.workspace import Workspace, is_picture
-from ..fields.keypoints import is_keypoint_layer, read_layer
+from ..common.workspace import Workspace, is_keypoint_layer, is_picture
+from ..fields.keypoints import read_layer
 from .search import Search
 
 PIECES = "scf_pieces"  # metadata of a repaired mask: the number of pieces before and after

@@ -1,4 +1,4 @@
-"""The main dock, with one module for each of its parts."""
+"""The main dock, with one module for each of its sections."""
 
 from .main import FieldsDock
 

@@ -12,14 +12,14 @@ from ...common.placement import Placement
 from ...common.tags import KIND, replace_layer
 from ...common.widgets import Dock, Fold, Number, buttons, note
 from ..request import counted
-from .part import Part
+from .section import Section
 
 HELP = "Detect “All along edges” first. To see the shapes' field, set Contours to “Closed shapes”."
 NOTHING_CLOSES = "No closed contour passes through these keypoints."
 FAINTEST = 0.01  # of the highest saliency
 
 
-class ClosedShapes(Part):
+class ClosedShapes(Section):
     """A fold with two buttons, each of which replaces the layer that it made before."""
 
     def __init__(self, dock: Dock) -> None:
@@ -43,10 +43,10 @@ class ClosedShapes(Part):
 
     def _run(self, make: Callable[..., tuple[Layer, str]]) -> None:
         with self.jobs.explaining():
-            (keypoints, placement), settings = self.workspace.gather(), self.workspace.settings
+            (keypoints, placement), settings = self.keypoints.gather(), self.workspace.settings
 
             def done(result: tuple[Layer, str]) -> None:
-                if self.workspace.gather()[0] != keypoints:
+                if self.keypoints.gather()[0] != keypoints:
                     raise ValueError("The keypoints changed meanwhile. Try again.")
                 replace_layer(self.workspace.viewer, result[0], len(self.workspace.viewer.layers))
                 self.jobs.say(result[1])

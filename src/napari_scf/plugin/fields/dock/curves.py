@@ -11,12 +11,12 @@ from ....core.tasks import Progress
 from ...common.placement import Placement, full_resolution
 from ...common.widgets import Dock, Fold, LayerPicker, buttons
 from ...common.workspace import is_picture
-from .part import Part
+from .section import Section
 
 ELLIPSE = to_steps(np.arange(361) % 360)
 
 
-class Curves(Part):
+class Curves(Section):
     """A fold with a layer of curves, and the two things to do with it."""
 
     def __init__(self, dock: Dock) -> None:

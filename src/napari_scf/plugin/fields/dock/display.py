@@ -9,10 +9,10 @@ from magicgui.widgets.bases import BaseValueWidget
 from ....core.fields import FIELD_NAMES
 from ...common.widgets import Dock, buttons, choice, form
 from ..output.look import VIEWS
-from .part import Part
+from .section import Section
 
 
-class Display(Part):
+class Display(Section):
     """`basics` are always in sight, and `extras` are folded away."""
 
     def __init__(self, dock: Dock) -> None:

@@ -11,7 +11,7 @@ from ....core.keypoints import ROLES
 from ...common.widgets import Dock, Fold, Number, buttons, choice, note
 from ..keypoints import Editor
 from ..keypoints.layer import DEFAULTS
-from .part import Part
+from .section import Section
 
 ROLE_TITLES = {
     "end": "End (green)",
@@ -22,7 +22,7 @@ ROLE_TITLES = {
 HELP = "Keys: F flips, [ and ] turn, R changes the role, Ctrl+C and Ctrl+V copy and paste. Hold Space to pan."
 
 
-class Editing(Part):
+class Editing(Section):
     """Role, heading and weight, and the edits that also have keys."""
 
     def __init__(self, dock: Dock) -> None:
@@ -50,7 +50,7 @@ class Editing(Part):
         }
         actions = {text: (partial(self._edit, edit), tooltip) for text, (edit, tooltip) in edits.items()}
         self.fold = Fold("Edit keypoints", buttons(actions), *controls.values(), note(HELP))
-        self.workspace.selection_changed.connect(dock.refresh)
+        self.keypoints.selection_changed.connect(dock.refresh)
         self.workspace.keypoints_edited.connect(dock.refresh)
         dock.refreshed.connect(self._open_for_drawing)
 
@@ -61,7 +61,7 @@ class Editing(Part):
             self.fold.header.setChecked(True)
 
     def _read(self, feature: str) -> Any:
-        editor = self.workspace.editor
+        editor = self.keypoints.editor
         return DEFAULTS[feature] if editor is None else editor.get(feature)
 
     def _write(self, feature: str, value: Any) -> None:
@@ -71,6 +71,6 @@ class Editing(Part):
 
     def _edit(self, edit: Callable[[Editor], None]) -> None:
         with self.jobs.explaining():
-            if (editor := self.workspace.editor) is None:
+            if (editor := self.keypoints.editor) is None:
                 raise ValueError("There is no keypoint layer to edit. Press New or Detect.")
             edit(editor)

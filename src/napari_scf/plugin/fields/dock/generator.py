@@ -14,7 +14,7 @@ from ....core.tasks import Progress
 from ...common.placement import Placement
 from ...common.widgets import Dock, Fold, Number, buttons, choice, form
 from ..keypoints import write_layer
-from .part import Part
+from .section import Section
 
 FIGURES = {"kanizsa": "Kanizsa polygon", "ehrenstein": "Ehrenstein figure", "clutter": "Contour in clutter"}
 VARIANTS = {"kanizsa": "plain", "ehrenstein": "plain", "clutter": "salient"}
@@ -38,7 +38,7 @@ ARGUMENTS: dict[str, tuple[Any, ...]] = {
 }
 
 
-class Generator(Part):
+class Generator(Section):
     """A fold that adds a figure and its exact keypoints, and then keeps both up to date."""
 
     def __init__(self, dock: Dock) -> None:
@@ -100,7 +100,7 @@ class Generator(Part):
             if image is None:
                 self._image = workspace.viewer.add_image(pixels, name=FIGURES[name], contrast_limits=(0, 1))
                 workspace.change(variant=VARIANTS[name])
-                workspace.add_keypoints(keypoints, Placement.of(self._image))
+                self.keypoints.add(keypoints, Placement.of(self._image))
                 workspace.viewer.fit_to_view(layers=[self._image])
             elif image == workspace.image:
                 image.data = pixels

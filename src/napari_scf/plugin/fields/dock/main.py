@@ -1,4 +1,4 @@
-"""The Completion fields dock: its parts in order, and what makes it solve again."""
+"""The Completion fields dock: its sections in order, and what makes it solve again."""
 
 from napari import Viewer
 from qtpy.QtCore import QTimer
@@ -7,15 +7,16 @@ import napari_scf
 
 from ...common.jobs import Jobs
 from ...common.widgets import Dock, Fold, note
+from ..keypoints import keypoint_layers
 from ..live import live_fields
 from .closed import ClosedShapes
 from .curves import Curves
+from .detection import Detection
 from .display import Display
 from .editing import Editing
 from .generator import Generator
-from .inputs import Inputs
 from .options import MethodOptions
-from .walk import Walk
+from .walk import WalkControls
 
 POLL = 200  # ms, for what sends no signal here: the camera, layers' transforms, and paint on a barrier
 
@@ -28,16 +29,17 @@ class FieldsDock(Dock):
         workspace = self.workspace
         self.live = live = live_fields(workspace)
         self.follow(live.jobs)
-        inputs, walk, display = Inputs(self), Walk(self), Display(self)
-        self._inputs, self._files = inputs, Fold("Files")
+        self.keypoints = keypoint_layers(workspace)
+        detection, walk, display = Detection(self), WalkControls(self), Display(self)
+        self._detection, self._files = detection, Fold("Files")
         self._files.header.toggled.connect(self._fill_files)
         for widget in (
-            inputs.basics,
+            detection.basics,
             walk.basics,
             display.basics,
             note("Drag a dot to move it, or a tip to turn it."),
             Editing(self).fold,
-            Fold("More settings", *inputs.extras, *walk.extras, *display.extras),
+            Fold("More settings", *detection.extras, *walk.extras, *display.extras),
             MethodOptions(self).fold,
             ClosedShapes(self).fold,
             Curves(self).fold,
@@ -70,7 +72,7 @@ class FieldsDock(Dock):
         self._timer.start(POLL)
         was_open, self._open = self._open, self.parent() is not None
         if self._open:
-            self._inputs.follow_image()
+            self._detection.follow_image()
             if was_open:
                 self.live.refresh()
             else:

@@ -10,12 +10,12 @@ from qtpy.QtWidgets import QWidget
 
 from ....solvers.method import method_class
 from ...common.widgets import Dock, Fold, Number, choice, form
-from .part import Part
+from .section import Section
 
 OWN_FUNCTION = "a script's function"
 
 
-class MethodOptions(Part):
+class MethodOptions(Section):
     """A fold that holds a form for each method used so far, and shows the current one's."""
 
     def __init__(self, dock: Dock) -> None:

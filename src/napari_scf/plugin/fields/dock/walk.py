@@ -7,15 +7,16 @@ from ....io.settings import VARIANTS, Settings
 from ....solvers.method import METHODS
 from ....solvers.solve import MOST_ORIENTATIONS
 from ...common.widgets import Dock, LayerPicker, Number, buttons, choice, form
+from ...common.workspace import FIELD_SETTINGS
 from ..output import Look
-from ..presets import PRESETS, WALK, walk_of
-from .part import Part
+from ..presets import PRESETS, walk_of
+from .section import Section
 
 CUSTOM = "Custom"
 VARIANT_TITLES = {"plain": "All completions", "salient": "Closed shapes", "curved": "Iterated curvature"}
 
 
-class Walk(Part):
+class WalkControls(Section):
     """`basics` are always in sight, and `extras` are folded away."""
 
     def __init__(self, dock: Dock) -> None:
@@ -46,7 +47,7 @@ class Walk(Part):
             "curvature solves several times, each time turning the walks as the last contours turned.",
             {name: VARIANT_TITLES[name] for name in VARIANTS},
         )
-        reset = self.reset, "Return every setting in this dock to its default. The keypoints stay."
+        reset = self.reset, "Return the settings to their defaults. The detector and keypoints stay."
         self.basics = form(
             (dock.bind(preset, self._preset, self._apply), buttons({"Reset": reset})),
             dock.bind(method, lambda: workspace.settings.method, self._use_method),
@@ -75,8 +76,8 @@ class Walk(Part):
         dock.refreshed.connect(self._show_automatic)
 
     def reset(self) -> None:
-        """Return to the defaults, but for the settings of the Close gaps dock."""
-        names = *WALK, "variant", "guided", "kind", "scale", "polarity"
+        """Return this dock's settings to their defaults. The detector stays: it suits the image."""
+        names = set(FIELD_SETTINGS) - {"kind"}
         self.workspace.change(**{name: getattr(Settings(), name) for name in names})
         self.live.steer(look=Look(), live=True, barrier=None)
 

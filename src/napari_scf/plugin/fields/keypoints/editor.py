@@ -2,26 +2,40 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from napari import Viewer
 from napari.layers import Points
 from qtpy.QtCore import QObject, QTimer, Signal
 
 from ....core.keypoints import ROLES
+from ...common.history import History
 from .arrows import Arrows
-from .history import History, Snapshot
-from .layer import DEFAULTS, read_flat
-from .mouse import Mouse
+from .layer import DEFAULTS, read_flat, set_rows
 
 NUDGE = 5  # degrees
 LAG = 50  # ms that a dragged keypoint waits for its field, so that one repaint shows both
 POLL = 250  # ms; edits in the Features table or from the console fire no event
 
 
+class Snapshot(NamedTuple):
+    """A copy of a layer's points and features."""
+
+    data: np.ndarray
+    features: pd.DataFrame
+
+    @classmethod
+    def of(cls, layer: Points) -> "Snapshot":
+        return cls(layer.data.copy(), layer.features.copy())
+
+    def matches(self, layer: Points) -> bool:
+        return np.array_equal(self.data, layer.data, equal_nan=True) and self.features.equals(layer.features)
+
+
 class Editor(QObject):
-    """Equips a keypoint layer with arrows, mouse gestures, keys and undo.
+    """Equips a keypoint layer with arrows, keys and undo.
 
     Attributes
     ----------
@@ -39,15 +53,14 @@ class Editor(QObject):
         self.viewer, self.layer = viewer, layer
         self.arrows = Arrows(viewer, layer)
         self.new = dict(DEFAULTS)
-        self._history = History(layer)
-        self._seen = Snapshot.of(layer)
+        self._history = History(self._restore)
+        self._seen = self._recorded = Snapshot.of(layer)
         self._seen_selected = self.selected
         self._in_step = False
         self._timer, self._draw_timer = QTimer(self), QTimer(self)
         for timer, action in (self._timer, self.sync), (self._draw_timer, self.draw):
             timer.timeout.connect(action)
             timer.start(0)
-        self._mouse = Mouse(self)
 
         events = layer.events
         self._edits = events.highlight, events.data, events.features, events.set_data  # Paste fires the last.
@@ -72,7 +85,6 @@ class Editor(QObject):
         """Let go of the layer."""
         self._timer.stop()
         self._draw_timer.stop()
-        self._mouse.release()
         for event in *self._edits, *self._looks:
             event.disconnect(self)
         for key in self._keys:
@@ -91,7 +103,7 @@ class Editor(QObject):
         if edited:
             self._seen = Snapshot.of(self.layer)
             if not self._in_step:
-                self._history.record()
+                self._record()
             self.changed.emit()
         if self.selected != self._seen_selected:
             self._seen_selected = self.selected
@@ -114,13 +126,13 @@ class Editor(QObject):
     @contextmanager
     def step(self) -> Iterator[None]:
         """Make all the edits within it one step to undo."""
-        self._history.record()
+        self._record()
         self._in_step = True
         try:
             yield
         finally:
             self._in_step = False
-            self._history.record()
+            self._record()
             self.sync()
 
     def add(self, position: np.ndarray) -> None:
@@ -161,12 +173,24 @@ class Editor(QObject):
             self.set("role", ROLES[(ROLES.index(role) + 1) % len(ROLES)])
 
     def undo(self) -> None:
+        self._record()
         self._history.undo()
         self.sync()
 
     def redo(self) -> None:
+        self._record()
         self._history.redo()
         self.sync()
+
+    def _record(self) -> None:
+        if not self._recorded.matches(self.layer):
+            self._history.record(self._recorded)
+            self._recorded = Snapshot.of(self.layer)
+
+    def _restore(self, state: Snapshot) -> Snapshot:
+        set_rows(self.layer, *state)
+        replaced, self._recorded = self._recorded, Snapshot.of(self.layer)
+        return replaced
 
     def _assign(self, values: dict[str, Any]) -> None:
         features = self.layer.features

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from napari.layers import Layer, Points, Vectors
+from napari.layers import Points, Vectors
 
 from ....arrays.planes import on_planes, planes_of
 from ....core.angles import to_angles, to_steps
@@ -14,11 +14,6 @@ from ...common.placement import Placement
 from ...common.tags import KIND
 
 DEFAULTS = {"angle": 0.0, "role": ROLES[0], "weight": 1.0}
-
-
-def is_keypoint_layer(layer: Layer) -> bool:
-    """Whether the plugin made or adopted this layer as keypoints."""
-    return isinstance(layer, Points) and layer.metadata.get(KIND) == "keypoints"
 
 
 def keypoint_layer_data(

@@ -1,17 +1,15 @@
 """Mouse gestures on a keypoint layer: place and aim, move, and turn."""
 
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from napari.layers import Points
 
 from ....core.angles import to_angles, to_steps
 from ...common.placement import current_plane, data_position, shows_planes
+from .editor import Editor
 from .layer import read_flat
-
-if TYPE_CHECKING:
-    from .editor import Editor
 
 REACH = 9  # screen pixels
 SNAP = 15  # degrees, with Shift held
@@ -23,8 +21,8 @@ class Mouse:
     Anywhere else, the add mode places a keypoint and aims it, and the select mode is napari's.
     """
 
-    def __init__(self, editor: "Editor") -> None:
-        self._editor, self._viewer, self._layer = editor, editor.viewer, editor.layer
+    def __init__(self, editor: Editor) -> None:
+        self.editor, self._viewer, self._layer = editor, editor.viewer, editor.layer
         self._native: list[Callable[..., Any]] = []
         self._layer.mouse_drag_callbacks.append(self._drag)
         self._layer.events.mode.connect(self._take_over)
@@ -44,7 +42,7 @@ class Mouse:
         callbacks[:] = [call for call in callbacks if call not in self._native]
 
     def _drag(self, layer: Points, event: Any) -> Iterator[None]:
-        with self._editor.step():
+        with self.editor.step():
             gesture = self._gesture(event)
             if gesture is None:
                 for native in self._native:
@@ -70,7 +68,7 @@ class Mouse:
         if index is None:
             if layer.mode == "select":
                 return None
-            self._editor.add(np.r_[plane, pressed])
+            self.editor.add(np.r_[plane, pressed])
             return self._aimer(pressed)
         if on_tip or index not in layer.selected_data:
             layer.selected_data = {index}
@@ -78,7 +76,7 @@ class Mouse:
 
     def _grabbed(self, pressed: np.ndarray, plane: tuple[int, ...]) -> tuple[int | None, bool]:
         """The keypoint under the mouse, and whether by the tip of its arrow."""
-        arrows, keypoints = self._editor.arrows, read_flat(self._layer)
+        arrows, keypoints = self.editor.arrows, read_flat(self._layer)
         # Backwards, so that a pasted keypoint is picked before the one that it covers.
         shown = np.flatnonzero((np.round(self._layer.data[:, :-2]) == plane).all(axis=1))[::-1]
         bases, steps = keypoints.positions[shown], 0.9 * arrows.length * to_steps(keypoints.angles[shown])
@@ -92,10 +90,10 @@ class Mouse:
     def _aimer(self, pressed: np.ndarray) -> Callable[[Any], None]:
         def aim(event: Any) -> None:
             position = self._position(event)
-            step = position - self._layer.data[self._editor.selected[0], -2:]
-            if (position != pressed).any() and np.hypot(*step) > REACH / 2 * self._editor.arrows.screen_pixel:
+            step = position - self._layer.data[self.editor.selected[0], -2:]
+            if (position != pressed).any() and np.hypot(*step) > REACH / 2 * self.editor.arrows.screen_pixel:
                 unit = SNAP if "Shift" in event.modifiers else 0.1
-                self._editor.set("angle", round(round(float(to_angles(step)) / unit) * unit % 360, 1))
+                self.editor.set("angle", round(round(float(to_angles(step)) / unit) * unit % 360, 1))
 
         return aim
 
@@ -103,8 +101,8 @@ class Mouse:
         def move(event: Any) -> None:
             nonlocal pressed
             before, pressed = pressed, self._position(event)
-            self._layer.data[self._editor.selected, -2:] += pressed - before
-            self._editor.sync()
+            self._layer.data[self.editor.selected, -2:] += pressed - before
+            self.editor.sync()
 
         return move
 

@@ -1,7 +1,7 @@
 """Fields in, layers out."""
 
-from .layers import field_layer_data
+from .in_viewer import blank_fields, place_layer, shown_result
+from .layer_data import field_layer_data
 from .look import VIEWS, Look, Solved
-from .stage import blank_fields, place_layer, shown_result
 
 __all__ = ["VIEWS", "Look", "Solved", "blank_fields", "field_layer_data", "place_layer", "shown_result"]

@@ -1,15 +1,16 @@
-"""The base of the main dock's parts."""
+"""The base of the main dock's sections."""
 
 from qtpy.QtCore import QObject
 
 from ...common.widgets import Dock
+from ..keypoints import keypoint_layers
 from ..live import live_fields
 
 
-class Part(QObject):
+class Section(QObject):
     """Some controls and what they do. It lives as long as its dock."""
 
     def __init__(self, dock: Dock) -> None:
         super().__init__(dock)
         self.dock, self.workspace, self.jobs = dock, dock.workspace, dock.jobs
-        self.live = live_fields(dock.workspace)
+        self.live, self.keypoints = live_fields(dock.workspace), keypoint_layers(dock.workspace)

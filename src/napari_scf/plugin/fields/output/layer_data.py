@@ -11,7 +11,7 @@ from ....solvers.grouping import group
 from ...common.placement import Placement
 from ...common.tags import KIND, SOLVED
 from .look import Look, Solved
-from .pictures import arrow_field, hue_picture, orientation_colours, scaled
+from .rendering import arrow_field, hue_picture, orientation_colours, scaled
 
 LayerData = tuple[Any, dict[str, Any], str]
 

@@ -11,10 +11,10 @@ from ....detect import KINDS, POLARITIES
 from ...common.placement import Placement, full_resolution, is_huge
 from ...common.tags import KIND, UNDETECTED
 from ...common.widgets import Dock, LayerPicker, Number, buttons, choice, form
-from ...common.workspace import is_picture
-from ..keypoints import adopt, is_keypoint_layer, write_layer
+from ...common.workspace import is_keypoint_layer, is_picture
+from ..keypoints import adopt, write_layer
 from ..request import counted
-from .part import Part
+from .section import Section
 
 DETECTORS = {
     "edges": "Ends of edges",
@@ -25,7 +25,7 @@ DETECTORS = {
 }
 
 
-class Inputs(Part):
+class Detection(Section):
     """`basics` is the top of the dock, and `extras` are the detector's other settings."""
 
     def __init__(self, dock: Dock) -> None:
@@ -57,7 +57,7 @@ class Inputs(Part):
             tooltip="Detect in the whole stack, not just the plane on show. Contours never cross planes.",
         )
         detect = self.detect, "Replace the keypoints with those found in the image. Undo brings them back."
-        new = workspace.new_keypoints, "Add an empty keypoint layer. Then press, drag to aim, and release."
+        new = self.keypoints.new, "Add an empty keypoint layer. Then press, drag to aim, and release."
         self.basics = form(
             dock.bind(image, lambda: workspace.image, workspace.choose_image),
             (dock.setting("kind", detector), buttons({"Detect": detect})),
@@ -77,7 +77,7 @@ class Inputs(Part):
         with jobs.explaining():
             if (image := workspace.image) is None:
                 raise ValueError("There is no image to detect in. Open one, or choose it above.")
-            here, array, settings = workspace.placement(), full_resolution(image), workspace.settings
+            here, array, settings = self.keypoints.placement(), full_resolution(image), workspace.settings
             places = here.in_every_plane(array) if self._all_planes.value else [here]
 
             def work(progress: Progress) -> Keypoints:
@@ -96,9 +96,9 @@ class Inputs(Part):
             raise ValueError(f"{image.name} was removed or set aside while its keypoints were detected.")
         if len(found) == 0:
             raise ValueError("This detector found no keypoints. Try another, or press New to draw some.")
-        layer, editor = workspace.keypoints, workspace.editor
+        layer, editor = workspace.keypoints, self.keypoints.editor
         if layer is None or editor is None or not _same_grid(layer, image):
-            workspace.add_keypoints(found, Placement.of(image))
+            self.keypoints.add(found, Placement.of(image))
             replaced = 0
         else:
             with editor.step():
@@ -115,7 +115,7 @@ class Inputs(Part):
             if layer is not None:
                 workspace.viewer.layers.selection.active = layer
         else:
-            workspace.add_keypoint_layer(adopt(layer))
+            self.keypoints.add_layer(adopt(layer))
             self.jobs.say(f"Adopted a copy of {layer.name}.")
 
     def follow_image(self) -> None:

@@ -8,8 +8,9 @@ from napari import Viewer
 from napari.layers import Image, Layer
 
 from ...common.placement import Placement, move_layer
+from ...common.private_api import same_extent
 from ...common.tags import KIND, SOLVED, replace_layer, tagged
-from .layers import BY_HEADING, FIELD_KINDS, LIMITS, WITH_SLIDER, LayerData
+from .layer_data import BY_HEADING, FIELD_KINDS, LIMITS, WITH_SLIDER, LayerData
 from .look import Look, Solved
 
 DIMMED = 0.3  # opacity of the image under colours that would vanish on white
@@ -17,7 +18,7 @@ STEADY = 0.15  # Contrast follows only larger changes than this share, so that i
 PLACING = "scale", "translate", "units", "axis_labels", "affine"
 
 
-class Stage:
+class FieldLayers:
     """The field layers of one viewer, and the image that is dimmed under them."""
 
     def __init__(self, viewer: Viewer) -> None:
@@ -132,7 +133,7 @@ def _field_layers(viewer: Viewer) -> list[Layer]:
 def _set_data(viewer: Viewer, layer: Layer, data: Any) -> None:
     if isinstance(layer, Image) and layer.data.shape == data.shape:
         # The viewer would work out all its sliders again, which takes longer than the solve.
-        with layer.events.data.blocker(getattr(viewer, "_on_layers_change", None)):
+        with same_extent(viewer, layer):
             layer.data = data
     else:
         layer.data = data
