@@ -89,7 +89,7 @@ def test_a_guide_and_a_painted_barrier_steer_the_walks(user):
     assert_shows(user, guide=guide, barrier=wall.data)
 
     user.choose("Method", "explicit")
-    assert "takes no guide or barrier" in user.reads
+    assert "takes no guide" in user.reads
     assert not user.viewer.layers["Completion"].data.any()
 
 

@@ -7,6 +7,7 @@ from qtpy.QtCore import Qt
 
 import napari_scf as scf
 from napari_scf.core.angles import to_angles, to_steps
+from napari_scf.core.keypoints import ROLES
 from napari_scf.plugin.common.app import open_dock
 from napari_scf.plugin.fields.keypoints import read_layer
 from tests.plugin.scenes import ENDS, SHAPE, add_ends, assert_shows
@@ -83,7 +84,7 @@ def test_keys_and_controls_edit_only_the_selection(user):
 
 
 def test_arrows_show_heading_and_role(user):
-    add_ends(user, scf.Keypoints([[5, 5], [9, 9], [20, 20], [30, 30]], [0, 90, 200, 45], scf.keypoints.ROLES))
+    add_ends(user, scf.Keypoints([[5, 5], [9, 9], [20, 20], [30, 30]], [0, 90, 200, 45], ROLES))
     user.settle()
     arrows = user.viewer.layers["Keypoints arrows"]
     np.testing.assert_allclose(to_angles(arrows.data[:, 1]), [0, 90, 200, 45, 225], atol=1e-3)

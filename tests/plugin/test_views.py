@@ -72,6 +72,7 @@ def test_fields_and_arrows_follow_when_every_layer_is_turned(user):
 
 def test_an_earlier_image_is_uncovered_when_it_is_chosen(user):
     first = add_ends(user)
+    user.settle()
     second = user.viewer.add_image(np.ones(SHAPE), name="Newer")
     theirs = user.dock.keypoints.add(ENDS[::-1], None)
     user.choose("Image", "Picture")

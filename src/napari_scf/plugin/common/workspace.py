@@ -92,7 +92,8 @@ class Workspace(QObject):
                 self._images[keypoints] = image
             for layer in self._images:
                 layer.opacity = 1 if layer is keypoints else SET_ASIDE
-                layer.visible &= self._images[layer] in (image, None) or image is None
+                if layer.visible and image is not None and self._images[layer] not in (image, None):
+                    layer.visible = False
             self.layers_changed.emit()
 
     def choose_image(self, image: Image | Labels | None) -> None:
@@ -110,8 +111,9 @@ class Workspace(QObject):
             for layer in self.viewer.layers[self.viewer.layers.index(image) + 1 :]:
                 if isinstance(layer, Image) and is_picture(layer) and layer.blending != "additive":
                     layer.visible = False
-        for layer in {image, keypoints} - {self.image, self.keypoints, None}:
-            layer.visible = True  # type: ignore[union-attr]
+        for layer in filter(None, {image, keypoints} - {self.image, self.keypoints}):
+            if not layer.visible:  # Any assignment resets the layer's mode.
+                layer.visible = True
         self.choose(image, keypoints)
 
     def _on_added(self, layer: Layer) -> None:
