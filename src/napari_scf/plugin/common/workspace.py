@@ -115,6 +115,8 @@ class Workspace(QObject):
             if not layer.visible:  # Any assignment resets the layer's mode.
                 layer.visible = True
         self.choose(image, keypoints)
+        if keypoints is not None:  # Or the mouse and the keys would go to another layer.
+            self.viewer.layers.selection.active = keypoints
 
     def _on_added(self, layer: Layer) -> None:
         if isinstance(layer, Image) and is_picture(layer):

@@ -112,8 +112,6 @@ class Detection(Section):
         workspace = self.workspace
         if layer is None or is_keypoint_layer(layer):
             workspace.choose_keypoints(layer)
-            if layer is not None:
-                workspace.viewer.layers.selection.active = layer
         else:
             self.keypoints.add_layer(adopt(layer))
             self.jobs.say(f"Adopted a copy of {layer.name}.")
