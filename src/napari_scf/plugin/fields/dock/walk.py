@@ -13,7 +13,12 @@ from ..presets import PRESETS, walk_of
 from .section import Section
 
 CUSTOM = "Custom"
-VARIANT_TITLES = {"plain": "All completions", "salient": "Closed shapes", "curved": "Iterated curvature"}
+VARIANT_TITLES = {
+    "picture": "True to the picture",
+    "plain": "All completions",
+    "salient": "Closed shapes",
+    "curved": "Iterated curvature",
+}
 
 
 class WalkControls(Section):
