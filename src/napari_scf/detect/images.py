@@ -1,4 +1,6 @@
-"""Any picture as one grey plane."""
+"""Any picture as planes of brightness or colour."""
+
+from functools import reduce
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,7 +10,6 @@ from ..arrays.stacks import MOST_COLOURS
 from ..core import checks
 
 LUMINANCE = (0.2125, 0.7154, 0.0721)  # of red, green and blue, as in scikit-image
-_RING = np.arange(9).reshape(3, 3) != 4
 _GREYS = 2**14  # Coarse enough to drop rounding errors, which would break ties between neighbours.
 
 
@@ -46,19 +47,7 @@ def to_grey(image: ArrayLike) -> np.ndarray:
     >>> to_grey(np.full((1, 2, 3), 200, np.uint8)).round()
     array([[200., 200.]])
     """
-    picture = as_picture(image, bytes_per_pixel=40)
-    channels = picture.shape[2]
-    if channels < 3:
-        grey = picture[..., 0].astype(float)
-    else:
-        grey = np.einsum("rck,k->rc", picture[..., :3], LUMINANCE)
-    alpha = picture[..., -1]
-    if channels % 2 or alpha.min() == alpha.max():
-        return grey
-    white = float(picture.max())
-    opacity = alpha / float(alpha.max())
-    backdrop = white if np.average(grey, weights=opacity) < white / 2 else 0
-    return backdrop + opacity * (grey - backdrop)
+    return _brightness(_opaque(as_picture(image, bytes_per_pixel=64)))
 
 
 def normalized(image: ArrayLike) -> np.ndarray:
@@ -66,12 +55,43 @@ def normalized(image: ArrayLike) -> np.ndarray:
 
     Hot and dead pixels are evened out: none stays brighter, or darker, than all its neighbours.
     """
-    grey = to_grey(image) / 2  # Halved, so that the range cannot overflow.
-    np.minimum(grey, ndimage.maximum_filter(grey, footprint=_RING, mode="mirror"), out=grey)
-    np.maximum(grey, ndimage.minimum_filter(grey, footprint=_RING, mode="mirror"), out=grey)
-    grey -= grey.min()
-    grey /= grey.max() or 1
-    return (np.round(grey * _GREYS) / _GREYS).astype(np.float32)
+    return evened(to_grey(image))
+
+
+def colour_planes(picture: np.ndarray) -> np.ndarray:
+    """Like `normalized`, but over (channel, row, col). A grey picture has one channel, and any other three."""
+    planes = _opaque(picture)
+    return evened(planes[:1] if (planes == planes[0]).all() else planes)
+
+
+def evened(planes: np.ndarray) -> np.ndarray:
+    """(..., row, col) values without their hot and dead pixels, from 0 to 1."""
+    planes = planes / 2  # Halved, so that the range cannot overflow.
+    rows, cols = planes.shape[-2:]
+    for outer, inner in (np.maximum, np.minimum), (np.minimum, np.maximum):
+        padded = np.pad(planes, [(0, 0)] * (planes.ndim - 2) + [(1, 1)] * 2, "reflect")
+        ring = (padded[..., r : r + rows, c : c + cols] for r, c in np.ndindex(3, 3) if (r, c) != (1, 1))
+        inner(planes, reduce(outer, ring), out=planes)
+    planes -= planes.min()
+    planes /= planes.max() or 1
+    return (np.round(planes * _GREYS) / _GREYS).astype(np.float32)
+
+
+def _opaque(picture: np.ndarray) -> np.ndarray:
+    """One or three float64 planes, laid over the backdrop that sets them off."""
+    channels = picture.shape[2]
+    planes = np.moveaxis(picture[..., : 1 if channels < 3 else 3], -1, 0).astype(float, order="C")
+    alpha = picture[..., -1]
+    if channels % 2 or alpha.min() == alpha.max():
+        return planes
+    white = float(picture.max())
+    opacity = alpha / float(alpha.max())
+    backdrop = white if np.average(_brightness(planes), weights=opacity) < white / 2 else 0
+    return backdrop + opacity * (planes - backdrop)
+
+
+def _brightness(planes: np.ndarray) -> np.ndarray:
+    return planes[0] if len(planes) == 1 else np.einsum("krc,k->rc", planes, LUMINANCE)
 
 
 def sample(plane: np.ndarray, points: np.ndarray) -> np.ndarray:
