@@ -87,6 +87,6 @@ def detect_keypoints(
     elif kind == "ridges":
         found = ridges.ridge_ends(images.normalized(picture), scale, polarity, progress)
     else:
-        found = inducers.find_inducers(images.normalized(picture), scale, progress)
+        found = inducers.find_inducers(inducers.Evidence(images.normalized(picture), scale), progress)
     progress(1.0)
     return found

@@ -9,25 +9,22 @@ import numpy as np
 
 from ...core.keypoints import Keypoints
 from ...core.tasks import Progress
-from ..gradient import measure_gradient
 from ..images import sample
 from .corners import corners
-from .evidence import Candidates, Evidence
+from .evidence import Evidence, Sightings
 from .line_ends import line_ends
 from .outlines import level_lines
 from .votes import elect
 
-_CLEAR = 18  # noise deviations at which a short edge's direction is good to a few degrees
 _LEVELS = 16
 _SHORTEST_OUTLINE = 24  # steps
 
 
-def find_inducers(grey: np.ndarray, scale: float | None, progress: Progress) -> Keypoints:
-    """Corners, line ends and T-junctions of a picture that runs from 0 to 1."""
-    gradient = measure_gradient(grey, scale, clear=_CLEAR)
+def find_inducers(evidence: Evidence, progress: Progress) -> Keypoints:
+    """A picture's corners, line ends and T-junctions."""
+    gradient = evidence.gradient
     if not gradient.strong:
         return Keypoints([], [])
-    evidence = Evidence(gradient)
     on_edges = gradient.smooth[gradient.magnitude > evidence.faintest / 2]
     levels, interval = np.linspace(on_edges.min(), on_edges.max(), _LEVELS + 2, retstep=True)
     found = []
@@ -38,4 +35,4 @@ def find_inducers(grey: np.ndarray, scale: float | None, progress: Progress) -> 
             found += [line_ends(evidence, outlines, visible), *corners(evidence, outlines, visible)]
     if not found:
         return Keypoints([], [])
-    return elect(Candidates(*map(np.concatenate, zip(*found, strict=True))), evidence, float(interval))
+    return elect(Sightings(*map(np.concatenate, zip(*found, strict=True))), evidence, float(interval))

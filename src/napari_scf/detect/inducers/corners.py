@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..tangents import cross, dot, end_tangents, left_of, length, unit
-from .evidence import LONGEST_ARM, PARALLEL, Candidates, Evidence
+from .evidence import LONGEST_ARM, PARALLEL, Evidence, Sightings
 from .outlines import Outlines
 
 LEAST_TURN = np.radians(30)
@@ -24,7 +24,7 @@ class _Arm(NamedTuple):
     clear: np.ndarray
 
 
-def corners(evidence: Evidence, outlines: Outlines, visible: np.ndarray) -> list[Candidates]:
+def corners(evidence: Evidence, outlines: Outlines, visible: np.ndarray) -> list[Sightings]:
     """Where the arms' tangents meet, with a candidate for each arm whose edge stops there."""
     turns = _turns(outlines)
     index = _peaks(outlines, np.abs(turns), visible)
@@ -51,7 +51,7 @@ def corners(evidence: Evidence, outlines: Outlines, visible: np.ndarray) -> list
         # A concave corner's edges lead into the shape's own body, where nothing hides them.
         weights = np.where((sine > 0) | junction, arm.straightness**6, 0)
         good = sharp & arm.clear & (arm.span >= _SHORTEST_ARM) & ~seen
-        found.append(Candidates(points, arm.direction, arm.slope, weights, np.zeros(len(index))).take(good))
+        found.append(Sightings(points, arm.direction, arm.slope, weights, np.zeros(len(index))).take(good))
     return found
 
 

@@ -4,16 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..gradient import Gradient
+from ..gradient import measure_gradient
 from ..images import sample
 from ..tangents import cross, dot, length, unit
 
 LONGEST_ARM = 96  # steps of an outline that give a direction
 PARALLEL = np.cos(np.radians(22))  # between the sides of a line
+_CLEAR = 18  # noise deviations at which a short edge's direction is good to a few degrees
 _FAINTEST = 0.15  # share of the strongest edges' gradient that an arm needs
 
 
-class Candidates(NamedTuple):
+class Sightings(NamedTuple):
     """Inducers as seen on single level lines."""
 
     positions: np.ndarray
@@ -22,12 +23,12 @@ class Candidates(NamedTuple):
     weights: np.ndarray  # how plausibly the outline's shape goes on that way
     widths: np.ndarray  # of a line, in px; 0 for a corner
 
-    def take(self, index: np.ndarray) -> "Candidates":
-        return Candidates(*(values[index] for values in self))
+    def take(self, index: np.ndarray) -> "Sightings":
+        return Sightings(*(values[index] for values in self))
 
 
 class Evidence:
-    """A gradient, and the units in which its edges are judged.
+    """The gradient of a picture that runs from 0 to 1, and the units in which its edges are judged.
 
     Attributes
     ----------
@@ -39,11 +40,12 @@ class Evidence:
         The least slope of an edge that counts.
     """
 
-    def __init__(self, gradient: Gradient) -> None:
+    def __init__(self, grey: np.ndarray, scale: float | None) -> None:
+        gradient = measure_gradient(grey, scale, clear=_CLEAR)
         width = gradient.edge_width()
         self.gradient = gradient
         self.step = width / 2
-        self.tolerance = 0.4 + width * (0.05 + 2 * gradient.noise / gradient.strong)
+        self.tolerance = 0.4 + width * (0.05 + 2 * gradient.noise / (gradient.strong or np.inf))
         self.faintest = gradient.threshold(_FAINTEST)
 
     def arm(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

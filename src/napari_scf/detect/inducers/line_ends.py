@@ -3,14 +3,14 @@
 import numpy as np
 
 from ..tangents import dot, end_tangents, left_of, length, unit
-from .evidence import LONGEST_ARM, PARALLEL, Candidates, Evidence
+from .evidence import LONGEST_ARM, PARALLEL, Evidence, Sightings
 from .outlines import Outlines
 
 _CAPS = np.geomspace(6, 128, 14).round().astype(int)  # steps from a tip to where its sides are tested
 _CLOSING = np.cos(np.radians(50))  # The sides of a short, blurred line already draw together there.
 
 
-def line_ends(evidence: Evidence, outlines: Outlines, visible: np.ndarray) -> Candidates:
+def line_ends(evidence: Evidence, outlines: Outlines, visible: np.ndarray) -> Sightings:
     """Each line's tip and axis, from the midline between its sides."""
     tips, caps = _tips(outlines, np.flatnonzero(visible), evidence.step)
     steps = (caps * 3 // 4)[:, None] + np.maximum(caps // 12, 1)[:, None] * np.arange(LONGEST_ARM)
@@ -26,7 +26,7 @@ def line_ends(evidence: Evidence, outlines: Outlines, visible: np.ndarray) -> Ca
     for side in (-0.5, 0.5):
         flank = points + side * width[:, None] * left_of(axes)
         good &= evidence.runs_on(flank, axes, range(2, 9)) < 0.35 * slope
-    return Candidates(points, axes, slope, np.ones(len(tips)), width).take(good)
+    return Sightings(points, axes, slope, np.ones(len(tips)), width).take(good)
 
 
 def _tips(outlines: Outlines, index: np.ndarray, step: float) -> tuple[np.ndarray, np.ndarray]:

@@ -8,7 +8,7 @@ from ...core.keypoints import Keypoints
 from ..images import border_distance
 from ..tangents import dot, left_of, unit
 from .corners import LEAST_TURN
-from .evidence import Candidates, Evidence
+from .evidence import Evidence, Sightings
 
 _FULL_CONTRAST = 0.5  # share of the strongest edges' gradient
 _CORNER_QUORUM, _LINE_QUORUM = 0.15, 0.1  # shares of the levels that an edge crosses
@@ -16,7 +16,7 @@ _NEAR = 7  # steps within which candidates are one inducer
 _NEIGHBOURS = 8
 
 
-def elect(found: Candidates, evidence: Evidence, interval: float) -> Keypoints:
+def elect(found: Sightings, evidence: Evidence, interval: float) -> Keypoints:
     """The keypoints among candidates from levels that are `interval` apart."""
     inland = border_distance(found.positions, evidence.gradient.smooth.shape) > 4 * evidence.step
     elected = _merged(found.take(inland), evidence.step, interval)
@@ -32,7 +32,7 @@ def elect(found: Candidates, evidence: Evidence, interval: float) -> Keypoints:
     )
 
 
-def _merged(found: Candidates, step: float, interval: float) -> Candidates:
+def _merged(found: Sightings, step: float, interval: float) -> Sightings:
     """From the steepest down, let each candidate stand for its like. A line's end replaces its corners."""
     positions, directions, slopes, weights, widths = found = found.take(
         np.lexsort([-found.slopes, found.widths == 0])

@@ -1,0 +1,124 @@
+"""Illusory and hidden contours: the outlines of surfaces that hide others, and of those that they hide.
+
+At a corner, either one edge belongs to a surface in front and the other passes behind it, or it is just
+a corner. So illusory curves are chosen first, and each lets the other edge at its corners go on hidden.
+"""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial import KDTree
+from skimage.feature import canny
+
+from ..core.fields import Fields
+from ..core.keypoints import Keypoints
+from ..core.tasks import Progress, ignore_progress
+from ..detect.images import normalized
+from ..detect.inducers import Evidence, find_inducers
+from ..detect.inducers.arms import Arms, read_arms
+from ..detect.tangents import cross, dot, unit
+from .bridge import Bridge, ranked
+from .curve_fields import curve_fields
+from .relatability import exits_of, paths, possible_joins, reweighted
+from .rivalry import Chosen, best_of_pairs, choose
+
+_MUST_GO_ON = 8  # factor in the odds of an edge that is known to pass behind something
+_HOLLOW = np.radians(90)  # An edge that curls this far round a shape is that shape's, not a hole's.
+_BLOCKING = 0.15  # slope across a curve, as a share of the strongest edges', that tells against it
+_PROBES = 97  # points at which a curve is compared with the picture
+
+
+class InducerPicture:
+    """One plane, read once for any number of completions."""
+
+    def __init__(self, image: ArrayLike, scale: float | None = None) -> None:
+        self._evidence = Evidence(normalized(image), scale)
+
+    def keypoints(self, progress: Progress = ignore_progress) -> Keypoints:
+        """The inducers."""
+        return find_inducers(self._evidence, progress)
+
+    @cached_property
+    def visible(self) -> np.ndarray:
+        """The mask of the edges that are plain to see."""
+        least = 8 * self._evidence.faintest  # canny does not divide Sobel's weights by their sum.
+        return canny(self._evidence.gradient.smooth, 0, least, 2 * least, mode="nearest")
+
+    def complete(
+        self, keypoints: Keypoints, volumes: bool = False, progress: Progress = ignore_progress
+    ) -> tuple[Fields, list[Bridge]]:
+        """The curves between the keypoints, and the fields of the walks along them."""
+        curves = self.curves(keypoints)
+        return curve_fields(curves, self._evidence.gradient.smooth.shape, volumes, progress), curves
+
+    def curves(self, keypoints: Keypoints) -> list[Bridge]:
+        """The illusory and hidden curves, the most confident first."""
+        if not len(keypoints):
+            return []
+        arms, partners = read_arms(self._evidence, keypoints), _partners(keypoints)
+        hollow = np.maximum(arms.turns() * arms.bodies, 0) / _HOLLOW
+        in_front = reweighted(keypoints, ~arms.stems * np.exp(-(hollow**2)))
+        whole = (arms.far_ends >= 0) & ~arms.stems & ~arms.stems[arms.far_ends]
+        illusory = self._choose(in_front, arms, np.where(whole, arms.far_ends, -1), -arms.bodies, partners)
+
+        fronts = np.zeros(len(keypoints) + 1)
+        fronts[illusory.owners] = illusory.confidences
+        loose = (arms.bodies == 0) & (keypoints.roles != "through")  # T-junctions, and ends in the open
+        behind = np.where(loose, 1 - fronts[:-1], fronts[partners])
+        ends = reweighted(keypoints, _MUST_GO_ON * (behind > 0) * np.where(loose, behind, 1))
+        hidden = self._choose(ends, arms, np.full(len(keypoints), -1), arms.bodies, None)
+        hidden = replace(hidden, confidences=hidden.confidences * behind[hidden.owners].min(0))
+        return ranked(_uncrossed(illusory).bridges("illusory") + _uncrossed(hidden).bridges("hidden"))
+
+    def _choose(
+        self,
+        keypoints: Keypoints,
+        arms: Arms,
+        far_ends: np.ndarray,
+        insides: np.ndarray,
+        rivals: np.ndarray | None,
+    ) -> Chosen:
+        """The winning joins. One that would cross a visible edge is unlikely, as that edge would stop it."""
+        evidence, exits = self._evidence, exits_of(keypoints, far_ends)
+        joins = possible_joins(keypoints, exits, arms, insides)
+        best = joins[best_of_pairs(joins.pairs, joins.odds * exits.priors[joins.exits].prod(0))]
+        ends = keypoints.positions[exits.owners[best.exits]]
+        curves = paths(*ends, exits.headings[best.exits], best.cornered, _PROBES)
+        slopes, along = evidence.gradient.at(curves), unit(np.gradient(curves, axis=1))
+        clear = np.linalg.norm(curves - ends[:, :, None], axis=-1).min(0) > 6 * evidence.step
+        crossing = (clear * (np.abs(dot(slopes, along)) - np.abs(cross(slopes, along)) / 2)).max(1)
+        crossing = np.maximum(crossing - 2 * evidence.gradient.noise, 0) / evidence.gradient.threshold(
+            _BLOCKING
+        )
+        odds = joins.odds / (1 + crossing**4)[np.searchsorted(best.pairs, joins.pairs)]
+        return choose(keypoints, exits, replace(joins, odds=odds), rivals)
+
+
+def _partners(keypoints: Keypoints) -> np.ndarray:
+    """For each end, the other end at its corner, or -1."""
+    partners, ends = np.full(len(keypoints), -1), np.flatnonzero(keypoints.roles != "through")
+    places = keypoints.places()[ends]
+    for place in np.flatnonzero(np.bincount(places) == 2):
+        partners[ends[places == place]] = ends[places == place][::-1]
+    return partners
+
+
+def _uncrossed(chosen: Chosen) -> Chosen:
+    """Where two curves of one kind cross, one lies behind the other, and either may be the one."""
+    middles = chosen.curves[:, 4:-4]
+    starts, strides = middles[:, :-1].reshape(-1, 2), np.diff(middles, axis=1).reshape(-1, 2)
+    if not len(starts):
+        return chosen
+    nearest = KDTree(starts).query(starts, 8)[1]
+    offsets, sines = starts[nearest] - starts[:, None], cross(strides[:, None], strides[nearest])
+    shares = cross(offsets, np.array(np.broadcast_arrays(strides[:, None], strides[nearest]))) * np.sign(
+        sines
+    )
+    segment, rank = ((shares >= 0) & (shares <= np.abs(sines)) & (sines != 0)).all(0).nonzero()
+    pairs = np.sort([segment, nearest[segment, rank]], axis=0) // (middles.shape[1] - 1)
+    pairs = np.unique(pairs[:, pairs[0] != pairs[1]], axis=1)
+    sure = chosen.confidences.copy()
+    np.multiply.at(sure, pairs, 1 - chosen.confidences[pairs[::-1]] / 2)
+    return replace(chosen, confidences=sure)

@@ -1,0 +1,204 @@
+"""Which keypoints could be joined, by what shape of curve, and at what odds against chance.
+
+The odds are the walk's likelihood, with its σ² set by each gap's own length. That leaves only angles
+and ratios, so an enlarged figure has the same odds.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.spatial import KDTree
+
+from ..core.angles import to_angles, to_steps, turn
+from ..core.keypoints import SAME_PLACE, Keypoints
+from ..detect.inducers.arms import Arms
+from ..solvers.parameters import TURN_VARIANCE
+from .likelihood import likely_paths
+
+_ALIGNED = 12.0  # odds of a straight join whose visible edges are together as long as its gap
+_MOST_SUPPORT = 2.5  # gaps; longer edges add nothing
+_UNSEEN_SUPPORT = 1.0  # gaps, for an end that is taken at its word, with no edge to measure
+_LINE_SUPPORT = 0.5  # gaps, for a line's end
+_SKEW_SD = np.radians(16)  # Offset edges stop relating at about 15° from their chord (Kellman and Shipley).
+_ARC_SD = np.radians(62)  # of a steady turn across a gap, where no visible edge tells the curvature
+_CURVATURE_SD = 0.25  # share by which a visible edge's curvature changes across the gap
+_CONCAVE_SD = np.radians(45)  # Surfaces are mostly convex.
+_CORNER = 0.03  # likelihood of a right-angled corner, beside that of a straight join
+_CORNER_SD = np.radians(30)  # about a right angle
+_SHORTEST_LEG = 0.2  # gaps from either end to a corner
+_OTHER_SIDE = 0.02  # likelihood that the surface changes sides on the way
+
+SLANTS = np.arange(-80, 81, 10)  # degrees by which a contour may cross a line's end off its normal
+_SQUARE_SD = 7  # degrees; half of all contours cross this nearly at right angles
+
+_NEIGHBOURS = 32
+_MOST_BETWEEN = 6  # other inducers in a gap
+_WIDEST, _WIDEST_AT_LINE = 100, 70  # degrees between a heading and the chord
+_FAINTEST = 1e-3  # odds
+
+
+def reweighted(keypoints: Keypoints, factors: np.ndarray | float = 1) -> Keypoints:
+    """The keypoints with their weights times `factors`, after those are scaled down to at most 1."""
+    weights = keypoints.weights / keypoints.weights.max(initial=1) * factors
+    return Keypoints(keypoints.positions, keypoints.angles, keypoints.roles, weights)
+
+
+@dataclass(frozen=True)
+class Exits:
+    """The ways in which a contour can leave keypoints: one for an end, two for each slant of a line's end.
+
+    `sides` number the keypoints' two sides, and `opposite` is the exit by which the contour goes on, or -1.
+    """
+
+    owners: np.ndarray
+    sides: np.ndarray
+    slants: np.ndarray
+    headings: np.ndarray
+    priors: np.ndarray
+    opposite: np.ndarray
+
+
+def exits_of(keypoints: Keypoints, far_ends: np.ndarray) -> Exits:
+    """The exits of keypoints. Those of the two ends of one visible edge are opposite."""
+    through = keypoints.roles == "through"
+    counts = np.where(through, 2 * len(SLANTS), 1)
+    owners, firsts = np.repeat(np.arange(len(counts)), counts), counts.cumsum() - counts
+    slant, back = np.divmod(np.arange(len(owners)) - firsts[owners], 2)
+    slants = SLANTS[slant] * through[owners]
+    # The rest cross at random, and a contour meets the more lines the more squarely it runs.
+    square, random = np.exp(-((SLANTS / _SQUARE_SD) ** 2) / 2), np.cos(np.radians(SLANTS))
+    priors = np.where(through[owners], (square / square.sum() + random / random.sum())[slant] / 2, 1)
+    headings = keypoints.angles[owners] + slants + 180 * (back + (keypoints.roles[owners] == "sink"))
+    far = np.where(far_ends < 0, -1, firsts[far_ends])[owners]
+    opposite = np.where(through[owners], np.arange(len(owners)) + 1 - 2 * back, far)
+    return Exits(owners, 2 * owners + back, slants, headings, priors, opposite)
+
+
+@dataclass(frozen=True)
+class Joins:
+    """Possible curves. `exits` is (2, n), and joins between the same two keypoints share one of `pairs`."""
+
+    exits: np.ndarray
+    pairs: np.ndarray
+    odds: np.ndarray
+    cornered: np.ndarray
+
+    def __getitem__(self, index: Any) -> "Joins":
+        return Joins(*(values[..., index] for values in vars(self).values()))
+
+
+def possible_joins(
+    keypoints: Keypoints,
+    exits: Exits,
+    arms: Arms,
+    insides: np.ndarray,
+    sigma2: float | None = None,
+    tau: float | None = None,
+) -> Joins:
+    """All joins worth weighing. `insides` is 1 where a contour's surface lies to its left, -1 or 0."""
+    pairs, between = _neighbours(keypoints)
+    offsets = keypoints.positions[pairs[1]] - keypoints.positions[pairs[0]]
+    chords, gaps = to_angles(offsets), np.hypot(*offsets.T)
+    through = keypoints.roles[pairs] == "through"
+    unseen = np.where(through, _LINE_SUPPORT, _UNSEEN_SUPPORT)
+    visible = arms.lengths[pairs] / gaps
+    support = np.minimum(np.where(visible > 0, visible, unseen).sum(0), _MOST_SUPPORT)
+    leaving, arriving = (arms.curvatures(ends, gaps) * gaps for ends in pairs)
+    inside = insides[pairs[0]], -insides[pairs[1]]
+    # Chance alignments are rarer between large inducers, and commoner where others lie between.
+    odds = _ALIGNED * support**2 / (1 + between) ** 2 * np.sqrt(keypoints.weights[pairs].prod(0))
+    odds *= np.where(inside[0] * inside[1] < 0, _OTHER_SIDE, 1) * np.exp(-gaps / (tau or np.inf))
+
+    pair, ends = _facing(exits, pairs, chords, np.where(through, _WIDEST_AT_LINE, _WIDEST))
+    first, last = np.radians(turn(chords[pair], exits.headings[ends] + [[0], [180]]))
+    convex = np.sign(inside[0] + inside[1])[pair] * (last - first)
+    variances = np.full(len(gaps), TURN_VARIANCE) if sigma2 is None else np.maximum(sigma2 * gaps, 1e-3)
+    smooth = _smooth(first, last, variances[pair], (leaving - arriving)[pair] / 2, visible.sum(0)[pair])
+    smooth *= _bell(np.minimum(convex, 0), _CONCAVE_SD**2)
+    corner = _corner(first, last, (np.abs(leaving) + np.abs(arriving))[pair])
+    corner *= (convex >= 0) & (visible > 0).all(0)[pair]
+    joins = Joins(ends, pair, odds[pair] * (smooth + corner), corner > smooth)
+    return joins[joins.odds > _FAINTEST]
+
+
+def paths(
+    starts: np.ndarray, stops: np.ndarray, headings: np.ndarray, cornered: np.ndarray, points: int
+) -> np.ndarray:
+    """The (n, points, 2) curves that leave their two ends along (2, n) `headings`. `points` is odd."""
+    offsets = stops - starts
+    curves = likely_paths(offsets, headings[0], headings[1] + 180, points)
+    one, other = to_steps(headings[:, cornered])
+    legs = np.linalg.solve(np.stack([one, -other], axis=-1), offsets[cornered, :, None])[:, :1]
+    corners, shares = legs * one[:, None], np.linspace(0, 2, points)[:, None]
+    curves[cornered] = corners * (1 - np.abs(shares - 1)) + offsets[cornered, None] * np.maximum(
+        shares - 1, 0
+    )
+    return starts[:, None] + curves
+
+
+def _neighbours(keypoints: Keypoints) -> tuple[np.ndarray, np.ndarray]:
+    """The (2, n) pairs of keypoints that are near, and the number of other places in each gap."""
+    used = np.flatnonzero(keypoints.weights > 0)
+    if len(used) < 2:
+        return np.zeros((2, 0), int), np.zeros(0)
+    points, roles = keypoints.positions[used], keypoints.roles[used]
+    nearest = KDTree(points).query(points, min(_NEIGHBOURS, len(used)))[1]
+    own = np.arange(len(used))[:, None]
+    one, other = np.divmod(
+        np.unique(np.minimum(own, nearest) * len(used) + np.maximum(own, nearest)), len(used)
+    )
+    gaps = np.hypot(*(points[one] - points[other]).T)
+    places = KDTree(points[np.unique(keypoints[used].places())])
+    between = places.query_ball_point((points[one] + points[other]) / 2, 0.45 * gaps, return_length=True)
+    clash = (roles[one] == roles[other]) & np.isin(roles[one], ("source", "sink"))
+    kept = (gaps > SAME_PLACE) & (between <= _MOST_BETWEEN) & ~clash
+    backwards = (roles[one] == "sink") | (roles[other] == "source")
+    return used[np.where(backwards, [other, one], [one, other])[:, kept]], between[kept]
+
+
+def _facing(
+    exits: Exits, pairs: np.ndarray, chords: np.ndarray, widest: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each two exits that face each other across a pair: that pair's index, and the (2, n) exits."""
+    owned = sparse.csr_array((np.ones(len(exits.owners)), (exits.owners, np.arange(len(exits.owners)))))
+    found = []
+    for end in (0, 1):
+        pair, exit = owned[pairs[end]].nonzero()
+        faces = np.abs(turn(chords[pair] + 180 * end, exits.headings[exit])) <= widest[end, pair]
+        found.append((pair[faces], exit[faces]))
+    (pair, first), (later, second) = found
+    shape = len(chords), len(later)
+    one, other = sparse.csr_array((np.ones(len(later)), (later, np.arange(len(later)))), shape)[
+        pair
+    ].nonzero()
+    return pair[one], np.array([first[one], second[other]])
+
+
+def _smooth(
+    first: np.ndarray, last: np.ndarray, variance: np.ndarray, bend: np.ndarray, visible: np.ndarray
+) -> np.ndarray:
+    """The likelihood of headings at these angles to the chord, beside that of a straight join.
+
+    The walk wanders about the curvature of the visible edges, which would turn it by `bend` along the
+    chord. Half of all contours also have a steady curvature of their own, which long edges rule out.
+    """
+    turned = last - first
+    expected = bend / np.sinc(turned / (2 * np.pi))  # An arc is longer than its chord.
+    wander = variance + (_CURVATURE_SD * expected) ** 2
+    arc = wander + (_ARC_SD / (1 + visible)) ** 2
+    density = sum(_bell(turned - expected, spread) / np.sqrt(spread) for spread in (wander, arc))
+    straight = variance**-0.5 + (variance + _ARC_SD**2) ** -0.5
+    return density / straight * _bell(first + last, _SKEW_SD**2 * wander / TURN_VARIANCE)
+
+
+def _corner(first: np.ndarray, last: np.ndarray, bend: np.ndarray) -> np.ndarray:
+    """The same for two straight legs that meet at a corner."""
+    turned = np.abs(last - first)
+    meet = (first * last < 0) & (np.sin(np.abs([first, last])).min(0) > _SHORTEST_LEG * np.sin(turned))
+    return _CORNER * meet * _bell(turned - np.pi / 2, _CORNER_SD**2) * _bell(bend, 4 * TURN_VARIANCE)
+
+
+def _bell(offset: np.ndarray, variance: np.ndarray | float) -> np.ndarray:
+    return np.exp(-(offset**2) / (2 * variance))

@@ -1,0 +1,115 @@
+"""The choice among joins. Each side of a keypoint takes one curve or none, and contours like to go on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from ..core.keypoints import Keypoints
+from .bridge import Bridge, curve_length
+from .relatability import Exits, Joins, paths
+
+_STOPS_AT_LINE = 0.25  # odds that a contour stops at a line's end, so that two ends alone are not enough
+_STOPS_AT_EDGE = 0.08  # and at a whole side of a shape, which is more simply that shape's own
+_CLOSED = 12  # factor in the odds of a contour that closes, and so bounds a surface
+_ROUNDS = 30
+_POINTS = 65  # on each curve
+_FAINTEST = 0.05  # confidence
+
+
+@dataclass(frozen=True)
+class Chosen:
+    """Curves, with the (2, n) keypoints that they join and the headings along which they leave those."""
+
+    curves: np.ndarray
+    confidences: np.ndarray
+    owners: np.ndarray
+    headings: np.ndarray
+    cornered: np.ndarray
+
+    def bridges(self, kind: str) -> list[Bridge]:
+        """The curves that are worth showing."""
+        found = zip(self.curves, curve_length(self.curves).tolist(), self.confidences.tolist(), strict=True)
+        return [
+            Bridge(curve, size, kind, sure, width=1.0) for curve, size, sure in found if sure >= _FAINTEST
+        ]
+
+
+def choose(keypoints: Keypoints, exits: Exits, joins: Joins, rivals: np.ndarray | None = None) -> Chosen:
+    """The joins that win. `rivals` names for each keypoint one that cannot be joined as well, or -1."""
+    rivals = np.full(len(keypoints), -1) if rivals is None else rivals
+    through = keypoints.roles[exits.owners] == "through"
+    # The two ends of a visible edge are one inducer, as the two sides of a line's end are.
+    inducers = np.where(
+        exits.opposite < 0, exits.owners, np.minimum(exits.owners, exits.owners[exits.opposite])
+    )
+    stops = np.where(through, _STOPS_AT_LINE, np.where(exits.opposite < 0, 1, _STOPS_AT_EDGE))
+    rival_exits = np.where(rivals < 0, -1, np.searchsorted(exits.owners, rivals))[exits.owners]
+    shares = _beliefs(exits, joins, inducers, stops, rival_exits)
+    odds = np.bincount(joins.pairs, shares)
+
+    taken, won = np.zeros(2 * len(keypoints), bool), []
+    for index in sorted(best_of_pairs(joins.pairs, shares), key=lambda index: -odds[joins.pairs[index]]):
+        sides = exits.sides[joins.exits[:, index]]
+        if not taken[sides].any():
+            others = rivals[sides // 2]
+            taken[sides] = taken[2 * others[others >= 0]] = True
+            won.append(index)
+    winners = joins[np.array(won, int)]
+    sure = odds[winners.pairs] * np.where(_closed(inducers[winners.exits]), _CLOSED, 1)
+
+    # The two curves at a line's end share one heading there: the mean of what they ask for.
+    asking = np.isin(joins.pairs, winners.pairs) * shares / (1 + odds[joins.pairs])
+    asked, votes = exits.owners[joins.exits].ravel(), np.tile(asking, 2)
+    slants = np.bincount(asked, votes * exits.slants[joins.exits].ravel()) / (
+        np.bincount(asked, votes) + 1e-99
+    )
+    kept = sure > _FAINTEST
+    ends, cornered = winners.exits[:, kept], winners.cornered[kept]
+    owners = exits.owners[ends]
+    headings = exits.headings[ends] - exits.slants[ends] + slants[owners]
+    curves = paths(*keypoints.positions[owners], headings, cornered, _POINTS)
+    return Chosen(curves, (sure / (1 + sure))[kept], owners, headings, cornered)
+
+
+def best_of_pairs(pairs: np.ndarray, merits: np.ndarray) -> np.ndarray:
+    """The index of the join with the most merit, for each pair that has any."""
+    order = np.lexsort([-merits, pairs])
+    return order[np.diff(pairs[order], prepend=-1) > 0]
+
+
+def _beliefs(
+    exits: Exits, joins: Joins, inducers: np.ndarray, stops: np.ndarray, rivals: np.ndarray
+) -> np.ndarray:
+    """Each join's odds once its rivals and the contour beyond it are counted, by belief propagation."""
+    count = len(exits.owners)
+    # A message passes each way between an exit and each pair that it may serve.
+    links, messages = np.unique(joins.pairs * count + joins.exits, return_inverse=True)
+    pair, exit = np.divmod(links, max(count, 1))
+    end = np.unique(pair * count + inducers[exit], return_inverse=True)[1]
+    odds = sparse.csr_array((joins.odds, tuple(messages)), (len(links),) * 2)
+    odds = odds + odds.T
+    told, free = (exits.priors * stops)[exit], np.ones(count)
+    for _ in range(_ROUNDS):
+        heard = odds @ told
+        wanted = np.bincount(exit, heard, count)
+        offers = wanted * free
+        beyond = np.append(offers, 0)[exits.opposite]
+        totals = 1 + np.bincount(inducers, exits.priors * offers * (stops + beyond / 2))
+        worth = (exits.priors * (stops + beyond) * free)[exit]
+        without = np.maximum(totals[inducers[exit]] - np.bincount(end, heard * worth)[end], 1)
+        told = np.sqrt(told * worth / without)  # Half steps keep rivals from swinging.
+        free = np.sqrt(free / (1 + np.append(wanted * (stops + beyond) / (1 + stops * beyond), 0)[rivals]))
+    return joins.odds * told[messages].prod(0)
+
+
+def _closed(ends: np.ndarray) -> np.ndarray:
+    """Which of the curves between (2, n) inducers lie on a loop."""
+    count = ends.max(initial=0) + 1
+    contours = connected_components(sparse.csr_array((np.ones(ends.shape[1]), tuple(ends)), (count, count)))[
+        1
+    ]
+    return (np.bincount(contours[ends[0]], minlength=count) == np.bincount(contours, minlength=count))[
+        contours[ends[0]]
+    ]
