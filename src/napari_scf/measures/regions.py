@@ -1,0 +1,66 @@
+"""The cells or grains between the curves of a mask."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import ndimage
+
+from .masks import by_axis, solid_mask
+
+
+def label_regions(
+    mask: ArrayLike,
+    spacing: ArrayLike | None = None,
+    *,
+    lines: ArrayLike | None = None,
+    return_table: bool = False,
+) -> Any:
+    """Label each region between the curves, from 1. The curves and their pinholes are 0.
+
+    Parameters
+    ----------
+    mask : 2D or 3D array
+        Non-zero on the curves, or on the walls in a volume.
+    spacing : one number for each axis, optional
+        The pixel's size, for the table.
+    lines : array, optional
+        The mask before its gaps were closed. Only these lines stay 0. The closing ones still part the
+        regions, but are shared out between them and cannot be seen.
+    return_table : bool
+        Whether to return a DataFrame too, with each region's ``label``, ``area`` (``volume`` in 3D),
+        centre, and whether it is cut by the image's border.
+
+    Examples
+    --------
+    >>> label_regions([[0, 0, 1, 0]]).tolist()
+    [[1, 1, 0, 2]]
+    """
+    walls, sizes = solid_mask(mask, spacing)
+    labels, count = ndimage.label(~walls)
+    if lines is not None:
+        from skimage.segmentation import watershed
+
+        if np.shape(lines) != walls.shape:
+            raise ValueError(f"lines has shape {np.shape(lines)}, but mask has {walls.shape}.")
+        closing = walls & ~solid_mask(lines, None)[0]
+        flooded = closing | (ndimage.binary_dilation(closing) & ~walls)
+        labels[closing] = watershed(np.zeros(walls.shape, np.uint8), labels, mask=flooded)[closing]
+    return (labels, _table(labels, count, sizes)) if return_table else labels
+
+
+def _table(labels: np.ndarray, count: int, sizes: np.ndarray) -> Any:
+    import pandas as pd
+
+    names, grid = np.arange(1, count + 1), np.indices(labels.shape, sparse=True)
+    pixels = np.bincount(labels.ravel(), minlength=count + 1)[1:]
+    sums = [np.bincount(labels.ravel(), np.broadcast_to(axis, labels.shape).ravel())[1:] for axis in grid]
+    rim = [labels.take([0, -1], axis).ravel() for axis in range(labels.ndim)] if count else [names]
+    return pd.DataFrame(
+        {
+            "label": names,
+            "area" if labels.ndim == 2 else "volume": pixels * sizes.prod(),
+            **by_axis(np.column_stack(sums) / pixels[:, None] * sizes),
+            "on_border": np.isin(names, np.concatenate(rim)),
+        }
+    )
