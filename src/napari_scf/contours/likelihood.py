@@ -2,15 +2,17 @@
 
 This is the walk's Green's function in closed form. Measured from the chord between the two points,
 the headings at both ends are jointly Gaussian. That is exact for small angles, and larger ones pay
-for their longer path. All arguments broadcast, so the cost follows the number of pairs.
+for their longer path. A volume has the same Gaussian on each axis across the chord.
+All arguments broadcast, so the cost follows the number of pairs.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.angles import to_angles, to_steps, turn
+from ..core.angles import to_angles, to_steps
+from ..core.vectors import dot, length, normals, unit
 
 _SHORTEST_CHORD = 0.5  # px; keeps the density finite where two points coincide
 
@@ -48,26 +50,64 @@ def join(
     arriving_sd: ArrayLike = 0,
 ) -> Join:
     """Describe the walks of `log_likelihood`, with an uncertainty in degrees for each heading."""
-    chord = to_angles(offsets)
-    distance = np.maximum(np.linalg.norm(np.asarray(offsets, float), axis=-1), _SHORTEST_CHORD)
-    first, last = np.radians(turn(chord, leaving)), np.radians(turn(chord, arriving))
-    length = distance * (1 + (2 * first**2 + 2 * last**2 - first * last) / 30)
+    sds = np.radians(leaving_sd), np.radians(arriving_sd)
+    walk = join_steps(
+        np.asarray(offsets, float), to_steps(leaving), to_steps(arriving), sigma2, position_sd, *sds
+    )
+    return replace(walk, leaving=to_angles(walk.leaving), arriving=to_angles(walk.arriving))
 
-    walk = np.multiply(sigma2, length) / 3
+
+def join_steps(
+    offsets: np.ndarray,
+    leaving: np.ndarray,
+    arriving: np.ndarray,
+    sigma2: ArrayLike,
+    position_sd: ArrayLike = 0,
+    leaving_sd: ArrayLike = 0,
+    arriving_sd: ArrayLike = 0,
+) -> Join:
+    """`join` in any dimension, with unit vectors for headings, and their uncertainties in radians."""
+    chord, distance = _chord(offsets), np.maximum(length(offsets), _SHORTEST_CHORD)
+    first, last = _tilt(chord, leaving), _tilt(chord, arriving)
+    travel = distance * (1 + (2 * dot(first, first) + 2 * dot(last, last) - dot(first, last)) / 30)
+
+    walk = np.multiply(sigma2, travel) / 3
     tilt = 2 * np.square(position_sd) / distance**2  # Uncertain positions tilt the chord.
-    first_variance = walk + tilt + np.radians(leaving_sd) ** 2
-    last_variance = walk + tilt + np.radians(arriving_sd) ** 2
+    first_variance = walk + tilt + np.square(leaving_sd)
+    last_variance = walk + tilt + np.square(arriving_sd)
     covariance = tilt - walk / 2
     determinant = np.maximum(first_variance * last_variance - covariance**2, 1e-30)
-    first_pull = (last_variance * first - covariance * last) / determinant
-    last_pull = (first_variance * last - covariance * first) / determinant
+    first_pull = (last_variance / determinant)[..., None] * first - (covariance / determinant)[
+        ..., None
+    ] * last
+    last_pull = (first_variance / determinant)[..., None] * last - (covariance / determinant)[
+        ..., None
+    ] * first
     return Join(
-        length=length,
-        bending=first * first_pull + last * last_pull,
-        log_spread=np.log(2 * np.pi * distance * np.sqrt(determinant)),
-        leaving=chord + np.degrees(walk * (first_pull - last_pull / 2)),
-        arriving=chord + np.degrees(walk * (last_pull - first_pull / 2)),
+        length=travel,
+        bending=dot(first, first_pull) + dot(last, last_pull),
+        log_spread=(offsets.shape[-1] - 1) * np.log(2 * np.pi * distance * np.sqrt(determinant)),
+        leaving=_tilted(chord, walk[..., None] * (first_pull - last_pull / 2)),
+        arriving=_tilted(chord, walk[..., None] * (last_pull - first_pull / 2)),
     )
+
+
+def _chord(offsets: np.ndarray) -> np.ndarray:
+    """The direction of each offset. That of none is along the last axis."""
+    return np.where((length(offsets) > 1e-9)[..., None], unit(offsets), np.eye(offsets.shape[-1])[-1])
+
+
+def _tilt(chord: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """A vector across the chord, towards the heading, as long as the angle between the two."""
+    along = dot(chord, steps)
+    across = steps - along[..., None] * chord + 1e-9 * (along < 0)[..., None] * normals(chord)[0]
+    return unit(across) * np.arctan2(length(across), along)[..., None]
+
+
+def _tilted(chord: np.ndarray, tilts: np.ndarray) -> np.ndarray:
+    """The inverse of `_tilt`."""
+    angles = length(tilts)[..., None]
+    return chord * np.cos(angles) + unit(tilts) * np.sin(angles)
 
 
 def log_likelihood(
@@ -103,16 +143,19 @@ def log_likelihood(
 
 
 def likely_paths(offsets: ArrayLike, leaving: ArrayLike, arriving: ArrayLike, points: int) -> np.ndarray:
-    """The most likely paths from (0, 0) to `offsets`, of shape (..., points, 2).
+    """The most likely paths from (0, 0) to `offsets`, of shape (..., points, 2), for headings in degrees."""
+    return paths_of_steps(np.asarray(offsets, float), to_steps(leaving), to_steps(arriving), points)
+
+
+def paths_of_steps(offsets: np.ndarray, leaving: np.ndarray, arriving: np.ndarray, points: int) -> np.ndarray:
+    """`likely_paths` in any dimension, with unit vectors for headings.
 
     Each is the cubic of least bending, with tangents of the length that makes symmetric ones circular.
     """
-    offsets = np.asarray(offsets, float)
-    chord, distance = to_angles(offsets), np.linalg.norm(offsets, axis=-1)
 
-    def tangent(heading: ArrayLike) -> np.ndarray:
-        angle = np.radians(np.minimum(np.abs(turn(chord, heading)), 120))
-        return (to_steps(heading) * (distance / np.cos(angle / 2) ** 2)[..., None])[..., None, :]
+    def tangent(steps: np.ndarray) -> np.ndarray:
+        cosine = np.maximum(dot(_chord(offsets), steps), -0.5)
+        return (steps * (2 * length(offsets) / (1 + cosine))[..., None])[..., None, :]
 
     t = np.linspace(0, 1, points)[:, None]
     return (

@@ -1,15 +1,16 @@
-"""Sub-pixel tips and headings of the curves in a mask."""
+"""The tips of a mask as keypoints, placed to a fraction of a pixel by the picture behind it."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 import numpy as np
 
 from ..arrays.planes import stack_keypoints
 from ..core.angles import to_angles
 from ..core.keypoints import Keypoints
-from ..skeleton.graph import Skeleton
-from ..skeleton.thinning import THICKEST, skeletonize
+from ..skeleton.bitmap import Bitmap
+from ..skeleton.ends import Ends, find_ends
+from ..skeleton.graph import Skeleton, pruned
+from ..skeleton.thinning import skeletonize
 from .images import border_distance, sample
 from .tangents import end_tangents, left_of, length, unit
 
@@ -36,10 +37,10 @@ def curve_ends(
     blur : float
         Of `strength`, in px.
     """
-    skeleton = _pruned(mask, spur)
-    tips = np.flatnonzero(skeleton.degrees == 1)
-    batches = np.array_split(tips, len(tips) // _BATCH + 1)
-    return joined(_ends(skeleton, batch, strength, shortest, slender, blur) for batch in batches)
+    skeleton = pruned(skeletonize(mask), shortest=spur)
+    ends = find_ends(Bitmap.of(mask, np.ones(2)), skeleton)
+    batches = np.array_split(np.flatnonzero(skeleton.degrees[ends.nodes] == 1), len(ends) // _BATCH + 1)
+    return joined(_refined(skeleton, ends[batch], strength, shortest, slender, blur) for batch in batches)
 
 
 def joined(parts: Iterable[Keypoints]) -> Keypoints:
@@ -47,25 +48,11 @@ def joined(parts: Iterable[Keypoints]) -> Keypoints:
     return stack_keypoints(((), part) for part in parts)
 
 
-def _pruned(mask: np.ndarray, spur: float) -> Skeleton:
-    """The skeleton without its short branches. A tip that forks into two of them becomes one tip."""
-    skeleton = skeletonize(mask)
-    steps = round(spur) + THICKEST
-    trails, counts = skeleton.trails(np.flatnonzero(skeleton.degrees == 1), steps)
-    tips, roots = trails[:, 0], trails[:, -1]
-    beyond = length(skeleton.pixels[tips] - skeleton.pixels[roots]) + 1 - skeleton.radii[roots]
-    short = (skeleton.degrees[roots] > 2) & (beyond < spur)
-    spurs = trails[short[:, None] & (np.arange(steps) < counts[:, None] - 1)]
-    radii = np.zeros(mask.shape, np.float32)
-    radii[*skeleton.pixels.T] = skeleton.radii
-    radii[*skeleton.pixels[spurs].T] = 0
-    skeleton = skeletonize(radii > 0)
-    return replace(skeleton, radii=radii[*skeleton.pixels.T].astype(float))
-
-
-def _ends(
-    skeleton: Skeleton, tips: np.ndarray, strength: np.ndarray, shortest: float, slender: float, blur: float
+def _refined(
+    skeleton: Skeleton, ends: Ends, strength: np.ndarray, shortest: float, slender: float, blur: float
 ) -> Keypoints:
+    """The ends of curves proper, moved to where `strength` shows them."""
+    tips = ends.nodes
     trails, counts = skeleton.trails(tips, _TRAIL)
     radii = skeleton.radii[trails]
     nearby = np.minimum(np.arange(_FITTED) * (counts[:, None] - 1) // (_FITTED - 1), 2 * np.arange(_FITTED))
@@ -78,16 +65,24 @@ def _ends(
     hooks = np.minimum((radii >= 0.85 * usual[:, None]).argmax(1), 2 * usual + 1)
     skipped = np.minimum(hooks + usual / 2 + 0.6, counts / 3).astype(int)
     chains = skeleton.pixels[trails[kept]].astype(float)
-    points, headings, faded = _refine(chains, counts[kept], skipped[kept], usual[kept] + blur, strength)
+    outline = ends.positions[kept]
+    points, headings, faded = _fitted(
+        chains, outline, counts[kept], skipped[kept], usual[kept] + blur, strength
+    )
 
-    # A curve that has not faded may run on off the image, or into the solid core that thinning leaves.
+    # A curve that has not faded may run on off the image.
     ahead = points + np.where(faded, 0, 2 * usual[kept] + 2)[:, None] * headings
-    ended = (border_distance(ahead, strength.shape) > blur + 0.25) & (faded | (radii[kept, 0] < THICKEST / 2))
+    ended = border_distance(ahead, strength.shape) > blur + 0.25
     return Keypoints(points[ended], to_angles(headings[ended]))
 
 
-def _refine(
-    chains: np.ndarray, counts: np.ndarray, skipped: np.ndarray, radii: np.ndarray, strength: np.ndarray
+def _fitted(
+    chains: np.ndarray,
+    outline: np.ndarray,
+    counts: np.ndarray,
+    skipped: np.ndarray,
+    radii: np.ndarray,
+    strength: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Fit each chain but for the `skipped` pixels at its ends, and follow that fit until the curve fades.
 
@@ -97,7 +92,7 @@ def _refine(
     order = np.minimum(skipped[:, None] + strides[:, None] * np.arange(_FITTED), counts[:, None] - 1)
     body = _centred(np.take_along_axis(chains, order[..., None], axis=1), radii, strength)
     fitted = np.maximum((counts - 2 * skipped) // strides, 2)
-    points, headings = end_tangents(body, fitted, chains[:, 0], _TOLERANCE)
+    points, headings = end_tangents(body, fitted, outline, _TOLERANCE)
 
     half = np.median(sample(strength, body[:, :12]), axis=1, keepdims=True) / 2
     reach = (1.5 * radii[:, None] + 1) * np.linspace(-1, 1, 49)
@@ -107,7 +102,8 @@ def _refine(
     above, below = excess[rows, step], excess[rows, step + 1]
     advance = reach[rows, step] + (reach[:, 1] - reach[:, 0]) * above / np.maximum(above - below, 1e-12)
     tips = points + np.where(falls.any(1), advance, 0)[:, None] * headings
-    return *end_tangents(body, fitted, tips, _TOLERANCE), (excess < 0).any(1)
+    tips, headings = end_tangents(body, fitted, tips, _TOLERANCE)
+    return np.where(falls.any(1)[:, None], tips, outline), headings, (excess < 0).any(1)
 
 
 def _centred(chains: np.ndarray, radii: np.ndarray, strength: np.ndarray) -> np.ndarray:

@@ -92,11 +92,19 @@ def linked(pixels: np.ndarray, points: np.ndarray, radii: np.ndarray, widths: np
     )
 
 
-def pruned(skeleton: Skeleton, pruning: float) -> Skeleton:
-    """The skeleton without what hardly sticks out of the curve: spurs, and the corners of blunt tips."""
+def pruned(skeleton: Skeleton, pruning: float = 1, shortest: float = 0) -> Skeleton:
+    """The skeleton without what hardly sticks out of the curve: spurs, and the corners of blunt tips.
+
+    `pruning` scales how far a branch must stick out for the curve's thickness, and `shortest` is the least.
+    """
     for _ in range(_ROUNDS if pruning else 0):
         spurs = _spurs(
-            *skeleton.links[:2], skeleton.points, skeleton.pixels * 1.0, skeleton.radii, float(pruning)
+            *skeleton.links[:2],
+            skeleton.points,
+            skeleton.pixels * 1.0,
+            skeleton.radii,
+            float(pruning),
+            float(shortest),
         )
         if not spurs.any():
             break
@@ -188,6 +196,7 @@ def _spurs(
     pixels: np.ndarray,
     radii: np.ndarray,
     pruning: float,
+    shortest: float,
 ) -> np.ndarray:
     """Which nodes to prune. A branch is judged by how far its last ball reaches beyond that of its root."""
     degrees, gone = starts[1:] - starts[:-1], np.zeros(len(radii), np.bool_)
@@ -208,7 +217,7 @@ def _spurs(
         stubs[here] += heights[i] < 1 + 1.2 * radii[here]
     for i, tip in enumerate(tips):
         root = roots[i]
-        short = heights[i] < pruning * (1 + 0.6 * radii[root])
+        short = heights[i] < max(pruning * (1 + 0.6 * radii[root]), shortest)
         # Two stubs that are all there is of a tip are its corners.
         corner = stubs[root] == degrees[root] - 1 and heights[i] < 1 + 1.2 * radii[root]
         stop = root if degrees[root] > 2 and (short or corner) else necks[i]

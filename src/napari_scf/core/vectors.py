@@ -1,0 +1,30 @@
+"""Arithmetic on the vectors in an array's last axis, in any dimension."""
+
+import numpy as np
+
+
+def dot(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    return np.einsum("...k,...k->...", one, other)
+
+
+def length(vectors: np.ndarray) -> np.ndarray:
+    return np.sqrt(dot(vectors, vectors))
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    """The vectors at length 1. Zero stays zero."""
+    return vectors / np.maximum(length(vectors), 1e-12)[..., None]
+
+
+def angle_between(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """From 0 to π, between unit vectors."""
+    return np.arccos(np.clip(dot(one, other), -1, 1))
+
+
+def normals(steps: np.ndarray) -> np.ndarray:
+    """Unit vectors across unit `steps`, in a new first axis: one in a plane, and two in a volume."""
+    level = np.zeros_like(steps)
+    level[..., -2], level[..., -1] = -steps[..., -1], steps[..., -2]
+    level[..., -1] += length(level) < 1e-6  # Straight up, any level direction is across.
+    level = unit(level)
+    return level[None] if steps.shape[-1] == 2 else np.stack([level, np.cross(steps, level)])

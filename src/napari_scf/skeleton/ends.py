@@ -1,0 +1,241 @@
+"""The one tip finder: where a mask's curves stop, with their headings and widths, in any dimension."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..core.compiled import compiled
+from ..core.rows import Rows
+from ..core.vectors import dot, length, normals, unit
+from .bitmap import Bitmap
+from .graph import Skeleton, distance, search
+from .thinning import THICKEST
+
+USUAL_SIGMA2 = 0.003  # rad²/px, where nothing is known of the curves
+_SHELLS = 32  # in the trail behind an end
+_THIN = 4  # px of width up to which a shell is one pixel deep
+_MOST_NODES = 1024  # in one trail
+_CORNER = 0.35  # how lopsided a corner is: 0 on a straight line, 0.5 on a bend of 60°, 1 at a tip
+_SMOOTH = 0.35  # shells² of scatter about a parabola, beyond which a curve winds rather than bends
+_STRAIGHT = 0.95  # progress for each pixel travelled along a straight line's nodes
+
+
+@dataclass(frozen=True)
+class Ends(Rows):
+    """One row for each end. Positions and lengths are in pixels of the finest axis."""
+
+    nodes: np.ndarray  # its index in the skeleton
+    free: np.ndarray  # whether it is a tip, not a corner
+    positions: np.ndarray  # where the centre line leaves the mask
+    steps: np.ndarray  # the unit heading, into the gap
+    sds: np.ndarray  # its uncertainty, in radians
+    near_steps: np.ndarray  # the heading of the last few pixels alone
+    far_steps: np.ndarray  # that of the whole trail, without those
+    widths: np.ndarray
+    tapers: np.ndarray  # the width at the tip, over the width behind it
+    faces: np.ndarray  # the mask's width just inside the outline, over the same
+    stems: np.ndarray  # length of line behind it, as far as a junction
+    sizes: np.ndarray  # length of line behind it in all, as far as the trail goes
+    heights: np.ndarray  # how far it sticks out of the curve at that junction
+    straightness: np.ndarray  # of the trail, from 0 to 1
+
+
+def find_ends(
+    bitmap: Bitmap,
+    skeleton: Skeleton,
+    nodes: np.ndarray | None = None,
+    sigma2: float = USUAL_SIGMA2,
+    width: float = 0,
+) -> Ends:
+    """The ends at these nodes, or at every tip. Curves that leave the image do not end.
+
+    Parameters
+    ----------
+    sigma2, width
+        How much the mask's curves bend, and their usual width. Both set how far back a heading looks.
+    """
+    nodes = np.flatnonzero(skeleton.degrees < 2) if nodes is None else nodes
+    points, own = skeleton.points[nodes], skeleton.widths[nodes]
+    depths = np.maximum(np.sqrt(own * np.maximum(own, width)) / _THIN, 1)
+    trails, behind, across, junctions = _trails(
+        *skeleton.links, skeleton.points, skeleton.widths, nodes, depths
+    )
+    real, sizes = across > 0, behind.max(axis=1, initial=0)
+    stems = np.where(junctions < 0, sizes, length(skeleton.points[junctions] - points) / depths)
+    nearness = np.exp(-behind / 8) * np.minimum(behind + 1, 3) * np.where(behind > stems[:, None], 0.1, 1)
+    widths = _mean(across, across * nearness)
+
+    # Thin parts of the trail, such as a hook into a corner of the tip, count for little.
+    weights = np.minimum(across, 1.5 * widths[:, None]) ** 3
+    axes = np.moveaxis(trails, -1, 0)
+    centres, steps, sds, straightness = _fit_headings(axes, behind, weights, widths / depths, sigma2 * depths)
+    near = -_line(axes, behind, real * np.exp(-behind / 2))[1].T
+    far = -_line(axes, behind, real * (behind + 0.1) * np.exp(-behind / 12))[1].T
+
+    # The tip is where the fitted line leaves the mask, or where the last pixel's own ray does.
+    pixels = skeleton.pixels[nodes] * bitmap.aspect
+    sideways = points - pixels + depths[:, None] * (centres - dot(centres, steps)[:, None] * steps)
+    fits = bitmap.run(pixels, sideways / 2, 2, inside=True) > 2
+    starts = pixels + sideways * (fits & (length(sideways) < 8) & bitmap.covers(pixels + sideways))[:, None]
+    ahead = bitmap.run(starts, steps, 1.5 * THICKEST, inside=True)
+    inland = np.isfinite(ahead) & (bitmap.room(points, steps) > skeleton.radii[nodes] - 0.5)
+    positions = starts + steps * np.where(inland, ahead.clip(0), 0)[:, None]
+
+    def chords(depth: np.ndarray) -> np.ndarray:
+        inside, sides = positions - steps * depth[:, None], normals(steps)
+        halves = bitmap.run(inside, np.stack([sides, -sides]), THICKEST, inside=True)
+        return (halves.clip(0, THICKEST).sum(axis=0) + 0.25).min(axis=0)
+
+    tip_widths = _mean(across, real * np.exp(-behind / 1.5))
+    heights = stems * depths + skeleton.radii[nodes] - skeleton.radii[junctions]
+    # A stub's trail lies mostly inside the curve that it leaves, so it is measured across its face.
+    stubs = (junctions >= 0) & (stems < widths / depths + 8)
+    tapers, faces = tip_widths / widths, chords(0.6 * depths) / widths
+    widths = np.where(stubs, np.minimum(widths, np.maximum(chords(0.5 + widths / 4), tip_widths)), widths)
+    return Ends(
+        *(
+            nodes,
+            skeleton.degrees[nodes] < 2,
+            positions,
+            steps,
+            sds,
+            unit(near),
+            unit(far),
+            widths,
+            tapers,
+            faces,
+        ),
+        *(stems * depths, sizes * depths, np.where(junctions < 0, np.inf, heights), straightness),
+    )[inland]
+
+
+def corners(skeleton: Skeleton, among: np.ndarray) -> np.ndarray:
+    """Those of some nodes where the lines turn sharply, as a fork does that has lost an arm."""
+    return among[_corners(*skeleton.links, skeleton.points, skeleton.widths, among)]
+
+
+def _mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The weighted mean along each trail."""
+    return np.einsum("...nk,nk->...n", values, weights) / np.maximum(weights.sum(axis=-1), 1e-300)
+
+
+def _line(axes: np.ndarray, behind: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The centre and the slope of a line through each trail."""
+    along = behind - _mean(behind, weights)[:, None]
+    return _mean(axes, weights), _mean(axes * along, weights) / np.maximum(_mean(along**2, weights), 1e-9)
+
+
+def _fit_headings(
+    axes: np.ndarray, behind: np.ndarray, weights: np.ndarray, widths: np.ndarray, sigma2: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """A point on the line that each trail ends in, its heading, the doubt of that, and the straightness."""
+    memories = 0.7 * sigma2 ** (-1 / 3) + 0.3 * widths  # The more the curves bend, the sooner it forgets.
+    weights = weights * np.minimum((behind + 1) / (widths[:, None] / 8 + 1), 1) ** 2
+    ages = behind / memories[:, None]
+    axes = _straightened(axes, behind, weights * np.exp(-ages / 4))
+    weights = weights * np.exp(-ages)
+    (centres, slopes), lags = _line(axes, behind, weights), _mean(behind, weights)
+    along = behind - lags[:, None]
+    residuals = axes - centres[..., None] - slopes[..., None] * along
+    scatter, straightness = np.sqrt(_mean(residuals**2, weights).sum(axis=0)), length(slopes.T)
+
+    # The heading is unsure if the trail is short or noisy, if it is crooked, and by the walk's own turning.
+    noise = (0.7 + 0.08 * widths + 1.5 * np.maximum(scatter - 0.3, 0)) / (
+        np.sqrt(12 * _mean(along**2, weights)) + 0.3
+    )
+    crooked = 1.4 * np.maximum(_STRAIGHT - straightness, 0)
+    return (
+        centres.T,
+        unit(-slopes.T),
+        np.sqrt(0.04**2 + noise**2 + crooked**2 + 0.4 * sigma2 * lags),
+        straightness,
+    )
+
+
+def _straightened(axes: np.ndarray, behind: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The trails without their steady curvature, as far as it stands out from their wiggles.
+
+    A line fitted to an arc would give the heading of its middle, not of its tip.
+    """
+
+    def without(values: np.ndarray, term: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        share = _mean(values * term, weights) / np.maximum(_mean(term**2, weights), 1e-9)
+        return values - share[..., None] * term, share
+
+    terms = np.array([*axes, behind**2, behind])
+    terms -= _mean(terms, weights)[..., None]
+    curved = without(terms[:-1], terms[-1])[0]
+    wiggles, bends = without(curved[:-1], curved[-1])
+    before, after = _mean(curved[:-1] ** 2, weights).sum(axis=0), _mean(wiggles**2, weights).sum(axis=0)
+    trust = np.maximum(1 - (after + 0.02) / (before + 1e-9), 0) / (1 + (after / _SMOOTH) ** 2)
+    trust *= np.clip(behind.max(axis=1, initial=0) / 20 - 0.5, 0, 1)  # Any short trail fits a parabola.
+    return axes - (trust * bends)[..., None] * behind**2
+
+
+@compiled()
+def _trails(
+    starts: np.ndarray,
+    others: np.ndarray,
+    lengths: np.ndarray,
+    points: np.ndarray,
+    widths: np.ndarray,
+    nodes: np.ndarray,
+    depths: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The lines behind each node, through any junction, in shells of its depth.
+
+    Returns each shell's mean offset and distance in depths, its width or 0, and the first junction or -1.
+    """
+    shape, dimensions = (len(nodes), _SHELLS), points.shape[1]
+    trails, behind, across = np.zeros((*shape, dimensions)), np.zeros(shape), np.zeros(shape)
+    found, travelled = np.empty(_MOST_NODES, np.int32), np.full(len(points), np.inf, np.float32)
+    junctions, totals = np.full(len(nodes), -1), np.zeros(_SHELLS)
+    for i, end in enumerate(nodes):
+        for node in found[
+            : search(starts, others, lengths, end, (_SHELLS - 1) * depths[i], found, travelled)
+        ]:
+            far, weight = travelled[node] / depths[i], widths[node] ** 2
+            shell, travelled[node] = int(far + 0.5), np.inf
+            totals[shell] += weight
+            share = weight / totals[shell]  # of a running mean
+            behind[i, shell] += share * (far - behind[i, shell])
+            across[i, shell] += share * (widths[node] - across[i, shell])
+            for axis in range(dimensions):
+                offset = (points[node, axis] - points[end, axis]) / depths[i]
+                trails[i, shell, axis] += share * (offset - trails[i, shell, axis])
+            if junctions[i] < 0 and starts[node + 1] - starts[node] > 1 + (node != end):
+                junctions[i] = node
+        totals[:] = 0
+    return trails, behind, across, junctions
+
+
+@compiled()
+def _corners(
+    starts: np.ndarray,
+    others: np.ndarray,
+    lengths: np.ndarray,
+    points: np.ndarray,
+    widths: np.ndarray,
+    among: np.ndarray,
+) -> np.ndarray:
+    """Whether the lines around each node lie well to one side of it, more so than for any node near it."""
+    found, travelled = np.empty(_MOST_NODES, np.int32), np.full(len(points), np.inf, np.float32)
+    lopsided, pull = np.zeros(len(points), np.float32), np.zeros(points.shape[1])
+    for here in among:
+        total = 1e-9
+        for node in found[: search(starts, others, lengths, here, 6 + 1.5 * widths[here], found, travelled)]:
+            for axis in range(len(pull)):
+                pull[axis] += widths[node] * (points[node, axis] - points[here, axis])
+            total, travelled[node] = total + widths[node] * distance(points, node, here), np.inf
+        for axis in range(len(pull)):
+            lopsided[here] += (pull[axis] / total) ** 2
+            pull[axis] = 0
+    peaks = np.zeros(len(among), np.bool_)
+    for i, here in enumerate(among):
+        if lopsided[here] > _CORNER**2 and starts[here + 1] - starts[here] > 1:
+            peaks[i] = True
+            for node in found[: search(starts, others, lengths, here, 3.0 + widths[here], found, travelled)]:
+                tip = starts[node + 1] - starts[node] < 2  # It outdoes any corner.
+                peaks[i] &= not tip and lopsided[node] + 1e-6 * (node < here) <= lopsided[here]
+                travelled[node] = np.inf
+    return peaks
