@@ -1,5 +1,5 @@
 """Images in, keypoints out: one module per kind of keypoint."""
 
-from .kinds import KINDS, POLARITIES, detect_keypoints
+from .kinds import KINDS, POLARITIES, detect_keypoints, suggest_kind
 
-__all__ = ["KINDS", "POLARITIES", "detect_keypoints"]
+__all__ = ["KINDS", "POLARITIES", "detect_keypoints", "suggest_kind"]

@@ -1,41 +1,66 @@
-"""Keypoints on Canny edges: the ends of the chains, or oriented elements all along them."""
+"""Edges in a picture: the ends of their chains, or oriented elements all along them."""
+
+from typing import NamedTuple
 
 import numpy as np
-from skimage.feature import canny
 
 from ..core.angles import to_angles
 from ..core.keypoints import Keypoints
 from ..skeleton.thinning import skeletonize
 from .ends import curve_ends
-from .gradient import Gradient, measure_gradient
+from .evidence import (
+    ALONG,
+    NEIGHBOURHOOD,
+    OrientedEvidence,
+    blurred,
+    main_colour,
+    massive,
+    surroundings,
+    usual,
+)
+from .gradient import measure_gradient
 from .images import sample
-from .tangents import left_of, length, unit
+from .tangents import left_of, length
 
-_FINEST_SCALE = 1.5  # px; finer edges are mostly texture
-_STRONG = 0.3  # share of the strongest edges' gradient that a chain must reach somewhere
-_SHORTEST = 8  # scales; a shorter chain has no heading to speak of
-_SPACING = 5  # scales between elements
+# Lengths are multiples of the finest scale.
+OCTAVES = (1, 2)
+PLAIN = 1.4  # times the texture: the slope of an edge that is just seen
+LOCAL = 0.6  # share of the texture that is the neighbourhood's, and not the whole picture's
+COLOUR_GAIN = 6.0  # Hue varies far less than brightness, and is amplified to match, up to this.
+STRIPES = (
+    9.0  # Texture counts up to this many times its variation along the edges, so clean stripes have none.
+)
+DYNAMIC_RANGE = 6  # An edge this many times fainter than the strongest is not plain to see, even on paper.
+MASS = 0.8  # the least length of an edge, times its excess of contrast
+_OPPONENTS = np.array([[1 / 3, 1 / 3, 1 / 3], [0.5, -0.5, 0], [0.25, 0.25, -0.5]], np.float32)
+_SHORTEST = 12  # A shorter chain has no heading to speak of.
+_SPACING = 7.5  # between elements
+_FLAT = 1e-6  # of the picture's range, per px
 
 
-def edge_ends(grey: np.ndarray, scale: float | None) -> Keypoints:
-    """Where chains of edge pixels stop."""
-    gradient = measure_gradient(grey, scale, _FINEST_SCALE)
-    shortest = _SHORTEST * gradient.scale
-    return curve_ends(
-        _edge_pixels(gradient),
-        gradient.magnitude,
-        shortest=shortest,
-        spur=shortest / 2,
-        slender=0,
-        blur=gradient.scale,
+class _Edges(NamedTuple):
+    contrast: np.ndarray
+    chains: np.ndarray
+    slope: np.ndarray  # across the edges, over all colours
+    doubled: np.ndarray  # the direction across them at twice its angle, so that a mean needs no sign
+    scale: float
+
+
+def see_edges(planes: np.ndarray, scale: float | None) -> OrientedEvidence:
+    """The edges, and where their chains stop."""
+    edges = _find_edges(planes, scale)
+    shortest = _SHORTEST * edges.scale
+    ends = curve_ends(
+        edges.chains, edges.slope, shortest=shortest, spur=shortest / 2, slender=0, blur=1.5 * edges.scale
     )
+    return OrientedEvidence(edges.contrast, edges.chains, ends, edges.scale)
 
 
-def edge_elements(grey: np.ndarray, scale: float | None) -> Keypoints:
+def edge_elements(planes: np.ndarray, scale: float | None) -> Keypoints:
     """Tangents at even steps along every chain, weighted by their contrast."""
-    gradient = measure_gradient(grey, scale, _FINEST_SCALE)
-    skeleton = skeletonize(_edge_pixels(gradient))
-    spacing = _SPACING * gradient.scale
+    edges = _find_edges(planes, scale)
+    skeleton = skeletonize(edges.chains)
+    spacing = _SPACING * edges.scale
     picks = []
     for branch in skeleton.branches():
         if len(branch) >= spacing / 2:
@@ -45,16 +70,55 @@ def edge_elements(grey: np.ndarray, scale: float | None) -> Keypoints:
     points = skeleton.pixels[picks].astype(float)
 
     # Averaging along the edge evens out its staircase of pixels.
-    along = left_of(unit(gradient.at(points)))
     steps = np.linspace(-0.4, 0.4, 7)[:, None, None] * spacing
-    slopes = gradient.at(points + steps * along).mean(0)
-    across = unit(slopes)
-    before, here, after = (sample(gradient.magnitude, points + side * across) for side in (-1, 0, 1))
+    nearby = points + steps * left_of(_across(edges.doubled, points[None]))
+    across = _across(edges.doubled, nearby)
+    before, here, after = (sample(edges.slope, points + side * across) for side in (-1, 0, 1))
     crest = np.clip((after - before) / np.maximum(4 * here - 2 * before - 2 * after, 1e-9), -0.7, 0.7)
-    weights = np.minimum(length(slopes) / (gradient.strong or 1), 1)
+    weights = np.minimum(here / np.quantile(here, 0.9), 1) if len(here) else 1
     return Keypoints(points + crest[:, None] * across, to_angles(left_of(across)), "through", weights)
 
 
-def _edge_pixels(gradient: Gradient) -> np.ndarray:
-    high = 8 * gradient.threshold(_STRONG)  # canny does not divide Sobel's weights by their sum.
-    return canny(gradient.smooth, 0, high / 2, high, mode="nearest")
+def _find_edges(planes: np.ndarray, scale: float | None) -> _Edges:
+    """Canny's steps, on the slope of all colours in multiples of the texture around it."""
+    scale = scale or measure_gradient(main_colour(planes), None).scale
+    planes = planes if len(planes) == 1 else np.tensordot(_OPPONENTS, planes, 1)
+    tensor = sum(_structure(planes, scale, octave) for octave in OCTAVES) / len(OCTAVES)
+    total, doubled = tensor[0], tensor[1:]
+
+    # The slope across each orientation, less that along it.
+    doubles = np.radians(2 * to_angles(ALONG))
+    contrast = np.tensordot(
+        np.float32([np.ones_like(doubles), np.cos(doubles), np.sin(doubles)]).T, tensor, 1
+    )
+    np.sqrt(np.maximum(contrast / 2, 0, out=contrast), out=contrast)
+    contrast = np.maximum(contrast - np.roll(contrast, len(ALONG) // 2, axis=0), 0)
+
+    slope, strength = np.sqrt(total), contrast.max(0)
+    points = np.argwhere(strength > 1)
+    across, here = _across(doubled, points[None]), slope[*points.T]
+    off_crest = (here < sample(slope, points + across)) | (here < sample(slope, points - across))
+    strength[*points[off_crest].T] = 0
+    return _Edges(contrast, massive(strength > 1, strength, MASS * scale), slope, doubled, scale)
+
+
+def _structure(planes: np.ndarray, scale: float, octave: int) -> np.ndarray:
+    """Di Zenzo's tensor, in which 1 is an edge that is just seen: the squared slope, and `doubled`."""
+    slopes = np.array(np.gradient(blurred(planes, scale * octave), axis=(1, 2)))
+    variation = np.hypot(*slopes[..., ::3, ::3]).mean((1, 2)) + _FLAT
+    down, right = slopes * np.clip(variation[0] / variation, 1, COLOUR_GAIN)[:, None, None]
+    tensor = np.array([down**2 + right**2, down**2 - right**2, 2 * down * right]).sum(1)
+    tensor = blurred(tensor, 0.7 * scale * octave)
+
+    slope = np.sqrt(tensor[0])
+    along = np.sqrt(np.maximum(tensor[0] - np.sqrt(tensor[1] ** 2 + tensor[2] ** 2), 0) / 2)
+    texture = np.minimum(*(surroundings(part, NEIGHBOURHOOD * scale) for part in (slope, STRIPES * along)))
+    plain = PLAIN * (LOCAL * texture + (1 - LOCAL) * usual(texture))
+    return tensor / np.maximum(plain, max(slope.max() / DYNAMIC_RANGE, _FLAT)) ** 2
+
+
+def _across(doubled: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Unit steps across the edges, from the mean over the first axis of `points`."""
+    cosine, sine = (sample(part, points).mean(0) for part in doubled)
+    half = np.arctan2(sine, cosine) / 2
+    return np.stack([np.cos(half), np.sin(half)], axis=-1)

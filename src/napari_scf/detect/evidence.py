@@ -7,12 +7,12 @@ from scipy import ndimage
 
 from ..core.angles import to_steps
 from ..core.keypoints import Keypoints
-from .gradient import strongest
+from .images import LUMINANCE
 
 ORIENTATIONS = 12  # over 180°
 ALONG = to_steps(np.arange(ORIENTATIONS) * 180 / ORIENTATIONS)
 NEIGHBOURHOOD = 48  # scales; the side of the square within which texture is measured
-DYNAMIC_RANGE = 30  # Texture counts as at least this many times fainter than the strongest contours.
+_HIDDEN = 0.08  # of the energy of the detail; brightness has a third of that of a grey picture
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,8 +39,8 @@ class OrientedEvidence:
 
 
 def blurred(planes: np.ndarray, scale: float) -> np.ndarray:
-    """Smooth each plane. The border extends outwards, since mirroring would make lines of it."""
-    return ndimage.gaussian_filter(planes, scale, mode="nearest", truncate=3, axes=(-2, -1))
+    """Smooth each plane."""
+    return ndimage.gaussian_filter(planes, scale, truncate=3, axes=(-2, -1))
 
 
 def surroundings(values: np.ndarray, side: float | np.ndarray) -> np.ndarray:
@@ -55,9 +55,25 @@ def usual(texture: np.ndarray) -> float:
     return float(np.median(some[some >= some.mean() / 3]))
 
 
-def massive(contrast: np.ndarray, least: float) -> np.ndarray:
-    """The patches with a contrast above 1 whose excess adds up to `least`: short and strong, or long."""
-    patches = ndimage.label(contrast > 1, np.ones((3,) * contrast.ndim))[0]
-    kept = np.bincount(patches.ravel(), contrast.ravel() - 1) >= least
-    kept[0] = False
-    return kept[patches]
+def massive(patches: np.ndarray, contrast: np.ndarray, least: float) -> np.ndarray:
+    """Those patches of a mask whose contrast above 1 adds up to `least`: short and strong, or long.
+
+    The heaviest patch of pure noise grows with the logarithm of the picture's size, and so does the limit.
+    """
+    labels = ndimage.label(patches, np.ones((3,) * patches.ndim))[0]
+    masses = np.bincount(labels[patches], np.maximum(contrast[patches] - 1, 0), 1)
+    return (masses >= least * np.log(max(patches.size, 100)))[labels]
+
+
+def main_colour(planes: np.ndarray) -> np.ndarray:
+    """The brightness of `colour_planes` or, if that hides most of their detail, the colour that shows it."""
+    if len(planes) == 1:
+        return planes[0]
+    few = planes[:, ::2, ::2]
+    detail = (few - blurred(few, 1.5)).reshape(3, -1)
+    spread = detail @ detail.T
+    energies, colours = np.linalg.eigh(spread)
+    mix = np.array(LUMINANCE)
+    if mix @ spread @ mix < _HIDDEN * energies[-1]:
+        mix = colours[:, -1] * np.copysign(1, colours[:, -1].sum())
+    return np.tensordot(mix.astype(np.float32), planes, 1)

@@ -1,6 +1,8 @@
 """`detect_keypoints`: check the arguments and run a detector."""
 
+from collections.abc import Collection
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,9 +12,13 @@ from ..core import checks
 from ..core.keypoints import Keypoints
 from ..core.tasks import Progress, ignore_progress
 
+if TYPE_CHECKING:
+    from .evidence import OrientedEvidence
+
 KINDS = ("edges", "ridges", "mask", "inducers", "elements")
 POLARITIES = ("auto", "bright", "dark")
-_BYTES_PER_PIXEL = 100
+_BYTES_PER_PIXEL = {"edges": 300, "ridges": 400, "mask": 100, "inducers": 100, "elements": 300}
+_MOST_TELLING = ("inducers", "ridges", "edges", "mask", "elements")
 _SMALLEST = 3  # px; every pixel of a narrower image lies on its border
 
 
@@ -66,27 +72,58 @@ def detect_keypoints(
     [[16.0, 23.5], [16.0, 39.5]]
     """
     # Imported here, so that listing the kinds does not load numba and scikit-image.
-    from . import edges, images, inducers, masks, ridges
+    from . import edges, images, inducers, masks
 
-    kind, polarity = checks.choice("kind", kind, KINDS), checks.choice("polarity", polarity, POLARITIES)
-    if scale is not None:
-        scale = checks.number("scale", scale, 0.5, 64)
+    kind = checks.choice("kind", kind, KINDS)
+    scale, polarity = checked_options(scale, polarity)
     if stack_shape(np.shape(image)):
         detect = partial(detect_keypoints, kind=kind, scale=scale, polarity=polarity)
         return detect_in_planes(detect, image, progress)
-    picture = images.as_picture(image, _BYTES_PER_PIXEL)
     progress(0.0)
-    if min(picture.shape[:2]) < _SMALLEST:
+    if kind in ("edges", "ridges"):
+        found = see_contours(image, kind, scale, polarity, progress).ends
+    elif min((picture := images.as_picture(image, _BYTES_PER_PIXEL[kind])).shape[:2]) < _SMALLEST:
         found = Keypoints([], [])
     elif kind == "mask":
         found = masks.mask_ends(images.to_grey(picture))
-    elif kind == "edges":
-        found = edges.edge_ends(images.normalized(picture), scale)
     elif kind == "elements":
-        found = edges.edge_elements(images.normalized(picture), scale)
-    elif kind == "ridges":
-        found = ridges.ridge_ends(images.normalized(picture), scale, polarity, progress)
+        found = edges.edge_elements(images.colour_planes(picture), scale)
     else:
         found = inducers.find_inducers(inducers.Evidence(images.normalized(picture), scale), progress)
     progress(1.0)
     return found
+
+
+def suggest_kind(image: ArrayLike, tried: str, among: Collection[str] = KINDS) -> str | None:
+    """Another of these kinds that finds keypoints in the image, if there is one.
+
+    Examples
+    --------
+    >>> from napari_scf import stimuli
+    >>> suggest_kind(stimuli.kanizsa().image, "edges")
+    'inducers'
+    """
+    others = (kind for kind in _MOST_TELLING if kind != tried and kind in among)
+    return next((kind for kind in others if len(detect_keypoints(image, kind))), None)
+
+
+def checked_options(scale: float | None, polarity: str) -> tuple[float | None, str]:
+    """The options of `detect_keypoints`, or an error that names the bad one."""
+    scale = None if scale is None else checks.number("scale", scale, 0.5, 64)
+    return scale, checks.choice("polarity", polarity, POLARITIES)
+
+
+def see_contours(
+    image: ArrayLike, kind: str, scale: float | None, polarity: str, progress: Progress
+) -> "OrientedEvidence":
+    """The "edges" or the "ridges" of one picture."""
+    from . import edges, evidence, images, ridges
+
+    picture = images.as_picture(image, _BYTES_PER_PIXEL[kind])
+    if min(shape := picture.shape[:2]) < _SMALLEST:
+        nothing = np.zeros((evidence.ORIENTATIONS, *shape), np.float32)
+        return evidence.OrientedEvidence(nothing, np.zeros(shape, bool), Keypoints([], []), 1.0)
+    planes = images.colour_planes(picture)
+    if kind == "edges":
+        return edges.see_edges(planes, scale)
+    return ridges.see_ridges(planes, scale, polarity, progress)

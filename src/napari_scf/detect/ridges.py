@@ -1,91 +1,157 @@
-"""The ends of bright or dark lines."""
+"""Bright or dark lines in a picture."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
-from skimage.filters import apply_hysteresis_threshold
 
-from ..core.keypoints import Keypoints
+from ..core.compiled import compiled
 from ..core.tasks import Progress
 from .ends import curve_ends, joined
-from .gradient import SIGNIFICANT, measure_gradient, noise_level, slopes_of, strongest
+from .evidence import (
+    ALONG,
+    NEIGHBOURHOOD,
+    OrientedEvidence,
+    blurred,
+    main_colour,
+    massive,
+    surroundings,
+    usual,
+)
+from .gradient import measure_gradient
+from .tangents import left_of
 
 # Lengths are multiples of the finest scale.
-_OCTAVES = (1, 2, 4)
+OCTAVES = (1, 2, 4)
+SIGNS = {"auto": (1, -1), "bright": (1,), "dark": (-1,)}
+FLANK = 2.2  # octaves from a line's middle to the ground on each side
+STRIDE = 2.0  # between the five points that are averaged along a line, at the first octave
+PLAIN = 1.9  # times the texture: the contrast of a line that is just seen
+LOCAL = 0.5  # share of the texture that is the neighbourhood's, and not the whole picture's
+CROSSWISE = 0.5  # share of the contrast at right angles that counts against a line, as in a spot
+LOPSIDED = 0.62  # share of the difference between the flanks that counts against a line
+WIDE_COST = 0.2  # A line must stand out more by this power of its octave, since shading looks like one.
+DYNAMIC_RANGE = 12  # A line this many times fainter than the strongest is not plain to see, even on paper.
+MASS = 9  # the least area of a line, times its excess of contrast
 _WIDEST = 24  # Anything wider is a region.
+_RIM = 8  # times a line's height
+_CLEAR = 4  # contrast
 _SHORTEST = 5
-_STRONG = 0.3  # share of the strongest lines' contrast that a line must reach somewhere
-_FAINT = 3  # noise deviations, which a line must keep up over...
-_FAINT_AREA = 40  # ...this many squares of its scale, unless it is significant at one point
+_FLAT = 1e-4  # of the picture's range
 
 
 class _Lines(NamedTuple):
+    contrast: np.ndarray
     mask: np.ndarray
     height: np.ndarray  # of each pixel above its surroundings
     score: float  # how much they stand out, all together
 
 
-def ridge_ends(grey: np.ndarray, scale: float | None, polarity: str, progress: Progress) -> Keypoints:
-    """Where lines stop. "auto" takes the polarity that stands out more, and the other if it lies apart."""
-    scale = measure_gradient(grey, scale).scale
-    signs = {"auto": (1, -1), "bright": (1,), "dark": (-1,)}[polarity]
-    lines = []
-    for sign in signs:
-        lines.append(_bright_lines(sign * grey, scale))
-        progress(0.9 * len(lines) / len(signs))
+def see_ridges(
+    planes: np.ndarray, scale: float | None, polarity: str, progress: Progress
+) -> OrientedEvidence:
+    """The lines. "auto" takes the polarity that stands out more, and the other too if it lies apart."""
+    grey = main_colour(planes)
+    scale = scale or measure_gradient(grey, None, clear=0).scale
+    signs = SIGNS[polarity]
+    contrasts = np.zeros((len(signs), len(ALONG), *grey.shape), np.float32)
+    for done, octave in enumerate(OCTAVES):
+        progress(0.7 * done / len(OCTAVES))
+        _add_octave(contrasts, grey, signs, scale, octave)
+    smooth = blurred(grey, scale)
+    lines = [_lines(found, sign * smooth, scale) for found, sign in zip(contrasts, signs, strict=True)]
     lines.sort(key=lambda found: -found.score)
     if len(lines) > 1 and not _independent(lines[0], lines[1], scale):
         lines.pop()
-    return joined(
-        curve_ends(mask, height, shortest=_SHORTEST * scale, spur=5 * scale, slender=2, blur=scale)
-        for mask, height, _ in lines
+    tips = partial(curve_ends, shortest=_SHORTEST * scale, spur=5 * scale, slender=2, blur=scale)
+    return OrientedEvidence(
+        np.maximum.reduce([found.contrast for found in lines]),
+        np.any([found.mask for found in lines], axis=0),
+        joined(tips(found.mask, found.height) for found in lines),
+        scale,
     )
+
+
+def _add_octave(
+    contrasts: np.ndarray, grey: np.ndarray, signs: tuple[int, ...], scale: float, octave: int
+) -> None:
+    """Raise each sign's contrast to that of the lines of one width.
+
+    A line's contrast is the smaller of those with its two flanks. So a step, such as the rim of a
+    retina, has none. Texture is what varies in every direction, which neither lines nor steps do.
+    """
+    smooth = blurred(grey, scale * octave)
+    stations = np.arange(-2, 3)[:, None] * STRIDE * scale * octave**0.5
+    found, texture = np.empty_like(contrasts), np.full_like(grey, np.inf)
+    for plane, along in enumerate(ALONG):
+        middle = _mean_at(smooth, stations * along)
+        flank = FLANK * scale * octave * left_of(along)[None]
+        left, right = middle - _mean_at(middle, flank), middle - _mean_at(middle, -flank)
+        np.minimum(texture, abs(left) + abs(right), out=texture)
+        mean, lopsided = (left + right) / 2, LOPSIDED * abs(left - right)
+        for oriented, sign in zip(found, signs, strict=True):
+            np.subtract(sign * mean, lopsided, out=oriented[plane])
+    texture = surroundings(texture, NEIGHBOURHOOD * scale)
+    plain = PLAIN * octave**WIDE_COST * (LOCAL * texture + (1 - LOCAL) * usual(texture))
+    found /= np.maximum(plain, max(found.max() / DYNAMIC_RANGE, _FLAT))
+    np.maximum(contrasts, found, out=contrasts)
+
+
+def _mean_at(plane: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """For each pixel, the mean of the values at these (rows, cols) from it. The border extends outwards."""
+    margin = int(abs(offsets).max()) + 2
+    mean = np.zeros_like(plane)
+    _add_shifted(mean, np.pad(plane, margin, "edge"), offsets + margin)
+    return mean
+
+
+@compiled(fastmath=True)
+def _add_shifted(mean: np.ndarray, padded: np.ndarray, offsets: np.ndarray) -> None:
+    """Five times as fast as scipy's correlate, which would take most of the detector's time."""
+    for row in range(len(mean)):
+        line = mean[row]
+        for index in range(len(offsets)):
+            down, right = offsets[index, 0], offsets[index, 1]
+            for top in range(int(down), int(down) + 2):
+                for left in range(int(right), int(right) + 2):
+                    share = np.float32((1 - abs(top - down)) * (1 - abs(left - right)) / len(offsets))
+                    values = padded[row + top, left:]
+                    for col in range(len(line)):
+                        line[col] += share * values[col]
+
+
+def _lines(contrast: np.ndarray, smooth: np.ndarray, scale: float) -> _Lines:
+    contrast = np.maximum(contrast - CROSSWISE * np.roll(contrast, len(contrast) // 2, axis=0), 0)
+    height = height_above_ground(smooth, np.full(2, scale))
+    # What glows beside a far higher step is a rim, or the ringing of a sharpened edge.
+    steps = ndimage.morphological_gradient(smooth, round(_WIDEST * scale) | 1)
+    crests = on_crests(height, np.full(2, scale)) & (height > steps / _RIM)
+    strength = contrast.max(0) * crests
+    # Tight bends and junctions have no one orientation, but they are as high as the clearest lines.
+    clear = height[strength > _CLEAR]
+    high = height > (0.7 * np.median(clear) if clear.size else np.inf)
+    mask = massive((strength > 1) | (crests & high), strength, MASS * scale**2)
+    return _Lines(contrast, mask, height, float(np.maximum(strength[mask] - 1, 0).sum()))
 
 
 def _independent(main: _Lines, other: _Lines, scale: float) -> bool:
     """Whether the other lines count too. Those that hug the main lines are only the spaces beside them."""
     beside = ndimage.maximum_filter(main.mask, round(_WIDEST * scale / 2) | 1)
-    return other.score > 0.1 * main.score and other.mask[beside].sum() < 0.4 * other.mask.sum()
+    return other.score > 0.25 * main.score and other.mask[beside].sum() < 0.4 * other.mask.sum()
 
 
-def _bright_lines(grey: np.ndarray, finest: float) -> _Lines:
-    height = _height(ndimage.gaussian_filter(grey, finest), finest)
-    contrast, certain, score = np.zeros_like(grey), np.zeros(grey.shape, bool), 0.0
-    for octave in _OCTAVES:
-        response, sure = _crests(grey, finest * octave)
-        np.minimum(response, height, out=response)
-        np.maximum(contrast, response, out=contrast)
-        certain |= sure
-        # Lines are narrower than the spaces between them.
-        score += float(np.sum(response, where=sure)) / octave**2
-    high = max(_STRONG * strongest(contrast[certain], 0), 1e-4)
-    mask = apply_hysteresis_threshold(np.where(certain, contrast, np.minimum(contrast, high)), high / 2, high)
-    # Cut off the skirts of strong lines, which would fill their small gaps.
-    mask &= height > 0.4 * ndimage.maximum_filter(height, 2 * round(2.5 * finest) + 1)
-    return _Lines(mask, height, score)
-
-
-def _height(smooth: np.ndarray, finest: float) -> np.ndarray:
+def height_above_ground(smooth: np.ndarray, scales: np.ndarray) -> np.ndarray:
     """Brightness above the surroundings. Neither an edge's bright side nor a space between lines has any."""
-    opened = ndimage.white_tophat(smooth, 2 * round(_WIDEST * finest / 2) + 1)
+    opened = ndimage.white_tophat(smooth, 2 * np.round(_WIDEST * scales / 2).astype(int) + 1)
     opened -= np.quantile(opened, 0.25)
-    stride = round(_WIDEST * finest / 3)
-    medians = ndimage.median_filter(smooth[::stride, ::stride], 9, mode="mirror")
-    usual = ndimage.affine_transform(medians, np.eye(2) / stride, 0, smooth.shape, order=1, mode="nearest")
-    return np.maximum(np.minimum(opened, smooth - usual), 0)
+    strides = np.ceil(_WIDEST * scales / 3).astype(int)
+    few = smooth[tuple(slice(None, None, stride) for stride in strides)]
+    medians = ndimage.median_filter(few, 9, mode="mirror")
+    ground = ndimage.affine_transform(medians, np.diag(1 / strides), 0, smooth.shape, order=1, mode="nearest")
+    return np.maximum(np.minimum(opened, smooth - ground), 0)
 
 
-def _crests(grey: np.ndarray, scale: float) -> tuple[np.ndarray, np.ndarray]:
-    """The contrast of the bright lines of one scale, and where it cannot be noise."""
-    slopes = slopes_of(ndimage.gaussian_filter(grey, scale))
-    (rr, rc), cc = slopes_of(slopes[0]), slopes_of(slopes[1])[1]
-    # The sharpest downward curvature, less any upward one: a saddle is the gap between two ends.
-    mean, spread = (rr + cc) / 2, np.hypot((rr - cc) / 2, rc)
-    curvature = spread - mean - np.maximum(spread + mean, 0)
-    noise = noise_level(np.stack([rr, cc]), scale)
-    patches = ndimage.label(curvature > _FAINT * noise)[0]
-    long = np.bincount(patches.ravel()) > _FAINT_AREA * scale**2
-    long[0] = False
-    sure = long[patches] | (curvature > (SIGNIFICANT + 1) * noise)
-    return np.where(curvature > 2 * noise, 2 * scale**2 * curvature, 0), sure
+def on_crests(height: np.ndarray, scales: np.ndarray) -> np.ndarray:
+    """All but the skirts of lines, which would widen them and fill their small gaps."""
+    return height > 0.4 * ndimage.maximum_filter(height, 2 * np.round(2.5 * scales).astype(int) + 1)

@@ -217,7 +217,7 @@ def _check_polarity(raster: Raster, invert: bool | None) -> None:
 
 
 def _ridges(raster: Raster, dark: bool | None) -> np.ndarray:
-    from ..detect.ridges import ridge_mask
+    from ..detect.ridge_mask import ridge_mask
 
     polarity = {None: "auto", True: "dark", False: "bright"}[dark]
     checks.require_memory(np.prod(raster.shape), "Finding ridges", "Use a threshold.")
