@@ -49,9 +49,9 @@ def test_the_spaces_between_dark_lines_are_not_bright_lines():
 
 def test_an_edge_ends_where_it_fades():
     rows, cols = np.indices((128, 128))
-    image = np.clip(rows - 63.7, -0.5, 0.5) * np.clip((abs(cols - 64) - 12) / 10, 0, 1)
+    image = np.clip(rows - 63.7, -0.5, 0.5) * np.clip((abs(cols - 64) - 12) / 20, 0, 1)
     found = scf.detect_keypoints(image, "edges")
-    assert_ends(found, scf.Keypoints([[63.7, 48], [63.7, 80]], [0, 180]), distance=2, turn=2)
+    assert_ends(found, scf.Keypoints([[63.7, 46], [63.7, 82]], [0, 180]), distance=2, turn=2)
     assert found.positions[:, 0] == pytest.approx(63.7, abs=0.25)
 
 

@@ -17,6 +17,7 @@ from .evidence import (
     massive,
     surroundings,
     usual,
+    weighted,
 )
 from .gradient import measure_gradient
 from .images import sample
@@ -27,9 +28,7 @@ OCTAVES = (1, 2)
 PLAIN = 1.4  # times the texture: the slope of an edge that is just seen
 LOCAL = 0.6  # share of the texture that is the neighbourhood's, and not the whole picture's
 COLOUR_GAIN = 6.0  # Hue varies far less than brightness, and is amplified to match, up to this.
-STRIPES = (
-    9.0  # Texture counts up to this many times its variation along the edges, so clean stripes have none.
-)
+STRIPES = 9.0  # Texture is at most this many times the slope along the edges, so clean stripes have none.
 DYNAMIC_RANGE = 6  # An edge this many times fainter than the strongest is not plain to see, even on paper.
 MASS = 0.8  # the least length of an edge, times its excess of contrast
 _OPPONENTS = np.array([[1 / 3, 1 / 3, 1 / 3], [0.5, -0.5, 0], [0.25, 0.25, -0.5]], np.float32)
@@ -53,7 +52,9 @@ def see_edges(planes: np.ndarray, scale: float | None) -> OrientedEvidence:
     ends = curve_ends(
         edges.chains, edges.slope, shortest=shortest, spur=shortest / 2, slender=0, blur=1.5 * edges.scale
     )
-    return OrientedEvidence(edges.contrast, edges.chains, ends, edges.scale)
+    return OrientedEvidence(
+        edges.contrast, edges.chains, weighted(ends, edges.contrast, edges.scale), edges.scale
+    )
 
 
 def edge_elements(planes: np.ndarray, scale: float | None) -> Keypoints:

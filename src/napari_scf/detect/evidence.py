@@ -12,6 +12,7 @@ from .images import LUMINANCE
 ORIENTATIONS = 12  # over 180°
 ALONG = to_steps(np.arange(ORIENTATIONS) * 180 / ORIENTATIONS)
 NEIGHBOURHOOD = 48  # scales; the side of the square within which texture is measured
+_SURE = 3  # contrast behind an end, past which it is in little doubt
 _HIDDEN = 0.08  # of the energy of the detail; brightness has a third of that of a grey picture
 
 
@@ -36,6 +37,26 @@ class OrientedEvidence:
     visible: np.ndarray
     ends: Keypoints
     scale: float
+
+
+def oriented_at(planes: np.ndarray, points: np.ndarray, angles: np.ndarray, period: int = 180) -> np.ndarray:
+    """Values of (θ, row, col) planes at (..., 2) points and their angles, interpolated. Off the picture, 0."""
+    turns = angles % period * (len(planes) / period)
+    below = np.floor(turns)
+    sides = (
+        ndimage.map_coordinates(planes, [plane % len(planes), *np.moveaxis(points, -1, 0)], order=1)
+        for plane in (below, below + 1)
+    )
+    return next(sides) * (below + 1 - turns) + next(sides) * (turns - below)
+
+
+def weighted(ends: Keypoints, contrast: np.ndarray, scale: float) -> Keypoints:
+    """The ends, weighted from 0 to 1 by the contrast of the contour that leads up to each."""
+    behind = ends.positions - np.arange(2, 14, 2)[:, None, None] * scale * to_steps(ends.angles)
+    level = oriented_at(contrast, behind, np.broadcast_to(ends.angles, behind.shape[:-1])).max(0)
+    return Keypoints(
+        ends.positions, ends.angles, ends.roles, 1 - np.exp(-((np.maximum(level, 1) / _SURE) ** 2))
+    )
 
 
 def blurred(planes: np.ndarray, scale: float) -> np.ndarray:

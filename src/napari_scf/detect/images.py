@@ -59,7 +59,7 @@ def normalized(image: ArrayLike) -> np.ndarray:
 
 
 def colour_planes(picture: np.ndarray) -> np.ndarray:
-    """Like `normalized`, but over (channel, row, col). A grey picture has one channel, and any other three."""
+    """Like `normalized`, but over (channel, row, col). A grey picture has one channel, and others three."""
     planes = _opaque(picture)
     return evened(planes[:1] if (planes == planes[0]).all() else planes)
 

@@ -1,6 +1,6 @@
 """Bright or dark lines in a picture."""
 
-from functools import partial
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +18,7 @@ from .evidence import (
     massive,
     surroundings,
     usual,
+    weighted,
 )
 from .gradient import measure_gradient
 from .tangents import left_of
@@ -32,13 +33,13 @@ LOCAL = 0.5  # share of the texture that is the neighbourhood's, and not the who
 CROSSWISE = 0.5  # share of the contrast at right angles that counts against a line, as in a spot
 LOPSIDED = 0.62  # share of the difference between the flanks that counts against a line
 WIDE_COST = 0.2  # A line must stand out more by this power of its octave, since shading looks like one.
-DYNAMIC_RANGE = 12  # A line this many times fainter than the strongest is not plain to see, even on paper.
+DYNAMIC_RANGE = 16  # A line this many times fainter than the strongest is not plain to see, even on paper.
 MASS = 9  # the least area of a line, times its excess of contrast
 _WIDEST = 24  # Anything wider is a region.
 _RIM = 8  # times a line's height
 _CLEAR = 4  # contrast
 _SHORTEST = 5
-_FLAT = 1e-4  # of the picture's range
+_FLAT = 1e-3  # of the picture's range
 
 
 class _Lines(NamedTuple):
@@ -65,12 +66,9 @@ def see_ridges(
     if len(lines) > 1 and not _independent(lines[0], lines[1], scale):
         lines.pop()
     tips = partial(curve_ends, shortest=_SHORTEST * scale, spur=5 * scale, slender=2, blur=scale)
-    return OrientedEvidence(
-        np.maximum.reduce([found.contrast for found in lines]),
-        np.any([found.mask for found in lines], axis=0),
-        joined(tips(found.mask, found.height) for found in lines),
-        scale,
-    )
+    ends = joined(weighted(tips(found.mask, found.height), found.contrast, scale) for found in lines)
+    contrast = reduce(np.maximum, (found.contrast for found in lines))
+    return OrientedEvidence(contrast, np.any([found.mask for found in lines], axis=0), ends, scale)
 
 
 def _add_octave(
@@ -94,7 +92,7 @@ def _add_octave(
             np.subtract(sign * mean, lopsided, out=oriented[plane])
     texture = surroundings(texture, NEIGHBOURHOOD * scale)
     plain = PLAIN * octave**WIDE_COST * (LOCAL * texture + (1 - LOCAL) * usual(texture))
-    found /= np.maximum(plain, max(found.max() / DYNAMIC_RANGE, _FLAT))
+    found /= np.maximum(plain, found.max((1, 2, 3), keepdims=True, initial=_FLAT) / DYNAMIC_RANGE)
     np.maximum(contrasts, found, out=contrasts)
 
 
@@ -132,13 +130,13 @@ def _lines(contrast: np.ndarray, smooth: np.ndarray, scale: float) -> _Lines:
     clear = height[strength > _CLEAR]
     high = height > (0.7 * np.median(clear) if clear.size else np.inf)
     mask = massive((strength > 1) | (crests & high), strength, MASS * scale**2)
-    return _Lines(contrast, mask, height, float(np.maximum(strength[mask] - 1, 0).sum()))
+    return _Lines(contrast, mask, height, float(strength[mask & (height > steps / 2.5)].sum()))
 
 
 def _independent(main: _Lines, other: _Lines, scale: float) -> bool:
     """Whether the other lines count too. Those that hug the main lines are only the spaces beside them."""
     beside = ndimage.maximum_filter(main.mask, round(_WIDEST * scale / 2) | 1)
-    return other.score > 0.25 * main.score and other.mask[beside].sum() < 0.4 * other.mask.sum()
+    return other.score > 0.2 * main.score and other.mask[beside].sum() < 0.4 * other.mask.sum()
 
 
 def height_above_ground(smooth: np.ndarray, scales: np.ndarray) -> np.ndarray:
