@@ -67,6 +67,9 @@ contributions:
     - id: napari-scf.broken_vessels
       title: Broken vessels
       python_name: napari_scf.plugin.gaps.sample:broken_vessels
+    - id: napari-scf.broken_volume
+      title: Broken vessels in 3D
+      python_name: napari_scf.plugin.gaps.sample:broken_volume
     - id: napari-scf.read
       title: Read keypoints, bridges and fields
       python_name: napari_scf.plugin.files.hooks:get_reader
@@ -105,6 +108,9 @@ contributions:
     - key: broken_vessels
       display_name: Broken vessels
       command: napari-scf.broken_vessels
+    - key: broken_volume
+      display_name: Broken vessels in 3D
+      command: napari-scf.broken_volume
     - key: kanizsa
       display_name: Kanizsa triangle
       command: napari-scf.kanizsa

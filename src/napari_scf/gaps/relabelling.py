@@ -1,33 +1,86 @@
-"""What the ends of bridges touch in a mask."""
+"""Bridges and a mask that may have changed since they were found: what they touch, and painting them."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ..contours.bridge import Bridge
+from ..contours.bridge import KINDS, Bridge
 
 TOUCH = 3  # px; a bridge's end lies this close to the curve that it joins
+SAMPLED = 32  # bridges, which are enough to tell one mask from another
+MOST = 0.85  # of those must fit; the mask may have been retouched
 
 
-def window_around(position: np.ndarray) -> tuple[slice, ...]:
-    """Selects the pixels that an end at this (row, col) touches."""
-    centres = map(round, position.tolist())
-    return tuple(slice(max(centre - TOUCH, 0), max(centre + TOUCH + 1, 0)) for centre in centres)
+def apply_bridges(
+    mask: ArrayLike, bridges: Iterable[Bridge], *, spacing: ArrayLike | None = None, labels: str = "keep"
+) -> np.ndarray:
+    """A copy of a mask, or of a stack of masks, with reviewed bridges painted in.
+
+    Each takes the labels that are now at its ends. `spacing` and `labels` are those of `close_gaps`.
+    """
+    from .draw import draw_bridges  # It loads numba.
+
+    painted = np.array(mask)
+    for plane, here in by_plane(bridges).items():
+        sizes = np.ones(here[0].curve.shape[1]) if spacing is None else spacing
+        here = relabelled(here, painted[plane])
+        painted[plane] = draw_bridges(painted[plane], here, spacing=sizes, labels=labels)
+    return painted
 
 
-def relabelled(bridges: Sequence[Bridge], mask: np.ndarray, origin: Sequence[int]) -> list[Bridge]:
+def by_plane(bridges: Iterable[Bridge]) -> dict[tuple[int, ...], list[Bridge]]:
+    """The bridges in each plane, or volume, of a series."""
+    planes = defaultdict(list)
+    for bridge in bridges:
+        planes[bridge.plane].append(bridge)
+    return planes
+
+
+def relabelled(bridges: Sequence[Bridge], mask: np.ndarray) -> list[Bridge]:
     """The bridges with the labels now at their ends: they may be hand-drawn, or older than the mask."""
     largest, result = mask.max().item() or 1, []
     for bridge in bridges:
-        first, last = (
-            _label_at(mask, end, old) for end, old in zip(bridge.ends - origin, bridge.labels, strict=True)
-        )
+        first, last = (_label_at(mask, end, old) for end, old in zip(bridge.ends, bridge.labels, strict=True))
         if bridge.kind == "fork" and first == bridge.labels[0]:
             last = bridge.labels[1]  # That end is on another bridge, which the mask does not show.
         result.append(replace(bridge, labels=(first or last or largest, last or first or largest)))
     return result
+
+
+def is_adrift(bridge: Bridge, mask: np.ndarray) -> bool:
+    """Whether a curve that the bridge joined is gone from the mask of its plane."""
+    return bridge.kind in KINDS[:2] and not all(mask[window_around(end)].any() for end in bridge.ends)
+
+
+def belong_to(bridges: Sequence[Bridge], mask: Any) -> bool:
+    """Whether these bridges were found in this mask or stack, which may be lazy: they span its gaps."""
+    sample = sample_of([bridge for bridge in bridges if bridge.kind in KINDS[:2]])
+    return bool(sample) and sum(_spans_gap(bridge, mask) for bridge in sample) >= MOST * len(sample)
+
+
+def sample_of(bridges: Sequence[Bridge]) -> Sequence[Bridge]:
+    """A few bridges from all over the list."""
+    return bridges[:: len(bridges) // SAMPLED + 1]
+
+
+def window_around(position: np.ndarray, reach: int = TOUCH) -> tuple[slice, ...]:
+    """Selects the pixels that an end at this position touches."""
+    centres = map(round, position.tolist())
+    return tuple(slice(max(centre - reach, 0), max(centre + reach + 1, 0)) for centre in centres)
+
+
+def _spans_gap(bridge: Bridge, mask: Any) -> bool:
+    low = np.maximum(bridge.curve.min(axis=0).astype(int) - TOUCH, 0)
+    high = bridge.curve.max(axis=0).astype(int) + TOUCH + 2
+    if len(mask.shape) != len(bridge.plane) + len(low) or (np.r_[bridge.plane, low] >= mask.shape).any():
+        return False
+    near, moved = np.asarray(mask[*bridge.plane, *map(slice, low, high)]), bridge.shifted(-low)
+    under = near[*np.clip(np.round(moved.curve).astype(int), 0, np.subtract(near.shape, 1)).T]
+    return not is_adrift(moved, near) and not under.all()
 
 
 def _label_at(mask: np.ndarray, end: np.ndarray, expected: Any) -> Any:

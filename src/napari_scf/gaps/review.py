@@ -1,6 +1,7 @@
-"""Bridges with the user's verdicts, and the rules by which those carry over to a new search."""
+"""Bridges with the user's verdicts: which ones to ask about, and how verdicts outlast a new search."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import compress
 
 import numpy as np
@@ -10,7 +11,9 @@ from ..core import checks
 
 VERDICTS = ("open", "accepted", "rejected", "added")
 OPEN, ACCEPTED, REJECTED, ADDED = VERDICTS
-SURE = 0.9  # Stepping passes over bridges that are at least this confident.
+SURE = 0.9  # A bridge that is at least this confident is not in doubt.
+LARGEST_EFFECT = 400  # px; a bridge that connects more curve than this matters no more for it
+LEAST_STAKE = 20  # px; nor is a bridge in doubt if its effect, times the chance that it is wrong, is less
 NEAR = 3  # px; how far the same end may move from one search to the next
 SLIDE = 0.2  # of a bridge's length; how much further it may move along the side that it meets
 
@@ -32,11 +35,34 @@ def are_kept(verdicts: np.ndarray, confidences: np.ndarray, threshold: float) ->
     return np.where(verdicts == "open", confidences >= threshold, verdicts != "rejected")
 
 
-class Review(Mapping[Bridge, str]):
-    """The verdict on each bridge. It never changes, so layers, their copies and jobs can share it."""
+@dataclass(frozen=True)
+class Filter:
+    """Narrows what is shown and stepped through. It has no say in what is kept."""
 
-    def __init__(self, verdicts: Mapping[Bridge, str]) -> None:
-        self._verdicts = dict(verdicts)
+    kind: str | None = None
+    shortest: float = 0
+    longest: float | None = None
+
+    def passes(self, bridge: Bridge) -> bool:
+        return self.kind in (None, bridge.kind) and self.shortest <= bridge.length <= (self.longest or np.inf)
+
+
+class Review(Mapping[Bridge, str]):
+    """The verdict on each bridge. It never changes, so layers, their copies and jobs can share it.
+
+    `effects` are from `network_effects`. A bridge with none counts as having the largest.
+    A `threshold` is the confidence that an open bridge needs to be kept.
+
+    Examples
+    --------
+    >>> bridge = Bridge(np.array([[5.0, 10], [5, 30]]), 20, "end-to-end", 0.6, 3)
+    >>> review = Review({bridge: "open"})
+    >>> review.in_doubt(0.5) == [bridge], review.changed({bridge: "rejected"}).kept(0.5).tolist()
+    (True, [False])
+    """
+
+    def __init__(self, verdicts: Mapping[Bridge, str], effects: Mapping[Bridge, float] | None = None) -> None:
+        self._verdicts, self.effects = dict(verdicts), effects or {}
         self.bridges = list(self._verdicts)
         self.verdicts = np.array(list(self._verdicts.values()), str)
         self.confidences = np.array([bridge.confidence for bridge in self.bridges], float)
@@ -50,17 +76,31 @@ class Review(Mapping[Bridge, str]):
     def __len__(self) -> int:
         return len(self._verdicts)
 
+    @property
+    def judged(self) -> dict[Bridge, str]:
+        """The verdicts that the user has given."""
+        return {bridge: verdict for bridge, verdict in self._verdicts.items() if verdict != OPEN}
+
     def kept(self, threshold: float) -> np.ndarray:
-        """Which bridges Apply paints."""
+        """Which bridges are to be painted."""
         return are_kept(self.verdicts, self.confidences, threshold)
 
     def shown(self, threshold: float) -> np.ndarray:
         """Which bridges can be seen: a rejected one stays in sight, so that it can be taken back."""
         return (self.verdicts != OPEN) | (self.confidences >= threshold)
 
-    def doubtful(self, threshold: float) -> np.ndarray:
-        """Which bridges are kept with neither a verdict nor much confidence."""
-        return (self.verdicts == OPEN) & (self.confidences >= threshold) & (self.confidences < SURE)
+    def stake(self, bridge: Bridge) -> float:
+        """How much of the network one should expect this bridge to connect wrongly, in pixels."""
+        return (1 - bridge.confidence) * self.effects.get(bridge, LARGEST_EFFECT)
+
+    def rank(self, bridge: Bridge) -> tuple[float, ...]:
+        """Sorts the highest stake first."""
+        return -self.stake(bridge), *bridge.plane, *bridge.ends.ravel().tolist()
+
+    def in_doubt(self, threshold: float) -> list[Bridge]:
+        """The kept bridges whose verdict is missing and matters, by their `rank`."""
+        unsure = (self.verdicts == OPEN) & (self.confidences >= threshold) & (self.confidences < SURE)
+        return sorted((one for one in self.select(unsure) if self.stake(one) >= LEAST_STAKE), key=self.rank)
 
     def select(self, chosen: np.ndarray) -> list[Bridge]:
         """The bridges where `chosen` is true."""
@@ -74,7 +114,11 @@ class Review(Mapping[Bridge, str]):
                 verdicts.pop(bridge, None)
             else:
                 verdicts[bridge] = verdict
-        return Review(verdicts)
+        return Review(verdicts, self.effects)
+
+    def judging(self, bridges: Iterable[Bridge], keep: bool) -> Changes:
+        """The changes that accept or reject these bridges."""
+        return {one: (ADDED if self[one] == ADDED else ACCEPTED) if keep else REJECTED for one in bridges}
 
     def adding(self, bridge: Bridge) -> Changes:
         """The changes that add a bridge of the user's. It overrules the open ones that leave its ends."""
@@ -97,19 +141,14 @@ class Review(Mapping[Bridge, str]):
             if verdict != OPEN:
                 same = ends.same_as(bridge)
                 fresh &= ~(same if same.any() or verdict == REJECTED else ends.rivals_of(bridge))
-        return Review(dict.fromkeys(compress(proposals, fresh), OPEN) | stay)
-
-
-def rank(bridge: Bridge) -> tuple[float, ...]:
-    """Orders bridges for stepping: plane by plane, the least confident first."""
-    return *bridge.plane, bridge.confidence, *bridge.curve[0].tolist(), *bridge.curve[-1].tolist()
+        return Review(dict.fromkeys(compress(proposals, fresh), OPEN) | stay, self.effects)
 
 
 class _Ends:
     """The ends of many bridges, to compare with those of one."""
 
     def __init__(self, bridges: Sequence[Bridge]) -> None:
-        vertices = np.reshape([bridge.curve[[0, -1, 1, -2]] for bridge in bridges], (-1, 4, 2))
+        vertices = np.array([bridge.curve[[0, -1, 1, -2]] for bridge in bridges] or np.empty((0, 4, 1)))
         self.positions, self.steps = vertices[:, :2], vertices[:, 2:] - vertices[:, :2]
         # The last end of any other kind lies on a side, which has room for many bridges.
         self.free = np.array([(True, bridge.kind == KINDS[0]) for bridge in bridges], bool).reshape(-1, 2)
@@ -125,7 +164,8 @@ class _Ends:
     def rivals_of(self, bridge: Bridge) -> np.ndarray:
         """Which bridges leave one of its free ends. A dot has two, which face opposite ways."""
         one = _Ends([bridge])
-        alike = self.free[:, :, None] & one.free[:, None] & (self.steps @ one.steps[0].T > 0)
+        facing = (self.steps[:, :, None] * one.steps[:, None]).sum(axis=-1) > 0
+        alike = self.free[:, :, None] & one.free[:, None] & facing
         return (alike & (self._distances(one) <= NEAR)).any(axis=(1, 2))
 
     def _distances(self, one: "_Ends") -> np.ndarray:

@@ -12,9 +12,8 @@ from typer.testing import CliRunner
 
 import napari_scf as scf
 from napari_scf.cli import app
-from napari_scf.plugin.common.app import open_dock
+from napari_scf.plugin.common.app import GAPS_DOCK, open_dock
 from napari_scf.plugin.fields.keypoints import read_layer
-from napari_scf.plugin.gaps import DOCK
 from tests.plugin.gaps.scenes import ROWS, Reviewing, across, broken_lines
 
 ENDS = scf.Keypoints([[20, 10], [20, 50]], [20, 160])
@@ -40,10 +39,11 @@ def use(monkeypatch):
 
 @pytest.fixture
 def reviewing(viewer):
-    user = Reviewing(open_dock(viewer, DOCK))
+    user = Reviewing(open_dock(viewer, GAPS_DOCK))
     viewer.add_labels(broken_lines())
     user.given(map(across, ROWS, (0.7, 0.95, 0.2)))
-    return user
+    yield user
+    user.leave()
 
 
 def test_imported_keypoints_lie_on_the_image(user, use, tmp_path):
@@ -107,12 +107,13 @@ def test_no_file_is_replaced_unasked_and_a_failed_write_is_explained(reviewing, 
 
 
 def test_saved_settings_give_the_same_mask_in_the_command_and_load_again(viewer, use, tmp_path):
-    user = Reviewing(open_dock(viewer, DOCK))
+    user = Reviewing(open_dock(viewer, GAPS_DOCK))
     user.click("Try the sample")
     mask = viewer.layers["Vessels"]
     mask.scale = 1.5, 1
+    user.unfold("More settings")
     user.type("Max gap (px)", "17.5")
-    user.dock.threshold.value = 0.25
+    user.dock.confidence.value = 0.25
     use(user, "Save settings…", settings := tmp_path / "settings.json")
     closed = user.applied().data
     assert not np.array_equal(closed, scf.close_gaps(mask.data).mask)
@@ -130,7 +131,7 @@ def test_saved_settings_give_the_same_mask_in_the_command_and_load_again(viewer,
     np.testing.assert_array_equal(iio.imread(tmp_path / "closed.png"), closed)
 
     user.type("Max gap (px)", "60")
-    user.dock.threshold.value = 0.9
+    user.dock.confidence.value = 0.9
     use(user, "Load settings…", settings)
-    assert (user.dock.max_gap.value, user.dock.threshold.value) == (17.5, 0.25)
+    assert (user.dock.max_gap.value, user.dock.confidence.value) == (17.5, 0.25)
     np.testing.assert_array_equal(user.applied().data, closed)

@@ -11,10 +11,9 @@ from napari.plugins.io import save_layers
 import napari_scf as scf
 from napari_scf.arrays.planes import StackKeypoints
 from napari_scf.io import Frame
-from napari_scf.plugin.common.app import open_dock
+from napari_scf.plugin.common.app import GAPS_DOCK, open_dock
 from napari_scf.plugin.common.workspace import workspace_of
 from napari_scf.plugin.files.hooks import read_layers
-from napari_scf.plugin.gaps import DOCK
 from tests.plugin.gaps.scenes import ROWS, Reviewing, across, broken_lines
 from tests.plugin.user import User, wait
 
@@ -44,7 +43,7 @@ def test_only_scf_files_are_claimed(viewer):
 
 
 def test_a_review_is_saved_and_goes_on_where_it_stopped(viewer, tmp_path):
-    user = Reviewing(open_dock(viewer, DOCK))
+    user = Reviewing(open_dock(viewer, GAPS_DOCK))
     user.dock.workspace.settings = SETTINGS
     mask = viewer.add_labels(broken_lines(), **GEOMETRY)
     bridges = [across(row + 1 / 3, p) for row, p in zip(ROWS, (0.7, 0.95, 0.65), strict=True)]
@@ -62,7 +61,7 @@ def test_a_review_is_saved_and_goes_on_where_it_stopped(viewer, tmp_path):
     user, [layer] = Reviewing(dock), viewer.layers
     assert (layer.name, tuple(layer.scale), layer.units) == ("Mine", GEOMETRY["scale"], mask.units)
     np.testing.assert_allclose(layer.data_to_world((9, 5)), corner)
-    assert dock.max_gap.value == 33.3 and dock.workspace.settings == SETTINGS
+    assert dock.max_gap.value == 33.3 and dock.workspace.settings == replace(SETTINGS, spacing=(0.3, 0.6))
     viewer.layers.save(tmp_path / "two.scf")
     assert scf.load(tmp_path / "two.scf") == saved
 
@@ -72,6 +71,7 @@ def test_a_review_is_saved_and_goes_on_where_it_stopped(viewer, tmp_path):
     user.tap(layer.data_to_world((120, 150)))
     user.key("R")
     assert user.verdicts == {40: "accepted", 120: "rejected", 200: "rejected"}
+    user.leave()
 
 
 @pytest.mark.parametrize("with_fields", [False, True])

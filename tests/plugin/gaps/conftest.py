@@ -1,16 +1,18 @@
 import pytest
 
-from napari_scf.plugin.common.app import open_dock
-from napari_scf.plugin.gaps import DOCK
+from napari_scf.plugin.common.app import GAPS_DOCK, open_dock
 from tests.plugin.gaps.scenes import ROWS, Reviewing, across, broken_lines
 
 
 @pytest.fixture
 def user(viewer):
-    user = Reviewing(open_dock(viewer, DOCK))
-    user.dock.closer.one_plane = False
-    user.dock.hands.show_field(False)
-    return user
+    user = Reviewing(open_dock(viewer, GAPS_DOCK))
+    user.dock.controller.one_plane = False
+    user.dock.keys.show_field(False)
+    user.dock.keys.hide_mask(False)
+    user.unfold("More settings")
+    yield user
+    user.leave()
 
 
 @pytest.fixture

@@ -1,11 +1,15 @@
 """Small masks and reviews whose right answers are plain, and someone to work on them."""
 
+import re
+
 import numpy as np
 from napari.layers import Layer
+from qtpy.QtWidgets import QApplication, QMessageBox
 
 from napari_scf import Bridge
 from napari_scf.gaps.review import Review
 from napari_scf.plugin.common.bridge_layer import REVIEW, bridge_layer_data
+from napari_scf.plugin.gaps.sources import RESULT
 from tests.plugin.user import User
 
 SHAPE = 240, 300
@@ -51,6 +55,28 @@ class Reviewing(User):
         rows = (round(float(path[:, -2].mean())) for path in self.bridges.data)
         return dict(zip(rows, self.bridges.features["verdict"], strict=True))
 
+    @property
+    def numbers(self):
+        """The table beside Apply, as {title: [before, after]}."""
+        rows = (re.findall(r"<td[^>]*>(.*?)</td>", row) for row in self.dock.numbers.text().split("<tr>")[2:])
+        return {title: [float(cell.replace(",", "")) for cell in cells] for title, *cells in rows}
+
+    def questions(self):
+        return [
+            box for box in QApplication.topLevelWidgets() if isinstance(box, QMessageBox) and box.isVisible()
+        ]
+
+    def answer(self, button):
+        [box] = self.questions()
+        box.button(getattr(QMessageBox.StandardButton, button)).click()
+        self.settle()
+
+    def leave(self):
+        """Delete the layers, and save nothing."""
+        self.viewer.layers.clear()
+        for box in self.questions():
+            box.button(QMessageBox.StandardButton.Discard).click()
+
     def given(self, bridges, **options):
         """Add a layer of bridges with no verdicts yet."""
         review = Review(dict.fromkeys(bridges, "open"))
@@ -67,5 +93,5 @@ class Reviewing(User):
         """Press Apply, and return the one layer that it adds."""
         before = set(self.viewer.layers)
         self.click("Apply")
-        [layer] = (layer for layer in set(self.viewer.layers) - before if REVIEW not in layer.metadata)
+        [layer] = (layer for layer in set(self.viewer.layers) - before if RESULT in layer.metadata)
         return layer

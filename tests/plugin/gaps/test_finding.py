@@ -26,7 +26,7 @@ def test_the_sample_is_closed_as_the_library_closes_it(user):
     assert isinstance(closed, Labels)
     np.testing.assert_array_equal(closed.data, repair.mask)
     np.testing.assert_array_equal(user.viewer.layers["Vessels"].data, mask)
-    assert user.dock.pieces.text() == f"Pieces: {pieces(mask)} before, {pieces(closed.data)} after."
+    assert user.numbers["Pieces"] == [pieces(mask), pieces(closed.data)]
 
 
 @pytest.mark.parametrize(
@@ -46,8 +46,6 @@ def test_bad_input_is_explained(user):
     user.click("Find bridges")
     assert "Open a mask" in user.reads
     user.viewer.add_image(np.random.default_rng(0).random((50, 50)), name="Grey")
-    user.click("Find bridges")
-    assert "Threshold it" in user.reads
     user.viewer.add_labels(broken_lines())
     user.choose("Steer by", "Grey")
     user.click("Find bridges")
@@ -60,7 +58,9 @@ def test_bad_input_is_explained(user):
 def test_a_mask_with_dark_curves_is_pointed_out(user):
     user.viewer.add_image(255 * (1 - broken_lines()))
     user.click("Find bridges")
-    assert "invert" in user.reads
+    assert "Invert" in user.reads and "--" not in user.reads
+    user.choose("Invert", "Yes: the curves are dark")
+    np.testing.assert_array_equal(user.applied().data, 255 * whole_lines())
 
 
 def test_a_mask_with_no_gaps_comes_back_the_same(user):
@@ -133,10 +133,12 @@ def test_a_stack_is_closed_plane_by_plane(user):
     user.viewer.add_labels(np.stack([broken_lines(some) for some in rows]))
     user.choose("Steer by", "Movie")
     user.click("Find bridges")
-    assert "across planes are not closed" in user.reads
+    assert "volume or separate planes" in user.reads and len(user.viewer.layers) == 2
+    user.choose("Axes", "Separate planes (t, y, x)")
+    user.click("Find bridges")
     assert sorted(path[0, 0] for path in user.bridges.data) == [0, 2, 2]
     np.testing.assert_array_equal(user.applied().data, [whole_lines(some) for some in rows])
-    assert user.dock.pieces.text() == "Pieces: 6 before, 3 after."
+    assert user.numbers["Pieces"] == [6, 3]
 
     user.viewer.dims.set_point(0, 2)
     user.click("This plane only")
@@ -176,7 +178,6 @@ def test_of_a_huge_layer_only_the_view_is_read(user):
 
 def test_curves_are_traced_for_drawn_keypoints_and_follow_them(user):
     user.viewer.add_image(np.random.default_rng(0).random(SHAPE))
-    user.unfold("Curves without a mask")
     user.click("Draw keypoints")
     user.drag((120, 100), (100, 120))
     user.drag((120, 200), (100, 180))

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from napari_scf.plugin.gaps.dock import GapsDock
-from napari_scf.plugin.gaps.search import Search
+from napari_scf.plugin.gaps.request import GapRequest
 from tests.plugin.gaps.scenes import Reviewing, broken_lines, whole_lines
 from tests.plugin.user import wait_until
 
@@ -19,7 +19,7 @@ from tests.plugin.user import wait_until
 @pytest.fixture
 def held(user, monkeypatch):
     """Starts a search of a mask, and holds it half way until the event that this gives is set."""
-    reached, released, propose = threading.Event(), threading.Event(), Search.propose
+    reached, released, propose = threading.Event(), threading.Event(), GapRequest.propose
 
     def slow(search, progress):
         reached.set()
@@ -27,7 +27,7 @@ def held(user, monkeypatch):
             progress(0.5)
         return propose(search, progress)
 
-    monkeypatch.setattr(Search, "propose", slow)
+    monkeypatch.setattr(GapRequest, "propose", slow)
     user.viewer.add_labels(broken_lines(), name="Mask")
     user.dock.search.click()
     wait_until(reached.is_set)
@@ -120,7 +120,7 @@ def test_bridges_outlive_their_mask_and_find_it_again(reviewing):
     reviewing.click("Apply")
     assert "Open the mask" in reviewing.reads
     reviewing.viewer.add_labels(broken_lines((80, 160)), name="Another")
-    assert reviewing.dock.tally.text() == "No bridges yet."
+    assert reviewing.dock.review.isHidden()
     reviewing.viewer.add_image(broken_lines() * 255, name="Mask again")
     assert reviewing.applied().data[[40, 120, 200], 150].tolist() == [255, 255, 0]
 
@@ -143,7 +143,7 @@ from tests.plugin.gaps.scenes import broken_lines
 from tests.plugin.user import wait
 
 viewer = napari.Viewer(show=False)
-labels = viewer.add_labels(np.tile(broken_lines().astype(np.int32), (20, 1, 1)))
+labels = viewer.add_labels(np.tile(broken_lines().astype(np.int32), (20, 1, 1)), axis_labels=list("tyx"))
 dock = open_dock(viewer, "Close gaps")
 dock.search.click()
 while dock.jobs.busy:

@@ -18,7 +18,7 @@ def test_colour_shows_confidence_and_the_threshold_filters_at_once(reviewing):
     layer = reviewing.bridges
     green = layer.edge_color[:, 1]
     assert green[2] < green[0] < green[1]
-    reviewing.dock.threshold.value = 0.6
+    reviewing.dock.confidence.value = 0.6
     assert layer.edge_color[:, 3].tolist() == [1, 1, 0]
     assert reviewing.dock.tally.text() == "2 of 3 bridges kept, 1 in doubt."
     reviewing.tap((200, 150))
@@ -31,13 +31,13 @@ def test_keys_step_through_the_doubtful_ones_with_the_view_following(reviewing):
     for key, row in ("N", 200), ("N", 40), ("N", 200), ("P", 40), ("R", 200):
         reviewing.key(key)
         assert centre(reviewing) == [row, 149.5]
-        np.testing.assert_allclose(reviewing.viewer.layers["Bridge under review"].data, [[row, 149.5]])
+        np.testing.assert_allclose(reviewing.viewer.layers["Under review"].data, [[row, 149.5]])
     reviewing.key("A")
     assert reviewing.verdicts == {40: "rejected", 120: "open", 200: "accepted"}
     assert (centre(reviewing), reviewing.viewer.scene.camera.zoom) == (overview, zoom)
     assert reviewing.bridges.mode == "pan_zoom"
 
-    reviewing.dock.threshold.value = 1
+    reviewing.dock.confidence.value = 1
     np.testing.assert_array_equal(reviewing.applied().data[ROWS, 150], [0, 0, 1])
 
 
@@ -104,35 +104,36 @@ def test_the_field_behind_a_bridge_lies_along_it(reviewing):
     assert not field.visible
 
 
-def test_napari_tools_reject_draw_and_reshape(reviewing):
-    reviewing.viewer.layers["Mask"].data *= 9
-    layer = reviewing.bridges
+def test_napari_tools_reject_draw_and_reshape(user):
+    user.viewer.add_labels(9 * broken_lines())
+    user.given(across(row, 0.7) for row in ROWS)
+    layer = user.bridges
     layer.selected_data = {0}
     layer.remove_selected()
-    reviewing.settle()
+    user.settle()
     layer.add_lines([[121, 50], [199, 50]], edge_width=3)
-    reviewing.settle()
+    user.settle()
     layer.mode = "select"
-    reviewing.drag((200, 150), (220, 150))
+    user.drag((200, 150), (220, 150))
     layer.features.loc[1, "verdict"] = "rejected"
-    closed = reviewing.applied().data
-    assert reviewing.verdicts == {40: "rejected", 120: "rejected", 160: "added", 220: "added"}
+    closed = user.applied().data
+    assert user.verdicts == {40: "rejected", 120: "rejected", 160: "added", 220: "added"}
     assert closed[[40, 120, 200, 220], 150].tolist() == [0, 0, 0, 9]
     assert (closed[120:200, 50] == 9).all()
     for _ in range(4):
-        reviewing.click("Undo")
-    assert reviewing.verdicts == dict.fromkeys(ROWS, "open")
+        user.click("Undo")
+    assert user.verdicts == dict.fromkeys(ROWS, "open")
 
 
 def test_stepping_moves_to_the_plane_of_the_bridge(user):
     geometry = {"scale": (5, 1, 1), "translate": (100, 0, 0)}
     user.viewer.add_labels(np.stack([broken_lines()] * 4), **geometry)
     user.given([across(40, 0.5, plane=(3,)), across(120, 0.8, plane=(1,))], **geometry)
-    for depth, row in (105, 120), (115, 40):
+    for depth, row in (115, 40), (105, 120):
         user.key("N")
         assert (user.viewer.dims.point[0], centre(user)[0]) == (depth, row)
-    user.tap((120, 150))
-    assert "Confidence 0.50" in user.dock.details.text()
+    user.tap((40, 150))
+    assert "Confidence 0.80" in user.dock.details.text()
 
 
 def test_of_very_many_bridges_those_in_view_are_drawn_and_all_are_applied(user, monkeypatch):

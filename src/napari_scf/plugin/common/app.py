@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from napari import Viewer
 
 PLUGIN = "napari-scf"
-MAIN_DOCK = "Completion fields"
+MAIN_DOCK, GAPS_DOCK = "Completion fields", "Close gaps"  # as in the manifest
 FIRST_SAMPLE = "ehrenstein"
 NARROWEST = 1200  # px
 SCREEN_VARIABLES = "DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"
@@ -47,12 +47,30 @@ def open_viewer(paths: Sequence[str | Path] = ()) -> "Viewer":
     if not screen.contains(window.geometry()) or window.width() < NARROWEST:
         window.setGeometry(screen)
         window.showMaximized()
-    for path in paths:
+    for path in map(Path, paths):
         with dock.jobs.explaining(lambda reason, path=path: show_error(f"Could not open {path}: {reason}")):
-            viewer.open(str(path), plugin=PLUGIN if Path(path).suffix.lower() == ".scf" else "napari")
+            _open(viewer, path)
     if not paths:
         viewer.open_sample(PLUGIN, FIRST_SAMPLE)
     return viewer
+
+
+def _open(viewer: "Viewer", path: Path) -> None:
+    """Open saved work, an image as the command reads it, a folder to review, or whatever else napari can."""
+    from napari.layers import Layer
+
+    from ...io.formats import image_format
+    from .rasters import image_layers
+
+    if path.suffix.lower() == ".scf":
+        viewer.open(str(path), plugin=PLUGIN)
+    elif image_format(path):
+        for layer_data in image_layers(path):
+            viewer.add_layer(Layer.create(*layer_data))
+    elif any(path.glob("*.scf")):
+        open_dock(viewer, GAPS_DOCK).folder.open(path)
+    else:
+        viewer.open(str(path), plugin="napari")
 
 
 def open_dock(viewer: "Viewer", name: str = MAIN_DOCK) -> Any:

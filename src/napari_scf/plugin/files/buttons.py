@@ -13,7 +13,7 @@ from ... import io
 from ...arrays.planes import planes_of
 from ...io.formats import KEYPOINT_SUFFIXES
 from ...io.settings import Settings
-from ..common.bridge_layer import is_bridge_layer
+from ..common.bridge_layer import REVIEW, SAVED, is_bridge_layer
 from ..common.jobs import Jobs
 from ..common.placement import Placement, current_plane
 from ..common.widgets.layout import SPACING, button
@@ -21,8 +21,7 @@ from ..common.workspace import Workspace, is_keypoint_layer
 from ..fields.keypoints import keypoint_layers, read_layer
 from ..fields.output import shown_result
 from ..fields.request import counted
-from ..gaps.closer import closer_of
-from .dialogs import Kinds, path_to_open, path_to_save
+from .dialogs import PROJECT_FILES, Kinds, path_to_open, path_to_save
 from .layers import project_of
 
 Actions = dict[str, Callable[[], None]]
@@ -31,9 +30,12 @@ _SETTINGS_FILES = {"Settings": (".json",)}
 
 
 class FileButtons(QWidget):
-    """Works on the layers that the docks have chosen, and reports through `jobs`."""
+    """Works on the layers that the docks have chosen, and reports through `jobs`.
 
-    def __init__(self, workspace: Workspace, jobs: Jobs) -> None:
+    `exports` are more entries for the Export menu, which can use `write`.
+    """
+
+    def __init__(self, workspace: Workspace, jobs: Jobs, exports: Actions | None = None) -> None:
         super().__init__()
         self._workspace, self._jobs = workspace, jobs
         self._writing = Jobs()  # Its own, so that neither a new solve nor closing the dock drops a write.
@@ -42,10 +44,15 @@ class FileButtons(QWidget):
             "Keypoints, bridges and settings": partial(self.save_project, False),
             "The same, with the fields": partial(self.save_project, True),
         }
-        exports: Actions = {
+        exports = (exports or {}) | {
             "Keypoints as CSV": self.export_keypoints,
-            "Kept bridges as CSV": partial(self.export_bridges, {"CSV table": (".csv",)}),
-            "Kept bridges as Fiji ROIs": partial(self.export_bridges, {"Fiji ROI set": (".zip",)}),
+            **{
+                f"{which} bridges as {title}": partial(
+                    self.export_bridges, {title: (suffix,)}, which == "All"
+                )
+                for which in ("Kept", "All")
+                for title, suffix in (("CSV", ".csv"), ("Fiji ROIs", ".zip"))
+            },
             "Fields as OME-TIFF": partial(self.export_fields, {"OME-TIFF": (".ome.tif", ".tif", ".tiff")}),
             "Fields as OME-Zarr": partial(self.export_fields, {"OME-Zarr": (".ome.zarr", ".zarr")}),
         }
@@ -67,15 +74,13 @@ class FileButtons(QWidget):
                 layout.addWidget(widget)
 
     def save_project(self, with_fields: bool) -> None:
-        workspace, reviewer = self._workspace, closer_of(self._workspace).chosen.reviewer
+        workspace, bridges = self._workspace, self._workspace.bridges
         solved = shown_result(workspace.viewer) if with_fields else None
-        if reviewer:
-            reviewer.sync()
-        saved = workspace.keypoints, reviewer.layer if reviewer else None
+        saved = workspace.keypoints, bridges
         project = project_of(workspace.settings, *saved, solved, workspace.image)
         parts = [
             *([counted(len(project.keypoints), "keypoint")] if project.keypoints is not None else []),
-            *([counted(len(project.bridges), "bridge")] if reviewer else []),
+            *([counted(len(project.bridges), "bridge")] if bridges else []),
             *(["the fields"] if solved else []),
         ]
         if not parts:
@@ -86,7 +91,14 @@ class FileButtons(QWidget):
         )
         if others := [layer.name for layer in work if layer not in saved]:
             what += f" (not {', '.join(others)}: a file holds the chosen layers only)"
-        self._write(what, "work", {"napari-scf": (".scf",)}, lambda path: io.save(path, project))
+        review = bridges and bridges.metadata[REVIEW]
+
+        def save(path: Path) -> None:
+            io.save(path, project)
+            if bridges:
+                bridges.metadata[SAVED] = review
+
+        self.write(what, "work", PROJECT_FILES, save)
 
     def import_keypoints(self) -> None:
         workspace, image = self._workspace, self._workspace.image
@@ -110,15 +122,17 @@ class FileButtons(QWidget):
         if (layer := self._workspace.keypoints) is None:
             raise ValueError("There are no keypoints to export.")
         write = partial(io.write_keypoints, keypoints=read_layer(layer))
-        self._write(counted(len(layer.data), "keypoint"), "keypoints", {"CSV table": (".csv",)}, write)
+        self.write(counted(len(layer.data), "keypoint"), "keypoints", {"CSV table": (".csv",)}, write)
 
-    def export_bridges(self, kinds: Kinds) -> None:
-        if (reviewer := closer_of(self._workspace).chosen.reviewer) is None:
+    def export_bridges(self, kinds: Kinds, rejected_too: bool) -> None:
+        if (layer := self._workspace.bridges) is None:
             raise ValueError("There are no bridges to export. Find some in the Close gaps dock.")
-        reviewer.sync()
-        kept = reviewer.review.select(reviewer.review.kept(reviewer.threshold))
-        write = partial(io.write_bridges, bridges=kept, verdicts=[reviewer.review[bridge] for bridge in kept])
-        self._write(counted(len(kept), "kept bridge"), "bridges", kinds, write)
+        review = layer.metadata[REVIEW]
+        bridges = review.select(review.kept(self._workspace.settings.min_confidence) | rejected_too)
+        write = partial(io.write_bridges, bridges=bridges, verdicts=[review[bridge] for bridge in bridges])
+        self.write(
+            counted(len(bridges), "bridge" if rejected_too else "kept bridge"), "bridges", kinds, write
+        )
 
     def export_fields(self, kinds: Kinds) -> None:
         if (solved := shown_result(self._workspace.viewer)) is None:
@@ -126,18 +140,18 @@ class FileButtons(QWidget):
         headings = len(solved.fields.angles)
         what = f"the fields at {headings} headings" if headings > 1 else "the fields' sums over θ"
         write = partial(io.write_fields, fields=solved.fields, frame=solved.placement)
-        self._write(what, "fields", kinds, write)
+        self.write(what, "fields", kinds, write)
 
     def save_settings(self) -> None:
-        closer_of(self._workspace).note_spacing()
-        self._write("the settings", "settings", _SETTINGS_FILES, self._workspace.settings.write)
+        self.write("the settings", "settings", _SETTINGS_FILES, self._workspace.settings.write)
 
     def load_settings(self) -> None:
         if chosen := path_to_open(self, "Load settings", _SETTINGS_FILES):
             self._workspace.settings = Settings.read(chosen[0])
             self._jobs.say(f"Loaded the settings from {chosen[0].name}.")
 
-    def _write(self, what: str, stem: str, kinds: Kinds, write: Callable[[Path], None]) -> None:
+    def write(self, what: str, stem: str, kinds: Kinds, write: Callable[[Path], None]) -> None:
+        """Ask where to save `what`, and call `write` in a job."""
         if self._writing.busy:
             raise ValueError("The last file is still being written.")
         if path := path_to_save(self, f"Save {what}", stem, kinds):

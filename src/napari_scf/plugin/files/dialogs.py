@@ -8,6 +8,8 @@ from qtpy.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 Kinds = Mapping[str, Sequence[str]]  # the suffixes of each kind of file, by its title
 
+PROJECT_FILES = {"napari-scf": (".scf",)}
+
 
 def path_to_open(parent: QWidget, title: str, kinds: Kinds) -> tuple[Path, int] | None:
     """The file that the user picks, and the index of the kind that was showing."""
@@ -21,7 +23,13 @@ def path_to_open(parent: QWidget, title: str, kinds: Kinds) -> tuple[Path, int] 
     return Path(name), filters.index(shown) if shown in filters else 0
 
 
-def path_to_save(parent: QWidget, title: str, stem: str, kinds: Kinds) -> Path | None:
+def folder_to_open(parent: QWidget, title: str) -> Path | None:
+    """The folder that the user picks."""
+    name = QFileDialog.getExistingDirectory(parent, title, history.get_open_history()[0])
+    return Path(name) if name else None
+
+
+def path_to_save(parent: QWidget | None, title: str, stem: str, kinds: Kinds) -> Path | None:
     """Where the user wants a file of the one kind given. Its suffix is added if it was left out."""
     [suffixes] = kinds.values()
     suggested = Path(history.get_save_history()[0], stem + suffixes[0])

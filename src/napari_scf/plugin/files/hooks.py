@@ -6,17 +6,17 @@ from typing import Any
 
 import napari
 from napari.layers import Layer, Points
-from napari.utils.notifications import show_info
+from napari.utils.notifications import show_info, show_warning
 
 from ...io import Project, load, save
 from ...io.settings import Settings
-from ..common.app import open_dock_soon
-from ..common.bridge_layer import REVIEW
+from ..common.app import GAPS_DOCK, open_dock_soon
+from ..common.bridge_layer import REVIEW, SAVED
 from ..common.placement import Placement
+from ..common.rasters import image_layers, path_of
 from ..common.tags import KIND, SETTINGS, SOLVED
 from ..common.workspace import is_picture, workspace_of
 from ..fields.output.layer_data import LayerData
-from ..gaps import DOCK
 from .layers import has_bridges, layers_of, project_of
 
 _GEOMETRY = "name", "metadata", "scale", "translate", "rotate", "shear", "affine", "units", "axis_labels"
@@ -28,15 +28,19 @@ def get_reader(path: str | list[str]) -> Callable[[str | list[str]], list[Any]] 
 
 
 def read_layers(path: str | list[str]) -> list[Any]:
-    """The layers in one or more .scf files. The docks open, with the settings that were saved."""
+    """The layers in one or more .scf files. The docks open, with the settings that were saved.
+
+    The mask and the picture that the bridges were found in come too, if they are still where they were.
+    """
     projects = list(map(load, _listed(path)))
     viewer, layers = napari.current_viewer(), []
     for project in projects:
+        layers += _missing_images(project)
         layers += layers_of(project, canvas=project.keypoints is not None and not _image_is_open(project))
         if project.keypoints is not None or project.fields is not None:
             open_dock_soon()
         if has_bridges(project):
-            open_dock_soon(DOCK)
+            open_dock_soon(GAPS_DOCK)
     if not layers and viewer is not None:
         workspace_of(viewer).settings = projects[-1].settings
         show_info("The file holds only settings, and the docks now have them.")
@@ -49,6 +53,8 @@ def write_layers(path: str, layers: list[LayerData]) -> list[str]:
         save(path, _project_in(layers))
     except ValueError as error:  # napari would swallow it, and say that no plugin can write these layers.
         raise RuntimeError(str(error)) from error
+    for metadata in (options["metadata"] for _, options, _ in layers if REVIEW in options["metadata"]):
+        metadata[SAVED] = metadata[REVIEW]
     if others := [options["name"] for _, options, _ in layers if KIND not in options["metadata"]]:
         show_info(f"Left out: {', '.join(others)}. A .scf file holds no images, masks or other layers.")
     return [path]
@@ -81,6 +87,18 @@ def _only(kind: str, layers: Sequence[LayerData]) -> LayerData | None:
         names = ", ".join(options["name"] for _, options, _ in layers)
         raise ValueError(f"A .scf file holds one {kind} layer. Select only one of: {names}.")
     return layers[0] if layers else None
+
+
+def _missing_images(project: Project) -> list[LayerData]:
+    viewer, layers = napari.current_viewer(), []
+    opened = [path_of(layer) for layer in (viewer.layers if viewer else ())]
+    for path in dict.fromkeys(filter(None, [project.image_path, project.mask_path])):
+        if path.resolve() not in opened:
+            try:
+                layers += image_layers(path, as_mask=path == project.mask_path)
+            except (ValueError, OSError) as error:  # The review is worth opening without it.
+                show_warning(f"Open {path.name} yourself: {error}")
+    return layers
 
 
 def _image_is_open(project: Project) -> bool:

@@ -1,5 +1,6 @@
 """A `Project` to and from layers."""
 
+from dataclasses import replace
 from typing import Any
 
 from napari.layers import Layer
@@ -9,7 +10,7 @@ from ...core.fields import Fields
 from ...gaps.review import Review
 from ...io import Frame, Project
 from ...io.settings import Settings
-from ..common.bridge_layer import REVIEW, bridge_layer_data
+from ..common.bridge_layer import ORIGIN, REVIEW, Origin, bridge_layer_data, choices_in
 from ..common.placement import Placement
 from ..common.tags import SETTINGS
 from ..common.workspace import canvas_layer_data
@@ -32,14 +33,19 @@ def project_of(
     if solved is not None:
         frames["fields"] = solved.placement.frame()
     review = {} if bridges is None else bridges.metadata[REVIEW]
+    origin = Origin() if bridges is None else bridges.metadata[ORIGIN]
+    if origin.image_name:
+        frames["guide"] = replace(frames["bridges"], name=origin.image_name)
     return Project(
         None if keypoints is None else read_layer(keypoints),
-        settings,
+        replace(settings, **origin.choices),
         list(review),
         list(review.values()),
         None if solved is None else solved.fields,
         None if image is None else image.level_shapes[0],
         frames,
+        origin.mask_path,
+        origin.image_path,
     )
 
 
@@ -55,11 +61,7 @@ def layers_of(project: Project, canvas: bool) -> list[LayerData]:
         ndim = planes_of(project.keypoints).shape[1] + 2
         layers.append(keypoint_layer_data(project.keypoints, None, **_options(project, "keypoints", ndim)))
     if has_bridges(project):
-        ndim = len(project.bridges[0].plane) + 2 if project.bridges else len(project.frames["bridges"].scale)
-        review = Review(dict(zip(project.bridges, project.verdicts, strict=True)))
-        layers.append(
-            bridge_layer_data(review, project.settings.min_confidence, **_options(project, "bridges", ndim))
-        )
+        layers.append(_bridge_layer(project))
     if layers:
         layers[0][1].setdefault("metadata", {})[SETTINGS] = project.settings
     return layers
@@ -68,6 +70,15 @@ def layers_of(project: Project, canvas: bool) -> list[LayerData]:
 def has_bridges(project: Project) -> bool:
     """Whether a project has a layer of bridges, be it empty."""
     return bool(project.bridges) or "bridges" in project.frames
+
+
+def _bridge_layer(project: Project) -> LayerData:
+    first = next(iter(project.bridges), None)
+    ndim = len(first.plane) + first.curve.shape[1] if first else len(project.frames["bridges"].scale)
+    review, settings = Review(dict(zip(project.bridges, project.verdicts, strict=True))), project.settings
+    guide = project.frames.get("guide", Frame())
+    origin = Origin(project.mask_path, project.image_path, guide.name, choices_in(settings))
+    return bridge_layer_data(review, settings.min_confidence, origin, **_options(project, "bridges", ndim))
 
 
 def _frame(project: Project, part: str) -> Frame:

@@ -1,3 +1,1 @@
-"""The Close gaps dock: propose bridges, review them, and paint the ones that are kept."""
-
-DOCK = "Close gaps"  # its name in the manifest
+"""The Close gaps dock: propose bridges, review them, paint the ones that are kept, and measure."""

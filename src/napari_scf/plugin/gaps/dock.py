@@ -1,26 +1,35 @@
 """The controls of the Close gaps dock."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from magicgui.widgets import CheckBox, FloatSlider, PushButton
-from napari.layers import Points
-from qtpy.QtWidgets import QAbstractSpinBox, QLabel, QPushButton
+from magicgui.widgets import CheckBox, FloatSlider
+from qtpy.QtCore import QEvent, Qt, QTimer
+from qtpy.QtWidgets import QAbstractSpinBox, QComboBox, QDockWidget, QLabel, QLineEdit, QPushButton
 
+from ...contours.bridge import GAP_KINDS
 from ...gaps import LABEL_MODES
+from ...gaps.review import Filter
 from ..common.app import PLUGIN
 from ..common.bridge_layer import CONFIDENCE_COLOURS
-from ..common.widgets import Dock, Fold, LayerPicker, Number, button, buttons, choice, form, note
+from ..common.widgets import Dock, Fold, LayerPicker, Number, button, choice, form, note, row
 from ..common.workspace import is_picture, workspace_of
 from ..fields.keypoints import keypoint_layers
 from ..files import FileButtons
-from . import words
-from .closer import closer_of
-from .hands import Hands
+from ..files.buttons import Actions
+from ..files.dialogs import folder_to_open
+from . import messages
+from .controller import GapController
+from .folder import Folder
+from .input_controls import InputControls
+from .interaction import ADDING, LASSO, KeysAndClicks
 from .overlays import Overlays
+from .results import Results
 from .reviewer import Reviewer
 from .sources import is_source
+from .unsaved import UnsavedGuard
 
 if TYPE_CHECKING:
     import napari
@@ -29,144 +38,253 @@ SAMPLE = "broken_vessels"
 LABEL_TITLES = dict(
     zip(LABEL_MODES, ("Keep both labels", "Merge joined labels", "Join only equal labels"), strict=True)
 )
+EXPORTS = {
+    "Repaired mask as OME-TIFF": ("mask", (".ome.tif", ".tif", ".tiff")),
+    "Branches as CSV": ("branches", (".csv",)),
+    "Regions as CSV": ("regions", (".csv",)),
+    "Fibres as CSV": ("fibres", (".csv",)),
+    "Network as GraphML": ("network", (".graphml",)),
+    "Tree as SWC": ("network", (".swc",)),
+}
 
 
 class GapsDock(Dock):
-    """Proposes bridges for a mask, steps through the doubtful ones, and paints those that are kept."""
+    """Proposes bridges for a mask, steps through the doubtful ones, and paints those that are kept.
+
+    The parts behind the controls belong to the viewer, so that any number of docks show the same work.
+    """
 
     def __init__(self, viewer: "napari.viewer.Viewer") -> None:
-        self.closer = closer = closer_of(workspace_of(viewer))
-        super().__init__(viewer, closer.jobs)
-        self.hands = closer.findChild(Hands) or Hands(closer)
-        self.overlays = closer.findChild(Overlays) or Overlays(closer, self.hands)
-        self.follow(self.overlays.jobs)
-        self._add_search()
+        workspace = workspace_of(viewer)
+        self.controller = controller = workspace.findChild(GapController) or GapController(workspace)
+        super().__init__(viewer, controller.jobs)
+        self.keys = controller.findChild(KeysAndClicks) or KeysAndClicks(controller)
+        self.results = controller.findChild(Results) or Results(controller)
+        self.folder = controller.findChild(Folder) or Folder(controller)
+        self._guard = controller.findChild(UnsavedGuard) or UnsavedGuard(controller)
+        self.overlays = controller.findChild(Overlays) or Overlays(controller, self.keys)
+        for jobs in self.overlays.masking, controller.ranking, self.overlays.solving, self.results.jobs:
+            self.follow(jobs)
+        self._add_find()
         self._add_review()
-        self.apply = self._button("Apply", closer.apply, "Paint the kept bridges into a new Labels layer")
-        self.pieces = note()
-        self.add(form(_heading("3. Apply"), self.apply, self.pieces))
-        self._add_keypoints()
-        self.add(Fold("Files", FileButtons(self.workspace, self.jobs)))
-        closer.changed.connect(self.refresh)
-        self.hands.changed.connect(self.refresh)
-        self.closed.connect(self.hands.stop_picking)  # That also takes the overlays away with the last dock.
-        self.overlays.update_soon()
+        self._add_apply()
+        self._add_folds()
+        for part in controller, self.keys, self.results, self.folder:
+            part.changed.connect(self.refresh)
+        # Or a control that was just used would take the review's keys.
+        for box in self.findChildren(QComboBox):
+            box.activated.connect(lambda *_: self.setFocus())
+        for line in self.findChildren(QLineEdit):
+            line.returnPressed.connect(self.setFocus)
         self.refresh()
 
-    def _add_search(self) -> None:
-        closer, workspace = self.closer, self.workspace
+    def _add_find(self) -> None:
+        workspace, layers = self.workspace, self.controller.choice
         self.source = LayerPicker(
-            workspace, is_source, label="Input", tooltip="A mask of curves, or keypoints", nothing="none"
-        )
-        self.image = LayerPicker(
             workspace,
-            is_picture,
-            label="Steer by",
-            tooltip="The picture, or a network's probability map. It steers and weighs each bridge.",
+            is_source,
+            label="Input",
+            tooltip="A mask, a probability map or a picture",
             nothing="none",
         )
-        self.max_gap = Number("Max gap", "The longest gap to close", 5, 200, unit="px")
-        self.labels = choice("Labels", "What to do where a bridge joins two labels", LABEL_TITLES)
-        self.one_plane = CheckBox(
-            text="This plane only", tooltip="Find and Apply leave the other planes alone"
+        tooltip = "The picture, or a network's probability map. It steers and weighs each bridge."
+        self.image = LayerPicker(workspace, is_picture, label="Steer by", tooltip=tooltip, nothing="none")
+        self.structure = choice("Structure", "What the curves are", messages.STRUCTURES)
+        self.bind(self.source, lambda: layers.source and layers.source.layer, layers.choose)
+        self.bind(self.image, lambda: layers.source and layers.source.image, layers.steer_by)
+        self.setting("structure", self.structure)
+        self.inputs = InputControls(self, self.controller, self.overlays)
+        self.search = self._button(
+            "Find bridges", self.controller.find, "Propose bridges. Your verdicts stay."
         )
-        self.bind(self.source, lambda: closer.chosen.source, closer.chosen.choose)
-        self.bind(self.image, lambda: closer.chosen.image, closer.steer_by)
-        self.bind(self.one_plane, lambda: closer.one_plane, partial(setattr, closer, "one_plane"))
-        self.setting("max_gap", self.max_gap)
-        self.setting("labels", self.labels)
-        self.search = self._button("Find bridges", closer.find, "Propose bridges. Your verdicts stay.")
         self.sample = self._button("Try the sample", self._open_sample, "Vessels of a retina, thresholded")
-        self.add(_heading("1. Find"))
-        choices = self.source, self.image, self.max_gap, self.labels, self.one_plane
-        self.add(form(*choices, (self.search, self.sample)))
-        lists = (control.native.activated for control in (self.source, self.image, self.labels))
-        for finished in *lists, self.max_gap.box.native.returnPressed:
-            finished.connect(lambda *_: self.setFocus())  # Or the control would take the review's keys.
+        self.file = note()
+        previous = self._button("◀", partial(self.folder.step, -1), "Save, and open the previous file")
+        following = self._button("▶", partial(self.folder.step, 1), "Save, and open the next file")
+        self._files = form((self.file, previous, following))
+        self.add(form(self._files, _heading("1. Find"), self.source, self.inputs.stack, self.inputs.grey))
+        self.add(form(self.image, self.structure, (self.search, self.sample)))
 
     def _add_review(self) -> None:
-        hands, workspace = self.hands, self.workspace
-        self.threshold, self.tally, self.details = _confidence_slider(), note(), note()
+        keys = self.keys
+        self.confidence, self.tally, self.details = _confidence_slider(), note(), note()
         for text in self.tally, self.details:
             text.setWordWrap(False)  # One line and two, so that the buttons stay put under the mouse.
-        self.adding = PushButton(text="Add bridge (B)", tooltip="Click the two ends that it should join")
-        self.adding.native.setCheckable(True)
-        self.adding.clicked.connect(lambda: hands.pick(not hands.picking))
-        self.field = CheckBox(
-            text="Show field (F)", tooltip="The completion field behind the bridge under review"
+        self.bind(self.confidence, lambda: self.workspace.settings.min_confidence, self._set_confidence)
+        self.tools = {
+            ADDING: self._button(
+                "Add bridge (B)", partial(keys.toggle, ADDING), "Click the two ends to join"
+            ),
+            LASSO: self._button(
+                "Lasso (L)", partial(keys.toggle, LASSO), "Drag around bridges to select them"
+            ),
+        }
+        for tool in self.tools.values():
+            tool.setCheckable(True)
+        field = CheckBox(text="Show field (F)", tooltip="The completion field behind the bridge under review")
+        hidden = CheckBox(text="Hide mask (M)", tooltip="See the picture alone")
+        self.bind(field, lambda: keys.field_shown, keys.show_field)
+        self.bind(hidden, lambda: keys.mask_hidden, keys.hide_mask)
+
+        def acting(text: str, tooltip: str, *action: Any) -> QPushButton:
+            return self._button(text, partial(keys.act, *action), tooltip)
+
+        steps = (
+            acting("Previous (P)", "Go to the previous bridge in doubt", Reviewer.step, -1),
+            acting("Next (N)", "Go to the next bridge in doubt", Reviewer.step, 1),
+            acting("Undo", "Ctrl+Z", Reviewer.undo),
         )
-        self.bind(self.threshold, lambda: workspace.settings.min_confidence, self._set_threshold)
-        self.bind(self.field, lambda: hands.field_shown, hands.show_field)
-        steps = {
-            "Previous (P)": (lambda: hands.act(Reviewer.step, -1), "Go to the previous doubtful bridge"),
-            "Next (N)": (lambda: hands.act(Reviewer.step, 1), "Go to the next doubtful bridge"),
+        verdicts = (
+            acting("Accept (A)", "Keep it, whatever its confidence", Reviewer.judge, True),
+            acting("Reject (R)", "Leave it out, whatever its confidence", Reviewer.judge, False),
+            acting("Redo", "Ctrl+Shift+Z", Reviewer.redo),
+        )
+        filters = {
+            "kind": choice("Kind", "Show only these", {None: "Any"} | {kind: kind for kind in GAP_KINDS}),
+            "shortest": Number("From", "Show only bridges that are at least this long", unit="px"),
+            "longest": Number(
+                "Up to", "Show only bridges that are at most this long", unit="px", blank="any"
+            ),
         }
-        verdicts = {
-            "Accept (A)": (lambda: hands.act(Reviewer.judge, True), "Keep it, whatever the threshold"),
-            "Reject (R)": (lambda: hands.act(Reviewer.judge, False), "Leave it out, whatever the threshold"),
-        }
-        history = {
-            "Undo": (lambda: hands.act(Reviewer.undo), "Ctrl+Z"),
-            "Redo": (lambda: hands.act(Reviewer.redo), "Ctrl+Shift+Z"),
-        }
-        rows = map(buttons, (steps, verdicts, history))
-        self.review = form(self.tally, self.details, *rows, (self.adding, self.field))
-        self.add(_heading("2. Review"))
-        self.add(form(self.threshold))
+        for name, control in filters.items():
+            self.bind(control, partial(self._filter, name), partial(self._narrow, name))
+        everything = acting("Select all shown", "Then accept or reject them at once", Reviewer.select_shown)
+        learn = self._button("Learn from verdicts", self._learn, "Refit the confidences to your verdicts")
+        self.forget = self._button(
+            "Forget", partial(self.workspace.change, weights=None), "Use the built-in weights"
+        )
+        more = Fold(
+            "Filter, select and learn",
+            *filters.values(),
+            row(everything, self.tools[LASSO]),
+            (learn, self.forget),
+        )
+        rows = (
+            self.confidence,
+            self.tally,
+            self.details,
+            row(*steps),
+            row(*verdicts),
+            (self.tools[ADDING], field, hidden),
+        )
+        self.review = form(_heading("2. Review"), *rows, more)
         self.add(self.review)
 
-    def _add_keypoints(self) -> None:
-        actions = {
-            "Draw keypoints": (self._explained(self._draw_keypoints), "Press, drag to aim, release"),
-            "Trace curves": (self._explained(self._trace), "Join them in pairs, by the likeliest curves"),
-        }
-        self.add(Fold("Curves without a mask", buttons(actions)))
+    def _add_apply(self) -> None:
+        results, self.numbers = self.results, note()
+        self.numbers.setTextFormat(Qt.TextFormat.RichText)
+        self.apply = self._button(
+            "Apply", results.apply, "Paint the kept bridges into a new layer, and measure"
+        )
+        regions = self._button(
+            "Label regions", partial(results.label, "regions"), "Cells or grains, with areas"
+        )
+        fibres = self._button("Label fibres", partial(results.label, "fibres"), "Each through its crossings")
+        self._applying = _heading("3. Apply")
+        self._measured = form(self.numbers, row(regions, fibres))
+        self.add(form(self._applying, self.apply, self._measured))
+
+    def _add_folds(self) -> None:
+        controller = self.controller
+        self.max_gap = Number("Max gap", "The longest gap to close", 5, 200, unit="px", automatic=True)
+        labels = choice("Labels", "What to do where a bridge joins two labels", LABEL_TITLES)
+        self.one_plane = CheckBox(
+            text="This plane only", tooltip="Find and Apply leave the rest of a series alone"
+        )
+        self.setting("max_gap", self.max_gap)
+        self.setting("labels", labels)
+        self.bind(self.one_plane, lambda: controller.one_plane, partial(setattr, controller, "one_plane"))
+        draw = self._button("Draw keypoints", self._draw_keypoints, "For curves without a mask")
+        self.add(Fold("More settings", self.max_gap, labels, self.one_plane, draw))
+        exports: Actions = {title: partial(self._export, title) for title in EXPORTS}
+        self._buttons = FileButtons(self.workspace, self.jobs, exports)
+        folder = self._button("Review a folder…", self._open_folder, "Step through the .scf files of a batch")
+        self.add(Fold("Files", self._buttons, folder))
 
     def refresh(self) -> None:
-        source, reviewer, hands = self.closer.chosen.source, self.closer.chosen.reviewer, self.hands
+        controller, keys, applied = self.controller, self.keys, self.results.latest
+        source, reviewer, paths = controller.choice.source, controller.choice.reviewer, self.folder.paths
         self.source.reset_choices()
         self.image.reset_choices()
+        self.inputs.refresh()
         super().refresh()
-        tracing = isinstance(source, Points)
-        for control in self.image, self.max_gap, self.labels, self.adding:
+        tracing = bool(source and source.tracing)
+        for control in self.image, self.structure, self.max_gap:
             control.enabled = not tracing
+        self.max_gap.suggest(max((proposal.max_gap for proposal in controller.proposals), default=None))
         self.search.setText("Trace curves" if tracing else "Find bridges")
         self.sample.setVisible(reviewer is None)
-        self.one_plane.native.setVisible(source is not None and source.ndim > 2 and not tracing)
-        self.review.setEnabled(reviewer is not None)
-        self.adding.native.setChecked(hands.picking)
-        self.tally.setText(words.tally(reviewer))
-        self.details.setText(
-            words.picking(hands.picked is None) if hands.picking else words.details(reviewer)
+        self.one_plane.native.setVisible(
+            bool(controller.wanted and controller.wanted.crop.depth and not tracing)
         )
-        self.pieces.setText(words.pieces(self.closer.pieces))
+        self._files.setVisible(bool(paths))
+        self.file.setText(
+            f"{self.folder.index + 1} of {len(paths)}: {paths[self.folder.index].name}" if paths else ""
+        )
+        self.review.setVisible(reviewer is not None)
+        self._applying.setVisible(reviewer is not None)
+        self.forget.setVisible(self.workspace.settings.weights is not None)
+        self.tools[ADDING].setEnabled(not tracing)
+        for tool, toggle in self.tools.items():
+            toggle.setChecked(keys.tool == tool)
+        if reviewer:
+            using = keys.tool and messages.using(keys.tool == ADDING, not keys.points)
+            self.tally.setText(messages.tally(reviewer, controller.outdated))
+            self.details.setText(using or messages.details(reviewer))
+        self._measured.setVisible(applied is not None)
+        if applied:
+            unit = applied.request.crop.raster.unit
+            self.numbers.setText(messages.numbers(applied.before, applied.after, unit, self.results.outdated))
 
-    def _set_threshold(self, value: float) -> None:
+    def changeEvent(self, event: QEvent) -> None:  # type: ignore[override]
+        super().changeEvent(event)
+        if event.type() == QEvent.Type.ParentChange:
+            self.keys.toggle(None)
+            self.controller.update_soon()  # That also takes the overlays away with the last dock.
+            if isinstance(holder := self.parent(), QDockWidget):
+                holder.visibilityChanged.connect(self._on_shown)
+                QTimer.singleShot(0, lambda: self._guard.watch(holder.parentWidget()))
+
+    def _on_shown(self, in_front: bool) -> None:
+        self.overlays.in_front = in_front or not self.isVisible()
+        self.controller.update_soon()
+
+    def _set_confidence(self, value: float) -> None:
         self.workspace.change(min_confidence=round(value, 2))  # As the box beside the slider shows it.
+
+    def _filter(self, name: str) -> Any:
+        reviewer = self.controller.choice.reviewer
+        return getattr(reviewer.filter if reviewer else Filter(), name)
+
+    def _narrow(self, name: str, value: Any) -> None:
+        if reviewer := self.controller.choice.reviewer:
+            reviewer.narrow(replace(reviewer.filter, **{name: value}))
+
+    def _learn(self) -> None:
+        self.controller.learn(self.folder.other_reviews)
+
+    def _export(self, title: str) -> None:
+        what, suffixes = EXPORTS[title]
+        self._buttons.write(f"the {what}", what, {title: suffixes}, self.results.writer(what))
 
     def _open_sample(self) -> None:
         self.viewer.open_sample(PLUGIN, SAMPLE)
 
+    def _open_folder(self) -> None:
+        if folder := folder_to_open(self, "Review a folder"):
+            self.folder.open(folder)
+
     def _draw_keypoints(self) -> None:
-        self.closer.chosen.choose(keypoint_layers(self.workspace).new())
+        self.controller.choice.choose(keypoint_layers(self.workspace).new())
         self.jobs.say("Press where a curve ends, drag the way it was going, and release.")
 
-    def _trace(self) -> None:
-        if self.workspace.keypoints is None:
-            raise ValueError("Draw some keypoints first.")
-        self.closer.chosen.choose(self.workspace.keypoints)
-        self.closer.find()
-
     def _button(self, text: str, action: Callable[[], None], tooltip: str) -> QPushButton:
-        return button(text, tooltip, self._explained(action))
-
-    def _explained(self, action: Callable[[], None]) -> Callable[[], None]:
-        return self.jobs.explaining()(action)
+        return button(text, tooltip, self.jobs.explaining()(action))
 
 
 def _confidence_slider() -> FloatSlider:
     """A slider whose groove is the key to the bridges' colours."""
-    slider = FloatSlider(label="Threshold", max=1, step=0.01, tooltip="Less confident bridges are left out")
+    slider = FloatSlider(label="Confidence", max=1, step=0.01, tooltip="Less confident bridges are left out")
     stops = ", ".join(f"stop:{i / 2} {colour}" for i, colour in enumerate(CONFIDENCE_COLOURS))
     slider.native.setStyleSheet(
         f"QSlider::groove {{ background: qlineargradient(x1:0, x2:1, {stops}) }}"

@@ -1,107 +1,218 @@
-"""What is drawn for the bridge under review: a ring around it, and the completion field behind it."""
+"""What a review shows besides the bridges: the mask made of a grey image, rings, the lasso and the field.
+
+It also fades and clips the user's layers where they would hide what is under review, and puts them back.
+"""
+
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
-from napari.layers import Layer
+from napari.layers import Image, Labels, Layer
 from qtpy.QtCore import QObject, QTimer
 
+from ... import gaps
 from ...contours.bridge import Bridge
-from ..common.bridge_layer import vertices
+from ...io import Raster
 from ..common.jobs import Jobs
 from ..common.placement import Placement
 from ..common.tags import KIND, tagged
+from ..common.workspace import is_picture
 from ..fields.output import place_layer
 from ..fields.output.layer_data import PAINT
-from .closer import Closer
-from .hands import Hands
+from . import messages
+from .controller import GapController
+from .interaction import ADDING, KeysAndClicks
+from .request import Crop
+from .reviewer import Reviewer
+from .sources import RESULT, Source, laid_over
 
-RING, FIELD = "bridge ring", "bridge field"
+MASK, RING, LASSO, FIELD = "mask of the input", "bridge ring", "lasso", "bridge field"
 MARGIN = 12  # px that a ring is wider than what it marks
+FADED = 0.3  # opacity of a mask over its picture
+YELLOW = "#ffe600"
 
 
 class Overlays(QObject):
-    """Keeps the two layers up to date while a dock is open. `jobs` solves the fields."""
+    """Keeps those layers up to date while a dock is open.
 
-    def __init__(self, closer: Closer, hands: Hands) -> None:
-        super().__init__(closer)
-        self._closer, self._hands, self._viewer = closer, hands, closer.viewer
-        self.jobs = Jobs()
+    Attributes
+    ----------
+    masking, solving : Jobs
+        They make the mask, and the field.
+    threshold : float or None
+        The level at which the input was cut.
+    in_front : bool
+        Whether the dock is in sight. Behind another tab, it makes no mask of each picture that is opened.
+    """
+
+    def __init__(self, controller: GapController, keys: KeysAndClicks) -> None:
+        super().__init__(controller)
+        self._controller, self._keys, self._viewer = controller, keys, controller.viewer
+        self.masking, self.solving = Jobs(), Jobs()
+        self.threshold: float | None = None
+        self.in_front = True
+        self._cropped: Crop | None = None
         self._solved: Bridge | None = None
+        self._opacities: dict[Layer, float] = {}  # as the user had them
+        self._clipped: list[Layer] = []
         self._timer = QTimer(self)  # Layers must not be added while napari walks the list.
         self._timer.setSingleShot(True)
         self._timer.timeout.connect(self._update)
-        closer.changed.connect(self.update_soon)
-        hands.changed.connect(self.update_soon)
+        controller.changed.connect(self.update_soon)
+        keys.changed.connect(self.update_soon)
 
     def update_soon(self) -> None:
         self._timer.start(0)
 
     def _update(self) -> None:
-        reviewer, hands = self._closer.chosen.reviewer, self._hands
-        if reviewer is None or not self._closer.jobs.watched:
-            self._solved = None
-            self.jobs.cancel()
-            for layer in *tagged(self._viewer, RING), *tagged(self._viewer, FIELD):
-                self._viewer.layers.remove(layer)
+        choice, keys, watched = self._controller.choice, self._keys, self._controller.jobs.watched
+        source, reviewer = (choice.source, choice.reviewer) if watched else (None, None)
+        self._make_mask(source if reviewer or self.in_front else None)
+        self._solve_field(reviewer if keys.field_shown else None)
+        self._fade(source if reviewer else None)
+        self._clip(reviewer)
+        if reviewer is None:
+            self._remove(RING, LASSO, FIELD)
             return
-        self._lift(reviewer.layer)
-        if hands.picked:
-            self._draw_ring(np.r_[hands.picked][None], reviewer.layer)
-        elif reviewer.current:
-            self._draw_ring(vertices(reviewer.current), reviewer.layer)
-        else:
+        layers = self._viewer.layers  # The mask and the picture may have been opened after the bridges.
+        below = [
+            reviewer.layer,
+            *tagged(self._viewer, MASK),
+            *([source.layer, source.image] if source else []),
+        ]
+        layers.move(layers.index(reviewer.layer), max(map(layers.index, filter(None, below))) + 1)
+        picked = [point[None] for point in keys.points if keys.tool == ADDING]
+        self._draw_rings(reviewer, picked or [reviewer.view.path(bridge) for bridge in reviewer.selected])
+        self._draw_lasso(reviewer, [] if keys.tool == ADDING else keys.points)
+
+    def _make_mask(self, source: Source | None) -> None:
+        wanted = self._controller.wanted
+        crop = wanted.crop if source and wanted and not source.tracing else None
+        if source and crop and not (source.grey or any(crop.choices.values()) or "c" in crop.raster.letters):
+            crop = None
+        if crop is self._cropped:
+            return
+        self._cropped = crop
+        if source is None or crop is None:
+            self.masking.cancel()
+            self._without_mask("")
+            return
+
+        def work(_: Any) -> Raster:
+            with messages.in_plain_words():
+                return crop.mask
+
+        def done(mask: Raster) -> None:
+            pixels, options = laid_over(source.layer, crop.order, crop.origin, mask.pixels != 0)
+            options |= {"name": "Mask", "metadata": {KIND: MASK}, "colormap": {None: "#0000", 1: "#ff9d00"}}
+            place_layer(
+                self._viewer, (pixels.astype(np.uint8), options, "labels"), source.layer
+            ).editable = False
+            self.threshold = mask.threshold
+            self.masking.say("")
+            self._controller.changed.emit()
+
+        self.masking.submit(work, done, "Making the mask", preview=True, failed=self._without_mask)
+
+    def _without_mask(self, reason: str) -> None:
+        self.threshold = None
+        self._remove(MASK)
+        self.masking.say(reason)
+
+    def _fade(self, source: Source | None) -> None:
+        """Let the picture show through the masks, if there is one."""
+        layers, masks = self._viewer.layers, tagged(self._viewer, MASK)
+        if source and not source.tracing:
+            masks += [
+                one for one in layers if RESULT in one.metadata or (one is source.layer and not source.grey)
+            ]
+        pictured = any(isinstance(one, Image) and is_picture(one) and one not in masks for one in layers)
+        opacity = 0 if self._keys.mask_hidden else FADED
+        faded = masks if source and (pictured or self._keys.mask_hidden) else []
+        for layer in set(self._opacities) - set(faded):
+            layer.opacity = self._opacities.pop(layer)
+        for layer in faded:
+            if layer not in self._opacities or (layer.opacity != opacity and layer.opacity in (0, FADED)):
+                self._opacities.setdefault(layer, layer.opacity)
+                layer.opacity = opacity
+
+    def _clip(self, reviewer: Reviewer | None) -> None:
+        """Cut away the parts of a volume that lie around the bridge under review."""
+        for layer in self._clipped:
+            layer.experimental_clipping_planes = []
+        self._clipped = []
+        if reviewer and (box := reviewer.box):
+            for layer in self._viewer.layers:
+                solid = isinstance(layer, Image | Labels) or layer is reviewer.layer
+                if solid and layer.ndim > 2 and not layer.experimental_clipping_planes:
+                    layer.experimental_clipping_planes = box.planes(self._viewer.dims.displayed)
+                    self._clipped.append(layer)
+
+    def _draw_rings(self, reviewer: Reviewer, paths: Sequence[np.ndarray]) -> None:
+        if not paths or self._viewer.dims.ndisplay > reviewer.layer.ndim:
             self._hide(RING)
-        self._solve_field(reviewer.current if hands.field_shown else None)
+            return
+        low, high = (
+            np.array([reviewer.view.to_layer(end(path, axis=0)) for path in paths])
+            for end in (np.min, np.max)
+        )
+        options = {"canvas_size_limits": (24, 10_000), "face_color": "transparent", "border_color": YELLOW}
+        ring = self._place(reviewer, RING, "Under review", (low + high) / 2, options, "points")
+        scale = np.abs(reviewer.layer.scale)  # A point's size is in pixels along the last axis.
+        sizes = np.linalg.norm((high - low) * scale, axis=1) / scale[-1] + MARGIN
+        ring.size, ring.border_width = sizes, 0.5 / sizes
 
-    def _lift(self, bridges: Layer) -> None:
-        """Keep the bridges over their mask and image, which may have been opened later."""
-        layers, chosen = self._viewer.layers, self._closer.chosen
-        top = max(layers.index(layer) for layer in (bridges, chosen.source, chosen.image) if layer)
-        layers.move(layers.index(bridges), top + 1)
+    def _draw_lasso(self, reviewer: Reviewer, points: Sequence[np.ndarray]) -> None:
+        if len(points) < 2:
+            self._remove(LASSO)
+            return
+        corners = reviewer.view.to_layer(np.array(points))
+        sides = np.stack([corners, np.roll(corners, -1, axis=0) - corners], axis=1)
+        options = {"edge_color": YELLOW, "edge_width": 2 * reviewer.view.screen_pixel, "vector_style": "line"}
+        self._place(reviewer, LASSO, "Lasso", sides, options, "vectors")
 
-    def _draw_ring(self, points: np.ndarray, bridges: Layer) -> None:
-        low, high = points.min(axis=0), points.max(axis=0)
-        options = Placement.of(bridges).layer_options() | {
-            "name": "Bridge under review",
-            "metadata": {KIND: RING},
-            "canvas_size_limits": (24, 10_000),
-            "face_color": "transparent",
-            "border_color": "#ffe600",
-            "blending": "translucent_no_depth",
-        }
-        ring = place_layer(self._viewer, ((low + high)[None] / 2, options, "points"), bridges)
-        scale = np.abs(bridges.scale)  # A point's size is in pixels along the last axis.
-        size = np.linalg.norm((high - low) * scale) / scale[-1] + MARGIN
-        ring.size, ring.border_width = size, 0.5 / size
-        ring.editable, ring.visible = False, True
-
-    def _solve_field(self, bridge: Bridge | None) -> None:
+    def _solve_field(self, reviewer: Reviewer | None) -> None:
+        bridge = reviewer.current if reviewer else None
         if bridge == self._solved:
             return
         self._solved = bridge
-        self.jobs.cancel()
-        self.jobs.say("")
+        self.solving.cancel()
+        self.solving.say("")
         self._hide(FIELD)
-        if bridge is not None:
-            with self.jobs.explaining():
-                search = self._closer.search_around(bridge.curve)
-                self.jobs.submit(lambda _: search.field_behind(bridge), self._draw_field, "Solving the field")
+        if reviewer is None or bridge is None:
+            return
+        scale = np.abs(reviewer.layer.scale)[reviewer.order[-reviewer.dimensions :]]
+        spacing = reviewer.request.crop.spacing if reviewer.request else scale
 
-    def _draw_field(self, solved: tuple[np.ndarray, Placement]) -> None:
-        (values, placement), reviewer = solved, self._closer.chosen.reviewer
-        options = placement.patch_options() | {
-            "name": "Field behind the bridge",
-            "metadata": {KIND: FIELD},
-            "colormap": PAINT,
-            "contrast_limits": (0, 1),
-            "opacity": 0.8,
-            "gamma": 0.5,  # Or only the peaks at its ends would show.
-            "blending": "translucent_no_depth",
-            "rgb": False,
-        }
-        pixels = placement.patch(values / max(values.max(), np.finfo(np.float32).tiny))
-        if reviewer:
-            place_layer(self._viewer, (pixels, options, "image"), reviewer.layer).visible = True
+        def done(solved: tuple[np.ndarray, Sequence[int]]) -> None:
+            values = solved[0] / max(solved[0].max(), np.finfo(np.float32).tiny)
+            origin, values = (*bridge.plane, *solved[1]), values[(None,) * len(bridge.plane)]
+            pixels, options = laid_over(reviewer.layer, reviewer.order, origin, values)
+            # A low gamma, or only the peaks at its ends would show.
+            options |= {
+                "colormap": PAINT,
+                "contrast_limits": (0, 1),
+                "opacity": 0.8,
+                "gamma": 0.5,
+                "rgb": False,
+            }
+            self._place(reviewer, FIELD, "Field behind the bridge", pixels, options, "image")
+
+        self.solving.submit(lambda _: gaps.bridge_field(bridge, spacing=spacing), done, "Solving the field")
+
+    def _place(
+        self, reviewer: Reviewer, kind: str, name: str, data: Any, options: dict[str, Any], type_: str
+    ) -> Layer:
+        named = {"name": name, "metadata": {KIND: kind}, "blending": "translucent_no_depth"}
+        options = Placement.of(reviewer.layer).layer_options() | named | options
+        layer = place_layer(self._viewer, (data, options, type_), reviewer.layer)
+        layer.editable, layer.visible = False, True
+        return layer
 
     def _hide(self, kind: str) -> None:
         for layer in tagged(self._viewer, kind):
             layer.visible = False
+
+    def _remove(self, *kinds: str) -> None:
+        for layer in [layer for kind in kinds for layer in tagged(self._viewer, kind)]:
+            self._viewer.layers.remove(layer)

@@ -1,20 +1,26 @@
-"""The review of one bridge layer: its verdicts, their history, and the bridge under review."""
+"""The review of one bridge layer: its verdicts, their history, and the bridges under review."""
+
+from collections.abc import Sequence
 
 import numpy as np
 from napari import Viewer
-from napari.layers import Layer, Shapes
+from napari.layers import Shapes
 from qtpy.QtCore import QObject, QTimer, Signal
 
 from ...contours.bridge import Bridge
-from ...gaps.review import ACCEPTED, ADDED, REJECTED, Changes, Review, rank
-from ..common.bridge_layer import MOST_DRAWN, REVIEW, Drawing
+from ...gaps.review import Changes, Filter, Review
+from ..common.bridge_layer import MOST_DRAWN, REVIEW, SAVED
+from ..common.history import History
 from ..common.placement import Placement, move_layer
 from ..common.workspace import Workspace
-from .search import Search
-from .view import View, in_sight, look_at, screen_pixel
+from .drawing import Drawing
+from .request import GapRequest
+from .sources import Source
+from .view import Box, BridgeView, Pose
 
 POLL = 250  # ms, for the Features table and the camera
 THINNEST = 4  # screen pixels, so that bridges show when the whole image is in view
+SEE_THROUGH = 0.35  # opacity of the bridge under review, so that one can see what lies under it
 
 
 class Reviewer(QObject):
@@ -23,153 +29,220 @@ class Reviewer(QObject):
     Attributes
     ----------
     changed : Signal
-        The review, or the bridge under review, has changed.
-    source : Layer or None
+        The review, or what is selected, has changed.
+    source : Source or None
         The mask or keypoints that the bridges belong to, if that layer is open.
-    search : Search or None
-        What last proposed bridges. A layer that was loaded from a file has none.
-    current : Bridge or None
-        The bridge under review.
+    order : list of int
+        Where the layer has t, z, y and x.
+    request : GapRequest or None
+        What the bridges answer.
+    selected : list of Bridge
+        What the next verdict is for.
+    stepping : bool
+        Whether `step` led to the selected bridge.
     """
 
     changed = Signal()
 
-    def __init__(self, workspace: Workspace, layer: Shapes) -> None:
+    def __init__(self, workspace: Workspace, layer: Shapes, order: Sequence[int] = ()) -> None:
         super().__init__()
         self._workspace, self.layer = workspace, layer
         self.viewer: Viewer = workspace.viewer
         self.review: Review = layer.metadata[REVIEW]
-        self.source: Layer | None = None
-        self.search: Search | None = None
-        self.current: Bridge | None = None
-        self._undo: list[Changes] = []
-        self._redo: list[Changes] = []
-        self._home: View | None = None  # the view from before stepping began
-        self._stepping = False
+        self.source: Source | None = None
+        self.order = list(order or range(layer.ndim))
+        self.request: GapRequest | None = None
+        self.selected: list[Bridge] = []
+        self.filter = Filter()
+        self.stepping = False
+        self._history = History(self._restore)
+        self._home: Pose | None = None  # the view from before stepping began
         self._drawing = Drawing(layer)
-        self._drawn_for: View | None = None
+        self._drawn_for: Pose | None = None
         self._reshaped = False
         self._timer = QTimer(self)
         self._timer.timeout.connect(self.sync)
-        self._timer.start(POLL)
-        self._draw()
+        self._timer.start(0)
         layer.events.data.connect(self._note_edit)
-        workspace.settings_changed.connect(self._draw)
+        self.viewer.dims.events.connect(self._sync_soon)
+        workspace.settings_changed.connect(self.draw)
 
     def close(self) -> None:
         """Let go of the layer."""
         self._timer.stop()
         self.layer.events.data.disconnect(self._note_edit)
-        self._workspace.settings_changed.disconnect(self._draw)
+        self.viewer.dims.events.disconnect(self._sync_soon)
+        self._workspace.settings_changed.disconnect(self.draw)
 
     @property
     def threshold(self) -> float:
         return self._workspace.settings.min_confidence
 
+    @property
+    def view(self) -> BridgeView:
+        return BridgeView(self.viewer, self.layer, self.order)
+
+    @property
+    def dimensions(self) -> int:
+        """The number of axes of space."""
+        if self.review:
+            return self.review.bridges[0].curve.shape[1]
+        return len(self.request.crop.spacing) if self.request else 2
+
+    @property
+    def current(self) -> Bridge | None:
+        """The bridge under review, if just one is selected."""
+        return self.selected[0] if len(self.selected) == 1 else None
+
+    @property
+    def box(self) -> Box | None:
+        """What is to be seen of a volume in 3D. From the first step to the last, the rest is clipped away."""
+        inside = self._home and self.current and self.dimensions == self.viewer.dims.ndisplay == 3
+        return self.view.box_around(self.selected[0]) if inside else None
+
+    @property
+    def unsaved(self) -> bool:
+        """Whether there are verdicts that no file holds."""
+        return bool(self.review.judged) and self.review.judged != self.layer.metadata[SAVED].judged
+
+    @property
+    def kept(self) -> list[Bridge]:
+        return self.review.select(self.review.kept(self.threshold))
+
+    @property
+    def shown(self) -> list[Bridge]:
+        """The bridges that neither the confidence nor the filter hides."""
+        return list(filter(self.filter.passes, self.review.select(self.review.shown(self.threshold))))
+
+    @property
+    def in_doubt(self) -> list[Bridge]:
+        """What `step` goes through."""
+        return list(filter(self.filter.passes, self.review.in_doubt(self.threshold)))
+
     def sync(self) -> None:
         """Catch up with what was done by napari's own tools, and with the view."""
+        if self.layer not in self.viewer.layers:
+            return
         self._timer.start(POLL)
-        if self.source is not None:
-            move_layer(self.layer, Placement.of(self.source).layer_options())
-        moved = self._drawn_for != View.of(self.viewer)
+        if self.source is not None and self.source.layer.ndim == self.layer.ndim:
+            move_layer(self.layer, Placement.of(self.source.layer).layer_options())
         if self._reshaped or self._drawing.verdicts_edited:
             self._reshaped = False
-            self.change(self._drawing.edits())
-        elif self._drawing.behind or (moved and len(self.review) > MOST_DRAWN):
-            self._draw()
-        elif moved:
-            self._thicken()
+            self.change(self._drawing.edits(self.order, self.dimensions))
+        elif (last := self._drawn_for) != (pose := Pose.of(self.viewer)):
+            moved = last is None or (last.point, last.displayed) != (pose.point, pose.displayed)
+            self.show(self.review) if moved or len(self.review) > MOST_DRAWN else self._thicken()
 
     def show(self, review: Review) -> None:
         """Show another review, such as the one after a new search."""
-        self.review = review
-        if self.current not in review:
-            self.current = None
-        self._draw()
+        self.review, self.selected = review, [bridge for bridge in self.selected if bridge in review]
+        self.draw()
         self.changed.emit()
+
+    def narrow(self, wanted: Filter) -> None:
+        self.filter = wanted
+        self.select([bridge for bridge in self.selected if wanted.passes(bridge)])
 
     def change(self, changes: Changes) -> None:
         """Change some verdicts, as one step to undo."""
         if before := self._replaced_by(changes):
-            self._undo.append(before)
-            self._redo.clear()
+            self._history.record(before)
         self.show(self.review.changed(changes))
 
     def add(self, bridge: Bridge) -> None:
         """Add a bridge of the user's."""
         self.change(self.review.adding(bridge))
-        self.select(bridge)
+        self.select([bridge])
 
     def judge(self, keep: bool) -> None:
-        """Accept or reject the bridge under review. If stepping led to it, go on to the next."""
-        if self.current is None:
-            self.step(1)
-            return
-        kept = ADDED if self.review[self.current] == ADDED else ACCEPTED
-        self.change({self.current: kept if keep else REJECTED})
-        if self._stepping:
+        """Accept or reject the selected bridges. If stepping led to one, go on to the next."""
+        if picked := {
+            self._drawing.bridges[index] for index in self.layer.selected_data
+        }:  # with napari's tool
+            self.layer.selected_data = set()
+            self.select([bridge for bridge in self.shown if bridge in picked])
+        if self.selected:
+            self.change(self.review.judging(self.selected, keep))
+        if self.stepping or not self.selected:
             self.step(1)
 
-    def select(self, bridge: Bridge | None) -> None:
-        """Put a bridge under review, and leave the view alone."""
-        self.current, self._stepping = bridge, False
-        self.changed.emit()
+    def select(self, bridges: Sequence[Bridge] = ()) -> None:
+        """Put these bridges under review, and leave the view alone."""
+        self.selected, self.stepping = list(bridges), False
+        self.show(self.review)
+
+    def select_shown(self) -> None:
+        self.select(self.shown)
 
     def step(self, direction: int) -> None:
-        """Go to the next (1) or previous (-1) doubtful bridge. With none left, go back to the first view."""
-        doubtful = sorted(self.review.select(self.review.doubtful(self.threshold)), key=rank)[::direction]
-        if doubtful:
-            here = rank(self.current) if self.current else None
+        """Go to the next (1) or previous (-1) bridge in doubt. With none left, go back to the first view."""
+        if doubtful := self.in_doubt[::direction]:
+            rank, here = self.review.rank, self.current
             ahead = (
                 one
                 for one in doubtful
-                if here and rank(one) != here and (rank(one) > here) == (direction > 0)
+                if here and one != here and (rank(one) > rank(here)) == (direction > 0)
             )
             self._visit(next(ahead, doubtful[0]))
-            self._stepping = True
         elif self._home:
             self._home.restore(self.viewer)
-            self._home = self.current = None
-            self.changed.emit()
+            self._home, self.selected = None, []
+            self.show(self.review)
 
     def undo(self) -> None:
-        self._travel(self._undo, self._redo)
+        self._history.undo()
 
     def redo(self) -> None:
-        self._travel(self._redo, self._undo)
+        self._history.redo()
 
-    def _travel(self, ahead: list[Changes], behind: list[Changes]) -> None:
-        self.sync()
-        if ahead:
-            changes = ahead.pop()
-            behind.append(self._replaced_by(changes))
-            self.show(self.review.changed(changes))
-            if (last := list(changes)[-1]) in self.review:
-                (self._visit if self._stepping else self.select)(last)
+    def draw(self) -> None:
+        """Bring the shapes up to date."""
+        self.layer.metadata[REVIEW] = self.review
+        if self.viewer.dims.ndisplay > self.layer.ndim:  # napari fails to make 2D shapes while it shows 3D.
+            self._drawn_for = Pose.of(self.viewer)
+            return
+        view, bridges = self.view, self.review.bridges
+        if len(bridges) > MOST_DRAWN:
+            bridges = view.in_sight(self.shown)[:MOST_DRAWN]
+        elif bridges and view.cuts(bridges[0]):
+            bridges = list(filter(view.in_slice, bridges))
+        paths = {bridge: view.to_layer(view.path(bridge)) for bridge in bridges}
+        self._drawing.draw(self.review, paths, self.threshold, self._opacity)
+        self._reshaped = False
+        self._thicken()
+
+    def _opacity(self, bridge: Bridge) -> float:
+        return SEE_THROUGH if bridge is self.current else float(self.filter.passes(bridge))
+
+    def _restore(self, changes: Changes) -> Changes:
+        replaced = self._replaced_by(changes)
+        self.show(self.review.changed(changes))
+        present = [bridge for bridge in changes if bridge in self.review]
+        self._visit(present[0]) if self.stepping and len(present) == 1 else self.select(present)
+        return replaced
 
     def _replaced_by(self, changes: Changes) -> Changes:
         return {bridge: old for bridge, new in changes.items() if (old := self.review.get(bridge)) != new}
 
     def _visit(self, bridge: Bridge) -> None:
-        self._home = self._home or View.of(self.viewer)
-        self.current = bridge
-        look_at(self.viewer, self.layer, bridge)
-        self.sync()
-        self.changed.emit()
-
-    def _draw(self) -> None:
-        drawn = np.arange(len(self.review))
-        if len(drawn) > MOST_DRAWN:
-            drawn = drawn[in_sight(self.viewer, self.layer, self.review.bridges)][:MOST_DRAWN]
-        self._drawing.draw(self.review, drawn, self.threshold, self.viewer.dims.ndisplay)
-        self._reshaped = False
-        self._thicken()
+        self._home = self._home or Pose.of(self.viewer)
+        self.view.look_at(bridge)
+        self.selected, self.stepping = [bridge], True
+        self.show(self.review)
 
     def _thicken(self) -> None:
-        self._drawn_for = View.of(self.viewer)
-        self._drawing.thicken(THINNEST * screen_pixel(self.viewer, self.layer))
+        self._drawn_for, view = Pose.of(self.viewer), self.view
+        if self.viewer.dims.ndisplay > self.layer.ndim:
+            return
+        thinnest = THINNEST * view.screen_pixel
+        if view.in_3d:  # Tubes are slow to make, so only a large change of zoom makes them again.
+            thinnest = 2.0 ** np.floor(np.log2(thinnest))
+        self._drawing.set_widths([max(bridge.width, thinnest) for bridge in self._drawing.bridges])
 
     def _note_edit(self, event: object) -> None:
         if str(getattr(event, "action", "")) in ("added", "changed", "removed"):  # and not still under way
             self._reshaped = True
-            self._timer.start(0)
+            self._sync_soon()
+
+    def _sync_soon(self) -> None:
+        self._timer.start(0)

@@ -1,22 +1,30 @@
-"""The layers that bridges come from: which ones are masks, which fit some bridges, and what to search."""
+"""A layer that bridges come from: its axes, its pixels as they are now, and what to search in it."""
 
+import re
+import zlib
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import product
+from typing import Any
 
 import numpy as np
-from napari import Viewer
-from napari.layers import Image, Labels, Layer, Points
+from napari.layers import Labels, Layer, Points
+from qtpy.QtCore import QObject, Signal
 
+from ...arrays.looks import looks_grey
 from ...arrays.planes import planes_of
-from ...contours.bridge import Bridge
-from ...gaps.relabelling import TOUCH, window_around
-from ...gaps.review import Review
-from ..common.placement import Placement, current_plane, full_resolution, is_huge
+from ...io import Raster
+from ...io.raster import UNKNOWN
+from ...io.settings import Settings
+from ..common.bridge_layer import MASK_CHOICES, choices_in
+from ..common.placement import Placement, current_plane, data_position, full_resolution, is_huge
+from ..common.rasters import raster_of
 from ..common.workspace import Workspace, is_keypoint_layer, is_picture
 from ..fields.keypoints import read_layer
-from .search import Search
+from .request import Crop, GapRequest
 
-PIECES = "scf_pieces"  # metadata of a repaired mask: the number of pieces before and after
-SAMPLED = 8  # bridges, to tell which layer a review belongs to
+RESULT = "scf_result"  # metadata that marks what Apply has made
+LARGEST_CHECKED = 2**30  # bytes; the checksum of a larger array would take over a second
 
 
 def is_source(layer: Layer) -> bool:
@@ -25,80 +33,213 @@ def is_source(layer: Layer) -> bool:
 
 
 def looks_like_mask(layer: Layer) -> bool:
-    """Whether this is a mask of the user's: a Labels layer, or an Image in memory that has two values."""
-    if not is_picture(layer) or PIECES in layer.metadata:
+    """Whether this is a mask of the user's: a Labels layer, or an Image that is neither grey nor blank."""
+    if not is_picture(layer) or RESULT in layer.metadata:
         return False
-    if isinstance(layer, Labels):
-        return True
-    if is_huge(layer) or not isinstance(layer.data, np.ndarray):
-        return False
-    pixels = Placement.of(layer).read(layer.data)
-    return bool(pixels.min() == 0 < pixels.max() and ((pixels == 0) | (pixels == pixels.max())).all())
+    if isinstance(layer, Labels) or is_huge(layer):
+        return isinstance(layer, Labels)
+    plane = np.asarray(layer.data[tuple(size // 2 for size in layer.level_shapes[0][:-2])])
+    if layer.rgb:
+        plane = plane[..., :3].max(axis=-1)
+    return bool(plane.min() == 0 and not looks_grey(plane))
 
 
-def fits(layer: Layer, review: Review) -> bool:
-    """Whether most of the bridges start from the curves, or the keypoints, of this layer."""
-    sample = review.bridges[:: len(review) // SAMPLED + 1]
-    if (
-        not sample
-        or not is_source(layer)
-        or PIECES in layer.metadata
-        or layer.ndim != len(sample[0].plane) + 2
-    ):
-        return False
-    return sum(_starts_from(layer, bridge) for bridge in sample) >= 0.75 * len(sample)
+def laid_over(
+    layer: Layer, order: Sequence[int], origin: Sequence[int], pixels: Any
+) -> tuple[Any, dict[str, Any]]:
+    """Data and keywords that put a box of pixels over a layer, which has t, z, y and x at `order`."""
+    others, corner = [axis for axis in range(layer.ndim) if axis not in order], np.zeros(layer.ndim)
+    corner[list(order)] = origin
+    options = Placement.of(layer).layer_options() | {
+        "translate": tuple(layer.translate + layer.scale * corner)
+    }
+    return pixels[(None,) * len(others)].transpose(np.argsort([*others, *order]).tolist()), options
 
 
-def spacing_of(layer: Layer) -> tuple[float, float]:
-    """The (row, col) size of a layer's pixels."""
-    return abs(float(layer.scale[-2])), abs(float(layer.scale[-1]))
+class Source(QObject):
+    """A mask, a grey image or keypoints, with the `image` that steers it and its own `choices`."""
 
+    edited = Signal()
 
-def search_of(
-    workspace: Workspace, source: Layer, image: Layer | None, one_plane: bool, region: Placement | None = None
-) -> Search:
-    """What to search in a layer. Of a huge one, that is `region` or else the visible part of one plane."""
-    if isinstance(source, Points):
-        return _keypoint_search(workspace, source)
-    viewer, mask = workspace.viewer, full_resolution(source)
-    sizes = tuple(map(int, source.level_shapes[0][:-2]))
-    if one_plane or is_huge(source):
-        region, sizes = region or Placement.in_view(viewer, source), (1,) * len(sizes)
-    else:
-        region = Placement.of(source)
-    settings = replace(workspace.settings, spacing=spacing_of(source))
-    if image is None:
-        return Search(region, sizes, settings, mask)
-    return Search(region, sizes, settings, mask, full_resolution(image), _image_plane(viewer, image, source))
+    def __init__(self, workspace: Workspace, layer: Layer) -> None:
+        super().__init__()
+        self._workspace, self._viewer, self.layer = workspace, workspace.viewer, layer
+        self.tracing = isinstance(layer, Points)
+        self.grey = not (self.tracing or isinstance(layer, Labels) or looks_like_mask(layer))
+        self.image: Layer | None = None
+        self.choices: dict[str, Any] | None = None
+        self._strokes, self._checksum = 0, 0
+        self._sliders: Any = None
+        self._crop: Crop | None = None
+        layer.events.connect(self._on_event)
 
+    def close(self) -> None:
+        self.layer.events.disconnect(self._on_event)
 
-def _starts_from(layer: Layer, bridge: Bridge) -> bool:
-    start = bridge.curve[0]
-    if isinstance(layer, Points):
-        return bool((np.abs(layer.data - [*bridge.plane, *start]) < 0.5).all(axis=1).any())
-    if (np.r_[bridge.plane, start - TOUCH] >= layer.level_shapes[0]).any():
-        return False
-    near = np.asarray(full_resolution(layer)[*bridge.plane, *window_around(start)])
-    values = np.unique(near)
-    return len(values) > 1 and values[0] == 0 and (isinstance(layer, Labels) or len(values) <= 4)
-
-
-def _image_plane(viewer: Viewer, image: Image | Labels, mask: Image | Labels) -> tuple[int | None, ...]:
-    shape, wanted = (tuple(map(int, layer.level_shapes[0])) for layer in (image, mask))
-    shared = min(len(shape), len(wanted))
-    if shape[-shared:] != wanted[-shared:]:
-        raise ValueError(
-            f"{image.name} has shape {shape}, but {mask.name} has {wanted}. "
-            "Steer by the picture that the mask was made from, or by none."
+    def raster(self, choices: Mapping[str, Any]) -> Raster:
+        raster = raster_of(self.layer, choices["axes"])
+        return (
+            raster.with_spacing(choices["spacing"])
+            if choices["spacing"] and not raster.calibrated
+            else raster
         )
-    return *current_plane(viewer, image)[: len(shape) - shared], *(None,) * (shared - 2)
+
+    def axes_options(self) -> list[str]:
+        """The ways to read a stack. Separate planes are those in which the viewer shows it."""
+        shape, letters = self.layer.level_shapes[0], raster_of(self.layer).stored.axis_labels
+        shown = [axis - self._viewer.dims.ndim + len(shape) for axis in self._viewer.dims.displayed[-2:]]
+        own = [letters.index("y"), letters.index("x")]
+        options = []
+        for others in product(
+            *("ztc" if size > 1 else "t" for axis, size in enumerate(shape) if axis not in own)
+        ):
+            if max(others.count("z"), others.count("c")) < 2:
+                option, rolled = list(others), min(shown) >= 0 and "z" not in others and UNKNOWN in letters
+                for axis, letter in sorted(zip(sorted(shown) if rolled else own, "yx", strict=True)):
+                    option.insert(axis, letter)
+                options.append("".join(option))
+        return options
+
+    def follow_view(self) -> None:
+        """If the user has rolled the viewer since choosing separate planes, take those that are now shown."""
+        chosen = self._workspace.settings.axes
+        if chosen and not self.tracing and self._viewer.dims.ndisplay == 2 and "z" not in chosen:
+            alike = (
+                axes for axes in self.axes_options() if re.sub("[yx]", "", axes) == re.sub("[yx]", "", chosen)
+            )
+            self._workspace.change(axes=next(alike, chosen))
+
+    def recheck(self) -> None:
+        """Look at the pixels again. A script can change them with no event."""
+        self._checksum = 0
+
+    def identity(self) -> int | None:
+        """The same for every layer that shows the same curves. None if the pixels are not at hand."""
+        pixels = self.layer.data
+        if not isinstance(pixels, np.ndarray) or pixels.nbytes > LARGEST_CHECKED:
+            return None
+        return zlib.crc32((pixels if self.tracing else np.packbits(pixels > pixels.mean())).tobytes())
+
+    def request(self, one_plane: bool, like: GapRequest | None = None, around: Any = None) -> GapRequest:
+        """What to search now. Of a huge layer: the part `around` some points, or `like`'s, or the view."""
+        settings = self._workspace.settings
+        if self.tracing:
+            return self._tracing_request(settings)
+        raster = self.raster(choices_in(settings))
+        plain = raster.channel(0) if "c" in raster.letters else raster
+        box = self._box(plain, one_plane, like, around)
+        crop = Crop(
+            _cropped(raster, dict(zip(plain.order, box, strict=True))),
+            tuple(span.start for span in box),
+            tuple(span.stop - span.start for span in box),
+            plain.axes,
+            plain.order,
+            plain.spacing,
+            {name: getattr(settings, name) for name in MASK_CHOICES},
+            self._version(),
+        )
+        crop = self._crop = self._crop if crop == self._crop else crop  # The old one may have its mask ready.
+        options = {name: getattr(settings, name) for name in ("max_gap", "structure", "weights")}
+        options["labels"] = "equal" if settings.labels == "equal" else "keep"  # Merging is left to Apply.
+        if self.image is None:
+            return GapRequest(crop, options)
+        return GapRequest(crop, options, self._picture(plain, settings)[box], id(self.image.data))
+
+    def _version(self) -> tuple[int, ...]:
+        pixels = self.layer.data
+        if not isinstance(pixels, np.ndarray) or pixels.nbytes > LARGEST_CHECKED:
+            return id(pixels), self._strokes
+        self._checksum = self._checksum or zlib.crc32(np.ascontiguousarray(pixels).data)
+        return (self._checksum,)
+
+    def _on_event(self, event: Any) -> None:
+        if (
+            event.type == "set_data"
+        ):  # It is all that undoing a stroke sends, but each new slice sends it too.
+            dims = self._viewer.dims
+            last, self._sliders = self._sliders, (dims.point, dims.displayed)
+            if last not in (None, self._sliders):
+                return
+        elif event.type not in ("data", "paint", "scale", "units", "axis_labels"):
+            return
+        self._strokes += event.type == "paint"
+        self.recheck()
+        self.edited.emit()
+
+    def _box(
+        self, raster: Raster, one_plane: bool, like: GapRequest | None, around: Any
+    ) -> tuple[slice, ...]:
+        layer, huge = self.layer, is_huge(self.layer) and self._viewer.dims.ndisplay == 2
+        low, high = np.zeros(len(raster.shape), int), np.array(raster.shape)
+        if like and like.crop.order == raster.order and (is_huge(layer) or one_plane) and around is None:
+            low, high = (
+                np.array(like.crop.origin),
+                np.add(like.crop.origin, like.crop.shape),
+            )  # Stepping moves.
+        elif huge or one_plane:
+            depth, here = (
+                raster.axes.count("t"),
+                np.round(data_position(self._viewer, layer, self._viewer.dims.point)),
+            )
+            low[:depth] = np.clip(here[list(raster.order)], 0, high - 1)[:depth]
+            high[:depth] = low[:depth] + 1
+            if huge and raster.order[-2:] == (layer.ndim - 2, layer.ndim - 1):
+                whole = Placement.of(layer)
+                part = (
+                    Placement.in_view(self._viewer, layer) if around is None else whole.around(around[:, -2:])
+                )
+                low[-2:], high[-2:] = np.clip([part.origin, np.add(part.origin, part.shape)], 0, whole.shape)
+        return tuple(map(slice, low.tolist(), high.tolist()))
+
+    def _picture(self, mask: Raster, settings: Settings) -> Any:
+        """The image to steer by, in the mask's shape."""
+        image, layer = self.image, self.layer
+        assert image is not None
+        if image is layer or np.array_equal(image.level_shapes[0], layer.level_shapes[0]):
+            picture = Raster.of(full_resolution(image), mask.stored, getattr(image, "rgb", False))
+            if image is layer and "c" in picture.letters and settings.mask_class is not None:
+                picture = picture.channel(settings.mask_class)
+            return picture.picture_for(mask)
+        picture = raster_of(image)
+        if (
+            picture.shape == mask.shape[-len(picture.shape) :] and picture.shape != mask.shape
+        ):  # For every plane.
+            return np.broadcast_to(picture.pixels, (*mask.shape, *picture.pixels.shape[len(picture.shape) :]))
+        if (
+            picture.shape[-len(mask.shape) :] == mask.shape and "c" not in picture.letters
+        ):  # The plane in view.
+            return full_resolution(image)[current_plane(self._viewer, image)[: image.ndim - len(mask.shape)]]
+        try:
+            return picture.picture_for(mask)
+        except ValueError:
+            raise ValueError(
+                f"{image.name} has shape {picture.shape}, but {layer.name} has {mask.shape}. "
+                "Steer by the picture that the mask was made from, or by none."
+            ) from None
+
+    def _tracing_request(self, settings: Settings) -> GapRequest:
+        """The keypoints, on a blank page: of the image's size if they lie on it, or else large enough."""
+        keypoints, page, image = read_layer(self.layer), Placement.of(self.layer), self._workspace.image
+        if (
+            image is not None
+            and not is_huge(image)
+            and np.array_equal(Placement.of(image).matrix, page.matrix)
+        ):
+            page, planes = Placement.of(image), image.level_shapes[0][:-2]
+        else:
+            page, planes = page.around(keypoints.positions), planes_of(keypoints).max(axis=0, initial=0) + 1
+        shape, axes = (*map(int, planes), *page.shape), "yx".rjust(self.layer.ndim, "t")
+        order = tuple(range(len(shape)))
+        blank = Raster(
+            np.broadcast_to(np.uint8(0), shape),
+            replace(page.frame(), axis_labels=list(axes)),
+            order,
+            page.frame(),
+        )
+        crop = Crop(blank, (*page.plane, *page.origin), shape, axes, order, (1, 1))
+        return GapRequest(crop, {"sigma2": settings.sigma2, "tau": settings.tau}, keypoints=keypoints)
 
 
-def _keypoint_search(workspace: Workspace, layer: Points) -> Search:
-    """The keypoints, on a blank page: of the image's size if they lie on it, or else just large enough."""
-    keypoints, region, image = read_layer(layer), Placement.of(layer), workspace.image
-    if image is not None and not is_huge(image) and np.array_equal(Placement.of(image).matrix, region.matrix):
-        region, sizes = Placement.of(image), image.level_shapes[0][:-2]
-    else:
-        region, sizes = region.around(keypoints.positions), planes_of(keypoints).max(axis=0, initial=0) + 1
-    return Search(region, tuple(map(int, sizes)), workspace.settings, keypoints=keypoints)
+def _cropped(raster: Raster, spans: Mapping[int, slice]) -> Raster:
+    """A box of an image. `spans` are by the layer's axes."""
+    return replace(raster, pixels=raster.pixels[tuple(spans.get(axis, slice(None)) for axis in raster.order)])

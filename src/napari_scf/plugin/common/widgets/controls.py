@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import numpy as np
 from magicgui.widgets import CheckBox, ComboBox, LineEdit, Slider, Widget
 from magicgui.widgets.bases import ValuedContainerWidget
 from napari.layers import Layer
@@ -22,8 +23,9 @@ def choice(label: str, tooltip: str, titles: Mapping[Any, str]) -> ComboBox:
 class Number(ValuedContainerWidget[float | None]):
     """A box for a number of any size, which keeps every digit that it is given.
 
-    With `low` and `high` it has a logarithmic slider between them; other values can still be typed.
+    With `low` and `high` it has a slider between them, logarithmic unless `low` is 0; other values can still be typed.
     With `automatic` it has an "auto" tick, and its value is None while that is set.
+    With `blank` it can be left empty: it then shows that word, and its value is None.
     """
 
     def __init__(
@@ -35,8 +37,10 @@ class Number(ValuedContainerWidget[float | None]):
         *,
         unit: str = "",
         automatic: bool = False,
+        blank: str = "",
     ) -> None:
-        self._span = (math.log(low), math.log(high)) if low and high else None
+        self._span = None if low is None or high is None else (low, high)
+        self._spaced = np.geomspace if low else np.linspace
         self._number: float | None = None
         self.slider = Slider(max=NOTCHES, readout=False)
         self.box = LineEdit()
@@ -48,7 +52,8 @@ class Number(ValuedContainerWidget[float | None]):
         self.native.layout().setSpacing(4)
         if self._span:
             self.box.native.setFixedWidth(72)
-        self._automatic = automatic
+        self._automatic, self._blank = automatic, blank
+        self.box.native.setPlaceholderText(blank)
         self.slider.changed.connect(self._slid)
         self.box.native.editingFinished.connect(self._typed)
         self.auto.changed.connect(self._ticked)
@@ -70,20 +75,27 @@ class Number(ValuedContainerWidget[float | None]):
         if self.auto.value and not self.box.native.isModified():
             self._display(value)
 
+    def set_span(self, low: float, high: float) -> None:
+        """Move the ends of the slider."""
+        if (low, high) != self._span:
+            self._span = low, high
+            self._display(self._number)
+
     def _display(self, value: float | None) -> None:
         self._number = value
         self.box.value = "" if value is None else f"{value:.0f}" if 1000 <= value < 1e7 else f"{value:.3g}"
         self.box.native.setCursorPosition(0)
         if self._span and value is not None:
-            low, high = self._span
-            share = (math.log(value) - low) / (high - low) if value > 0 else 0
             with self.slider.changed.blocked():
-                self.slider.value = round(NOTCHES * min(max(share, 0), 1))
+                self.slider.value = round(np.interp(value, self._notches, range(NOTCHES + 1)))
+
+    @property
+    def _notches(self) -> np.ndarray:
+        assert self._span
+        return self._spaced(*self._span, NOTCHES + 1)
 
     def _slid(self, notch: int) -> None:
-        assert self._span
-        low, high = self._span
-        self.value = float(f"{math.exp(low + (high - low) * notch / NOTCHES):.3g}")
+        self.value = float(f"{self._notches[notch]:.3g}")
 
     def _typed(self) -> None:
         if not self.box.native.isModified():
@@ -95,6 +107,8 @@ class Number(ValuedContainerWidget[float | None]):
             typed = math.nan
         if math.isfinite(typed):
             self.value = typed
+        elif self._blank and not self.box.value.strip():
+            self.value = None
         else:
             self._display(self._number)
 

@@ -30,9 +30,9 @@ def form(*rows: Part | tuple[Part, ...]) -> QWidget:
     layout.setContentsMargins(0, 0, 0, 0)
     layout.setSpacing(SPACING)
     layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
-    for row in rows:
-        first, *rest = row if isinstance(row, tuple) else (row,)
-        field = _side_by_side(first, *rest, stretch=1) if rest else _native(first)
+    for parts in rows:
+        first, *rest = parts if isinstance(parts, tuple) else (parts,)
+        field = row(first, *rest, stretch=1) if rest else _native(first)
         if isinstance(first, Widget) and not isinstance(first, CheckBox | PushButton):
             label = QLabel(first.label)
             label.setToolTip(first.tooltip or "")
@@ -61,10 +61,10 @@ def button(text: str, tooltip: str, callback: Callable[[], object]) -> QPushButt
 
 def buttons(actions: Mapping[str, tuple[Callable[[], object], str]]) -> QWidget:
     """A row of buttons, from their texts to their callbacks and tooltips."""
-    row = [button(text, tooltip, callback) for text, (callback, tooltip) in actions.items()]
-    if len(row) == 1:  # It stands beside a control, and lines up with those above and below.
-        row[0].setStyleSheet("min-width: 44px;")
-    return _side_by_side(*row)
+    made = [button(text, tooltip, callback) for text, (callback, tooltip) in actions.items()]
+    if len(made) == 1:  # It stands beside a control, and lines up with those above and below.
+        made[0].setStyleSheet("min-width: 44px;")
+    return row(*made)
 
 
 def note(text: str = "") -> QLabel:
@@ -118,12 +118,13 @@ def _native(part: Part) -> QWidget:
     return part.native if isinstance(part, Widget) else part
 
 
-def _side_by_side(*parts: Part, stretch: int = 0) -> QWidget:
-    row = QWidget()
-    layout = QHBoxLayout(row)
+def row(*parts: Part, stretch: int = 0) -> QWidget:
+    """These side by side. With `stretch`, the first takes the room that is left."""
+    panel = QWidget()
+    layout = QHBoxLayout(panel)
     layout.setContentsMargins(0, 0, 0, 0)
     layout.setSpacing(SPACING)
     for part in parts:
         layout.addWidget(_native(part))
     layout.setStretch(0, stretch)
-    return row
+    return panel

@@ -1,0 +1,229 @@
+"""Finds bridges for the chosen layer off the GUI thread, and keeps them up to date with it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+
+import numpy as np
+from napari.layers import Shapes
+from qtpy.QtCore import QObject, QTimer, Signal
+
+from ... import gaps
+from ...contours.bridge import Bridge
+from ...core.tasks import Progress
+from ...gaps.repair import Proposal
+from ...gaps.review import OPEN, Review
+from ..common.bridge_layer import ORIGIN, SAVED
+from ..common.jobs import Jobs
+from ..common.workspace import Workspace
+from . import messages
+from .choice import LayerChoice
+from .request import GapRequest
+from .reviewer import Reviewer
+
+
+class GapController(QObject):
+    """Once there are bridges, it finds them again whenever the mask or a setting changes.
+
+    Attributes
+    ----------
+    jobs, ranking : Jobs
+        They search, and work out which verdicts matter.
+    one_plane : bool
+        Whether to work on only the current plane, or volume, of a series.
+    wanted : GapRequest or None
+        What the layers and settings now ask for. It is None if they make no sense, and `problem` says why.
+    proposals : list of Proposal
+        What the last search found out.
+    """
+
+    changed = Signal()
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self.workspace, self.viewer = workspace, workspace.viewer
+        self.choice, self.jobs, self.ranking = LayerChoice(workspace), Jobs(), Jobs()
+        self.one_plane = False
+        self.wanted: GapRequest | None = None
+        self.problem: ValueError | None = None
+        self.proposals: list[Proposal] = []
+        self._asked: GapRequest | None = None  # the last search that was started
+        self._timer = QTimer(self)  # Layers must not be added while napari walks the list.
+        self._timer.setSingleShot(True)
+        self._timer.timeout.connect(self._update)
+        self.choice.switched.connect(self._abandon)
+        for signal in self.choice.changed, workspace.settings_changed, workspace.keypoints_edited:
+            signal.connect(self.update_soon)
+
+    @property
+    def outdated(self) -> bool:
+        """Whether the bridges were found for other pixels or settings."""
+        reviewer = self.choice.reviewer
+        return bool(reviewer and reviewer.source and reviewer.request != self.wanted)
+
+    def update_soon(self) -> None:
+        self._timer.start(0)
+
+    def find(self) -> None:
+        """Propose bridges. The verdicts given so far stay."""
+        self._propose(self._fresh_request(None))
+
+    def when_up_to_date(self, then: Callable[[Reviewer, GapRequest], None]) -> None:
+        """Call this with bridges for the mask as it is now, which may take a search."""
+        reviewer = self.choice.reviewer
+        if reviewer and reviewer.source is None:
+            raise ValueError("Open the mask that these bridges belong to.")
+        request = self._fresh_request(None if self.one_plane else self._latest)
+        if (reviewer := self.choice.reviewer) and reviewer.request == request:
+            reviewer.sync()
+            then(reviewer, request)
+        else:
+            self._propose(request, then)
+
+    def request_around(self, points: np.ndarray) -> GapRequest:
+        """A request whose crop holds these points."""
+        if (source := self.choice.source) is None:
+            raise ValueError("Adding a bridge needs its mask. Open it, and choose it as the input.")
+        return source.request(self.one_plane, around=points)
+
+    def join(self, start: np.ndarray, stop: np.ndarray) -> None:
+        """Add the most likely bridge between two points that the user has picked."""
+        reviewer, request = self.choice.reviewer, self.request_around(np.array([start, stop]))
+        assert reviewer
+
+        def done(bridge: Bridge) -> None:
+            reviewer.add(bridge)
+            self.jobs.say("Added a bridge.")
+
+        self._asked = None
+        self.jobs.submit(lambda _: request.between(start, stop), done, "Adding a bridge")
+
+    def learn(self, others: Callable[[], list[Review]] = list) -> None:
+        """Refit the weights to the verdicts in every bridge layer, and in the reviews that `others` reads."""
+        reviews = [reviewer.review for reviewer in self.choice.reviewers.values()]
+
+        def work(_: Progress) -> tuple[gaps.Weights, int]:
+            judged = {
+                one: verdict for review in (*others(), *reviews) for one, verdict in review.judged.items()
+            }
+            if not (taught := {bridge: verdict for bridge, verdict in judged.items() if bridge.cues}):
+                raise ValueError("Accept and reject some of the proposed bridges first.")
+            return gaps.learn_from_verdicts(list(taught), list(taught.values())), len(taught)
+
+        def done(learned: tuple[gaps.Weights, int]) -> None:
+            self.workspace.change(weights=learned[0])
+            self.ranking.say(messages.learned(learned[1]))
+
+        self.jobs.submit(work, done, "Learning from your verdicts")
+
+    @property
+    def _latest(self) -> GapRequest | None:
+        reviewer = self.choice.reviewer
+        return self._asked or (reviewer.request if reviewer else None)
+
+    def _fresh_request(self, like: GapRequest | None) -> GapRequest:
+        if (source := self.choice.source) is None:
+            raise ValueError("Open a mask, or try the sample.")
+        source.recheck()
+        source.follow_view()
+        with self._noting_problem():
+            self.adopt()
+            self.wanted = source.request(self.one_plane, like)
+        if self.problem:
+            raise self.problem
+        return self.wanted
+
+    def _update(self) -> None:
+        source, before = self.choice.source, self.problem
+        with self._noting_problem():
+            if source and self.jobs.watched:
+                self.adopt()
+                self.wanted = source.request(self.one_plane, self._latest)
+        if self.wanted and self._latest not in (None, self.wanted):
+            self._propose(self.wanted)
+        elif str(self.problem) != str(before):
+            self.jobs.say(str(self.problem or ""))
+        self.changed.emit()
+
+    @contextmanager
+    def _noting_problem(self) -> Iterator[None]:
+        self.wanted = self.problem = None
+        try:
+            with messages.in_plain_words():
+                yield
+        except ValueError as error:
+            self.problem = error.with_traceback(None)
+        if self.wanted and self.wanted.keypoints is None:
+            crop = self.wanted.crop  # So that saved settings give the same bridges for a file with no sizes.
+            self.workspace.change(spacing=crop.spacing if crop.raster.calibrated else None)
+        self.choice.remember()
+
+    def adopt(self) -> None:
+        """Take it that bridges from a file were found in their mask as it is now."""
+        source, reviewer = self.choice.source, self.choice.reviewer
+        if source and reviewer and reviewer.request is None:
+            request = source.request(self.one_plane)
+            if reviewer.layer.ndim != source.layer.ndim:  # A file leaves out channels and axes of length one.
+                kept = {key: reviewer.layer.metadata[key] for key in (SAVED, ORIGIN)}
+                reviewer.layer.metadata[SAVED] = reviewer.review
+                self.viewer.layers.remove(reviewer.layer)
+                reviewer = self.choice.add_bridges(reviewer.review, request.crop.order, reviewer.layer.name)
+                reviewer.layer.metadata.update(kept)
+            reviewer.order, reviewer.request = list(request.crop.order), request
+            reviewer.draw()
+            self._rank(reviewer, request)
+            if self.workspace.settings.steered and source.image is None:
+                self.jobs.say(messages.picture_missing(reviewer.layer.metadata[ORIGIN]))
+
+    def _propose(
+        self, request: GapRequest, then: Callable[[Reviewer, GapRequest], None] | None = None
+    ) -> None:
+        def work(progress: Progress) -> list[Proposal]:
+            with messages.in_plain_words():
+                proposals = request.propose(progress)
+            Shapes([np.eye(3, 2)], shape_type="path")  # napari compiles for seconds at its first shape.
+            return proposals
+
+        self._asked = request
+        self.ranking.cancel()
+        self.jobs.submit(
+            work, partial(self._show, request, then), "Finding bridges (the first run also compiles)"
+        )
+
+    def _show(
+        self,
+        request: GapRequest,
+        then: Callable[[Reviewer, GapRequest], None] | None,
+        proposals: list[Proposal],
+    ) -> None:
+        reviewer, crop = self.choice.reviewer, request.crop
+        bridges = [bridge for proposal in proposals for bridge in proposal.bridges]
+        if reviewer and (reviewer.order, reviewer.dimensions) != (list(crop.order), len(crop.spacing)):
+            self.viewer.layers.remove(reviewer.layer)  # Along other axes, its bridges mean nothing.
+            reviewer = None
+        if reviewer:
+            reviewer.sync()
+            reviewer.show(reviewer.review.updated(bridges, request.covers))
+        else:
+            reviewer = self.choice.add_bridges(Review(dict.fromkeys(bridges, OPEN)), crop.order)
+        reviewer.request, self.proposals, self._asked = request, proposals, None
+        assert reviewer.source
+        self.jobs.say(messages.outcome(reviewer.source.layer, request, proposals))
+        self._rank(reviewer, request)
+        if then:
+            then(reviewer, request)
+
+    def _rank(self, reviewer: Reviewer, request: GapRequest) -> None:
+        def done(effects: dict[Bridge, float]) -> None:
+            reviewer.sync()
+            reviewer.show(Review(reviewer.review, effects))
+
+        if request.keypoints is None:
+            work = partial(request.effects, reviewer.review.bridges)
+            self.ranking.submit(work, done, "Ranking the bridges", failed=lambda _: None)
+
+    def _abandon(self) -> None:
+        for jobs in self.jobs, self.ranking:
+            jobs.cancel()
+            jobs.say("")
+        self._asked, self.wanted, self.problem, self.proposals = None, None, None, []

@@ -1,0 +1,82 @@
+"""Steps through the .scf files of a batch, each with its mask and picture."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from napari.layers import Layer
+from qtpy.QtCore import QObject, Signal
+
+from ... import io
+from ...gaps.review import Review
+from ..common.app import PLUGIN
+from ..common.bridge_layer import SAVED
+from ..files.layers import project_of
+from .controller import GapController
+
+
+class Folder(QObject):
+    """The files, and the `index` of the open one. Its verdicts are saved on the way to another."""
+
+    changed = Signal()
+
+    def __init__(self, controller: GapController) -> None:
+        super().__init__(controller)
+        self._controller, self._viewer = controller, controller.viewer
+        self.paths: list[Path] = []
+        self.index = 0
+        self._layers: list[Layer] = []  # that came with the open file
+
+    def open(self, folder: Path) -> None:
+        paths = sorted(path for path in folder.iterdir() if path.suffix.lower() == ".scf")
+        if not paths:
+            raise ValueError(f"{folder.name} has no .scf files. napari-scf close-gaps --review makes them.")
+        self._leave()
+        self.paths = paths
+        self._enter(0)
+
+    def step(self, direction: int) -> None:
+        """Save the verdicts, and open the next (1) or previous (-1) file if there is one."""
+        if 0 <= self.index + direction < len(self.paths):
+            self._leave()
+            self._enter(self.index + direction)
+        else:
+            self._save()
+            self._controller.jobs.say(
+                f"This is the {'last' if direction > 0 else 'first'} file. It is saved."
+            )
+
+    def other_reviews(self) -> list[Review]:
+        """Those in the files that are not open."""
+        projects = (io.load(path) for index, path in enumerate(self.paths) if index != self.index)
+        return [Review(dict(zip(project.bridges, project.verdicts, strict=True))) for project in projects]
+
+    def _enter(self, index: int) -> None:
+        workspace, self.index = self._controller.workspace, index
+        learned = workspace.settings.weights
+        self.changed.emit()
+        self._layers = self._viewer.open(str(self.paths[index]), plugin=PLUGIN)
+        self._viewer.reset_view()
+        self._controller.adopt()
+        workspace.change(weights=learned or workspace.settings.weights)
+
+    def _save(self) -> None:
+        for layer, reviewer in self._controller.choice.reviewers.items():
+            if layer in self._layers:
+                reviewer.sync()
+                path, now = (
+                    self.paths[self.index],
+                    project_of(self._controller.workspace.settings, bridges=layer),
+                )
+                saved = io.load(path)
+                if (
+                    new := replace(saved, bridges=now.bridges, verdicts=now.verdicts, settings=now.settings)
+                ) != saved:
+                    io.save(path, new)
+                layer.metadata[SAVED] = reviewer.review
+
+    def _leave(self) -> None:
+        self._save()
+        for layer in self._layers[::-1]:
+            if layer in self._viewer.layers:
+                self._viewer.layers.remove(layer)
+        self._layers = []

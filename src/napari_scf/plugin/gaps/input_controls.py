@@ -1,0 +1,100 @@
+"""The controls that say how to read the input: a stack's axes and voxel size, and how grey becomes a mask."""
+
+import re
+
+from magicgui.widgets import CheckBox, LineEdit
+from napari.layers import Image
+from qtpy.QtCore import QObject
+
+from ..common.rasters import raster_of
+from ..common.widgets import Dock, Fold, Number, choice, form
+from . import messages
+from .controller import GapController
+from .overlays import Overlays
+
+INVERSIONS = {None: "Ask if in doubt", False: "No: the curves are bright", True: "Yes: the curves are dark"}
+
+
+class InputControls(QObject):
+    """`stack` and `grey` show only for an input that needs them."""
+
+    def __init__(self, dock: Dock, controller: GapController, overlays: Overlays) -> None:
+        super().__init__(dock)
+        self._controller, self._overlays, self._workspace = controller, overlays, dock.workspace
+        self.axes = choice("Axes", "Whether the slices are parts of one volume", {None: ""})
+        self._titles: dict[str | None, str] = {}
+        self.voxel = LineEdit(label="Voxel size", tooltip="Along z, y and x. It sets the layers' scale.")
+        self.voxel.native.editingFinished.connect(dock.jobs.explaining()(self._set_voxel_size))
+        self._voxel_row = form(self.voxel)
+        self.stack = form(dock.setting("axes", self.axes), self._voxel_row)
+
+        self.threshold = Number("Threshold", "Divides the curves from the background", 0, 1, automatic=True)
+        invert = choice("Invert", "Whether the curves are the dark parts", INVERSIONS)
+        specks = Number("Specks", "Remove the pieces of at most this many pixels", unit="px")
+        mask_class = Number("Class", "The channel, from 0, or the label that the curves have", blank="any")
+        ridges = CheckBox(
+            text="Find ridges, for a raw picture", tooltip="Thin lines by their shape, not their level"
+        )
+        controls = {"threshold": self.threshold, "invert": invert, "specks": specks, "mask_class": mask_class}
+        self.grey = Fold(
+            "Make a mask of it",
+            *map(dock.setting, controls, controls.values()),
+            dock.setting("ridges", ridges),
+        )
+        self._opened_for: object = None
+        for jobs in controller.jobs, overlays.masking:
+            jobs.said.connect(self._reveal)
+
+    def refresh(self) -> None:
+        source, wanted = self._controller.choice.source, self._controller.wanted
+        pictured = source is not None and not source.tracing
+        titles: dict[str | None, str] = {None: ""}
+        if source and pictured and source.layer.ndim > 2:
+            said = "".join(raster_of(source.layer).stored.axis_labels)
+            titles = {
+                None: "Choose…" if "?" in raster_of(source.layer).letters else messages.axes_title(said)
+            }
+            titles |= {axes: messages.axes_title(axes) for axes in source.axes_options() if axes != said}
+        if (chosen := self._workspace.settings.axes) and chosen not in titles:
+            titles[chosen] = messages.axes_title(chosen)
+        if titles != self._titles:
+            self._titles = titles
+            with self.axes.changed.blocked():
+                self.axes.choices = [(title, axes) for axes, title in titles.items()]
+        self.stack.setVisible(bool(source and pictured and source.layer.ndim > 2))
+        self._voxel_row.setVisible(bool(wanted and len(wanted.crop.spacing) == 3))
+        if wanted and not self.voxel.native.isModified():
+            self.voxel.value = ", ".join(f"{size:.4g}" for size in wanted.crop.spacing)
+
+        self.grey.setVisible(pictured)
+        if source and isinstance(source.layer, Image):
+            self.threshold.set_span(*source.layer.contrast_limits_range)
+        self.threshold.enabled = not self._workspace.settings.ridges
+        self.threshold.suggest(self._overlays.threshold)
+        if (needed := (id(source), bool(source and source.grey))) != self._opened_for:
+            self._opened_for = needed
+            self.grey.header.setChecked(needed[1])
+
+    def _reveal(self, message: str) -> None:
+        if any(f"“{title}”" in message for name, title in messages.CONTROLS.items() if name != "axes"):
+            self.grey.header.setChecked(True)
+
+    def _set_voxel_size(self) -> None:
+        source, wanted = self._controller.choice.source, self._controller.wanted
+        if not (self.voxel.native.isModified() and source and wanted):
+            return
+        self.voxel.native.setModified(False)
+        parts = re.split(r",\s+|[\s;x×]+", self.voxel.value.strip())
+        parts = parts if len(parts) > 1 else parts[0].split(",")
+        sizes = [part.replace(",", ".") for part in parts]
+        if len(sizes) != 3 or not all(
+            re.fullmatch(r"\d*\.?\d+(e-?\d+)?", size) and float(size) for size in sizes
+        ):
+            raise ValueError(
+                "The voxel size must be three numbers above 0, along z, y and x, such as 2, 0.5, 0.5."
+            )
+        scale = source.layer.scale.copy()
+        scale[list(wanted.crop.order[-3:])] = list(map(float, sizes))
+        for layer in filter(None, {source.layer, source.image}):
+            if layer.ndim == len(scale):
+                layer.scale = scale

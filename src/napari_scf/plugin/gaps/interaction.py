@@ -1,0 +1,160 @@
+"""The keys and clicks of a review, in slices and in 3D."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from napari.layers import Layer
+from qtpy.QtCore import QObject, Signal
+
+from ...gaps.review import REJECTED
+from ..common.bridge_layer import vertices
+from .controller import GapController
+from .reviewer import Reviewer
+
+ADDING, LASSO = "adding", "lasso"
+REACH = 8  # screen pixels
+SLIP = 4  # screen pixels that the mouse may move within a click
+HELP = "<N> next, <P> previous, <A> accept, <R> reject, <B> add, <L> lasso, <F> field, <M> mask"
+
+
+class KeysAndClicks(QObject):
+    """Binds keys on the bridge layer, and takes the mouse on the canvas while a dock is open.
+
+    Attributes
+    ----------
+    tool : {ADDING, LASSO, None}
+        What the mouse does, if not selecting bridges and moving the view.
+    points : list of arrays
+        The first end of a new bridge, or the lasso so far.
+    field_shown, mask_hidden : bool
+        Whether the user wants to see the field behind the bridge under review, and the picture alone.
+    """
+
+    changed = Signal()
+
+    def __init__(self, controller: GapController) -> None:
+        super().__init__(controller)
+        self._controller, self._viewer = controller, controller.viewer
+        self.tool: str | None = None
+        self.points: list[np.ndarray] = []
+        self.field_shown = self.mask_hidden = False
+        self._reviewer: Reviewer | None = None
+        self._keys: dict[str, Callable[[Layer], None]] = {
+            "N": lambda _: self.act(Reviewer.step, 1),
+            "P": lambda _: self.act(Reviewer.step, -1),
+            "A": lambda _: self.act(Reviewer.judge, True),
+            "R": lambda _: self.act(Reviewer.judge, False),
+            "Control-Z": lambda _: self.act(Reviewer.undo),
+            "Control-Shift-Z": lambda _: self.act(Reviewer.redo),
+            "B": lambda _: self.toggle(ADDING),
+            "L": lambda _: self.toggle(LASSO),
+            "F": lambda _: self.show_field(not self.field_shown),
+            "M": lambda _: self.hide_mask(not self.mask_hidden),
+        }
+        self._viewer.mouse_drag_callbacks.append(self._on_press)
+        controller.choice.changed.connect(self._follow)
+        controller.changed.connect(self._follow)
+        self._follow()
+
+    def act(self, action: Callable[..., None], *arguments: Any) -> None:
+        """Call a method of the reviewer, and select its layer so that the keys reach it."""
+        if self._reviewer:
+            self._reviewer.sync()
+            if not self._reviewer.layer.visible:
+                self._reviewer.layer.visible = True
+            self._viewer.layers.selection.active = self._reviewer.layer
+            action(self._reviewer, *arguments)
+
+    def toggle(self, tool: str | None) -> None:
+        """Take up a tool, or put it down if it is in use. None puts any down."""
+        self.tool, self.points = tool if self._reviewer and tool != self.tool else None, []
+        if self._reviewer:
+            layer = self._reviewer.layer
+            layer.bind_key("Escape", (lambda _: self.toggle(None)) if self.tool else None, overwrite=True)
+            if self.tool:
+                layer.mode = "pan_zoom"
+                self.act(Reviewer.select, self._reviewer.selected if self._reviewer.stepping else [])
+        self.changed.emit()
+
+    def show_field(self, shown: bool) -> None:
+        self.field_shown = shown
+        self.changed.emit()
+
+    def hide_mask(self, hidden: bool) -> None:
+        self.mask_hidden = hidden
+        self.changed.emit()
+
+    def _follow(self) -> None:
+        if self._controller.choice.reviewer is not self._reviewer:
+            self.toggle(None)
+            self._bind(False)
+            self._reviewer = self._controller.choice.reviewer
+            self._bind(True)
+        if self._reviewer and self._reviewer.layer.mode == "pan_zoom":
+            self._reviewer.layer.help = HELP  # napari's own names the tools that these keys no longer pick.
+            if self._viewer.layers.selection.active is self._reviewer.layer:
+                self._viewer.help = HELP
+
+    def _bind(self, bound: bool) -> None:
+        if self._reviewer:
+            for key, action in self._keys.items():
+                self._reviewer.layer.bind_key(key, action if bound else None, overwrite=True)
+
+    def _on_press(self, _: Any, event: Any) -> Iterator[None]:
+        reviewer, pressed = self._reviewer, np.array(event.pos)
+        if reviewer is None or event.button != 1 or not self._clickable(reviewer):
+            return
+        view = reviewer.view
+        point = view.from_world(event.position)
+        event.handled = self.tool == LASSO
+        yield
+        while event.type == "mouse_move":
+            if self.tool == LASSO:
+                event.handled = True  # Or the view would move.
+                self.points.append(view.from_world(event.position))
+                self.changed.emit()
+            elif np.hypot(*(event.pos - pressed)) > SLIP:
+                return  # The view is being moved.
+            yield
+        visible = [bridge for bridge in reviewer.shown if view.in_slice(bridge)]
+        if box := reviewer.box:
+            visible = [bridge for bridge in visible if box.holds(view.to_world(vertices(bridge))).any()]
+        with self._controller.jobs.explaining():
+            if self.tool == LASSO:
+                caught = view.inside(visible, np.array([point, *self.points]))
+                self.toggle(None)
+                self.act(Reviewer.select, caught)
+            elif self.tool == ADDING:
+                ray = view.ray(point)
+                ray = ray[box.holds(view.to_world(ray))] if box else ray
+                self._pick_end(self._controller.request_around(point[None]).first_hit(ray), reviewer)
+            elif (bridge := view.nearest(visible, point, REACH)) is None:
+                reviewer.select(reviewer.selected if reviewer.current else [])
+            elif bridge == reviewer.current:
+                self.act(
+                    Reviewer.change, reviewer.review.judging([bridge], reviewer.review[bridge] == REJECTED)
+                )
+            else:
+                self.act(Reviewer.select, [bridge])
+
+    def _clickable(self, reviewer: Reviewer) -> bool:
+        """Whether a dock and the bridges are in sight, and no tool such as the paint brush has the mouse."""
+        active, layer = self._viewer.layers.selection.active, reviewer.layer
+        free = active is None or active.mode == "pan_zoom"
+        return (
+            self._controller.jobs.watched
+            and layer.visible
+            and free
+            and self._viewer.dims.ndisplay <= layer.ndim
+        )
+
+    def _pick_end(self, point: np.ndarray, reviewer: Reviewer) -> None:
+        planes = [np.round(one[: -reviewer.dimensions]).tolist() for one in (*self.points, point)]
+        if self.points and planes[0] == planes[1]:
+            [start] = self.points
+            self.toggle(None)
+            self._controller.join(start, point)
+        else:
+            self.points = [point]
+            self.changed.emit()

@@ -1,0 +1,143 @@
+"""What the dock says."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from html import escape
+
+from napari.layers import Layer
+from pint import get_application_registry
+
+from ...gaps.repair import Proposal
+from ...gaps.review import OPEN
+from ...io import UnclearError
+from ..common.bridge_layer import MOST_DRAWN, Origin
+from ..common.placement import is_huge
+from ..fields.request import counted
+from .request import GapRequest
+from .reviewer import Reviewer
+
+STRUCTURES = {
+    "auto": "Find out from the mask",
+    "network": "Network: vessels, roads, cracks",
+    "tree": "Tree: neurons, roots, airways",
+    "regions": "Regions: cells, grains, line art",
+    "fibres": "Fibres: filaments, contour lines",
+}
+CONTROLS = {"axes": "Axes", "invert": "Invert", "threshold": "Threshold", "mask_class": "Class"}
+
+
+@contextmanager
+def in_plain_words() -> Iterator[None]:
+    """Where an image is unclear, name the dock's control in place of the command's option."""
+    try:
+        yield
+    except UnclearError as error:
+        cause = re.split(r"(?<=\.) ", str(error))[0]
+        raise UnclearError(f"{cause} Set “{CONTROLS[error.setting]}”.", error.setting) from None
+
+
+def axes_title(axes: str) -> str:
+    parts = (
+        ["Series of volumes" if "t" in axes else "Volume"]
+        if "z" in axes
+        else ["Separate planes"] * ("t" in axes)
+    )
+    return f"{' with '.join([*parts, *['channels'] * ('c' in axes)]).capitalize()} ({', '.join(axes)})"
+
+
+def outcome(layer: Layer, request: GapRequest, proposals: list[Proposal]) -> str:
+    """What a search has found."""
+    count = sum(len(proposal.bridges) for proposal in proposals)
+    if request.keypoints is not None and len(request.keypoints) < 2:
+        return "A curve needs two keypoints. On their layer: press, drag to aim, and release."
+    if request.keypoints is not None:
+        return f"Traced {counted(count, 'curve')}. They follow the keypoints as you edit those."
+    notes = [f"Proposed {counted(count, 'bridge')}." if count else "Found no gap to bridge."]
+    if request.options["structure"] == "auto":
+        [(structure, _)] = Counter(proposal.structure for proposal in proposals).most_common(1)
+        notes.append(f"The structure was taken as “{structure}”.")
+    if all(proposal.looks_whole for proposal in proposals):
+        notes.append("The mask looks whole.")
+    if count and request.picture is not None and not any(proposal.steered for proposal in proposals):
+        notes.append("The curves do not show in the image to steer by, so it had no effect.")
+    if count > MOST_DRAWN:
+        notes.append(f"At most {MOST_DRAWN:,} are drawn at a time. Zoom in to see the others.")
+    if is_huge(layer):
+        rows, cols = request.crop.shape[-2:]
+        notes.append(f"Only the {rows:,} × {cols:,} pixels in view were searched, and Apply covers those.")
+    return " ".join(notes)
+
+
+def picture_missing(origin: Origin) -> str:
+    name = origin.image_name or (origin.image_path.name if origin.image_path else "a picture")
+    return f"These bridges were steered by {name}. Open it, or a new search will go without."
+
+
+def tally(reviewer: Reviewer, outdated: bool) -> str:
+    """How a review stands."""
+    if outdated:
+        return "Out of date: the mask or a setting has changed."
+    kept, doubtful = len(reviewer.kept), len(reviewer.in_doubt)
+    return f"{kept:,} of {counted(len(reviewer.review), 'bridge')} kept, {doubtful:,} in doubt."
+
+
+def details(reviewer: Reviewer) -> str:
+    """Two lines on what is under review, or on what to do next."""
+    if (bridge := reviewer.current) is not None:
+        (first, last), verdict, effect = (
+            bridge.labels,
+            reviewer.review[bridge],
+            reviewer.review.effects.get(bridge),
+        )
+        facts = ["Not judged yet." if verdict == OPEN else f"{verdict.capitalize()}."]
+        if first != last:
+            facts.append(f"It joins labels {first} and {last}.")
+        elif effect is not None:
+            facts.append(f"Effect: {effect:.0f} px of curve.")
+        return (
+            f"Confidence {bridge.confidence:.2f}, {bridge.length:.0f} px, {bridge.kind}.\n{' '.join(facts)}"
+        )
+    if reviewer.selected:
+        return f"{counted(len(reviewer.selected), 'bridge')} selected.\nAccept or reject them all at once."
+    if reviewer.source is None:
+        return "To apply these bridges,\nopen the mask that they belong to."
+    if reviewer.in_doubt:
+        return "Next goes to the one that matters most.\nOr click any bridge."
+    return "Nothing is left in doubt. Press Apply,\nor lower the confidence to see more."
+
+
+def using(adding: bool, first: bool) -> str:
+    """What to do with the tool in hand."""
+    end = f"Click the {'first' if first else 'second'} end of the new bridge."
+    return f"{end if adding else 'Drag around the bridges to select.'}\nEsc cancels."
+
+
+def painted(count: int, name: str, adrift: int) -> str:
+    left_out = f" Left out {counted(adrift, 'accepted bridge')} whose curve is gone from the mask." * bool(
+        adrift
+    )
+    return f"Painted {counted(count, 'bridge')} into the new layer “{name}”.{left_out}"
+
+
+def labelled(what: str, count: int) -> str:
+    return f"Labelled {counted(count, what[:-1])}. Their sizes are in the layer's features, and under Export."
+
+
+def learned(count: int) -> str:
+    return f"Learned from {counted(count, 'verdict')}. The weights are now part of the settings."
+
+
+def numbers(before: Mapping[str, float], after: Mapping[str, float], unit: str, outdated: bool) -> str:
+    """A table in HTML, before and after."""
+    symbol = "px" if unit == "pixel" else f"{get_application_registry().Unit(unit):~}"
+    titles = {name: name.capitalize() for name in after} | {"length": f"Length ({escape(symbol)})"}
+    rows = [(titles[name], _figure(before[name]), _figure(after[name])) for name in after]
+    cells = "<tr><td>{}</td><td align=right>{}</td><td align=right>{}</td></tr>"
+    head = "<b>Out of date</b>" * outdated, "Before", "After"
+    return f"<table width=100%>{''.join(cells.format(*row) for row in (head, *rows))}</table>"
+
+
+def _figure(value: float) -> str:
+    return f"{value:,.0f}" if value >= 1000 else f"{value:.4g}"

@@ -1,0 +1,160 @@
+"""What closing gaps works on, copied out of the viewer so that a job may use it."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ... import gaps
+from ...arrays.planes import Plane
+from ...arrays.stacks import each_plane
+from ...contours.bridge import Bridge
+from ...contours.trace import trace_curves
+from ...core import checks
+from ...core.keypoints import Keypoints
+from ...core.tasks import Progress
+from ...gaps.relabelling import TOUCH, apply_bridges, by_plane, is_adrift
+from ...gaps.repair import Proposal
+from ...io import Frame, Raster, to_mask
+
+_WAY_OUT = "Tick “This plane only” under More settings, or use the napari-scf command."
+
+
+@dataclass(frozen=True)
+class Crop:
+    """A box of a layer's pixels, and the mask that the `choices` make of it. Equal crops have equal masks.
+
+    `origin` and `shape` are along t, z, y and x. `version` changes with the layer's pixels.
+    """
+
+    raster: Raster = field(compare=False)
+    origin: tuple[int, ...]
+    shape: tuple[int, ...]
+    axes: str
+    order: tuple[int, ...]
+    spacing: tuple[float, ...]
+    choices: dict[str, Any] = field(default_factory=dict)
+    version: Any = None
+
+    @cached_property
+    def mask(self) -> Raster:
+        return to_mask(self.raster, **self.choices)
+
+    @property
+    def frame(self) -> Frame:
+        """That of the mask as it would be stored."""
+        stored, corner = self.mask.stored, np.zeros(len(self.mask.stored.scale))
+        corner[list(self.order)] = self.origin
+        return replace(stored, translate=(stored.translate + corner * stored.scale).tolist())
+
+    @property
+    def depth(self) -> int:
+        """The number of axes that count separate images."""
+        return self.axes.count("t")
+
+    def planes(self, progress: Progress) -> Iterator[tuple[Plane, Progress]]:
+        """Each plane or volume, with its share of the progress."""
+        return each_plane(self.shape[: self.depth], progress)
+
+    def read(self, plane: Plane = ()) -> np.ndarray:
+        """The mask in one plane or volume, or in all, as a Labels layer can hold it."""
+        pixels = self.mask.pixels[plane]
+        checks.require_memory(pixels.nbytes, f"A mask of shape {pixels.shape}", _WAY_OUT)
+        pixels = np.asarray(pixels)
+        return np.ceil(np.abs(pixels)).astype(np.int32) if pixels.dtype.kind == "f" else pixels
+
+    def moved(self, bridge: Bridge, sign: int) -> Bridge:
+        """A bridge taken from the box's coordinates to the layer's (1), or back (-1)."""
+        offset = sign * np.array(self.origin)
+        plane = tuple(np.add(bridge.plane, offset[: self.depth]).astype(int).tolist())
+        return replace(bridge, curve=bridge.curve + offset[self.depth :], plane=plane)
+
+    def holds(self, bridge: Bridge) -> np.ndarray:
+        """Which of a bridge's vertices lie in the box."""
+        own, space = self.moved(bridge, -1), np.array(self.shape[self.depth :])
+        in_plane = all(0 <= index < size for index, size in zip(own.plane, self.shape, strict=False))
+        return in_plane & ((own.curve >= -TOUCH) & (own.curve <= space + TOUCH)).all(axis=1)
+
+
+@dataclass(frozen=True)
+class GapRequest:
+    """Everything that the bridges depend on. Equal requests have equal answers.
+
+    Bridges come and go in the layer's coordinates. With `keypoints`, the crop is a blank page.
+    """
+
+    crop: Crop
+    options: dict[str, Any]  # for `find_bridges`, or for `trace_curves`
+    picture: Any = field(default=None, compare=False)  # of the crop's shape, with any colours last
+    picture_version: Any = None
+    keypoints: Keypoints | None = None
+
+    def covers(self, bridge: Bridge) -> bool:
+        """Whether a bridge lies within what is searched."""
+        return self.keypoints is not None or bool(self.crop.holds(bridge).all())
+
+    def propose(self, progress: Progress) -> list[Proposal]:
+        """What is found in each plane or volume."""
+        if self.keypoints is not None:
+            return [Proposal(trace_curves(self.keypoints, **self.options))]
+        crop, proposals = self.crop, []
+        for plane, share in crop.planes(progress):
+            found = gaps.find_bridges(
+                *self._read(plane), spacing=crop.spacing, progress=share, **self.options
+            )
+            bridges = [crop.moved(replace(bridge, plane=plane), 1) for bridge in found.bridges]
+            proposals.append(replace(found, bridges=bridges))
+        return proposals
+
+    def effects(self, bridges: Sequence[Bridge], progress: Progress) -> dict[Bridge, float]:
+        """The `network_effects` of those bridges that are covered."""
+        from ...gaps.effects import network_effects
+
+        crop = self.crop
+        effects: dict[Bridge, float] = {}
+        originals = {crop.moved(bridge, -1): bridge for bridge in bridges if self.covers(bridge)}
+        for plane, here in by_plane(originals).items():
+            progress(len(effects) / len(originals))
+            effects |= network_effects(crop.read(plane), here, crop.spacing)
+        return {originals[bridge]: effect for bridge, effect in effects.items()}
+
+    def adrift(self, bridges: Sequence[Bridge]) -> list[Bridge]:
+        """Those of these bridges that no longer touch the mask."""
+        crop, pixels = self.crop, self.crop.mask.pixels
+        own = {one: crop.moved(one, -1) for one in bridges if self.keypoints is None and self.covers(one)}
+        return [bridge for bridge, moved in own.items() if is_adrift(moved, pixels[moved.plane])]
+
+    def paint(self, bridges: Sequence[Bridge], labels: str) -> tuple[np.ndarray, np.ndarray]:
+        """The mask, without these bridges and with them."""
+        crop = self.crop
+        checks.require_memory(2 * math.prod(crop.shape), f"A repaired mask of shape {crop.shape}", _WAY_OUT)
+        mask, own = crop.read(), [crop.moved(bridge, -1) for bridge in bridges]
+        return mask, apply_bridges(mask, own, spacing=crop.spacing, labels=labels)
+
+    def first_hit(self, ray: np.ndarray) -> np.ndarray:
+        """The first point of a ray that is on the mask. A ray of one point is that point."""
+        if len(ray) == 1:
+            return ray[0]
+        pixels = np.round(ray - self.crop.origin).astype(int)
+        inside = ((pixels >= 0) & (pixels < self.crop.shape)).all(axis=1)
+        if inside.any():
+            plane, space = np.split(pixels[inside], [self.crop.depth], axis=1)
+            hits = (plane == plane[0]).all(axis=1) & (self.crop.read(tuple(plane[0]))[*space.T] != 0)
+            if hits.any():
+                return ray[inside][hits.argmax()]
+        raise ValueError("There is no curve under the mouse. Click on the end of one.")
+
+    def between(self, start: np.ndarray, stop: np.ndarray) -> Bridge:
+        """The most likely bridge between two picked points of one plane or volume."""
+        crop = self.crop
+        planes, ends = np.split(np.subtract([start, stop], crop.origin), [crop.depth], axis=1)
+        plane = tuple(map(round, planes[0]))
+        mask, picture = self._read(plane)
+        bridge = gaps.bridge_between(mask, ends[0], ends[1], picture, spacing=crop.spacing)
+        return crop.moved(replace(bridge, plane=plane), 1)
+
+    def _read(self, plane: Plane) -> tuple[np.ndarray, np.ndarray | None]:
+        return self.crop.read(plane), None if self.picture is None else np.asarray(self.picture[plane])

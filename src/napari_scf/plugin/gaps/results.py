@@ -1,0 +1,204 @@
+"""Apply: the repaired mask, its numbers, its regions and fibres, and the files that they go to."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from napari.layers import Labels, Layer
+from qtpy.QtCore import QObject, Signal
+
+from ... import io, measures
+from ...contours.bridge import Bridge
+from ...core.tasks import Progress, ignore_progress
+from ...gaps.review import ACCEPTED
+from ...io.tables import write_table
+from ..common.jobs import Jobs
+from ..common.tags import insert_quietly
+from . import messages
+from .controller import GapController
+from .request import Crop, GapRequest
+from .reviewer import Reviewer
+from .sources import RESULT, laid_over
+
+OUTDATED = " (out of date)"  # after a layer's name
+
+
+@dataclass
+class Applied:
+    """A repaired mask along t, z, y and x, with what it was made from and the `layers` made from it."""
+
+    request: GapRequest
+    bridges: list[Bridge]
+    labels: str
+    pixels: np.ndarray
+    layers: list[Layer] = field(default_factory=list)
+    before: Counter[str] = field(default_factory=Counter)
+    after: Counter[str] = field(default_factory=Counter)
+
+
+class Results(QObject):
+    """Makes the layers, and marks them once the mask, the settings or the verdicts have moved on.
+
+    Attributes
+    ----------
+    latest : Applied or None
+        For the chosen bridges.
+    """
+
+    changed = Signal()
+
+    def __init__(self, controller: GapController) -> None:
+        super().__init__(controller)
+        self._controller, self._viewer, self.jobs = controller, controller.viewer, Jobs()
+        self._applied: dict[Reviewer, Applied] = {}
+        controller.changed.connect(self._mark)
+        controller.choice.switched.connect(self._abandon)
+
+    @property
+    def latest(self) -> Applied | None:
+        return self._applied.get(self._controller.choice.reviewer)  # type: ignore[arg-type]
+
+    @property
+    def outdated(self) -> bool:
+        applied, controller = self.latest, self._controller
+        if applied is None or (reviewer := controller.choice.reviewer) is None or not controller.jobs.watched:
+            return False
+        now = controller.wanted, set(reviewer.kept), controller.workspace.settings.labels
+        return (applied.request, set(applied.bridges), applied.labels) != now
+
+    def apply(self, then: Callable[[], None] | None = None) -> None:
+        """Paint the kept bridges into a copy of the mask, as a new Labels layer, and measure it."""
+        self._controller.when_up_to_date(partial(self._paint, then))
+
+    def label(self, what: str) -> None:
+        """Add a layer that has a label for each of the repaired mask's "regions" or "fibres"."""
+        if (applied := self.latest) is None or self.outdated:
+            self.apply(partial(self.label, what))
+            return
+        reviewer = self._controller.choice.reviewer
+
+        def done(labelled: tuple[np.ndarray, pd.DataFrame]) -> None:
+            assert reviewer and reviewer.source
+            features = labelled[1].rename(columns={"label": "index"})
+            self._add(
+                reviewer, applied, labelled[0], f"{reviewer.source.layer.name} {what}", features=features
+            )
+            self.jobs.say(messages.labelled(what, len(features)))
+
+        self.jobs.submit(partial(_labelled, applied, what), done, f"Labelling the {what}")
+
+    def writer(self, what: str) -> Callable[[Path], None]:
+        """What writes the repaired "mask", or its "branches", "network", "regions" or "fibres", to a path."""
+        if (applied := self.latest) is None or self.outdated:
+            raise ValueError(
+                "Press Apply first." if applied is None else "The result is out of date. Press Apply."
+            )
+        crop = applied.request.crop
+        if what == "network" and crop.depth:
+            raise ValueError("A graph is of one plane or volume. Export the branches of a series as CSV.")
+
+        def write(path: Path) -> None:
+            if what == "mask":
+                io.write_image(path, crop.mask.restored(applied.pixels), crop.frame)
+            elif what == "network":
+                io.write_measurements(path, measures.measure(applied.pixels, crop.spacing))
+            elif what == "branches":
+                planes = (plane for plane, _ in crop.planes(ignore_progress))
+                tables = {
+                    plane: measures.measure(applied.pixels[plane], crop.spacing).table for plane in planes
+                }
+                write_table(path, _joined(crop, tables))
+            else:
+                write_table(path, _labelled(applied, what, ignore_progress)[1])
+
+        return write
+
+    def _paint(self, then: Callable[[], None] | None, reviewer: Reviewer, request: GapRequest) -> None:
+        kept, labels, crop = reviewer.kept, self._controller.workspace.settings.labels, request.crop
+        inside = [bridge for bridge in kept if crop.holds(bridge).any()]
+        accepted = [bridge for bridge in inside if reviewer.review[bridge] == ACCEPTED]
+
+        def work(progress: Progress) -> tuple[Applied, int]:
+            with messages.in_plain_words():
+                adrift = set(request.adrift(accepted))
+                mask, painted = request.paint([bridge for bridge in inside if bridge not in adrift], labels)
+            applied = Applied(request, kept, labels, painted)
+            for plane, share in crop.planes(progress):
+                for totals, pixels in (applied.before, mask), (applied.after, painted):
+                    share(0)
+                    totals.update(measures.measure(pixels[plane], crop.spacing).totals)
+            return applied, len(adrift)
+
+        def done(made: tuple[Applied, int]) -> None:
+            (applied, adrift), source = made, reviewer.source
+            assert source
+            look = {
+                name: getattr(source.layer, name) for name in ["colormap"] if isinstance(source.layer, Labels)
+            }
+            for layer in self._applied[reviewer].layers if reviewer in self._applied else ():
+                layer.visible = False
+            self._applied[reviewer] = applied
+            name = self._add(reviewer, applied, applied.pixels, f"{source.layer.name} closed", **look)
+            self.jobs.say(messages.painted(len(inside) - adrift, name, adrift))
+            if then:
+                then()
+
+        self.jobs.submit(work, done, "Painting and measuring")
+
+    def _add(
+        self, reviewer: Reviewer, applied: Applied, pixels: np.ndarray, name: str, **options: Any
+    ) -> str:
+        crop = applied.request.crop
+        pixels, placed = laid_over(reviewer.layer, crop.order, crop.origin, pixels)
+        applied.layers.append(
+            layer := Labels(pixels, name=name, metadata={RESULT: True}, **placed, **options)
+        )
+        insert_quietly(self._viewer, layer, self._viewer.layers.index(reviewer.layer))
+        self.changed.emit()
+        return str(layer.name)
+
+    def _mark(self) -> None:
+        reviewers = self._controller.choice.reviewers.values()
+        self._applied = {
+            one: applied for one, applied in self._applied.items() if one in reviewers and one.source
+        }
+        suffix = OUTDATED * self.outdated
+        for layer in self.latest.layers if self.latest else ():
+            layer.name = layer.name.replace(OUTDATED, "") + suffix
+
+    def _abandon(self) -> None:
+        self.jobs.cancel()
+        self.jobs.say("")
+
+
+def _labelled(applied: Applied, what: str, progress: Progress) -> tuple[np.ndarray, pd.DataFrame]:
+    """The labels, which go on counting from plane to plane, and their table."""
+    crop, tables, last = applied.request.crop, {}, 0
+    labels = np.zeros(crop.shape, np.int32)
+    for plane, share in crop.planes(progress):
+        share(0)
+        label = (
+            measures.label_fibres
+            if what == "fibres"
+            else partial(measures.label_regions, lines=crop.read(plane))
+        )
+        here, table = label(applied.pixels[plane], crop.spacing, return_table=True)
+        labels[plane], tables[plane] = (
+            np.where(here, here + last, 0),
+            table.assign(label=table["label"] + last),
+        )
+        last += here.max()
+    return labels, _joined(crop, tables)
+
+
+def _joined(crop: Crop, tables: dict[tuple[int, ...], pd.DataFrame]) -> pd.DataFrame:
+    """One table. In a series, a column says which plane each row is from."""
+    if not crop.depth:
+        return tables[()]
+    planes = [" ".join(map(str, np.add(plane, crop.origin[: crop.depth]))) for plane in tables]
+    return pd.concat(tables.values(), keys=planes, names=["plane"]).reset_index(0).reset_index(drop=True)
