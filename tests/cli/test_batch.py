@@ -39,10 +39,10 @@ def test_goes_on_past_bad_files_and_resumes(run):
 
 
 def test_resumes_after_an_interruption(run, monkeypatch):
-    def interrupt(path, bridges, write=io.write_bridges):
+    def interrupt(path, *bridges, write=io.write_bridges):
         if path.name.startswith("b"):
             raise KeyboardInterrupt
-        write(path, bridges)
+        write(path, *bridges)
 
     with monkeypatch.context() as patch:
         patch.setattr(io, "write_bridges", interrupt)

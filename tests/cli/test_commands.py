@@ -10,7 +10,7 @@ import tifffile
 import zarr
 
 import napari_scf as scf
-from napari_scf.io import read_image, write_image
+from napari_scf.io import open_image, write_image
 
 ENDS = scf.Keypoints([[16, 5], [16, 27]], [20, 160])
 
@@ -51,19 +51,18 @@ def test_close_gaps_gives_the_librarys_result(run, mask):
 def test_a_stack_keeps_its_calibration(run, mask, suffix):
     stack, frame = np.stack([mask, mask[::-1]]), scf.Frame((3, 1, 2), (), ["micrometer"] * 3, ["z", "y", "x"])
     write_image(f"s.ome.{suffix}", stack, frame)
-    run(f"close-gaps s.ome.{suffix} -o out --overlay")
-    closed, kept = read_image(f"out/s_closed.ome.{suffix}")
-    np.testing.assert_array_equal(closed, scf.close_gaps(stack, spacing=(1, 2)).mask)
-    assert kept == frame
+    run(f"close-gaps s.ome.{suffix} --axes tyx -o out --overlay")
+    closed = open_image(f"out/s_closed.ome.{suffix}")
+    np.testing.assert_array_equal(closed.pixels, scf.close_gaps(stack, axes="tyx", spacing=(1, 2)).mask)
+    assert closed.frame == frame
 
 
 def test_masks_as_drawing_programs_save_them(run, mask):
     iio.imwrite("lossy.jpg", mask)
     iio.imwrite("ink.png", 255 - mask)
     iio.imwrite("red.png", np.dstack([mask, 0 * mask, 0 * mask, mask]))
-    assert "Add --threshold" in run("close-gaps lossy.jpg -o out", code=1)
     assert "Add --invert" in run("close-gaps ink.png -o out", code=1)
-    for arguments in "lossy.jpg --threshold 127", "ink.png --invert", "red.png":
+    for arguments in "lossy.jpg", "lossy.jpg --threshold 127", "ink.png --invert", "red.png":
         run(f"close-gaps {arguments} -o closed.png --overwrite")
         np.testing.assert_array_equal(iio.imread("closed.png") > 0, scf.close_gaps(mask).mask > 0)
 

@@ -1,5 +1,7 @@
 """Projects to save: one that is kept as a version-1 file, and random ones."""
 
+from dataclasses import replace
+
 import numpy as np
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -18,6 +20,11 @@ def small_fields(shape=(4, 6, 7)):
 def bridge(plane=(), confidence=0.75):
     curve = np.array([[20.0, 44.5], [20.25, 57.0], [21.0, 69.5]])
     return scf.Bridge(curve, 25.03, "end-to-end", confidence, 3.0, (2, 7), plane)
+
+
+def tube(plane=()):
+    flat = bridge(plane)
+    return replace(flat, curve=np.c_[[2, 3.8, 6], flat.curve], cues={"likelihood": -1.5})
 
 
 def full_project():

@@ -95,12 +95,13 @@ def test_oversized_files_are_refused_under_a_memory_cap(tmp_path):
     script = """
 import pathlib, resource, psutil
 from napari_scf.core.checks import TooLargeError
-from napari_scf.io import load, read_image, read_keypoints, rois
+from napari_scf.io import load, ome_zarr, open_image, png, read_keypoints, rois, tiff
+import charset_normalizer, napari_scf.arrays.chunks
 cap = psutil.Process().memory_info().vms + 80 * 10**6
 resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
 for path in pathlib.Path().iterdir():
     try:
-        {".scf": load, ".csv": read_keypoints, ".zip": read_keypoints}.get(path.suffix, read_image)(path)
+        {".scf": load, ".csv": read_keypoints, ".zip": read_keypoints}.get(path.suffix, open_image)(path)
     except TooLargeError as error:
         print(str(error).split(":")[0])
 """

@@ -4,6 +4,7 @@ from dataclasses import replace
 import dask.array as da
 import imageio.v3 as iio
 import numpy as np
+import ome_types
 import pytest
 import tifffile
 import zarr
@@ -13,10 +14,15 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 import napari_scf as scf
-from napari_scf.io import images, ome_zarr, read_image, write_image
+from napari_scf.io import images, ome_zarr, open_image, write_image
 
 MICRONS = scf.Frame((0.5, 0.25), (10, 20), ("micrometer",) * 2)
 PIXELS = np.random.default_rng(0).integers(0, 255, (3, 40, 50), np.uint8)
+
+
+def read_image(path):
+    raster = open_image(path)
+    return raster.pixels, raster.frame
 
 
 def channels(fields, axis=0):
@@ -77,23 +83,75 @@ def test_lazy_fields_of_a_stack(tmp_path, label, axes, axis):
 )
 def test_images_round_trip(tmp_path_factory, pixels, suffix, lazy):
     path = tmp_path_factory.getbasetemp() / f"random.{suffix}"
+    pixels = pixels >> 32 if pixels.dtype == np.int64 else pixels
     write_image(path, da.from_array(pixels, 4) if lazy else pixels, MICRONS)
-    read, frame = read_image(path)
+    raster = open_image(path)
+    read, frame = raster.restored(raster.pixels), raster.frame
+    if suffix == "tif" and pixels.dtype in (bool, np.int64):  # OME and ImageJ lack these types.
+        pixels = (pixels * 255 if pixels.dtype == bool else pixels).astype(read.dtype)
     np.testing.assert_array_equal(read, pixels, strict=True)
     assert (frame.scale[-2:], frame.units[-2:]) == (MICRONS.scale, MICRONS.units)
 
 
 @pytest.mark.parametrize(
     "options",
-    [{}, {"byteorder": ">"}, {"compression": "lzw", "rowsperstrip": 7}, {"tile": (16, 16)}],
+    [
+        {},
+        {"byteorder": ">"},
+        {"compression": "lzw", "rowsperstrip": 7},
+        {"tile": (16, 16)},
+        {"tile": (2, 16, 16), "volumetric": True},
+        {"planarconfig": "separate", "compression": "zlib", "rowsperstrip": 9},
+    ],
     ids=str,
 )
 def test_large_tiffs_are_read_in_parts(tmp_path, monkeypatch, options):
-    monkeypatch.setattr(images, "LARGEST_LOADED", 100)
+    monkeypatch.setattr(images, "LARGEST_PLANE", 100)
     tifffile.imwrite(tmp_path / "a.tif", PIXELS * np.uint16(200), photometric="minisblack", **options)
     pixels, _ = read_image(tmp_path / "a.tif")
     assert isinstance(pixels, da.Array)
     np.testing.assert_array_equal(pixels[1:, 5:30, 17:], PIXELS[1:, 5:30, 17:] * np.uint16(200), strict=True)
+
+
+def test_a_large_tiff_in_colour(tmp_path, monkeypatch):
+    monkeypatch.setattr(images, "LARGEST_PLANE", 100)
+    tifffile.imwrite(tmp_path / "a.tif", PIXELS.transpose(1, 2, 0), tile=(16, 32), compression="zlib")
+    raster = open_image(tmp_path / "a.tif")
+    assert raster.rgb
+    np.testing.assert_array_equal(raster.pixels[7, ::-3, 1], PIXELS[1, 7, ::-3])
+
+
+@pytest.mark.parametrize("dtype", [bool, np.int64, np.float16])
+@pytest.mark.parametrize("unit", ["um", "micron", "µm"])
+def test_ome_xml_is_valid(tmp_path, dtype, unit):
+    turned = [[1, 0, 0, 0], [0, 0, -2, 0], [0, 3, 0, 0], [0, 0, 0, 1]]
+    write_image(
+        tmp_path / "a.ome.tif", PIXELS.astype(dtype), scf.Frame((4, 1, 1), (), [unit] * 3, "tyx", turned)
+    )
+    with tifffile.TiffFile(tmp_path / "a.ome.tif") as tiff:
+        ome_types.validate_xml(tiff.ome_metadata)
+        pixels = ome_types.from_xml(tiff.ome_metadata).images[0].pixels
+    assert (pixels.physical_size_y, pixels.physical_size_x, pixels.physical_size_x_unit.value) == (3, 2, "µm")
+    assert (pixels.time_increment, pixels.type.value) == (None, "float" if dtype is np.float16 else "uint8")
+
+
+def test_an_axis_of_length_is_the_depth_of_fields(tmp_path):
+    fields = samples.small_fields((2, 1, 6, 7))
+    scf.write_fields(tmp_path / "a.tif", fields, scf.Frame((4, 1, 1), units=["um"] * 3))
+    assert open_image(tmp_path / "a.tif").spacing == (4, 1, 1)
+
+
+@pytest.mark.parametrize("name", ["b.tif", "b.ome.tif"])
+def test_a_result_keeps_imagejs_calibration_and_inverted_lut(tmp_path, name):
+    said = {"axes": "TZYX", "unit": "micron", "spacing": 3, "finterval": 5, "tunit": "min"}
+    options = {"imagej": True, "resolution": (4, 2), "photometric": "miniswhite", "metadata": said}
+    tifffile.imwrite(tmp_path / "a.tif", np.stack([PIXELS] * 2), **options)
+    raster = open_image(tmp_path / "a.tif")
+    write_image(tmp_path / name, raster.pixels, raster.stored, like=raster.header)
+    assert open_image(tmp_path / name).frame == scf.Frame((5, 3, 0.5, 0.25), (), ["min", *["um"] * 3], "tzyx")
+    with tifffile.TiffFile(tmp_path / name) as tiff:
+        assert (tiff.is_imagej, tiff.is_ome) == (name == "b.tif", name != "b.tif")
+        assert tiff.pages[0].colormap[:, [0, 255]].tolist() == [[65535, 0]] * 3
 
 
 def test_imagej_calibration(tmp_path):
@@ -112,6 +170,10 @@ def test_ome_zarr_version_4(tmp_path):
         "s0", data=PIXELS
     )
     pixels, frame = read_image(tmp_path / "a.zarr")
+    zarr.create_group(tmp_path / "a.zarr/labels/cells", zarr_format=2, attributes=attributes).create_array(
+        "s0", data=PIXELS
+    )
+    assert [open_image(path).header["labels"] for path in images.label_paths(tmp_path / "a.zarr")] == [True]
     np.testing.assert_array_equal(pixels, PIXELS)
     assert frame == scf.Frame((1, 8, 4), (), ["pixel", "nanometer", "nanometer"], ["t", "y", "x"])
 

@@ -21,8 +21,8 @@ def test_a_line_starts_at_its_first_point(tmp_path):
 
 def test_a_set_with_planes_and_a_double_arrow(tmp_path):
     both_ways = replace(DOWN, name="both", options=ROI_OPTIONS.DOUBLE_HEADED, z_position=3, t_position=1)
-    roifile.roiwrite(tmp_path / "RoiSet.zip", [replace(DOWN, position=2), both_ways])
-    expected = scf.StackKeypoints([[6, 5]] * 2, 270, ["end", "through"], planes=[1, 2])
+    roifile.roiwrite(tmp_path / "RoiSet.zip", [replace(DOWN, z_position=2, t_position=1), both_ways])
+    expected = scf.StackKeypoints([[6, 5]] * 2, 270, ["end", "through"], planes=[[0, 1], [0, 2]])
     assert scf.read_keypoints(tmp_path / "RoiSet.zip") == expected
 
 
@@ -59,3 +59,27 @@ def test_roifile_reads_bridges(tmp_path):
         np.testing.assert_array_equal(roi.coordinates(), bridge.curve[:, ::-1])
         assert (roi.roitype, roi.position, roi.stroke_width) == (ROI_TYPE.POLYLINE, bridge.plane[0] + 1, 3)
         assert float(roi.properties["confidence"]) == 0.75
+
+
+@pytest.mark.parametrize(
+    ("bridge", "axes", "place"),
+    [
+        (samples.bridge(plane=(1, 2)), "czyx", (0, 2, 3, 0)),
+        (samples.bridge(plane=(1, 2)), "tcyx", (0, 3, 0, 2)),
+        (samples.bridge(plane=(1, 2)), None, (0, 0, 3, 2)),
+        (samples.tube(), "zyx", (5, 0, 0, 0)),
+        (samples.tube((6, 1)), "tczyx", (0, 2, 5, 7)),
+    ],
+)
+def test_a_bridge_lies_on_its_channel_slice_and_frame(tmp_path, bridge, axes, place):
+    scf.write_bridges(
+        tmp_path / "a.zip", [bridge], frame=axes and scf.Frame((1,) * len(axes), axis_labels=axes)
+    )
+    (roi,) = roifile.roiread(tmp_path / "a.zip")
+    assert (roi.position, roi.c_position, roi.z_position, roi.t_position) == place
+    np.testing.assert_array_equal(roi.coordinates()[0], [44.5, 20])
+
+
+def test_a_line_on_the_first_slice_is_in_the_stack(tmp_path):
+    replace(DOWN, position=1).tofile(tmp_path / "a.roi")
+    assert scf.read_keypoints(tmp_path / "a.roi").planes.tolist() == [[0]]

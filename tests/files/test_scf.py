@@ -54,6 +54,15 @@ def test_version_1_still_loads():
     assert (loaded.settings.kind, loaded.settings.tau, loaded.settings.spacing) == ("ridges", 40, (2, 1))
 
 
+def test_a_review_finds_its_mask_after_both_are_moved(tmp_path):
+    (tmp_path / "old/out").mkdir(parents=True)
+    project = scf.Project(bridges=[samples.tube((1,))], mask_path=tmp_path / "old/masks/a.tif")
+    scf.save(tmp_path / "old/out/a.scf", project)
+    loaded = scf.load((tmp_path / "old").rename(tmp_path / "new") / "out/a.scf")
+    assert loaded == replace(project, mask_path=tmp_path / "new/masks/a.tif")
+    assert loaded.bridges[0].cues == {"likelihood": -1.5}
+
+
 def test_numpy_reads_the_fields(tmp_path):
     scf.save(tmp_path / "a.scf", samples.full_project())
     with np.load(tmp_path / "a.scf", allow_pickle=False) as archive:

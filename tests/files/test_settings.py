@@ -1,16 +1,52 @@
 import codecs
+import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import napari_scf as scf
+from napari_scf.gaps import Weights
 
 
 def test_round_trip(tmp_path):
-    settings = scf.Settings(tau=np.float32(40), spacing=[1, 2], labels="Merge").with_method(scf.March(48))
+    weights = Weights({"length": 0.5})
+    settings = scf.Settings(tau=np.float32(40), spacing=[1, 2], labels="Merge", weights=weights).with_method(
+        scf.March(48)
+    )
     settings.write(tmp_path / "s.json")
     assert scf.Settings.read(tmp_path / "s.json") == settings
     assert (settings.labels, settings.spacing, settings.solver) == ("merge", (1, 2), scf.March(48))
+
+
+def test_a_file_of_version_0_1_opens_whole(tmp_path):
+    saved = {
+        "kind": "ridges",
+        "scale": 2.0,
+        "polarity": "dark",
+        "method": "march",
+        "options": {"headings": 96},
+    }
+    saved |= {
+        "sigma2": 0.01,
+        "tau": None,
+        "orientations": 36,
+        "position_sd": 1.5,
+        "angle_sd": 4.0,
+        "guided": True,
+    }
+    saved |= {
+        "variant": "curved",
+        "max_gap": 50.0,
+        "min_confidence": 0.4,
+        "labels": "equal",
+        "spacing": [1.0, 1.0],
+    }
+    (tmp_path / "s.json").write_text(json.dumps(saved))
+    settings = scf.Settings.read(tmp_path / "s.json")
+    assert saved.items() <= json.loads(json.dumps(settings.to_dict())).items()
+    with pytest.raises(ValueError, match=r"^tau must be greater than 0, not -1\.$"):
+        replace(settings, tau=-1)
 
 
 def test_a_typed_file_takes_defaults(tmp_path):

@@ -7,6 +7,7 @@ from skimage import draw, measure
 
 import napari_scf as scf
 from napari_scf.core.angles import turn
+from napari_scf.io import Raster
 from napari_scf.io.tables import write_table
 
 CLEAN = "y,x,angle,role,weight\n1500.125,10.5,-20,end,1\n32,54,160.25,source,0.5\n"
@@ -57,8 +58,10 @@ def test_the_way_of_saving_makes_no_difference(read, name):
     assert read(VARIANTS[name]) == EXPECTED
 
 
-def test_other_columns_may_be_in_any_encoding(read):
-    assert read("Fläche (µm²);y;x;angle\nä;1;2;3\n", "cp1252") == scf.Keypoints([1, 2], 3)
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+def test_the_encoding_makes_no_difference(read, encoding):
+    text = "Fläche (µm²);y (µm);x (µm);angle (°)\nä–€;1;2;3°\n"
+    assert read(text, encoding, pixel_size=0.5) == scf.Keypoints([2, 4], 3)
 
 
 @pytest.mark.parametrize(
@@ -83,7 +86,16 @@ def test_other_columns_may_be_in_any_encoding(read):
         ("Y (µm),X (µm),Angle\n1,2,3\n", "line 1, column y: positions are in µm"),
         ("centroid-0,centroid-1,orientation\n1,2,45\n", "line 2, column orientation: '45' is not in radians"),
         ("y,x,angle,slice\n1,2,3,0\n", "line 2, column slice: '0' is not a plane"),
-        ("y\0,\0x\0", "It is not UTF-8"),
+        (
+            " ,X,Y,Angle,Length\n1,20,15,26.5,22\n2,20.5,20.5,0,0\n",
+            "line 3, column Length: '0' is not of a straight",
+        ),
+        (" ,X,Y,Angle,Length\n1,0,0,0,32.17\n", "line 2, column Length: '32.17' is not of a straight"),
+        (
+            " ,X,Y,Major,Minor,Angle\n1,4,5,1.128,1.128,0\n",
+            "line 2, column Major: '1.128' is not of an oblong",
+        ),
+        ("y\0,\0x\0", "It is not text"),
     ],
 )
 def test_faults_are_located(read, text, message):
@@ -104,6 +116,23 @@ def test_napari_points(read):
 def test_fiji_lines(read):
     text = " ;Area;X;Y;Angle;Length;Slice\n1;35;435,000;4,722;-168,425;33,100;3\n"
     assert read(text) == scf.StackKeypoints([4.722, 435], -168.425, planes=[2])
+
+
+def test_fiji_calibrates_the_angle_of_a_line_but_not_of_an_ellipse(read):
+    image = Raster.of(np.zeros((30, 30)), scf.Frame((0.5, 0.25), units=["um"] * 2))
+    for known in {"pixel_size": (0.5, 0.25)}, {"image": image}:
+        line = read(" ,X,Y,Angle,Length\n1,5,10,63.435,11.18\n", **known)
+        assert (*line.positions[0], *line.angles) == pytest.approx((20, 20, 45), abs=1e-3)
+        assert read(" ,X,Y,Major,Minor,Angle\n1,5,10,6,3,45\n", **known).angles == [45]
+    assert read("y (nm),x (nm),angle\n1000,1000,45\n", image=image).positions[0] == pytest.approx([2, 4])
+    assert read("y,x,angle\n1,1,45\n", image=image) == scf.Keypoints([1, 1], 45)
+
+
+@pytest.mark.parametrize(("axes", "plane"), [("tzyx", [0, 1]), ("tyx", [1]), ("czyx", [2, 1])])
+def test_the_image_says_which_axes_fiji_means(read, axes, plane):
+    image = Raster.of(np.zeros((5,) * len(axes)), scf.Frame((1,) * len(axes), axis_labels=axes))
+    keypoints = read(" ,X,Y,Angle,Ch,Slice,Frame,Length\n1,2,3,45,3,2,1,9\n", image=image)
+    assert keypoints.planes.tolist() == [plane]
 
 
 @pytest.mark.parametrize("mark", ".,")
@@ -152,6 +181,13 @@ def test_pandas_reads_bridges(tmp_path):
     (row,) = pd.read_csv(tmp_path / "a.csv").values.tolist()
     curve = "LINESTRING (44.500 20.000, 57.000 20.250, 69.500 21.000)"
     assert row == [3, 20, 44.5, 21, 69.5, 25.03, 3, "end-to-end", 0.75, 2, 7, "accepted", curve]
+
+
+def test_a_bridge_in_a_volume_has_z(tmp_path):
+    scf.write_bridges(tmp_path / "a.csv", [samples.tube()])
+    (row,) = pd.read_csv(tmp_path / "a.csv").to_dict("records")
+    assert [row[name] for name in ("z0", "y0", "x0", "z1", "x1")] == [2, 20, 44.5, 6, 69.5]
+    assert row["curve"].startswith("LINESTRING Z (44.500 20.000 2.000, ")
 
 
 def test_text_does_not_become_a_formula(tmp_path):

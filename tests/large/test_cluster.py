@@ -43,7 +43,7 @@ def test_the_library_on_a_mask_that_the_cluster_holds(cluster):
 
 
 def test_the_commands(cluster, tmp_path, monkeypatch):
-    monkeypatch.setattr(images, "LARGEST_LOADED", 0)
+    monkeypatch.setattr(images, "LARGEST_PLANE", 0)
     monkeypatch.chdir(tmp_path)  # The worker's folder stays as it was.
     tifffile.imwrite("mask.tif", MASK, compression="zlib")
     for command in (

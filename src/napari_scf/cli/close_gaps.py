@@ -1,94 +1,153 @@
-"""What ``close-gaps`` does with one file."""
+"""What ``close-gaps`` does with one mask."""
 
-import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
-import dask.array as da
-import numpy as np
-
 from .. import io
-from ..arrays.stacks import MOST_COLOURS, grey_shape
-from ..core.tasks import Progress
-from ..detect.lazy_grey import without_colours
-from ..gaps.lazy import LazyRepair
-from ..io.formats import IMAGE_SUFFIXES, image_format
-from ..skeleton.masks import checked_mask, require_labels
-from .inputs import Companions
-from .overlay import Overlay
+from ..arrays.stacks import is_chunked
+from ..core.tasks import Progress, part
+from ..gaps.review import OPEN
+from ..io.formats import IMAGE_SUFFIXES, image_format, suffix_of
+from ..io.raster import Raster
+from ..io.settings import Settings
+from . import compute, exports
+from .inputs import companions_of
 from .plan import Job
-from .step import EXTENSIONS, Step
-
-_MOSTLY = 0.7  # Of a mask of curves, less than this is set.
+from .step import EXTENSIONS, Step, note
 
 
-@dataclass(frozen=True)
-class CloseGaps(Step):
-    name = "close-gaps"
-    figures = ("bridges", "length")
-    writes = (".png", ".tif", ".tiff", ".zarr")
+@dataclass(frozen=True, kw_only=True)
+class Repairing(Step):
+    """What this command and ``apply`` write."""
 
-    images: Path | None
-    threshold: float | None
-    invert: bool | None
+    figures = ("bridges", "length", "structure", "threshold", "unit", *exports.FIGURES)
+    writes = tuple(suffix for suffix, kind in IMAGE_SUFFIXES.items() if kind != "jpeg")
+
     rois: bool
+    export: Sequence[str]
     format: str | None
-    on_cluster: bool
 
-    def companions(self) -> dict[str, Companions]:
-        return {"images": Companions(self.images, IMAGE_SUFFIXES)} if self.images else {}
-
-    def endings(self, source: Path) -> dict[str, str]:
-        extension = EXTENSIONS[self.format or image_format(source) or "tiff"]
-        rois = {"rois": "_bridges.zip"} if self.rois else {}
-        return (
-            {"mask": f"_closed{extension}", "bridges": "_bridges.csv"} | rois | self._overlay_ending("closed")
+    def describe(self, figures: dict[str, Any]) -> str:
+        parts = [f"{figures['bridges']:,} bridge{'s' * (figures['bridges'] != 1)}"]
+        if "pieces_after" in figures:
+            parts.append(f"pieces {figures['pieces_before']:,} to {figures['pieces_after']:,}")
+        return ", ".join(
+            parts + [f"{name} {figures[name]}" for name in ("structure", "threshold") if figures.get(name)]
         )
 
-    def run(self, job: Job, progress: Progress) -> tuple[float, ...]:
-        pixels, frame = io.read_image(job.source)
-        mask = self._mask(pixels)
-        image = _fitted(*io.read_image(job.companion("images")), mask.shape) if self.images else None
-        settings = self.settings()
-        settings = replace(settings, spacing=settings.spacing or (abs(frame.scale[-2]), abs(frame.scale[-1])))
-        repair = settings.close_gaps(da.asarray(mask) if self.on_cluster else mask, image, progress=progress)
-        if isinstance(repair, LazyRepair):
-            repair = repair.persist()
-        io.write_image(job.outputs["mask"], repair.mask, frame)
-        for role in {"bridges", "rois"} & set(job.outputs):
-            io.write_bridges(job.outputs[role], repair.bridges)
+    def _endings(self, mask: Path) -> dict[str, str]:
+        kind = self.format or image_format(mask) or "tiff"
+        extension = EXTENSIONS.get(kind, ".png")
+        if not self.format and (suffix_of(mask) == ".nii" or (kind == "tiff" and _is_imagej(mask))):
+            extension = suffix_of(mask)
+        endings = {"mask": f"_closed{extension}", "bridges": "_bridges.csv"}
+        endings |= {"rois": "_bridges.zip"} if self.rois else {}
+        return endings | exports.endings(self.export, extension) | self._overlay_ending("closed")
+
+    def _write(
+        self, job: Job, mask: Raster, closed: Any, picture: Any, project: io.Project
+    ) -> dict[str, Any]:
+        """Write the `closed` mask, which has the project's kept bridges, and all that goes with it."""
+        io.write_image(job.outputs["mask"], mask.restored(closed), mask.stored, like=mask.header)
+        kept = project.kept
+        for role, chosen in ("bridges", kept), ("rois", kept), ("rejected", ~kept):
+            if role in job.outputs:
+                bridges, verdicts = (
+                    list(compress(all_, chosen)) for all_ in (project.bridges, project.verdicts)
+                )
+                io.write_bridges(job.outputs[role], bridges, verdicts, mask.frame)
+        drawn = project.kept_bridges
         if self.overlay:
-            Overlay(mask != 0).with_bridges(repair.bridges).write(job.outputs["overlay"])
-        return len(repair.bridges), round(sum(bridge.length for bridge in repair.bridges), 1)
+            from .overlay import Overlay
 
-    def _mask(self, pixels: Any) -> Any:
-        """A file's pixels as labels on a background of 0."""
-        mask = without_colours(pixels)
-        if self.threshold is not None or self.invert:
-            mask = ((mask > (self.threshold or 0)) != bool(self.invert)) * np.uint8(255)
-        if isinstance(pixels, da.Array):
-            return mask
-        mask = np.asarray(mask)
-        first = checked_mask(mask[(0,) * (mask.ndim - 2)])
-        try:
-            require_labels(first)
-        except ValueError as error:
-            raise ValueError(
-                "It is a grey image, not a mask. Add --threshold, as in --threshold 127."
-            ) from error
-        if self.invert is None and _MOSTLY < np.count_nonzero(mask) / mask.size < 1:
-            raise ValueError(
-                "Most of the mask is set. Add --invert if its curves are dark, or else --no-invert."
+            overlay = (
+                Overlay(mask.pixels != 0) if picture is None else Overlay(picture).with_mask(mask.pixels)
             )
-        return mask
+            overlay.with_bridges(drawn).write(job.outputs["overlay"])
+        figures = {"bridges": len(drawn), "length": round(sum(bridge.length for bridge in drawn), 1)}
+        return (
+            figures
+            | {"threshold": mask.threshold, "unit": mask.unit}
+            | exports.write(job.outputs, mask, closed)
+        )
 
 
-def _fitted(image: Any, frame: io.Frame, shape: tuple[int, ...]) -> Any:
-    """An image laid out like its mask: with any colours last, and the same axes of length one."""
-    if "c" in frame.axis_labels and math.prod(grey_shape(image.shape)) > math.prod(shape):
-        axis = frame.axis_labels.index("c")
-        image = np.moveaxis(image, axis, -1) if image.shape[axis] <= MOST_COLOURS else image
-    grey = grey_shape(image.shape)
-    alike = [size for size in grey if size > 1] == [size for size in shape if size > 1]
-    return image.reshape(shape + image.shape[len(grey) :]) if alike else image
+@dataclass(frozen=True, kw_only=True)
+class CloseGaps(Repairing):
+    name = "close-gaps"
+
+    images: Path | None
+    review: bool
+
+    def companions(self, source: Path, relative: Path) -> dict[str, list[Path]]:
+        return {"images": companions_of(relative, self.images, IMAGE_SUFFIXES)} if self.images else {}
+
+    def endings(self, source: Path) -> dict[str, str]:
+        return self._endings(source) | ({"review": ".scf"} if self.review else {})
+
+    def run(self, job: Job, progress: Progress) -> dict[str, Any]:
+        settings, review = self.settings(), job.outputs.get("review")
+        if review and review.exists() and set(io.load(review, fields=False).verdicts) - {OPEN}:
+            raise ValueError(f"{review} has verdicts, so it is not replaced. Move it, or leave out --review.")
+        source = io.open_image(job.source, settings.axes)
+        with compute.on_threads(is_chunked(source.pixels), self.threads, progress):
+            mask = mask_in(source, settings, self.changes.get("spacing") and settings.spacing)
+            exports.check(job.outputs, mask)
+            image = job.companion("images") if self.images else None
+            picture = picture_behind(source, image, mask, settings)
+            if settings.steered and picture is None:
+                raise ValueError("The settings steer by a picture. Give it as --images, or add --no-steer.")
+            steering = picture if image or settings.steered else None
+            given = mask
+            if self.on_cluster:
+                import dask.array as da
+
+                given = replace(mask, pixels=da.asarray(mask.pixels))
+            repair = settings.close_gaps(given, steering, progress=part(progress, 0, 0.8))
+            if repair.looks_whole:
+                note("The mask looks whole.")
+            used = {"threshold": mask.threshold, "spacing": mask.spacing, "steered": steering is not None}
+            project = io.Project(
+                settings=replace(settings, **used),
+                bridges=repair.proposed if review or "rejected" in job.outputs else repair.bridges,
+                shape=mask.shape,
+                frames={"bridges": mask.frame},
+                mask_path=job.source,
+                image_path=image or (job.source if steering is not None else None),
+            )
+            figures = self._write(job, mask, repair.mask, picture, project)
+        if review:
+            io.save(review, project)
+        return figures | {"structure": repair.structure}
+
+
+def _is_imagej(path: Path) -> bool:
+    from ..io.tiff import is_imagej
+
+    return not path.stem.lower().endswith(".ome") and is_imagej(path)
+
+
+def mask_in(source: Raster, settings: Settings, spacing: Sequence[float] | None) -> Raster:
+    """The mask in an image. A `spacing` overrides the file's own, as that of the settings does not."""
+    mask = settings.to_mask(source.with_spacing(spacing) if spacing else source)
+    if "z" in mask.axes and not (mask.calibrated or settings.spacing):
+        note("It gives no voxel size, so voxels are taken as cubes. If they are not, add --spacing Z Y X.")
+    elif (
+        set(settings.spacing or [1]) != {1}
+        and settings.spacing != mask.spacing[-len(settings.spacing or ()) :]
+    ):
+        note(f"The file's pixel size, {mask.spacing}, is used. To override it, add --spacing.")
+    return mask
+
+
+def picture_behind(source: Raster, image: Path | None, mask: Raster, settings: Settings) -> Any:
+    """What lies behind a mask: another file, or the grey image that it was made from."""
+    if image is not None:
+        return io.open_image(image).picture_for(mask)
+    if mask.threshold is None and not settings.ridges:
+        return None
+    picked = settings.mask_class is not None and "c" in source.letters
+    return (source.channel(settings.mask_class or 0) if picked else source).pixels

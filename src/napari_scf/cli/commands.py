@@ -2,16 +2,24 @@
 
 import re
 from dataclasses import fields
-from importlib.metadata import version as installed_version
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from .. import io
+from ..core import checks
+from ..io.formats import suffix_of
 from ..io.settings import Settings
 from . import options as opt
 from . import terminal
+from .exports import EXPORTS
+
+if TYPE_CHECKING:
+    from .step import Step
+
+_NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 
 
 def _examples(*lines: str) -> str:
@@ -33,7 +41,9 @@ app = typer.Typer(
 
 def _show_version(asked: bool) -> None:
     if asked:
-        typer.echo(f"napari-scf {installed_version('napari-scf')}")
+        from importlib.metadata import version
+
+        typer.echo(f"napari-scf {version('napari-scf')}")
         raise typer.Exit
 
 
@@ -46,15 +56,45 @@ def _main(
     pass
 
 
-def _chosen(file: Path | None, context: typer.Context) -> tuple[Settings | None, dict[str, Any]]:
-    """The settings in a file, and those that the command's options change."""
-    names = [setting.name for setting in fields(Settings)]
-    changes = {name: value for name in names if (value := context.params.get(name)) not in (None, ())}
+class _Command(TyperCommand):
+    """A command whose sizes may be typed as "2 1 1" or as "2,1,1"."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        joined: list[str] = []
+        for word in args:
+            if joined[-2:-1] in (["--spacing"], ["--pixel-size"]) and re.fullmatch(_NUMBER, word):
+                joined[-1] += f",{word}"
+            else:
+                joined.append(word)
+        return super().parse_args(ctx, joined)
+
+
+def _sizes(option: str, text: str | None, example: str, number: str = _NUMBER) -> Any:
+    if text is not None and not re.fullmatch(rf"\s*{number}(\s*[,x× ]\s*{number})*\s*", text):
+        raise typer.BadParameter(f"give numbers, as in {example}", param_hint=option)
+    sizes = tuple(map(float, re.findall(number, text or "")))
+    return sizes[0] if len(sizes) == 1 else sizes or None
+
+
+def _run(kind: type["Step"], context: typer.Context, **parsed: Any) -> None:
+    """Run a batch. Each option goes to the setting, or else to the step's field, of its name."""
+    from .batch import Batch
+
+    given = context.params | parsed
+    changes = {one.name: given[one.name] for one in fields(Settings) if given.get(one.name) is not None}
     with terminal.refusing():
         Settings(**changes)
-        if file is not None and file.suffix.lower() == ".scf":
-            return io.load(file, fields=False).settings, changes
-        return Settings.read(file) if file else None, changes
+        saved = None
+        if (file := given.get("settings")) is not None:
+            saved = io.load(file, fields=False).settings if suffix_of(file) == ".scf" else Settings.read(file)
+        names = [name.strip() for name in given.get("export", "").split(",") if name.strip()]
+        given["export"] = [checks.choice("--export", name, EXPORTS) for name in names]
+        given |= {"given": saved, "changes": changes, "on_cluster": bool(given.get("scheduler"))}
+        given |= {name: Path(given[name]) for name in ("images", "keypoints", "barrier") if given.get(name)}
+        step = kind(**{one.name: given[one.name] for one in fields(kind) if one.name in given})
+    Batch(
+        given["inputs"], Path(given["out"]), given["resume"], given["overwrite"], given.get("scheduler")
+    ).run(step)
 
 
 @app.command(epilog=_examples("gui", "gui cells.tif work.scf"))
@@ -70,10 +110,13 @@ def gui(
 
 @app.command(
     "close-gaps",
+    cls=_Command,
     epilog=_examples(
         "close-gaps mask.png -o closed.png",
         "close-gaps masks --images photos -o closed --overlay",
         'close-gaps "day*/*.tif" -s settings.json -o closed --resume',
+        "close-gaps chances --steer --specks 10 -o closed --export branches --review",
+        "close-gaps neuron.tif --axes zyx --spacing 2 0.5 0.5 --structure tree --export swc -o closed",
         "close-gaps slide.ome.zarr -o closed.ome.zarr",
     ),
 )
@@ -83,31 +126,58 @@ def close_gaps(
     out: opt.Out,
     settings: opt.SettingsFile = None,
     images: opt.Images = None,
+    steered: opt.Steered = None,
+    format: opt.MaskFormat = None,
     threshold: opt.Threshold = None,
     invert: opt.Invert = None,
-    format: opt.MaskFormat = None,
-    rois: opt.Rois = False,
+    mask_class: opt.MaskClass = None,
+    specks: opt.Specks = None,
+    ridges: opt.Ridges = None,
+    axes: opt.Axes = None,
+    spacing: opt.Spacing = None,
+    structure: opt.Structure = None,
     max_gap: opt.MaxGap = None,
     min_confidence: opt.MinConfidence = None,
     labels: opt.Labels = None,
-    spacing: opt.Spacing = None,
     overlay: opt.Overlay = False,
+    rois: opt.Rois = False,
+    export: opt.Export = "",
+    review: opt.Review = False,
     resume: opt.Resume = False,
     overwrite: opt.Overwrite = False,
     scheduler: opt.Scheduler = None,
     threads: opt.Threads = None,
 ) -> None:
-    """Bridge the gaps in masks of curves.
+    """Bridge the gaps in masks, drawings or probability maps of curves, in 2D or 3D.
 
-    Writes NAME_closed and NAME_bridges.csv. A stack is closed plane by plane: gaps across planes stay open.
+    Writes NAME_closed, NAME_bridges.csv, and a summary of each mask's numbers before and after.
     """
-    from .batch import Batch
     from .close_gaps import CloseGaps
 
-    step = CloseGaps(
-        *_chosen(settings, context), overlay, images, threshold, invert, rois, format, bool(scheduler)
-    )
-    Batch(inputs, out, resume, overwrite, scheduler, threads).run(step)
+    _run(CloseGaps, context, spacing=_sizes("--spacing", spacing, "2 0.5 0.5"))
+
+
+@app.command(epilog=_examples("apply closed -o final", "apply cells.scf -o final --export regions,rejected"))
+def apply(
+    context: typer.Context,
+    inputs: opt.Inputs,
+    out: opt.Out,
+    format: opt.MaskFormat = None,
+    min_confidence: opt.MinConfidence = None,
+    labels: opt.Labels = None,
+    overlay: opt.Overlay = False,
+    rois: opt.Rois = False,
+    export: opt.Export = "",
+    resume: opt.Resume = False,
+    overwrite: opt.Overwrite = False,
+) -> None:
+    """Draw the bridges of reviewed .scf files into their masks.
+
+    Writes what close-gaps writes. Where there is no verdict, the confidence decides.
+    """
+    from .apply import Apply
+
+    _run(Apply, context)
 
 
 @app.command(
@@ -129,19 +199,19 @@ def detect(
 
     Writes NAME_keypoints.csv.
     """
-    from .batch import Batch
     from .detect import Detect
 
-    Batch(inputs, out, resume, overwrite).run(Detect(*_chosen(settings, context), overlay))
+    _run(Detect, context)
 
 
 @app.command(
+    cls=_Command,
     epilog=_examples(
         "solve kanizsa.png --kind inducers -o fields --overlay",
         "solve ends.csv --shape 512,512 --tau 40 -o fields.ome.tif",
         "solve images --keypoints ends -s settings.json -o fields",
         "solve work.scf --volumes -o fields.ome.zarr",
-    )
+    ),
 )
 def solve(
     context: typer.Context,
@@ -162,6 +232,7 @@ def solve(
     orientations: opt.Orientations = None,
     position_sd: opt.PositionSd = None,
     angle_sd: opt.AngleSd = None,
+    corners: opt.Corners = None,
     guided: opt.Guided = None,
     barrier: opt.Barrier = None,
     volumes: opt.Volumes = False,
@@ -172,19 +243,17 @@ def solve(
     scheduler: opt.Scheduler = None,
     threads: opt.Threads = None,
 ) -> None:
-    """Compute completion fields for images, keypoint files or .scf files.
+    """Complete the contours of images, or compute the fields of keypoint files or .scf files.
 
     Writes NAME_fields, whose channels are source, sink and completion. A stack is solved plane by plane.
     """
-    from .batch import Batch
     from .solve import Solve
 
-    if shape is not None and not re.fullmatch(r"\s*\d+(\s*[,x×]\s*\d+)+\s*", shape):
-        raise typer.BadParameter("give whole numbers, as in 512,512", param_hint="--shape")
-    sizes = tuple(map(int, re.findall(r"\d+", shape))) if shape else None
-    extras: Any = keypoints, barrier, sizes, pixel_size, volumes, tile, format, bool(scheduler), threads
-    step = Solve(*_chosen(settings, context), overlay, *extras)
-    Batch(inputs, out, resume, overwrite, scheduler, threads).run(step)
+    sizes = _sizes("--shape", shape, "512,512", r"\d+")
+    if isinstance(sizes, float):
+        raise typer.BadParameter("give rows and columns, as in 512,512", param_hint="--shape")
+    pixel = _sizes("--pixel-size", pixel_size, "0.5 0.25")
+    _run(Solve, context, shape=sizes and tuple(map(int, sizes)), pixel_size=pixel)
 
 
 @app.command(epilog=_examples("reproduce figures"))

@@ -1,35 +1,35 @@
-"""Where dask graphs run, and how far they have got."""
+"""Where dask graphs run, and how far they have got. dask is slow to import, so only large images load it."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
-
-import dask
-from dask.callbacks import Callback
 
 from ..core.tasks import Progress, available_threads
 
 
-@contextmanager
-def scheduler(address: str | None, threads: int | None) -> Iterator[None]:
-    """Compute on threads or, given its address, on a dask.distributed cluster."""
+def cluster(address: str | None) -> AbstractContextManager[Any]:
+    """Compute on the dask.distributed cluster at this address, if there is one."""
     if address is None:
-        with dask.config.set(scheduler="threads", num_workers=threads or available_threads()):
-            yield
-        return
+        return nullcontext()
     try:
         from distributed import Client
     except ImportError as error:
-        raise ValueError('--scheduler needs one more package: pip install "napari-scf[cluster]"') from error
-    with Client(address):
-        yield
+        raise ValueError('--scheduler needs one more package: pip install ".[cluster]"') from error
+    return Client(address)
 
 
-def reporting(progress: Progress) -> AbstractContextManager[Any]:
+@contextmanager
+def on_threads(lazy: bool, threads: int | None, progress: Progress) -> Iterator[None]:
     """Report the share of each graph's tasks that threads have done. A cluster has its own dashboard."""
+    if not lazy:
+        yield
+        return
+    import dask
+    from dask.callbacks import Callback
 
     def after_task(key: Any, result: Any, graph: Any, state: dict[str, Any], worker: Any) -> None:
         total = sum(len(state[stage]) for stage in ("ready", "waiting", "running", "finished"))
         progress(len(state["finished"]) / total)
 
-    return Callback(posttask=after_task)
+    with dask.config.set(num_workers=threads or available_threads()), Callback(posttask=after_task):
+        yield

@@ -2,15 +2,16 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from .. import io
 from ..core.tasks import Progress
 from .overlay import Overlay
 from .plan import Job
-from .step import Step, read_squeezed
+from .step import Step
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Detect(Step):
     name = "detect"
     figures = ("keypoints",)
@@ -19,10 +20,10 @@ class Detect(Step):
     def endings(self, source: Path) -> dict[str, str]:
         return {"keypoints": "_keypoints.csv"} | self._overlay_ending("keypoints")
 
-    def run(self, job: Job, progress: Progress) -> tuple[float, ...]:
-        image, _ = read_squeezed(job.source)
+    def run(self, job: Job, progress: Progress) -> dict[str, Any]:
+        image = io.open_image(job.source).pixels
         keypoints = self.settings().detect(image, progress=progress)
         io.write_keypoints(job.outputs["keypoints"], keypoints)
         if self.overlay:
             Overlay(image).with_keypoints(keypoints).write(job.outputs["overlay"])
-        return (len(keypoints),)
+        return {"keypoints": len(keypoints)}

@@ -7,18 +7,27 @@ from typing import Annotated, Any, Literal
 import typer
 
 from ..detect import KINDS, POLARITIES
-from ..gaps.options import LABEL_MODES
+from ..gaps.options import LABEL_MODES, STRUCTURES
 from ..io.settings import VARIANTS, Settings
 from ..solvers.method import METHODS
+from .exports import EXPORTS
+
+_DEFAULTS = Settings()
 
 
 def _setting(
-    name: str, help: str, panel: str, choices: Collection[str] = (), unset: str = "automatic"
+    name: str,
+    help: str,
+    panel: str,
+    choices: Collection[str] = (),
+    unset: str = "automatic",
+    *names: str,
+    **extras: Any,
 ) -> Any:
-    default = getattr(Settings, name)
+    default = getattr(_DEFAULTS, name)
     listed = f" One of: {', '.join(choices)}." if choices else ""
     shown = unset if default is None else str(default)
-    return typer.Option(help=help + listed, show_default=shown, rich_help_panel=panel)
+    return typer.Option(*names, help=help + listed, show_default=shown, rich_help_panel=panel, **extras)
 
 
 def _batch(*names: str, help: str, **extras: Any) -> Any:
@@ -58,17 +67,30 @@ KeypointFiles = Annotated[
     ),
 ]
 PixelSize = Annotated[
-    float | None,
-    typer.Option(help="A pixel's size, if the table is calibrated.", rich_help_panel="Keypoints"),
+    str | None,
+    typer.Option(
+        help="A pixel's size, or its height and width, if the table is calibrated.",
+        metavar="[Y] X",
+        show_default="the image's, for Fiji's tables",
+        rich_help_panel="Keypoints",
+    ),
 ]
 
 Method = Annotated[str | None, _setting("method", "How to compute the fields.", "Fields", METHODS)]
-Variant = Annotated[str | None, _setting("variant", "Which fields.", "Fields", VARIANTS)]
+Variant = Annotated[
+    str | None,
+    typer.Option(
+        help=f"Which fields. One of: {', '.join(VARIANTS)}.",
+        show_default="picture, or plain with any option below",
+        rich_help_panel="Fields",
+    ),
+]
 Sigma2 = Annotated[float | None, _setting("sigma2", "Variance of the heading per pixel, in rad².", "Fields")]
 Tau = Annotated[float | None, _setting("tau", "Decay length, in pixels.", "Fields")]
 Orientations = Annotated[int | None, _setting("orientations", "Number of heading planes.", "Fields")]
 PositionSd = Annotated[float | None, _setting("position_sd", "Blur of a keypoint, in pixels.", "Fields")]
 AngleSd = Annotated[float | None, _setting("angle_sd", "Blur of its heading, in degrees.", "Fields")]
+Corners = Annotated[float | None, _setting("corners", "Sharp turns per decay length.", "Fields")]
 Guided = Annotated[
     bool | None, _setting("guided", "Let paths live longer where the image is bright.", "Fields")
 ]
@@ -96,16 +118,45 @@ Images = Annotated[
         exists=True,
     ),
 ]
-Threshold = Annotated[
-    float | None, typer.Option(help="Make the mask from the values above this, as for a JPEG.")
+Steered = Annotated[
+    bool | None,
+    typer.Option(
+        "--steer/--no-steer", help="With no --images, steer by the grey input itself.", show_default=False
+    ),
 ]
-Invert = Annotated[bool | None, typer.Option(help="The curves are dark: 0, or at most the threshold.")]
-Rois = Annotated[bool, typer.Option("--rois", help="Also write the bridges for Fiji's ROI Manager.")]
-MaskFormat = Annotated[Literal["png", "tiff", "zarr"] | None, typer.Option(help="By default like the input.")]
+Rois = Annotated[bool, _batch("--rois", help="Also write the bridges for Fiji's ROI Manager.")]
+Review = Annotated[
+    bool, _batch("--review", help="Also write NAME.scf, to review in the dock and then apply.")
+]
+Export = Annotated[
+    str,
+    _batch("--export", help=f"Also write these, with commas between: {', '.join(EXPORTS)}.", metavar="NAMES"),
+]
+MaskFormat = Annotated[
+    Literal["png", "tiff", "zarr", "nifti", "nrrd"] | None, typer.Option(help="By default like the input.")
+]
+
+Threshold = Annotated[
+    str | None, _setting("threshold", "The level at which to cut a grey image.", "Mask", metavar="LEVEL|auto")
+]
+Invert = Annotated[bool | None, typer.Option(help="The curves are dark.", rich_help_panel="Mask")]
+MaskClass = Annotated[
+    int | None,
+    _setting("mask_class", "The curves' channel, from 0, or their label.", "Mask", (), "all", "--class"),
+]
+Specks = Annotated[int | None, _setting("specks", "Remove pieces of at most this many pixels.", "Mask")]
+Ridges = Annotated[
+    bool | None,
+    typer.Option(help="Find the lines of a raw micrograph by their shape.", rich_help_panel="Mask"),
+]
+Axes = Annotated[
+    str | None, _setting("axes", "zyx for a volume, tyx for separate planes.", "Mask", unset="from the file")
+]
+Spacing = Annotated[
+    str | None, _setting("spacing", "A pixel's size.", "Mask", unset="from the file", metavar="[Z] Y X")
+]
+
+Structure = Annotated[str | None, _setting("structure", "What the curves are.", "Gaps", STRUCTURES)]
 MaxGap = Annotated[float | None, _setting("max_gap", "The longest gap to close, in pixels.", "Gaps")]
 MinConfidence = Annotated[float | None, _setting("min_confidence", "Leave out less likely bridges.", "Gaps")]
 Labels = Annotated[str | None, _setting("labels", "What to do where labels differ.", "Gaps", LABEL_MODES)]
-Spacing = Annotated[
-    tuple[float, float] | None,
-    _setting("spacing", "A pixel's height and width.", "Gaps", unset="from the file"),
-]

@@ -17,6 +17,7 @@ from ..detect.lazy_grey import lazy_grey
 _LARGEST, _SMALLEST = 2048, 512  # px along the longer side
 _DIMMING = 0.7  # of the image, so that colours stand out
 _MARK, _GLOW = (0, 230, 255), (255, 130, 0)
+_TINT = 0.35  # opacity of a mask
 _GLOWING = 0.5  # share of a field
 _ARROW = 12  # px
 
@@ -31,11 +32,16 @@ class Overlay:
         self._picture = self._layer(_DIMMING * _stretched(self._reduced(grey))).convert("RGB")
         self._pen = ImageDraw.Draw(self._picture)
 
-    def with_field(self, field: Any) -> Self:
-        """Add a glow, which is full on the strongest pixels that together hold half of the field."""
+    def with_mask(self, mask: Any) -> Self:
+        """Tint the curves of a mask, so that the picture shows through them."""
+        self._picture.paste(_MARK, mask=self._layer(_TINT * self._reduced(da.asarray(mask) != 0)))
+        return self
+
+    def with_field(self, field: Any, full: float | None = None) -> Self:
+        """Add a glow, by default `full` on the strongest pixels that together hold half of the field."""
         values = self._reduced(da.asarray(field))
         ordered = np.sort(values, axis=None)
-        full = ordered[np.searchsorted(ordered.cumsum(), (1 - _GLOWING) * ordered.sum())] or 1
+        full = full or ordered[np.searchsorted(ordered.cumsum(), (1 - _GLOWING) * ordered.sum())] or 1
         self._picture.paste(_GLOW, mask=self._layer(np.sqrt(np.minimum(values / full, 1))))
         return self
 
@@ -69,8 +75,8 @@ class Overlay:
         return Image.fromarray((255 * shares).astype(np.uint8).repeat(self._zoom, 0).repeat(self._zoom, 1))
 
     def _placed(self, positions: np.ndarray) -> np.ndarray:
-        """The picture's (x, y) of the image's (row, col)."""
-        return (positions[:, ::-1] + 0.5) * self._zoom / self._step - 0.5
+        """The picture's (x, y) of the image's (row, col), which may follow a slice."""
+        return (positions[:, :-3:-1] + 0.5) * self._zoom / self._step - 0.5
 
 
 def _stretched(values: np.ndarray) -> np.ndarray:

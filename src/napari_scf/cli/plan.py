@@ -6,13 +6,13 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..io.formats import IMAGE_SUFFIXES
-from .inputs import Companions, stem_of
+from ..io.formats import IMAGE_SUFFIXES, suffix_of
+from .inputs import stem_of
 
 
 @dataclass(frozen=True)
 class Job:
-    """One input, the files that go with it, and its outputs by role. The first is the main one."""
+    """One input, the files that go with it, and its outputs by role."""
 
     source: Path
     companions: dict[str, list[Path]]  # by option, all the files that match
@@ -21,6 +21,11 @@ class Job:
     @property
     def inputs(self) -> list[Path]:
         return [self.source, *(path for paths in self.companions.values() for path in paths)]
+
+    @property
+    def result(self) -> Path:
+        """The main output."""
+        return next(iter(self.outputs.values()))
 
     def companion(self, option: str) -> Path:
         """The file that an option gives for this input."""
@@ -33,14 +38,14 @@ class Job:
 
 def names_a_file(out: Path) -> bool:
     """Whether ``--out`` is the main output of a single input, as opposed to a folder."""
-    return out.suffix.lower() in (*IMAGE_SUFFIXES, ".csv")
+    return suffix_of(out) in (*IMAGE_SUFFIXES, ".csv")
 
 
 def plan(
     sources: Sequence[Path],
     out: Path,
     endings: Callable[[Path], Mapping[str, str]],
-    companions: Mapping[str, Companions],
+    companions: Callable[[Path, Path], dict[str, list[Path]]],
 ) -> list[Job]:
     """A job for each source. The folders below the sources' common one are repeated in `out`."""
     if names_a_file(out) and len(sources) > 1:
@@ -58,8 +63,7 @@ def plan(
         outputs = {role: base.with_name(base.name + ending) for role, ending in endings(source).items()}
         if names_a_file(out):
             outputs[next(iter(outputs))] = out
-        matches = {option: files.matching(relative) for option, files in companions.items()}
-        jobs.append(Job(source, matches, outputs))
+        jobs.append(Job(source, companions(source, relative), outputs))
     return jobs
 
 

@@ -6,84 +6,137 @@ from pathlib import Path
 from typing import Any
 
 import dask.array as da
-import numpy as np
 
 from .. import io
-from ..arrays.stacks import grey_shape
-from ..core.fields import FIELD_NAMES
+from ..arrays.stacks import is_chunked
+from ..contours.complete import KINDS
+from ..core.fields import FIELD_NAMES, Fields
 from ..core.keypoints import Keypoints
 from ..core.tasks import Progress, part
-from ..detect.lazy_grey import without_colours
 from ..io.formats import IMAGE_SUFFIXES, KEYPOINT_SUFFIXES, image_format
-from ..io.images import LARGEST_LOADED
+from ..io.images import LARGEST_PLANE
 from ..io.settings import Settings
-from .inputs import Companions
+from . import compute
+from .inputs import companions_of
 from .overlay import Overlay
 from .plan import Job
-from .step import EXTENSIONS, Step, read_squeezed
+from .step import EXTENSIONS, Step, note
 
 _TILE = 1024  # px
+_DETECTION = {"kind", "scale", "polarity"}  # the settings that `complete` has
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Solve(Step):
     name = "solve"
-    figures = ("keypoints", "sigma2", "tau")
+    figures = ("keypoints", "curves", "sigma2", "tau")
     writes = (".tif", ".tiff", ".zarr")
-    also_reads = KEYPOINT_SUFFIXES
+    reads = (IMAGE_SUFFIXES, KEYPOINT_SUFFIXES)
 
     keypoints: Path | None
     barrier: Path | None
     shape: tuple[int, ...] | None
-    pixel_size: float | None
+    pixel_size: tuple[float, ...] | None
     volumes: bool
     tile: int | None
     format: str | None
-    on_cluster: bool
-    threads: int | None
 
-    def companions(self) -> dict[str, Companions]:
-        given = {"barrier": Companions(self.barrier, IMAGE_SUFFIXES)} if self.barrier else {}
+    def __post_init__(self) -> None:
+        if self.settings().variant == "picture" and (bare := self._bare_options() - {"variant", "keypoints"}):
+            listed = ", ".join(f"--{name.replace('_', '-')}" for name in sorted(bare))
+            raise ValueError(f"The variant picture has no use for {listed}. Add --variant plain.")
+
+    def _bare_options(self) -> set[str]:
+        """The options given that only the bare equation has."""
+        others = {
+            "keypoints": self.keypoints,
+            "barrier": self.barrier,
+            "tile": self.tile,
+            "scheduler": self.on_cluster,
+        }
+        return set(self.changes) - _DETECTION | {name for name, value in others.items() if value}
+
+    @property
+    def _completes(self) -> bool:
+        """Whether an image gets `complete`, as it does unless something asks for the bare equation."""
+        settings = self.settings()
+        usual = self.given is None and not self._bare_options() and settings.kind in KINDS
+        return usual or settings.variant == "picture"
+
+    def options(self) -> dict[str, Any]:
+        return super().options() | ({"variant": "picture"} if self._completes else {})
+
+    def companions(self, source: Path, relative: Path) -> dict[str, list[Path]]:
+        given = {"barrier": companions_of(relative, self.barrier, IMAGE_SUFFIXES)} if self.barrier else {}
         if self.keypoints:
-            given["keypoints"] = Companions(self.keypoints, KEYPOINT_SUFFIXES, "_keypoints")
+            given["keypoints"] = companions_of(relative, self.keypoints, KEYPOINT_SUFFIXES, "_keypoints")
         return given
 
     def endings(self, source: Path) -> dict[str, str]:
         kind = self.format or ("zarr" if image_format(source) == "zarr" else "tiff")
-        return {"fields": f"_fields{EXTENSIONS[kind]}"} | self._overlay_ending("fields")
+        curves = {"curves": "_curves.csv"} if self._completes and image_format(source) else {}
+        return {"fields": f"_fields{EXTENSIONS[kind]}"} | curves | self._overlay_ending("fields")
 
-    def run(self, job: Job, progress: Progress) -> tuple[float, ...]:
-        image = None
+    def run(self, job: Job, progress: Progress) -> dict[str, Any]:
+        image, figures = None, {}
         if image_format(job.source) is None:
             settings, keypoints, shape, frame = self._without_image(job.source)
         else:
-            image, frame = read_squeezed(job.source)
-            settings, shape = self.settings(), grey_shape(image.shape)
-            if self.keypoints is None:
-                keypoints = settings.detect(image, progress=part(progress, 0, 0.3))
+            raster = io.open_image(job.source)
+            settings, keypoints, image, shape, frame = (
+                self.settings(),
+                None,
+                raster.pixels,
+                raster.shape,
+                raster.frame,
+            )
+            if self.keypoints:
+                keypoints = io.read_keypoints(job.companion("keypoints"), self.pixel_size, raster)
+        large = self.on_cluster or math.prod(shape) > LARGEST_PLANE or is_chunked(image)
+        with compute.on_threads(large or bool(self.tile), self.threads, progress):
+            if "curves" in job.outputs:
+                found = settings.complete(image, keypoints, volumes=self.volumes, progress=progress)
+                keypoints, fields, figures = found.keypoints, found.fields, {"curves": len(found.curves)}
+                io.write_bridges(job.outputs["curves"], found.curves)
+                if not found.curves:
+                    note(f"Nothing completes with --kind {settings.kind}.")
             else:
-                keypoints = io.read_keypoints(job.companion("keypoints"), self.pixel_size)
-        large = self.on_cluster or math.prod(shape) > LARGEST_LOADED
-        extras: dict[str, Any] = {"tile": self.tile or _TILE} if large or self.tile else {}
-        if self.barrier:
-            extras["barrier"] = without_colours(read_squeezed(job.companion("barrier"))[0])
-        fields = settings.solve(
-            keypoints, shape, image, volumes=self.volumes, threads=self.threads, progress=progress, **extras
-        )
-        io.write_fields(job.outputs["fields"], fields, frame)
-        if self.overlay:
-            # Read back, because lazy fields would be solved again.
-            written, axes = io.read_image(job.outputs["fields"])
-            completion = np.take(written, FIELD_NAMES.index("completion"), axes.axis_labels.index("c"))
-            overlay = Overlay(da.zeros(shape[-2:]) if image is None else image)
-            overlay.with_keypoints(keypoints).with_field(completion).write(job.outputs["overlay"])
-        return len(keypoints), fields.sigma2, fields.tau
+                if keypoints is None:
+                    keypoints = settings.detect(image, progress=part(progress, 0, 0.3))
+                extras = {"tile": self.tile or _TILE} if large or self.tile else {}
+                if self.barrier:
+                    extras["barrier"] = io.to_mask(
+                        io.open_image(job.companion("barrier")), invert=False
+                    ).pixels
+                fields = settings.solve(
+                    keypoints,
+                    shape,
+                    image,
+                    volumes=self.volumes,
+                    threads=self.threads,
+                    progress=progress,
+                    **extras,
+                )
+            io.write_fields(job.outputs["fields"], fields, frame)
+            if self.overlay:
+                self._draw(job, image, keypoints, fields)
+        return figures | {"keypoints": len(keypoints), "sigma2": fields.sigma2, "tau": fields.tau}
 
-    def _without_image(self, source: Path) -> tuple[Settings, Keypoints, Any, Any]:
+    def _without_image(self, source: Path) -> tuple[Settings, Any, Any, Any]:
         project = io.load(source, fields=False) if source.suffix.lower() == ".scf" else io.Project()
         keypoints = project.keypoints or io.read_keypoints(source, self.pixel_size)
         settings, shape = self.settings(project.settings), self.shape or project.shape
-        if shape is None or settings.guided:
-            need = "The settings are guided by an image" if shape else "Give its size, as in --shape 512,512"
-            raise ValueError(f"There is no image. {need}, so give the image, and this file as --keypoints.")
+        if shape is None or settings.guided or settings.variant == "picture":
+            need = "The settings use an image" if shape else "Give its size, as in --shape 512,512"
+            raise ValueError(f"There is no image. {need}, or give the image, and this file as --keypoints.")
         return settings, keypoints, shape, project.frames.get("keypoints")
+
+    def _draw(self, job: Job, image: Any, keypoints: Keypoints, fields: Fields) -> None:
+        # Read back, because lazy fields would be solved again.
+        completion = io.open_image(job.outputs["fields"]).channel(FIELD_NAMES.index("completion")).pixels
+        overlay = Overlay(da.zeros(completion.shape[-2:]) if image is None else image)
+        if "curves" in job.outputs:
+            overlay.with_field(fields.completion.sum(axis=-3), full=1)
+        else:
+            overlay.with_keypoints(keypoints).with_field(completion)
+        overlay.write(job.outputs["overlay"])

@@ -1,32 +1,36 @@
 """What a batch needs to know of a command."""
 
+import warnings
 from abc import ABC, abstractmethod
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar
 
-from .. import io
-from ..arrays.stacks import stack_shape
 from ..core.tasks import Progress
+from ..io.formats import IMAGE_SUFFIXES
 from ..io.settings import Settings
-from .inputs import OVERLAY_ENDING, Companions
+from .inputs import OVERLAY_ENDING
 from .plan import Job
 
-EXTENSIONS = {"png": ".png", "jpeg": ".png", "tiff": ".ome.tif", "zarr": ".ome.zarr"}
+EXTENSIONS = {"png": ".png", "tiff": ".ome.tif", "zarr": ".ome.zarr", "nifti": ".nii.gz", "nrrd": ".nrrd"}
+_NEUTRAL = "given", "changes", "overlay", "rois", "review", "export", "on_cluster", "threads"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Step(ABC):
     """The work of one command. `given` are the settings of ``--settings``, and `changes` those of options."""
 
     name: ClassVar[str]
-    figures: ClassVar[tuple[str, ...]]  # the summary's columns that `run` fills
+    figures: ClassVar[tuple[str, ...]]  # the summary's columns that `run` may fill
     writes: ClassVar[tuple[str, ...]]  # the suffixes that the main output may have
-    also_reads: ClassVar[tuple[str, ...]] = ()  # besides images
+    reads: ClassVar[tuple[Collection[str], ...]] = (IMAGE_SUFFIXES,)  # A folder gives the first kind it has.
 
     given: Settings | None
     changes: dict[str, Any]
     overlay: bool
+    on_cluster: bool = False
+    threads: int | None = None
 
     def settings(self, saved: Settings | None = None) -> Settings:
         """The settings in force, for an input that may have `saved` ones."""
@@ -39,15 +43,14 @@ class Step(ABC):
         """The choices that differ from the defaults and change the results."""
         usual = Settings().to_dict()
         changed = {name: value for name, value in self.settings().to_dict().items() if value != usual[name]}
-        neutral = "given", "changes", "overlay", "rois", "on_cluster", "threads"
         return changed | {
             name: value.resolve() if isinstance(value, Path) else value
             for name, value in vars(self).items()
-            if name not in neutral and value is not None and value is not False
+            if name not in _NEUTRAL and value is not None and value is not False
         }
 
-    def companions(self) -> dict[str, Companions]:
-        """Further files that go with the inputs, by option."""
+    def companions(self, source: Path, relative: Path) -> dict[str, list[Path]]:
+        """By option, the further files for an input, which lies at `relative` below the inputs' folder."""
         return {}
 
     @abstractmethod
@@ -55,16 +58,17 @@ class Step(ABC):
         """What follows an input's stem in the name of each output."""
 
     @abstractmethod
-    def run(self, job: Job, progress: Progress) -> tuple[float, ...]:
+    def run(self, job: Job, progress: Progress) -> dict[str, Any]:
         """Write the outputs, and return the `figures`."""
+
+    def describe(self, figures: dict[str, Any]) -> str:
+        """The main ones of a file's `figures`, for its line on the terminal."""
+        return ", ".join(f"{figures[name]:,} {name}" for name in self.figures[:2] if name in figures)
 
     def _overlay_ending(self, name: str) -> dict[str, str]:
         return {"overlay": f"_{name}{OVERLAY_ENDING}"} if self.overlay else {}
 
 
-def read_squeezed(path: Path) -> tuple[Any, io.Frame]:
-    """An image without its leading axes of length one, of which an OME-Zarr often has three."""
-    pixels, frame = io.read_image(path)
-    single = tuple(axis for axis, size in enumerate(stack_shape(pixels.shape)) if size == 1)
-    kept = [values for axis, values in enumerate(frame.axes()) if axis not in single]
-    return pixels.squeeze(single), io.Frame.of_axes(kept)
+def note(message: str) -> None:
+    """Add a sentence to the present file's line and to its row in the summary."""
+    warnings.warn(message, stacklevel=2)

@@ -1,14 +1,36 @@
 """The table of a batch's results, from which it can also resume."""
 
 import csv
+import hashlib
+import io
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from ..io.tables import as_text, write_table
+from filelock import FileLock, Timeout
+
+from ..core import disk
+from ..io.tables import LONGEST_TABLE, as_text, write_table
 
 _SAVING_SHARE = 0.02  # of the time, at most, so that a long batch is not slowed by its growing table
+_FIRST, _LAST = ("input", "status"), ("seconds", "message", "output", "options")
+_STAMPS = "input_stamp", "output_stamp"
+_LONGEST_HASHED = 10**8  # bytes; a larger file is known by its size and time alone
+
+
+def stamp(paths: Iterable[Path]) -> str:
+    """A short text that changes when any of these files does, or any file in these folders."""
+    digest = hashlib.blake2b(digest_size=8)
+    for path in paths:
+        for file in sorted(filter(Path.is_file, path.rglob("*") if path.is_dir() else [path])):
+            status = file.stat()
+            digest.update(ascii((file.relative_to(path), status.st_size, status.st_mtime_ns)).encode())
+            if file == path and status.st_size < _LONGEST_HASHED:
+                with suppress(OSError):  # It is reported when its turn comes.
+                    digest.update(file.read_bytes())
+    return f"x{digest.hexdigest()}"  # With the x, no spreadsheet takes it for a number.
 
 
 class Summary:
@@ -16,16 +38,29 @@ class Summary:
 
     def __init__(self, path: Path, figures: Sequence[str], overwrite: bool) -> None:
         self.path = path
-        self._header = ["input", "status", *figures, "seconds", "message", "output", "options"]
+        self._header = [*_FIRST, *figures, *_LAST, *_STAMPS]
         self._rows: dict[str, dict[str, Any]] = {}
-        self._due = 0.0
+        self._due, self._as_read = 0.0, stamp([path])
         if path.exists():
-            with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-                rows = csv.DictReader(file, restval="")
-                if rows.fieldnames == self._header:
-                    self._rows = {row["input"]: row for row in rows}
-                elif not overwrite:
-                    raise ValueError(f"{path} is not this command's summary. Move it, or add --overwrite.")
+            rows = csv.DictReader(io.StringIO(disk.read_text(path, LONGEST_TABLE), newline=""), restval="")
+            if {*_FIRST, *_LAST} <= set(rows.fieldnames or ()):
+                self._rows = {row["input"]: row for row in rows}
+            elif not overwrite:
+                raise ValueError(f"{path} is not this command's summary. Move it, or add --overwrite.")
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Keep other runs from this table and its results. The system frees them if this one is killed."""
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        busy = f"Another run is writing to {self.path.parent}. Wait for it, or choose another --out."
+        try:
+            lock = FileLock(self.path.with_name(f".{self.path.stem}.lock")).acquire(timeout=0)
+        except Timeout as error:
+            raise ValueError(busy) from error
+        with lock:
+            if stamp([self.path]) != self._as_read:
+                raise ValueError(busy)
+            yield
 
     @staticmethod
     def cell(path: Path) -> str:
@@ -40,6 +75,10 @@ class Summary:
         """Replace an input's row."""
         name = self.cell(source.resolve())
         self._rows[name] = {"input": name, **cells}
+
+    def release(self, outputs: set[str]) -> None:
+        """Drop the rows that claim these results, which are about to be made anew."""
+        self._rows = {name: row for name, row in self._rows.items() if row["output"] not in outputs}
 
     def save_if_due(self) -> None:
         """Write the table, unless that was done only just now."""

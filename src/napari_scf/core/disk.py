@@ -1,6 +1,7 @@
 """Reads whose failures name the file, and writes that are all or nothing."""
 
 import errno
+import math
 import os
 import secrets
 import shutil
@@ -11,6 +12,7 @@ from pathlib import Path
 from . import checks
 
 PathLike = str | os.PathLike[str]
+_ENCODINGS = ["utf_8", "utf_16", "latin_1"]  # Latin-1 takes any bytes, and has the µ and ° of Windows.
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
@@ -18,6 +20,13 @@ def read_bytes(path: Path, limit: int) -> bytes:
     if path.stat().st_size > limit:
         raise checks.TooLargeError(f"It is larger than {limit / 1e6:g} MB, the limit for such a file.")
     return path.read_bytes()
+
+
+def read_text(path: Path, limit: int) -> str:
+    """The text of a file as editors and spreadsheets save it, unless it is longer than `limit` bytes."""
+    from charset_normalizer import from_bytes
+
+    return str(from_bytes(read_bytes(path, limit), cp_isolation=_ENCODINGS, threshold=math.inf).best())
 
 
 @contextmanager

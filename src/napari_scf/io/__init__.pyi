@@ -2,11 +2,11 @@ from .bridges import write_bridges as write_bridges
 from .fields import write_fields as write_fields
 from .frame import Frame as Frame
 from .images import open_image as open_image
-from .images import read_image as read_image
 from .images import write_image as write_image
 from .keypoints import read_keypoints as read_keypoints
 from .keypoints import write_keypoints as write_keypoints
 from .masks import to_mask as to_mask
+from .measurements import write_measurements as write_measurements
 from .project import Project as Project
 from .raster import Raster as Raster
 from .raster import UnclearError as UnclearError

@@ -7,52 +7,43 @@ from typing import Any
 from ..contours.bridge import Bridge, label_pair
 from ..core import disk
 from ..gaps.review import checked_verdicts
-from .rois import write_rois
+from .frame import Frame
 from .tables import plane_columns, write_table
 
-_COLUMNS = (
-    "y0",
-    "x0",
-    "y1",
-    "x1",
-    "length",
-    "width",
-    "kind",
-    "confidence",
-    "label0",
-    "label1",
-    "verdict",
-    "curve",
-)
+_MEASURES = "length", "width", "kind", "confidence"
 
 
 def write_bridges(
-    path: disk.PathLike, bridges: Sequence[Bridge], verdicts: Sequence[str] | None = None
+    path: disk.PathLike,
+    bridges: Sequence[Bridge],
+    verdicts: Sequence[str] | None = None,
+    frame: Frame | None = None,
 ) -> None:
     """Write bridges as a table (``.csv``), or as polylines for Fiji's ROI Manager (``.zip``).
 
-    The table has a row for each bridge. Its ``curve`` is a WKT line of "x y" vertices.
-    `verdicts` are as in `Project`.
+    The table has a row for each bridge. Its ``curve`` is a WKT line of "x y" or "x y z" vertices.
+    `verdicts` are as in `Project`. The axis labels of the mask's `frame` tell an ROI's channel from its
+    slice and its frame. With none, the axes of a stack are (t, z) or (t, c, z).
     """
     verdicts, suffix = checked_verdicts(verdicts, len(bridges)), Path(path).suffix.lower()
     if suffix == ".zip":
-        write_rois(path, bridges, verdicts)
+        from .rois import write_rois
+
+        write_rois(path, bridges, verdicts, "".join(frame.axis_labels[:-2]) if frame else "")
     elif suffix == ".csv":
-        axes = len(bridges[0].plane) if bridges else 0
-        write_table(path, [*plane_columns(axes), *_COLUMNS], map(_row, bridges, verdicts))
+        planes, space = (len(bridges[0].plane), bridges[0].curve.shape[1]) if bridges else (0, 2)
+        ends = [f"{axis}{end}" for end in (0, 1) for axis in "zyx"[-space:]]
+        header = [*plane_columns(planes), *ends, *_MEASURES, "label0", "label1", "verdict", "curve"]
+        write_table(path, header, map(_row, bridges, verdicts))
     else:
         raise ValueError(f"path must end in .csv, or in .zip for Fiji's ROIs, not {Path(path).name!r}.")
 
 
 def _row(bridge: Bridge, verdict: str) -> list[Any]:
-    vertices = ", ".join(f"{col:.3f} {row:.3f}" for row, col in bridge.curve.tolist())
-    measures = bridge.length, bridge.width, bridge.kind, bridge.confidence
+    vertices = ", ".join(
+        " ".join(f"{value:.3f}" for value in vertex[::-1]) for vertex in bridge.curve.tolist()
+    )
+    line = f"LINESTRING {'Z ' * (bridge.curve.shape[1] == 3)}({vertices})"
+    measures = [getattr(bridge, name) for name in _MEASURES]
     labels = label_pair(*bridge.labels)  # True is written as 1.
-    return [
-        *bridge.plane,
-        *bridge.ends.ravel().tolist(),
-        *measures,
-        *labels,
-        verdict,
-        f"LINESTRING ({vertices})",
-    ]
+    return [*bridge.plane, *bridge.ends.ravel().tolist(), *measures, *labels, verdict, line]

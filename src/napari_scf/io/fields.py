@@ -1,12 +1,15 @@
 """Fields as images with named axes."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..core import disk
 from ..core.fields import FIELD_NAMES, Fields
 from .formats import image_format
-from .frame import HEADING, NO_UNIT, Frame
+from .frame import HEADING, Frame
 from .images import write_image
+from .raster import axis_letters
 
 
 def write_fields(path: disk.PathLike, fields: Fields, frame: Frame | None = None) -> None:
@@ -20,7 +23,7 @@ def write_fields(path: disk.PathLike, fields: Fields, frame: Frame | None = None
         Lazy fields are computed tile by tile as they are written.
     frame : Frame, optional
         The geometry of the image that they belong to, which gives the pixel size. The one leading
-        axis of a stack is time, unless it is labelled ``"z"``.
+        axis of a stack is time, unless it is labelled ``"z"`` or has a unit of length.
 
     Examples
     --------
@@ -33,12 +36,16 @@ def write_fields(path: disk.PathLike, fields: Fields, frame: Frame | None = None
     *sizes, headings, _, _ = fields.source.shape
     if len(sizes) > 2:
         raise ValueError(f"OME formats hold a stack of (t, z) at most, not one of {tuple(sizes)}.")
-    *leading, y, x = (frame or Frame()).last_axes(len(sizes) + 2).axes()
-    deep = len(leading) == 2 or any(label.lower() == "z" for *_, label in leading)
-    time = [(*axis[:3], "t") for axis in leading[: len(leading) - deep]]
-    depth = [(*axis[:3], "z") for axis in leading[len(time) :]]
-    theta = [(360 / headings, 0.0, "degree", HEADING)] if headings > 1 else []
-    channels = np.stack([getattr(fields, name) for name in FIELD_NAMES], axis=len(time))
-    axes = [*time, (1.0, 0.0, NO_UNIT, "c"), *depth, *theta, y, x]
+    given = (frame or Frame()).last_axes(len(sizes) + 2)
+    deep = len(sizes) == 2 or "z" in axis_letters((*sizes, *fields.source.shape[-2:]), given)[:-2]
+    place = len(sizes) - deep  # of the channels: after time, and before depth
+    stack, theta = list(range(len(sizes))), [-1] * (headings > 1)
+    labels = [*"t" * place, "c", *"z" * deep, *[HEADING] * len(theta), "y", "x"]
+    placed = given.take([*stack[:place], -1, *stack[place:], *theta, len(sizes), len(sizes) + 1])
+    scale = [
+        360 / headings if label == HEADING else size for label, size in zip(labels, placed.scale, strict=True)
+    ]
+    channels = np.stack([getattr(fields, name) for name in FIELD_NAMES], axis=place)
     notes = {"method": fields.method, "sigma2": fields.sigma2, "tau": fields.tau, "orientations": headings}
-    write_image(path, channels if theta else channels[..., 0, :, :], Frame.of_axes(axes), FIELD_NAMES, notes)
+    frame = replace(placed, scale=scale, axis_labels=labels)
+    write_image(path, channels if theta else channels[..., 0, :, :], frame, FIELD_NAMES, notes)

@@ -1,7 +1,7 @@
 """Where pixels lie in the world."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -86,7 +86,7 @@ class Frame:
         per_axis = {
             "scale": scale.tolist(),
             "translate": checks.finite_array("translate", _given(self.translate, [0] * axes)).tolist(),
-            "units": list(map(str, _given(self.units, [NO_UNIT] * axes))),
+            "units": list(map(unit_name, _given(self.units, [NO_UNIT] * axes))),
             "axis_labels": list(map(str, _given(self.axis_labels, [""] * (axes - 2) + ["y", "x"]))),
         }
         for name, values in per_axis.items():
@@ -107,42 +107,64 @@ class Frame:
         scaling[:-1, -1] = self.translate
         return scaling if self.affine is None else np.array(self.affine) @ scaling
 
+    def steps(self) -> dict[str, tuple[float, str]]:
+        """By axis label, the pixel's size in the world and its unit. Only time has a unit of time."""
+        sizes = [float(f"{size:.12g}") for size in np.linalg.norm(self.matrix[:-1, :-1], axis=0)]
+        return {
+            label: (size, unit if unit in (SECONDS if label == "t" else METRES) else NO_UNIT)
+            for label, size, unit in zip(self.axis_labels, sizes, self.units, strict=True)
+        }
+
     def sizes(self, count: int) -> tuple[float, ...]:
         """The pixel's size in the world along the last `count` axes, in the unit of the last."""
         sizes = np.linalg.norm(self.matrix[:-1, :-1], axis=0)[-count:]
-        metres = np.array([METRES.get(unit_name(unit), (np.nan,))[0] for unit in self.units[-count:]])
+        metres = np.array([METRES.get(unit, (np.nan,))[0] for unit in self.units[-count:]])
         return tuple(float(f"{size:.12g}") for size in sizes * np.nan_to_num(metres / metres[-1], nan=1))
+
+    @classmethod
+    def of_world(
+        cls, world: np.ndarray, labels: Sequence[str], unit: str, time: tuple[float, str] = (1, NO_UNIT)
+    ) -> "Frame":
+        """The frame of axes with these labels, from a volume's 4 × 4 matrix in the order (x, y, z)."""
+        sizes = np.linalg.norm(world[:3, :3], axis=0)
+        turn, order = world / [*sizes, 1], [2, 1, 0, 3]
+        affine = turn[np.ix_(order, order)].tolist()
+        volume = cls([float(f"{size:.7g}") for size in sizes[::-1]], (), [unit] * 3, "zyx", affine)
+        frame = volume.take("zyx".find(label or "?") for label in labels)
+        steps = [
+            time if label == "t" else step
+            for label, *step in zip(labels, frame.scale, frame.units, strict=True)
+        ]
+        scale, units = zip(*steps, strict=True)
+        return replace(frame, scale=scale, units=units, axis_labels=list(labels))
+
+    def world(self) -> np.ndarray:
+        """The inverse of `of_world`, in the unit of x."""
+        volume = self.take("".join(label[0] for label in self.axis_labels).find(label) for label in "xyz")
+        metres = np.array([METRES.get(unit, (np.nan,))[0] for unit in volume.units])
+        return np.diag([*np.nan_to_num(metres / metres[0], nan=1), 1]) @ volume.matrix
 
     def take(self, axes: Iterable[int]) -> "Frame":
         """The frame of these axes, starting at the `origin`. A negative one is a plain new axis."""
         axes, count = list(axes), len(self.scale)
-        shifts = [*[0] * (count - 2), *np.multiply(self.scale[-2:], self.origin)]
-        placed = [
-            (axis[0], axis[1] + shift, *axis[2:]) for axis, shift in zip(self.axes(), shifts, strict=True)
-        ]
-        columns = zip(*(placed[axis] if axis >= 0 else (1.0, 0.0, NO_UNIT, "") for axis in axes), strict=True)
-        affine = None
+
+        def pick(values: Any, plain: Any) -> list[Any]:
+            return [values[axis] if axis >= 0 else plain for axis in axes]
+
+        start = np.add(self.translate, np.multiply(self.scale, [*[0] * (count - 2), *self.origin]))
+        scale, affine = pick(self.scale, 1), None
         if self.affine is not None:
-            old = [axis for axis in [*axes, count] if axis >= 0]
-            new = [index for index, axis in enumerate([*axes, count]) if axis >= 0]
-            affine = np.eye(len(axes) + 1)
-            affine[np.ix_(new, new)] = np.array(self.affine)[np.ix_(old, old)]
-        scale, translate, units, labels = columns
-        return Frame(scale, translate, units, labels, None if affine is None else affine.tolist())
+            old, real = np.array([*axes, count]), np.array([*axes, count]) >= 0
+            affine = np.where(np.outer(real, real), np.array(self.affine)[np.ix_(old, old)], np.eye(len(old)))
+            stretch = pick(np.linalg.norm(np.array(self.affine)[:-1], axis=0), 1)
+            if not np.allclose(np.linalg.norm(affine[:-1, :-1], axis=0), stretch):  # They leave their plane.
+                scale, affine = np.multiply(scale, stretch).tolist(), None
+        units, labels = pick(self.units, NO_UNIT), pick(self.axis_labels, "")
+        return Frame(scale, pick(start, 0), units, labels, None if affine is None else affine.tolist())
 
     def last_axes(self, count: int) -> "Frame":
         """The frame of the last `count` axes, with plain ones in front if there are too few."""
         return self.take(range(len(self.scale) - count, len(self.scale)))
-
-    def axes(self) -> list[tuple[float, float, str, str]]:
-        """Each axis's scale, translation, unit and label."""
-        return list(zip(self.scale, self.translate, self.units, self.axis_labels, strict=True))
-
-    @classmethod
-    def of_axes(cls, axes: Sequence[tuple[float, float, str, str]]) -> "Frame":
-        """The inverse of `axes`."""
-        scale, translate, units, labels = zip(*axes, strict=True)
-        return cls(scale, translate, units, labels)
 
 
 def _given(values: Any, default: list[Any]) -> Any:

@@ -1,62 +1,70 @@
-"""Pictures and masks in PNG, JPEG, TIFF and OME-Zarr files."""
+"""Pictures, masks and volumes in files. Each format's module has a `read` and a `write`."""
 
 import math
-import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-import imageio.v3 as iio
 import numpy as np
 
-from ..arrays.chunks import as_lazy
-from ..arrays.stacks import grey_shape, is_chunked, stack_shape
-from ..core import checks, disk
-from . import ome_tiff, ome_zarr
-from .formats import IMAGE_SUFFIXES, image_format
-from .frame import Frame
-from .raster import Raster
+from ..core import disk
+from .formats import IMAGE_SUFFIXES, image_format, is_zarr
+from .frame import HEADING, Frame
+from .raster import UNKNOWN, Raster, axis_letters
 
-LARGEST_LOADED = 4096**2  # px; a larger TIFF or Zarr is read as it is needed
+LARGEST_PLANE = 4096**2  # px; an image with a larger plane is read as it is needed...
+LARGEST_STACK = 512**3  # ...and so is one with more pixels than this in all
+_MODULES = {"png": "png", "jpeg": "png", "tiff": "tiff", "zarr": "ome_zarr", "nifti": "nifti", "nrrd": "nrrd"}
+
+
+def _module(kind: str) -> Any:
+    return import_module(f"{__package__}.{_MODULES[kind]}")  # on use, since each library is slow to import
 
 
 def open_image(path: disk.PathLike, axes: str | None = None) -> Raster:
-    """An image file's pixels, with what it says of their axes and size. `axes` is as in `Raster.of`."""
-    pixels, frame = read_image(path)
-    with disk.reading(path):
-        return Raster.of(pixels, frame, axes=axes)
+    """An image's pixels, with what its file says of their axes and size.
 
+    Parameters
+    ----------
+    path : path
+        A PNG, JPEG, TIFF, Zarr, NIfTI or NRRD file. Of a multiscale image, the finest level is read.
+    axes : str, optional
+        Such as "zyx" or "tyx", in place of what the file says.
 
-def read_image(path: disk.PathLike) -> tuple[Any, Frame]:
-    """An image's pixels and geometry. Those of a large TIFF or Zarr are a dask array.
+    Returns
+    -------
+    Raster
+        With ``.pixels``, ``.axes`` and ``.spacing``. The pixels of a large image are a dask array.
 
-    Of a multiscale image, the finest level is read.
+    Examples
+    --------
+    >>> write_image("stack.ome.tif", np.zeros((9, 40, 50), np.uint8), Frame((2, 1, 1), axis_labels="zyx"))
+    >>> stack = open_image("stack.ome.tif")
+    >>> stack.axes, stack.spacing
+    ('zyx', (2.0, 1.0, 1.0))
     """
     with disk.reading(path) as file:
         file.stat()
         if (kind := image_format(file)) is None:
             raise ValueError(f"It is not an image: the name must end in {', '.join(IMAGE_SUFFIXES)}.")
         with disk.decoding(f"a {kind.upper()} image"):
-            read = {"tiff": ome_tiff.read_tiff, "zarr": ome_zarr.read_zarr}.get(kind, _read_picture)
-            pixels, frame = read(file)
-            if math.prod(grey_shape(pixels.shape)) <= LARGEST_LOADED:
-                pixels = np.asarray(pixels)
-            elif is_chunked(pixels):
+            pixels, frame, header = _module(kind).read(file)
+            shape = pixels.shape[: len(frame.scale)]
+            large = math.prod(sorted(shape)[-2:]) > LARGEST_PLANE or math.prod(shape) > LARGEST_STACK
+            if large and kind not in ("png", "jpeg"):
+                from ..arrays.chunks import as_lazy
+
                 pixels = as_lazy(pixels)
-        return pixels, frame.last_axes(len(grey_shape(pixels.shape)))
+            else:
+                pixels = np.asarray(pixels)
+        return replace(Raster.of(pixels, frame, pixels.ndim > len(shape), axes), header=header)
 
 
-def _read_picture(file: Path) -> tuple[np.ndarray, Frame]:
-    from PIL import Image
-
-    with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
-        try:
-            with Image.open(file) as picture:
-                pixels = picture.width * picture.height * getattr(picture, "n_frames", 1)
-        except Image.DecompressionBombError as error:
-            raise checks.TooLargeError("It has too many pixels to load. Save it as TIFF or Zarr.") from error
-        checks.require_memory(12 * pixels, "Loading it", "Save it as TIFF or Zarr.")
-        return iio.imread(file.absolute(), plugin="pillow"), Frame()
+def label_paths(path: disk.PathLike) -> list[Path]:
+    """The label images inside an OME-Zarr, each for `open_image`. Other files have none."""
+    return sorted(filter(is_zarr, (Path(path) / "labels").glob("*")))
 
 
 def write_image(
@@ -65,40 +73,49 @@ def write_image(
     frame: Frame | None = None,
     channels: Sequence[str] = (),
     notes: Mapping[str, Any] | None = None,
+    *,
+    like: Mapping[str, Any] | None = None,
 ) -> None:
-    """Write a PNG, an OME-TIFF or an OME-Zarr. A dask array is computed part by part.
+    """Write a PNG, a TIFF, an OME-Zarr, a NIfTI or an NRRD file. A dask array is computed part by part.
 
     Parameters
     ----------
     path : path
-        Ends in ``.png``, ``.tif`` or ``.zarr``. Only PNG takes colours in the last axis.
+        Ends in ``.png``, ``.tif``, ``.zarr``, ``.nii``, ``.nii.gz`` or ``.nrrd``.
     pixels : array
+        Only PNG takes colours in the last axis.
     frame : Frame, optional
-        The pixel size, and the labels of the axes.
+        The pixel size, and the labels of the axes. Those that it leaves open are written as t, (t, z) or (t, c, z).
     channels, notes : optional
-        Names along the axis labelled ``"c"``, and values to keep in the metadata.
+        For OME formats, names along the axis labelled ``"c"``, and values to keep in the metadata.
+    like : dict, optional
+        The `header` of the image that this is a result of, to keep its colour table and flavour.
     """
     kind = image_format(path)
-    if kind == "png":
-        if stack_shape(pixels.shape) or pixels.dtype not in (bool, np.uint8, np.uint16):
-            raise ValueError(f"PNG cannot hold {pixels.dtype} of shape {pixels.shape}. Use .tif or .zarr.")
-        checks.require_memory(3 * pixels.nbytes, "Writing a PNG", "Use .tif or .zarr.")
-        with disk.replacing(path) as draft:
-            iio.imwrite(draft, np.asarray(pixels), plugin="pillow", extension=".png")
-    elif kind in ("tiff", "zarr"):
-        write = ome_tiff.write_tiff if kind == "tiff" else ome_zarr.write_zarr
-        write(Path(path), pixels, _named(frame or Frame(), pixels.ndim), channels, notes or {})
-    else:
-        raise ValueError(f"path must end in .png, .tif or .zarr, not {str(path)!r}.")
+    if kind in (None, "jpeg"):
+        raise ValueError(f"path must end in .png, .tif, .zarr, .nii, .nii.gz or .nrrd, not {str(path)!r}.")
+    if kind != "png":
+        pixels, frame = _with_named_axes(pixels, frame or Frame())
+    header = {**(like or {}), "channels": list(channels), "notes": dict(notes or {})}
+    _module(str(kind)).write(Path(path), pixels, frame, header)
 
 
-def _named(frame: Frame, count: int) -> Frame:
-    """The frame of `count` axes, each with a label that OME knows."""
-    *leading, y, x = frame.last_axes(count).axes()
-    labels = [label.lower() for *_, label in leading]
-    if len(set(labels) & set(ome_tiff.AXIS_CODES)) < len(labels):
-        if len(labels) > 3:
-            raise ValueError(f"OME formats hold at most five axes, not {count}.")
-        labels = list(("t", "tz", "tcz")[len(labels) - 1])
-    axes = zip([*leading, y, x], [*labels, "y", "x"], strict=True)
-    return Frame.of_axes([(*axis[:3], label) for axis, label in axes])
+def _with_named_axes(pixels: Any, frame: Frame) -> tuple[Any, Frame]:
+    """The image with y and x last, and each axis before them named t, c, z or theta, at most once."""
+    frame = frame.last_axes(pixels.ndim)
+    letters = zip(frame.axis_labels, axis_letters(pixels.shape, frame), strict=True)
+    labels = [HEADING if label == HEADING else letter for label, letter in letters]
+    unnamed = len(labels) - len(set(labels) - {UNKNOWN})
+    free, kept = sorted([letter for letter in "tzc" if letter not in labels][:unnamed], key="tcz".index), []
+    for axis, label in enumerate(labels):
+        if label == UNKNOWN or label in labels[:axis]:
+            if not free and pixels.shape[axis] == 1:
+                continue
+            if not free:
+                raise ValueError(f"Image files hold at most five axes, not {pixels.ndim}.")
+            labels[axis] = free.pop(0)
+        kept.append(axis)
+    order = sorted(kept, key=lambda axis: {"y": 1, "x": 2}.get(labels[axis], 0))
+    dropped = [axis for axis in range(pixels.ndim) if axis not in kept]
+    pixels = pixels.transpose(*dropped, *order)[(0,) * len(dropped)]
+    return pixels, replace(frame, axis_labels=labels).take(order)

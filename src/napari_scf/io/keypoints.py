@@ -7,10 +7,13 @@ from ..arrays.planes import planes_of
 from ..core import checks, disk
 from ..core.keypoints import Keypoints
 from .layouts import fitness, table_keypoints
+from .raster import Raster
 from .tables import plane_columns, read_table, write_table
 
 
-def read_keypoints(path: disk.PathLike, pixel_size: ArrayLike | None = None) -> Keypoints:
+def read_keypoints(
+    path: disk.PathLike, pixel_size: ArrayLike | None = None, image: Raster | None = None
+) -> Keypoints:
     """Read keypoints from a table, from Fiji's lines and arrows, or from a .scf file.
 
     Parameters
@@ -21,6 +24,9 @@ def read_keypoints(path: disk.PathLike, pixel_size: ArrayLike | None = None) -> 
         a ``.roi`` file or ``RoiSet.zip``; or a ``.scf`` file.
     pixel_size : float or (row, col), optional
         For a table whose positions are calibrated, the size of a pixel in its units.
+    image : Raster, optional
+        The image that they were marked on, from `open_image`. It gives the axes of a stack, and the
+        `pixel_size` of Fiji's Results and of tables that name a unit.
 
     Returns
     -------
@@ -51,8 +57,8 @@ def read_keypoints(path: disk.PathLike, pixel_size: ArrayLike | None = None) -> 
         if file.suffix.lower() in (".roi", ".zip"):
             from .rois import roi_keypoints
 
-            return roi_keypoints(file)
-        return table_keypoints(read_table(file, fitness), size)
+            return roi_keypoints(file, image)
+        return table_keypoints(read_table(file, fitness), size, image)
 
 
 def write_keypoints(path: disk.PathLike, keypoints: Keypoints) -> None:

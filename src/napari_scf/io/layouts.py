@@ -8,14 +8,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays.planes import on_planes
+from ..core.angles import to_angles, to_steps
 from ..core.keypoints import ROLES, Keypoints
-from .frame import NO_UNIT
+from .frame import METRES, NO_UNIT, unit_name
+from .raster import Raster
 from .tables import Table
 
 _PIXELS = ("", "px", NO_UNIT, "pixels")
-_DEGREES = ("deg", "degree", "degrees", "°", "º", "\ufffd")  # The last is ° from a file that is not UTF-8.
+_DEGREES = ("deg", "degree", "degrees", "°", "º")
 _RADIANS = ("rad", "radian", "radians")
-_FIRST_PLANE = {"t": 0, "frame": 1, "z": 0, "slice": 1}  # Fiji counts from 1.
+# Other programs' columns for the axes of a stack, and what they count from
+_STACK_COLUMNS = {"t": ("t", 0), "frame": ("t", 1), "ch": ("c", 1), "z": ("z", 0), "slice": ("z", 1)}
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,8 @@ class Layout:
 
 
 _PLAIN = Layout("y", "x", "angle")
+_FIJI_LINES = Layout("y", "x", "angle", ("length",))
+_FIJI_ELLIPSES = Layout("y", "x", "angle", ("major", "minor"), "through", centre=0.5)
 _ORIENTATIONJ = Layout("y", "x", "orientation", ("dx", "dy"), "through")
 
 
@@ -45,8 +50,8 @@ def _layouts(names: Collection[str]) -> list[Layout]:
     last = max(next(axis for axis in itertools.count() if f"axis-{axis}" not in names), 2) - 1
     return [
         Layout(f"axis-{last - 1}", f"axis-{last}", "angle"),  # napari's points
-        Layout("y", "x", "angle", ("length",)),  # Fiji's lines
-        Layout("y", "x", "angle", ("major", "minor"), "through", centre=0.5),  # Fiji's ellipses
+        _FIJI_LINES,
+        _FIJI_ELLIPSES,
         _PLAIN,
         Layout("row", "col", "angle"),
         _ORIENTATIONJ,
@@ -63,9 +68,12 @@ def _share(layout: Layout, names: Collection[str]) -> float:
     return sum(column in names for column in layout.columns) / len(layout.columns)
 
 
-def table_keypoints(table: Table, pixel_size: np.ndarray | None) -> Keypoints:
+def table_keypoints(table: Table, pixel_size: np.ndarray | None, image: Raster | None) -> Keypoints:
     """The keypoints in a table. `pixel_size` is the (row, col) size of a pixel in the table's units."""
     layout = _layout_of(table)
+    _require_headings(table, layout)
+    if pixel_size is None and image is not None:
+        pixel_size = _size_in(image, table, layout)
     roles = [layout.role] * len(table.rows)
     if "role" in table.names:
         roles = [cell.lower() or layout.role for cell in table.texts("role")]
@@ -74,8 +82,35 @@ def table_keypoints(table: Table, pixel_size: np.ndarray | None) -> Keypoints:
     if "weight" in table.names:
         weights = table.numbers("weight", blank=1, small=True)
         table.require("weight", weights >= 0, "is negative")
-    keypoints = Keypoints(_positions(table, layout, pixel_size), _angles(table, layout), roles, weights)
-    return on_planes(keypoints, _planes(table, layout))
+    angles = _angles(table, layout)
+    if layout is _FIJI_LINES and pixel_size is not None and np.ptp(pixel_size):
+        angles = to_angles(
+            to_steps(angles) / pixel_size
+        )  # A line's angle is calibrated, and an ellipse's is not.
+    keypoints = Keypoints(_positions(table, layout, pixel_size), angles, roles, weights)
+    return on_planes(keypoints, _planes(table, layout, image))
+
+
+def _require_headings(table: Table, layout: Layout) -> None:
+    """Fiji fills the cells that do not apply with zeros, which would pass for a heading of 0°."""
+    marks = [table.numbers(name, blank=0, small=True) for name in layout.marks]
+    if layout is _FIJI_LINES:
+        placed = np.any([table.numbers(name, small=True) for name in (layout.row, layout.col)], axis=0)
+        problem = "is not of a straight line, and only those have a heading. Delete the row"
+        table.require("length", (marks[0] > 0) & placed, problem)
+    elif layout is _FIJI_ELLIPSES:
+        table.require(
+            "major", marks[0] > marks[1], "is not of an oblong shape, so it has no heading. Delete the row"
+        )
+
+
+def _size_in(image: Raster, table: Table, layout: Layout) -> np.ndarray | None:
+    """The size of the image's pixel in the table's unit, if the table is calibrated."""
+    unit, sizes = unit_name(table.unit(layout.col)), np.array(image.frame.sizes(2))
+    if unit in METRES and image.unit in METRES:
+        return sizes * METRES[image.unit][0] / METRES[unit][0]
+    fijis = layout in (_FIJI_LINES, _FIJI_ELLIPSES) and not table.unit(layout.col)  # It names no unit.
+    return sizes if fijis else None
 
 
 def _layout_of(table: Table) -> Layout:
@@ -117,18 +152,22 @@ def _angles(table: Table, layout: Layout) -> np.ndarray:
     return values + layout.turn
 
 
-def _planes(table: Table, layout: Layout) -> np.ndarray:
+def _planes(table: Table, layout: Layout, image: Raster | None) -> np.ndarray:
     """The (n, k) index of each keypoint's plane."""
-    own = [name for name in table.names if re.fullmatch(r"(plane|axis)(-\d)?", name) and name != "axis"]
-    firsts = {name: 0 for name in sorted(own) if name not in layout.columns}
-    foreign = not firsts
-    if foreign:
-        firsts = {name: first for name, first in _FIRST_PLANE.items() if name in table.names}
-        firsts = dict.fromkeys(firsts, 0) if layout is _ORIENTATIONJ else firsts
-    columns = []
-    for name, first in firsts.items():
-        indices = table.numbers(name) - first
-        table.require(name, indices > -0.5, f'is not a plane: "{name}" counts from {first}, "plane" from 0')
-        if not foreign or indices.any():  # Other programs write these columns for single images too.
-            columns.append(indices)
+
+    def indices(name: str, first: int) -> np.ndarray:
+        values = table.numbers(name) - first
+        table.require(name, values > -0.5, f'is not a plane: "{name}" counts from {first}, "plane" from 0')
+        return values
+
+    own = sorted(name for name in table.names if re.fullmatch(r"plane(-\d)?|axis-\d", name))
+    if not (columns := [indices(name, 0) for name in own if name not in layout.columns]):
+        along = {
+            letter: indices(name, 0 if layout is _ORIENTATIONJ else first)
+            for name, (letter, first) in _STACK_COLUMNS.items()
+            if name in table.names and (letter != "c" or image is not None)
+        }
+        if image is not None and along:
+            return image.planes_at(along)
+        columns = [values for values in along.values() if values.any()]  # Single images get them too.
     return np.transpose(columns).reshape(len(table.rows), len(columns))

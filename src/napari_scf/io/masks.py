@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy import ndimage
 
 from ..arrays.looks import MOST_CLASSES, looks_grey, looks_inverted
 from ..arrays.stacks import each_plane, is_chunked
@@ -68,6 +67,11 @@ def to_mask(
     raster = image if isinstance(image, Raster) else Raster.of(image)
     if raster.pixels.dtype.kind not in "buif":
         raise ValueError(f"An image must hold real numbers or booleans, not {raster.pixels.dtype}.")
+    if "indices" in raster.header:  # A palette's numbers count if they are labels, and else its colours.
+        if mask_class is not None or (raster.header["labels"] and threshold is None and not ridges):
+            raster = replace(raster, pixels=raster.header["indices"])
+        else:
+            raster = replace(raster, header={})
     raster, label = _one_class(raster, mask_class)
     values, level = raster.pixels, None
     if ridges:
@@ -128,10 +132,12 @@ def _without_colours(pixels: Any, dark: bool, may_be_labels: bool) -> tuple[Any,
     """One value for each pixel, and whether that is its opacity."""
     colours = pixels[..., :3]
     grey = colours.min(axis=-1) if dark else colours.max(axis=-1)  # Ink of any hue stands out in these.
-    if not dark and may_be_labels and colours.dtype.kind == "u":
-        # Rounded up, so that no colour turns into the background.
-        labels = np.ceil((colours * np.float32(LUMINANCE)).sum(axis=-1) - 0.01).astype(colours.dtype)
-        grey = grey if _is_grey(labels) else labels
+    luminance = (colours * np.float32(LUMINANCE)).sum(axis=-1)
+    if colours.dtype.kind != "f":  # Rounded up, so that no colour turns into the background.
+        luminance = np.ceil(luminance - 0.01).astype(colours.dtype)
+    washed_out = np.ptp(_range(grey)) < np.ptp(_range(luminance)) / 2  # as red on white is, taken for bright
+    if washed_out or (may_be_labels and not dark and not _is_grey(luminance)):
+        grey = luminance
     if pixels.shape[-1] == 3 or (opacity := _range(pixels[..., 3]))[0] == opacity[1]:
         return grey, False
     # The drawing is where more of the edges are: it may also be a page with transparent margins.
@@ -234,6 +240,8 @@ def _without_specks(mask: Any, axes: str, largest: int) -> Any:
         )
         clean = partial(_without_specks, axes=axes, largest=largest)
         return mask.map_overlap(clean, depth, boundary="none", meta=mask._meta)
+    from scipy import ndimage
+
     touching = np.zeros((3,) * len(axes), bool)
     touching[(1,) * axes.count("t")] = True
     pieces = ndimage.label(mask, touching)[0]

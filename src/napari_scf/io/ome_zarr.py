@@ -16,17 +16,19 @@ CHUNK = 1024  # px
 _SMALLEST_LEVEL = 4096  # px; a wider image gets coarser levels, so that viewers can show it
 # The format has no axis for angles, so θ stands where z would.
 _AXIS_TYPES = {"t": "time", "c": "channel", "z": "space", HEADING: "space", "y": "space", "x": "space"}
-_ORDER = list(_AXIS_TYPES)
 
 
-def read_zarr(path: Path) -> tuple[Any, Frame]:
-    """The finest level, not loaded, and its frame."""
+def read(path: Path) -> tuple[Any, Frame, dict[str, Any]]:
+    """The finest level, not loaded."""
     node = zarr.open(path.absolute(), mode="r")
     if isinstance(node, zarr.Array):
-        return node, Frame()
+        rgb = node.ndim > 2 and node.shape[-1] in (3, 4)
+        names = getattr(node.metadata, "dimension_names", None) or node.attrs.get("_ARRAY_DIMENSIONS")
+        labels: Any = names or [""] * node.ndim
+        return node, Frame((1,) * (node.ndim - rgb), axis_labels=labels[: node.ndim - rgb]), {}
     attributes: Any = node.attrs.get("ome", node.attrs)
     if "bioformats2raw.layout" in attributes:
-        return read_zarr(path / "0")
+        return read(path / "0")
     if "multiscales" not in attributes:
         raise ValueError(f"give the path of an image inside it: {', '.join(sorted(node)) or 'it has none'}")
     image = attributes["multiscales"][0]
@@ -40,72 +42,79 @@ def read_zarr(path: Path) -> tuple[Any, Frame]:
         axis if isinstance(axis, dict) else {"name": axis} for axis in image.get("axes", "tczyx")
     ]
     labels = [{"time": "t", "channel": "c"}.get(axis.get("type", ""), axis["name"]) for axis in axes]
-    return pixels, Frame(
-        scale.tolist(), translate.tolist(), [axis.get("unit", NO_UNIT) for axis in axes], labels
-    )
+    frame = Frame(scale.tolist(), translate.tolist(), [axis.get("unit") or NO_UNIT for axis in axes], labels)
+    return pixels, frame, {"labels": "image-label" in attributes or path.parent.name == "labels"}
 
 
-def write_zarr(
-    path: Path, pixels: Any, frame: Frame, channels: Sequence[str], notes: Mapping[str, Any]
-) -> None:
+def write(path: Path, pixels: Any, frame: Frame, header: Mapping[str, Any]) -> None:
     """Write an image whose axes all have known labels."""
+    from yaozarrs import v05
+    from yaozarrs.write.v05 import prepare_image
+
     if {"z", HEADING} <= set(frame.axis_labels):
         raise ValueError("OME-Zarr has no room for both z and θ. Write an OME-TIFF, or only the sums over θ.")
     if path.exists() and not is_zarr(path) and (path.is_file() or any(path.iterdir())):
         raise ValueError(f"{path} exists and is not a Zarr, so it is not replaced. Choose another name.")
-    order = np.argsort([_ORDER.index(label) for label in frame.axis_labels]).tolist()
-    pixels, frame = pixels.transpose(order), Frame.of_axes([frame.axes()[axis] for axis in order])
+    order = np.argsort([list(_AXIS_TYPES).index(label) for label in frame.axis_labels]).tolist()
+    pixels, frame = pixels.transpose(order), frame.take(order)
+    shapes = [pixels.shape]
+    while max(shapes[-1][-2:]) > _SMALLEST_LEVEL:
+        shapes.append((*shapes[-1][:-2], *(-(-size // 2) for size in shapes[-1][-2:])))
+    image = v05.Image(multiscales=[v05.Multiscale.from_dims(_dimensions(frame), "napari-scf", len(shapes))])
     with disk.replacing(path) as draft:
-        levels = [store(pixels, draft / "0", frame.axis_labels)]
-        while max(levels[-1].shape[-2:]) > _SMALLEST_LEVEL:
-            halved = da.from_array(levels[-1], (1,) * (pixels.ndim - 2) + (2 * CHUNK,) * 2, name=False)
-            levels.append(store(halved[..., ::2, ::2], draft / str(len(levels)), frame.axis_labels))
-        ome: dict[str, Any] = {"version": "0.5", "multiscales": [_multiscale(frame, len(levels))]}
-        if channels:
-            ome["omero"] = {"channels": _channels(channels, levels[-1], frame.axis_labels.index("c"))}
-        zarr.open_group(draft, mode="a", attributes={"ome": ome, "napari-scf": dict(notes)})
+        datasets, notes = [(shape, pixels.dtype) for shape in shapes], {"napari-scf": header["notes"]}
+        options: dict[str, Any] = {"chunks": _chunks(pixels.shape), "writer": "zarr", "compression": "zstd"}
+        for level in prepare_image(draft, image, datasets, extra_attributes=notes, **options)[1].values():
+            _store(pixels, level)
+            stored = da.from_array(level, (1,) * (pixels.ndim - 2) + (2 * CHUNK,) * 2, name=False)
+            pixels = stored[..., ::2, ::2]
+        if header["channels"]:  # Their ranges are known only now.
+            image.omero = v05.Omero(
+                channels=_channels(header["channels"], stored, frame.axis_labels.index("c"))
+            )
+            zarr.open_group(draft, mode="r+").attrs["ome"] = image.model_dump(mode="json", exclude_none=True)
 
 
-def store(pixels: Any, path: Path, labels: Sequence[str]) -> zarr.Array:
-    """Compute the pixels into a new Zarr array."""
-    chunks = (1,) * (pixels.ndim - 2) + tuple(min(size, CHUNK) for size in pixels.shape[-2:])
-    array: Any = zarr.create_array(
-        path, shape=pixels.shape, chunks=chunks, dtype=pixels.dtype, dimension_names=labels
-    )
-    if isinstance(pixels, da.Array):
-        # Whole chunks to each task, so that no two write the same file.
-        sides = {axis: -(-pixels.chunksize[axis] // CHUNK) * CHUNK for axis in (-2, -1)}
-        da.store(pixels.rechunk(sides), array, lock=False)
-    else:
-        array[...] = pixels
+def staged(pixels: Any, folder: str) -> zarr.Array:
+    """Lazy pixels, computed into a plain Zarr array."""
+    array = zarr.create_array(folder, shape=pixels.shape, chunks=_chunks(pixels.shape), dtype=pixels.dtype)
+    _store(pixels, array)
     return array
 
 
-def _multiscale(frame: Frame, levels: int) -> dict[str, Any]:
-    axes = [
-        {"name": label, "type": _AXIS_TYPES[label]}
-        | ({} if unit == NO_UNIT or label == HEADING else {"unit": unit})
-        for label, unit in zip(frame.axis_labels, frame.units, strict=True)
-    ]
-    datasets = [
-        {
-            "path": str(level),
-            "coordinateTransformations": [
-                {
-                    "type": "scale",
-                    "scale": [*frame.scale[:-2], *(size * 2**level for size in frame.scale[-2:])],
-                },
-                {"type": "translation", "translation": list(frame.translate)},
-            ],
+def _chunks(shape: Sequence[int]) -> tuple[int, ...]:
+    return (1,) * (len(shape) - 2) + tuple(min(size, CHUNK) for size in shape[-2:])
+
+
+def _store(pixels: Any, array: Any) -> None:
+    if isinstance(pixels, da.Array):
+        # Whole chunks to each task, so that no two write the same file.
+        sides = {
+            axis: -(-pixels.chunksize[axis] // array.chunks[axis]) * array.chunks[axis] for axis in (-2, -1)
         }
-        for level in range(levels)
+        da.store(pixels.rechunk(sides), array, lock=False)
+    else:
+        array[...] = pixels
+
+
+def _dimensions(frame: Frame) -> list[Any]:
+    from yaozarrs import DimSpec
+
+    return [
+        DimSpec(
+            name=label,
+            type=_AXIS_TYPES[label],
+            scale=size,
+            unit=None if unit == NO_UNIT else unit,
+            translation=start,
+            scale_factor=2 if label in ("y", "x") else 1,
+        )
+        for (label, (size, unit)), start in zip(frame.steps().items(), frame.matrix[:-1, -1], strict=True)
     ]
-    return {"name": "napari-scf", "axes": axes, "datasets": datasets}
 
 
-def _channels(names: Sequence[str], coarsest: zarr.Array, axis: int) -> list[dict[str, Any]]:
-    others = tuple(other for other in range(coarsest.ndim) if other != axis)
-    tops = da.from_zarr(coarsest).max(others).compute().tolist()
+def _channels(names: Sequence[str], coarsest: da.Array, axis: int) -> list[Any]:
+    tops = coarsest.max(tuple(other for other in range(coarsest.ndim) if other != axis)).compute().tolist()
     return [
         {"label": name, "color": "FFFFFF", "window": {"min": 0, "max": top, "start": 0, "end": top or 1}}
         for name, top in zip(names, tops, strict=True)

@@ -66,11 +66,15 @@ class Project:
                     raise ValueError(f"{name} must be given as {kind.__name__}, not {type(value).__name__}.")
 
     @property
-    def kept_bridges(self) -> list[Bridge]:
-        """The bridges to draw: the accepted and added ones, and the open ones that are sure enough."""
+    def kept(self) -> np.ndarray:
+        """Which bridges to draw: the accepted and added ones, and the open ones that are sure enough."""
         confidences = np.array([bridge.confidence for bridge in self.bridges])
-        kept = are_kept(np.array(self.verdicts, str), confidences, self.settings.min_confidence)
-        return list(compress(self.bridges, kept))
+        return are_kept(np.array(self.verdicts, str), confidences, self.settings.min_confidence)
+
+    @property
+    def kept_bridges(self) -> list[Bridge]:
+        """The bridges that are `kept`."""
+        return list(compress(self.bridges, self.kept))
 
     def __eq__(self, other: object) -> bool:
         return (

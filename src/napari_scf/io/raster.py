@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arrays.axes import checked_axes
 from ..arrays.stacks import MOST_COLOURS, is_chunked
-from .frame import HEADING, NO_UNIT, SECONDS, Frame
+from .frame import HEADING, METRES, NO_UNIT, SECONDS, Frame
 
 UNKNOWN = "?"
 _ORDER = "tczyx"
@@ -92,7 +92,7 @@ class Raster:
             raise ValueError(f"An image must have rows and columns, and this has shape {pixels.shape}.")
         stored = frame or Frame((1,) * len(shape), axis_labels=[""] * len(shape))
         stored = stored if len(stored.scale) == len(shape) else stored.last_axes(len(shape))
-        said = _letters(shape, stored)
+        said = axis_letters(shape, stored)
         letters = _overridden(said, shape, axes) if axes else said
         flat = "z" in said and letters[said.index("z")] == "t"
         letters = letters[: said.index("z")] + "z" + letters[said.index("z") + 1 :] if flat else letters
@@ -134,7 +134,16 @@ class Raster:
     @property
     def spacing(self) -> tuple[float, ...]:
         """The pixel's size along each axis of space, in the `unit`."""
+        if "z" in self.axes and self._lacks_depth:
+            advice = "Give all three sizes, as in --spacing Z Y X."
+            raise UnclearError(
+                f"It gives a pixel's size, but not the distance between slices. {advice}", "spacing"
+            )
         return self.frame.sizes(len(self.axes.lstrip("t")))
+
+    @property
+    def _lacks_depth(self) -> bool:
+        return not self.flat and self.unit != NO_UNIT and self.frame.steps().get("z") == (1, NO_UNIT)
 
     @property
     def unit(self) -> str:
@@ -143,8 +152,9 @@ class Raster:
 
     @property
     def calibrated(self) -> bool:
-        """Whether anything is known of the pixel's size."""
-        return self.unit != NO_UNIT or set(self.frame.sizes(2 + ("z" in self.letters))) != {1}
+        """Whether the pixel's size is known."""
+        sized = set(self.frame.sizes(2 + ("z" in self.letters))) != {1}
+        return (sized or self.unit != NO_UNIT) and not self._lacks_depth
 
     def with_spacing(self, spacing: Sequence[float]) -> "Raster":
         """The same image with these sizes along its last axes of space."""
@@ -153,7 +163,9 @@ class Raster:
         sizes = dict(zip("xyz", spacing[::-1], strict=False))
 
         def resized(frame: Frame) -> Frame:
-            return replace(frame, scale=list(map(sizes.get, frame.axis_labels, frame.scale)))
+            scale = list(map(sizes.get, frame.axis_labels, frame.scale))
+            units = list(map(dict.fromkeys(sizes, self.unit).get, frame.axis_labels, frame.units))
+            return replace(frame, scale=scale, units=units)
 
         return replace(self, frame=resized(self.frame), stored=resized(self.stored))
 
@@ -169,6 +181,21 @@ class Raster:
         """An array of this `shape`, laid out as the image was stored. Its frame is `stored`."""
         single = [axis for axis in range(len(self.stored.scale)) if axis not in self.order]
         return result[(None,) * len(single)].transpose(np.argsort([*single, *self.order]).tolist())
+
+    def planes_at(self, along: Mapping[str, np.ndarray]) -> np.ndarray:
+        """The (n, k) planes of points that another program placed along t, c and z, counted from 0.
+
+        Fiji calls the place in a plain stack a slice, even if it is a frame.
+        """
+        zeros, leading = np.zeros_like(next(iter(along.values()))), self.letters[:-2]
+        used = {letter: values for letter, values in along.items() if values.any() and letter != "c"}
+        if len(leading) == len(used) == 1 and leading != "c":
+            return np.transpose([*used.values()])
+        if leading and (missing := set(used) - set(leading)):
+            raise ValueError(
+                f"Its points lie along {' and '.join(missing)}, but the image's axes are {self.letters}."
+            )
+        return np.reshape([along.get(letter, zeros) for letter in leading], (-1, len(zeros))).T
 
     def picture_for(self, mask: "Raster") -> Any:
         """The pixels as the `image` of a mask: of its shape, with any colours or few channels last."""
@@ -197,7 +224,7 @@ def _as_array(pixels: Any) -> Any:
     return pixels if isinstance(pixels, da.Array) else da.from_array(pixels, pixels.chunks, name=False)
 
 
-def _letters(shape: Sequence[int], frame: Frame) -> str:
+def axis_letters(shape: Sequence[int], frame: Frame) -> str:
     """What the frame says of each axis. Rows and columns are the last two that could be."""
     letters = [_LETTERS.get(label.strip().lower(), UNKNOWN) for label in frame.axis_labels]
     unnamed = [axis for axis, letter in enumerate(letters) if letter == UNKNOWN]
@@ -209,7 +236,7 @@ def _letters(shape: Sequence[int], frame: Frame) -> str:
     for axis in reversed(unnamed):
         if frame.units[axis] in SECONDS:
             letters[axis] = "t"
-        elif frame.units[axis] != NO_UNIT and frame.units[axis] == frame.units[-1] and "z" not in letters:
+        elif frame.units[axis] in METRES and "z" not in letters:
             letters[axis] = "z"
     return _checked("".join(letters))
 

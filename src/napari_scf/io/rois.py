@@ -13,11 +13,12 @@ from ..contours.bridge import Bridge
 from ..core import checks, disk
 from ..core.angles import to_angles
 from ..core.keypoints import Keypoints
+from .raster import Raster
 
 _LONGEST_SET = 200 * 10**6  # bytes, unpacked
 
 
-def roi_keypoints(file: Path) -> Keypoints:
+def roi_keypoints(file: Path, image: Raster | None) -> Keypoints:
     """A keypoint at the start of each straight line or arrow, heading for its end."""
     with disk.decoding("a Fiji ROI or a ZIP file of them"):
         rois = _read_rois(file)
@@ -36,9 +37,15 @@ def roi_keypoints(file: Path) -> Keypoints:
     for index in np.flatnonzero((starts == stops).all(axis=1))[:1]:
         raise ValueError(f"The line {lines[index].name} has no length, and so no heading. Delete it.")
     roles = ["through" if roi.options & ROI_OPTIONS.DOUBLE_HEADED else "end" for roi in lines]
-    # Fiji counts planes from 1, and 0 is "not set".
-    planes = np.array([(roi.t_position, roi.z_position or roi.position) for roi in lines]).clip(1) - 1
-    return on_planes(Keypoints(starts, to_angles(stops - starts), roles), planes[:, planes.any(axis=0)])
+    return on_planes(Keypoints(starts, to_angles(stops - starts), roles), _planes(lines, image))
+
+
+def _planes(rois: Sequence[ImagejRoi], image: Raster | None) -> np.ndarray:
+    """Fiji counts from 1, and 0 is "not set". In a plain stack, an ROI has only a `position`."""
+    t, c, z = np.array([(roi.t_position, roi.c_position, roi.z_position or roi.position) for roi in rois]).T
+    if image is not None:
+        return image.planes_at({"t": (t - 1).clip(0), "c": (c - 1).clip(0), "z": (z - 1).clip(0)})
+    return (np.column_stack([t, z])[:, [t.any(), z.any()]] - 1).clip(0)
 
 
 def _read_rois(file: Path) -> list[ImagejRoi]:
@@ -56,16 +63,31 @@ def _is_roi(name: PurePosixPath) -> bool:
     return name.suffix.lower() == ".roi" and not name.name.startswith(".")
 
 
-def write_rois(path: disk.PathLike, bridges: Sequence[Bridge], verdicts: Sequence[str]) -> None:
-    """Write a set of polylines for Fiji's ROI Manager."""
+def write_rois(path: disk.PathLike, bridges: Sequence[Bridge], verdicts: Sequence[str], axes: str) -> None:
+    """Write polylines for Fiji's ROI Manager. `axes` has a letter for each of the stack's, or is empty."""
     with disk.replacing(path) as draft, zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
         for number, (bridge, verdict) in enumerate(zip(bridges, verdicts, strict=True), 1):
-            roi = ImagejRoi.frompoints(bridge.curve[:, ::-1].astype(float), name=f"bridge-{number}-{verdict}")
+            roi = ImagejRoi.frompoints(
+                bridge.curve[:, :-3:-1].astype(float), name=f"bridge-{number}-{verdict}"
+            )
             roi.roitype, roi.options = ROI_TYPE.POLYLINE, ROI_OPTIONS.SUB_PIXEL_RESOLUTION
             roi.stroke_width, roi.float_stroke_width = round(bridge.width), bridge.width
             roi.props = f"kind: {bridge.kind}\nconfidence: {bridge.confidence}\n"
-            if len(bridge.plane) == 1:
-                roi.position = bridge.plane[0] + 1
-            elif bridge.plane:
-                roi.t_position, roi.z_position = bridge.plane[0] + 1, bridge.plane[-1] + 1
+            place = [index + 1 for index in bridge.plane]
+            if bridge.curve.shape[1] == 3:  # An ROI is flat, so it lies on the slice of the bridge's middle.
+                slices = bridge.curve[:, 0] + 1
+                place.append(max(round(float(np.median(slices))), 1))
+                roi.props += f"slices: {' '.join(f'{value:.2f}' for value in slices)}\n"
+            if len(place) == 1:
+                roi.position = place[0]
+            elif place:
+                letters = (
+                    axes
+                    if len(axes) == len(place) and set(axes) <= set("tcz")
+                    else "tz"
+                    if len(place) == 2
+                    else "tcz"
+                )
+                for letter, index in zip(letters, place, strict=False):
+                    setattr(roi, f"{letter}_position", index)
             archive.writestr(f"{roi.name}.roi", roi.tobytes())

@@ -23,11 +23,11 @@ from ..gaps.weights import Weights
 from ..solvers.method import METHODS, Method, method_class
 from ..solvers.parameters import ANGLE_SD, MOST_CORNERS, ORIENTATIONS, POSITION_SD
 from ..solvers.solve import MOST_ORIENTATIONS, solve
+from .raster import Raster
 
 if TYPE_CHECKING:
     from ..contours.complete import Completion
     from ..gaps import Repair
-    from .raster import Raster
 
 VARIANTS = ("plain", "salient", "curved", "picture")
 _LONGEST_FILE = 10**6  # bytes
@@ -113,7 +113,9 @@ class Settings:
     structure: Annotated[str, _one_of(STRUCTURES)] = STRUCTURES[0]
     weights: _Weights | None = None
     steered: bool = False
-    threshold: float | None = None
+    threshold: Annotated[float | None, BeforeValidator(lambda value: None if value == "auto" else value)] = (
+        None
+    )
     invert: bool | None = None
     mask_class: _Count | None = None
     specks: _Count = 0
@@ -184,17 +186,23 @@ class Settings:
             extras["corners"] = self.corners
         return function(keypoints, shape, method=self.solver, guide=guide, **self.walk, **extras)
 
-    def to_mask(self, image: Any) -> "Raster":
-        """`to_mask` with these settings."""
+    def to_mask(self, image: Any) -> Raster:
+        """`to_mask` with these settings. If the image has no pixel size, the mask gets the `spacing`."""
         from .masks import to_mask
 
-        return to_mask(image, **self._named("threshold", "invert", "mask_class", "specks", "ridges"))
+        raster = image if isinstance(image, Raster) else Raster.of(image, axes=self.axes)
+        if set(self.spacing or [1]) != {1} and not raster.calibrated:
+            raster = raster.with_spacing(self.spacing or ())
+        return to_mask(raster, **self._named("threshold", "invert", "mask_class", "specks", "ridges"))
 
     def close_gaps(self, mask: Any, image: Any = None, **extras: Any) -> "Repair":
-        """`close_gaps` with these settings. `extras` are passed on."""
+        """`close_gaps` with these settings. A `Raster` brings its axes and spacing. `extras` override."""
         from ..gaps import close_gaps
 
         choices = self._named("axes", "spacing", "structure", "weights", "min_confidence", "labels")
+        if isinstance(mask, Raster):
+            image = image.picture_for(mask) if isinstance(image, Raster) else image
+            mask, choices = mask.pixels, choices | {"axes": mask.axes, "spacing": mask.spacing}
         return close_gaps(mask, image, self.max_gap, **choices | extras)
 
     def to_dict(self) -> dict[str, Any]:

@@ -5,7 +5,7 @@ import io
 import itertools
 import math
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -107,11 +107,10 @@ class Table:
 
 def read_table(path: Path, fitness: Callable[[Collection[str]], float]) -> Table:
     """Read a table whose header is the first of the lines whose column names have the best `fitness`."""
-    data = disk.read_bytes(path, LONGEST_TABLE)
-    checks.require_memory(_BYTES_PER_CHARACTER * len(data), "Reading the table", "Split it.")
-    text = data.decode("utf-8-sig", errors="replace")
+    text = disk.read_text(path, LONGEST_TABLE)
+    checks.require_memory(_BYTES_PER_CHARACTER * len(text), "Reading the table", "Split it.")
     if "\0" in text:
-        raise ValueError('It is not UTF-8 text. In a spreadsheet, save it as "CSV UTF-8".')
+        raise ValueError('It is not text. In a spreadsheet, save it as "CSV UTF-8".')
     lines = io.StringIO(text, newline=None)
     top = list(itertools.islice(lines, _TITLE_LINES))
     headers = [
@@ -186,8 +185,9 @@ def as_text(cell: Any) -> Any:
     return f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ").startswith(_FORMULA_STARTS) else cell
 
 
-def write_table(path: disk.PathLike, header: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
-    """Write comma-separated UTF-8, with every digit of each number."""
+def write_table(path: disk.PathLike, header: Any, rows: Iterable[Iterable[Any]] | None = None) -> None:
+    """Write comma-separated UTF-8, with every digit. With no `rows`, `header` is a whole DataFrame."""
+    rows = header.itertuples(index=False) if rows is None else rows
     with (
         disk.replacing(path) as draft,
         draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,

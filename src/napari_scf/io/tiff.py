@@ -1,0 +1,293 @@
+"""TIFF: plain, ImageJ's and OME in, the last two out."""
+
+import itertools
+import json
+import math
+import struct
+import tempfile
+import threading
+import warnings
+import weakref
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
+from dataclasses import astuple, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+import numpy as np
+import tifffile
+
+from ..arrays.stacks import MOST_COLOURS
+from ..core import disk
+from .frame import HEADING, METRES, NO_UNIT, SECONDS, Frame
+
+_CODES = {"t": "T", "c": "C", "z": "Z", HEADING: "A", "y": "Y", "x": "X"}
+_SIZE_NAMES = {"t": "TimeIncrement", "z": "PhysicalSizeZ", "y": "PhysicalSizeY", "x": "PhysicalSizeX"}
+_IMAGEJ_TYPES = ("uint8", "uint16", "int16", "float32")
+_LARGEST_CLASSIC = 2**31  # bytes; beyond 4 GB a file must be a BigTIFF
+_TILE = 1024  # px
+_LARGEST_STRIPPED = 8192**2  # px in a plane
+_COLOURED = tifffile.PHOTOMETRIC.RGB, tifffile.PHOTOMETRIC.YCBCR
+_INVERTED = np.repeat(np.arange(256)[::-1, None], 3, axis=1)  # the colour table in which 0 is white
+
+
+@dataclass(frozen=True)
+class _Pixels:
+    """A file's first image, read in parts, in a form that can be sent to a cluster."""
+
+    path: Path
+    shape: tuple[int, ...]
+    dtype: np.dtype
+    chunks: tuple[int, ...]  # the smallest parts that can be read
+    rows_axis: int
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @cached_property
+    def _opened(self) -> tuple[Any, Any]:
+        tiff = tifffile.TiffFile(self.path)
+        weakref.finalize(self, tiff.close)
+        return tiff.series[0], threading.Lock()
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
+        return tifffile.imread(self.path, series=0).astype(dtype or self.dtype, copy=False)
+
+    def __getitem__(self, index: tuple[Any, ...]) -> np.ndarray:
+        series, _ = self._opened
+        if series.dataoffset is not None:
+            stored = self.dtype.newbyteorder(series.parent.byteorder)
+            return np.array(
+                np.memmap(self.path, stored, "r", series.dataoffset, self.shape)[index], self.dtype
+            )
+        picks = [
+            np.arange(size)[part]
+            for size, part in zip(self.shape, (*index, *np.s_[:,] * self.ndim), strict=False)
+        ]
+        wanted, axis = list(map(np.atleast_1d, picks)), self.rows_axis
+        planes = [
+            self._plane(
+                int(np.ravel_multi_index(plane, self.shape[:axis])) if axis else 0, *wanted[axis : axis + 2]
+            )
+            for plane in itertools.product(*wanted[:axis])
+        ]
+        samples = wanted[-1] if self.ndim > axis + 2 else 0
+        return np.array([plane[..., samples] for plane in planes], self.dtype).reshape(
+            [pick.size for pick in picks if pick.ndim]
+        )
+
+    def _plane(self, number: int, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
+        """Decode the tiles or strips of these pixels. tifffile's Zarr store breaks as zarr changes."""
+        (series, lock), (height, width) = self._opened, self.chunks[self.rows_axis : self.rows_axis + 2]
+        key = series.keyframe
+        grid = [
+            -(-size // step)
+            for size, step in zip(key.shaped[:4], (1, key.tiledepth, height, width), strict=True)
+        ]
+        sheet, sample, depth = np.unravel_index(
+            number, (len(series), *key.shaped[:2])
+        )  # A page may hold several planes.
+        with lock:
+            page = series[int(sheet)]
+        pixels = np.zeros((len(rows), len(cols), key.shaped[-1]), self.dtype)
+        for row, col in itertools.product(np.unique(rows // height), np.unique(cols // width)):
+            segment = int(np.ravel_multi_index((sample, depth // key.tiledepth, row, col), grid))
+            with open(page.parent.filehandle.path, "rb") as file:  # An OME series may span files.
+                file.seek(page.dataoffsets[segment])
+                data = file.read(page.databytecounts[segment])
+            if data:
+                decoded = key.decode(data, segment, jpegtables=page.jpegtables, jpegheader=key.jpegheader)[0]
+                here = rows // height == row, cols // width == col
+                pixels[np.ix_(*here)] = (
+                    decoded[depth % key.tiledepth]
+                    .take(rows[here[0]] % height, 0)
+                    .take(cols[here[1]] % width, 1)
+                )
+        return pixels
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Pixels, astuple(self)
+
+
+def read(path: Path) -> tuple[Any, Frame, dict[str, Any]]:
+    """The finest level of the first image, not loaded."""
+    with tifffile.TiffFile(path) as tiff:
+        series, page = tiff.series[0], tiff.series[0].keyframe
+        if _is_cut_short(tiff):
+            raise ValueError("some of its planes are missing")
+        if len(tiff.series) > 1 and tiff.series[1].shape == series.shape:
+            warnings.warn(f"Only the first of the {len(tiff.series)} images in {path} is read.", stacklevel=1)
+        labels = _labels(series)
+        sizes = _ome_sizes(tiff) or _tag_sizes(page, tiff.imagej_metadata or {})
+        header: dict[str, Any] = {"imagej": series.kind == "imagej"}
+        if page.photometric == tifffile.PHOTOMETRIC.MINISWHITE:
+            header["colours"] = _INVERTED
+        elif page.colormap is not None:
+            header["colours"] = page.colormap.T >> (8 if page.colormap.max() > 255 else 0)
+        axis = series.axes.index("Y")
+        segment = (page.tilelength, page.tilewidth) if page.is_tiled else (page.rowsperstrip, page.imagewidth)
+        chunks = *[1] * axis, *(segment if series.dataoffset is None else (1, 1)), *series.shape[axis + 2 :]
+        pixels = _Pixels(path.absolute(), series.shape, series.dtype.newbyteorder("="), chunks, axis)
+    scale, units = zip(*(sizes.get(label, (1, NO_UNIT)) for label in labels), strict=True)
+    return pixels, Frame(scale, (), units, labels), header
+
+
+def is_imagej(path: Path) -> bool:
+    """Whether a file is in ImageJ's own flavour of TIFF."""
+    try:
+        with tifffile.TiffFile(path) as tiff:
+            return bool(tiff.is_imagej and not tiff.is_ome)
+    except (OSError, ValueError, struct.error):
+        return False
+
+
+def _is_cut_short(tiff: tifffile.TiffFile) -> bool:
+    """Of such a stack, tifffile gives fewer planes or zeros, and only logs a complaint."""
+    series, file = tiff.series[0], tiff.filehandle
+    if series.kind in ("generic", "uniform") and (tiff.is_imagej or tiff.is_shaped):
+        return True  # It has fewer pixels than its description says.
+    if series.dataoffset is not None and series.kind not in ("generic", "uniform"):
+        return bool(series.dataoffset + series.nbytes > file.size)
+    file.seek(tiff.pages.next_page_offset or 0)
+    return file.read(tiff.tiff.offsetsize) != bytes(tiff.tiff.offsetsize) or any(
+        page is None for page in series
+    )
+
+
+def _labels(series: Any) -> list[str]:
+    """A label for each axis but that of colours."""
+    page, codes = series.keyframe, series.axes
+    if (
+        set(codes[:-2]) <= {"Q", "S"}
+        and series.ndim > 2
+        and series.shape[-1] <= MOST_COLOURS
+        and codes[-1] == "X"
+    ):
+        return [*[""] * (series.ndim - 3), "y", "x", "c"]  # an array of (y, x, class), saved with no axes
+    colours = codes[-1] == "S" and page.photometric in _COLOURED and series.shape[-1] in (3, 4)
+    named = {code: label for label, code in _CODES.items()} | {"S": "" if codes[-1] != "S" else "c"}
+    return [named.get(code, "") for code in codes[: len(codes) - colours]]
+
+
+def _ome_sizes(tiff: tifffile.TiffFile) -> dict[str, tuple[float, str]]:
+    if tiff.ome_metadata:
+        pixels = next(ElementTree.fromstring(tiff.ome_metadata).iterfind(".//{*}Pixels")).attrib
+    else:  # tifffile's own description may have the same names.
+        pixels = (tiff.shaped_metadata or [{}])[0]
+    return {
+        label: (float(pixels[name]) or 1, pixels.get(f"{name}Unit", "s" if label == "t" else "µm"))
+        for label, name in _SIZE_NAMES.items()
+        if name in pixels
+    }
+
+
+def _tag_sizes(page: Any, imagej: dict[str, Any]) -> dict[str, tuple[float, str]]:
+    # Inches are a printer's setting, not a calibration.
+    unit = imagej.get("unit", "cm" if page.resolutionunit == tifffile.RESUNIT.CENTIMETER else None)
+    if (unit is None and not imagej) or not all(page.resolution):
+        return {}
+    across, down = (1 / resolution for resolution in page.resolution)
+    unit = unit or NO_UNIT
+    sizes = {"x": (across, unit), "y": (down, imagej.get("yunit", unit))}
+    sizes["z"] = (
+        imagej.get("spacing") or 1,
+        imagej.get("zunit", unit) if imagej else NO_UNIT,
+    )  # ImageJ leaves out a 1.
+    if imagej.get("finterval"):
+        sizes["t"] = imagej["finterval"], imagej.get("tunit", "s")
+    return sizes
+
+
+def write(path: Path, pixels: Any, frame: Frame, header: Mapping[str, Any]) -> None:
+    """Write OME-TIFF or, for a result of one of ImageJ's files that is not named .ome.tif, its flavour."""
+    axes = "".join(_CODES[label] for label in frame.axis_labels)
+    with disk.replacing(path) as draft, ExitStack() as cleanup:
+        if lazy := not isinstance(pixels, np.ndarray):  # Tiles must come in order, and dask's do not.
+            from .ome_zarr import staged
+
+            pixels = staged(
+                pixels,
+                cleanup.enter_context(tempfile.TemporaryDirectory(prefix=draft.name, dir=draft.parent)),
+            )
+        dtype, shape = _stored_type(pixels), pixels.shape
+        if "A" in axes and "Z" not in axes:  # θ is kept within z, and would otherwise go within the channels.
+            axes, shape = axes.replace("A", "ZA"), (*shape[:-3], 1, *shape[-3:])
+        big = math.prod(shape) * dtype.itemsize > _LARGEST_CLASSIC
+        native = (
+            header.get("imagej") and not path.stem.lower().endswith(".ome") and dtype.name in _IMAGEJ_TYPES
+        )
+        native = native and not big and axes == "".join(code for code in "TZCYX" if code in axes)
+        options = _imagej_options(frame) if native else _ome_options(frame, header)
+        options["metadata"]["axes"] = axes
+        options |= _colour_options(header.get("colours"), dtype)
+        # ImageJ reads strips but not tiles, so tiles are only for planes too large to hold.
+        side = _TILE if lazy and math.prod(shape[-2:]) > _LARGEST_STRIPPED else None
+        parts = (
+            (part * np.uint8(255) if part.dtype == bool else part).astype(dtype, copy=False)
+            for part in _parts(pixels, side or max(shape))
+        )
+        tiles = {"tile": (side, side)} if side else {}
+        tifffile.imwrite(
+            draft, parts, shape=shape, dtype=dtype, bigtiff=big, compression="zlib", **tiles, **options
+        )
+
+
+def _stored_type(pixels: Any) -> np.dtype:
+    """A type that OME has, and that holds the values. Where it can be, it is one that ImageJ reads."""
+    if pixels.dtype.kind == "f":
+        return np.dtype(np.float32 if pixels.dtype.itemsize < 8 else np.float64)
+    if pixels.dtype == bool or pixels.dtype.itemsize < 8:
+        return np.dtype(np.uint8 if pixels.dtype == bool else pixels.dtype.name)
+    ends = [end for part in _parts(pixels, _TILE) for end in (int(part.min()), int(part.max()))]
+    for name in "uint8", "uint16", "int32", "uint32":
+        if np.iinfo(name).min <= min(ends) and max(ends) <= np.iinfo(name).max:
+            return np.dtype(name)
+    raise ValueError(f"OME-TIFF cannot hold labels from {min(ends)} to {max(ends)}. Use .zarr.")
+
+
+def _parts(pixels: Any, side: int) -> Iterator[np.ndarray]:
+    *sizes, rows, cols = pixels.shape
+    for plane, top, left in itertools.product(np.ndindex(*sizes), range(0, rows, side), range(0, cols, side)):
+        yield pixels[*plane, top : top + side, left : left + side]
+
+
+def _ome_options(frame: Frame, header: Mapping[str, Any]) -> dict[str, Any]:
+    metadata: dict[str, Any] = {}
+    steps = frame.steps()
+    for label, (size, unit) in steps.items():
+        if label in _SIZE_NAMES and (unit != NO_UNIT or (size != 1 and label != "t")):
+            symbol = (METRES | SECONDS).get(unit, (1, NO_UNIT))[1]
+            metadata |= {_SIZE_NAMES[label]: size, f"{_SIZE_NAMES[label]}Unit": symbol}
+    if header["channels"]:
+        metadata["Channel"] = {"Name": header["channels"]}
+    if header["notes"]:
+        metadata["Description"] = json.dumps(header["notes"])
+    options: dict[str, Any] = {"ome": True, "metadata": metadata}
+    if (unit := steps["x"][1]) in METRES:  # for ImageJ without Bio-Formats
+        per_centimetre = [0.01 / METRES[unit][0] / size for size in frame.sizes(2)[::-1]]
+        if max(per_centimetre) < 2**32:
+            options |= {"resolution": per_centimetre, "resolutionunit": "CENTIMETER"}
+    return options
+
+
+def _imagej_options(frame: Frame) -> dict[str, Any]:
+    metadata: dict[str, Any] = {}
+    steps = frame.steps()
+    for label, (size, unit) in steps.items():
+        name = (METRES | SECONDS).get(unit, (1, NO_UNIT))[1].replace("µm", "micron")
+        name = name.encode("ascii", "backslashreplace").decode().replace(r"\x", r"\u00")
+        if label != "c" and (unit != NO_UNIT or size != 1):
+            metadata["unit" if label == "x" else f"{label}unit"] = {"s": "sec"}.get(name, name)
+            metadata |= {"z": {"spacing": size}, "t": {"finterval": size}}.get(label, {})
+    if {"yunit", "zunit"} & set(metadata):
+        metadata.setdefault("unit", NO_UNIT)
+    return {"imagej": True, "resolution": [1 / steps[label][0] for label in "xy"], "metadata": metadata}
+
+
+def _colour_options(colours: np.ndarray | None, dtype: np.dtype) -> dict[str, Any]:
+    if colours is not None and len(colours) == 256 and dtype == np.uint8:
+        return {"photometric": "palette", "colormap": colours.T.astype(np.uint16) * 257}
+    return {"photometric": "miniswhite" if colours is _INVERTED else "minisblack"}
