@@ -9,6 +9,7 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.ndimage import maximum_filter1d
 from scipy.spatial import KDTree
 from skimage.feature import canny
 
@@ -18,7 +19,7 @@ from ..core.tasks import Progress, ignore_progress
 from ..detect.images import normalized
 from ..detect.inducers import Evidence, find_inducers
 from ..detect.inducers.arms import Arms, read_arms
-from ..detect.tangents import cross, dot, unit
+from ..detect.tangents import cross, dot, left_of, length, unit
 from .bridge import Bridge, ranked
 from .curve_fields import curve_fields
 from .relatability import exits_of, paths, possible_joins, reweighted
@@ -58,41 +59,35 @@ class InducerPicture:
         if not len(keypoints):
             return []
         arms, partners = read_arms(self._evidence, keypoints), _partners(keypoints)
-        hollow = np.maximum(arms.turns() * arms.bodies, 0) / _HOLLOW
-        in_front = reweighted(keypoints, ~arms.stems * np.exp(-(hollow**2)))
-        whole = (arms.far_ends >= 0) & ~arms.stems & ~arms.stems[arms.far_ends]
-        illusory = self._choose(in_front, arms, np.where(whole, arms.far_ends, -1), -arms.bodies, partners)
+        hollow = np.maximum(arms.turns() * arms.bodies, 0) * (keypoints.roles != "through") / _HOLLOW
+        illusory = self._choose(reweighted(keypoints, ~arms.stems * np.exp(-(hollow**2))), arms, partners)
 
         fronts = np.zeros(len(keypoints) + 1)
         fronts[illusory.owners] = illusory.confidences
         loose = (arms.bodies == 0) & (keypoints.roles != "through")  # T-junctions, and ends in the open
         behind = np.where(loose, 1 - fronts[:-1], fronts[partners])
         ends = reweighted(keypoints, _MUST_GO_ON * (behind > 0) * np.where(loose, behind, 1))
-        hidden = self._choose(ends, arms, np.full(len(keypoints), -1), arms.bodies, None)
+        hidden = self._choose(ends, replace(arms, bodies=-arms.bodies, far_ends=np.full(len(ends), -1)))
         hidden = replace(hidden, confidences=hidden.confidences * behind[hidden.owners].min(0))
         return ranked(_uncrossed(illusory).bridges("illusory") + _uncrossed(hidden).bridges("hidden"))
 
-    def _choose(
-        self,
-        keypoints: Keypoints,
-        arms: Arms,
-        far_ends: np.ndarray,
-        insides: np.ndarray,
-        rivals: np.ndarray | None,
-    ) -> Chosen:
+    def _choose(self, keypoints: Keypoints, arms: Arms, rivals: np.ndarray | None = None) -> Chosen:
         """The winning joins. One that would cross a visible edge is unlikely, as that edge would stop it."""
-        evidence, exits = self._evidence, exits_of(keypoints, far_ends)
-        joins = possible_joins(keypoints, exits, arms, insides)
+        evidence, exits = self._evidence, exits_of(keypoints, arms)
+        joins = possible_joins(keypoints, exits, arms)
         best = joins[best_of_pairs(joins.pairs, joins.odds * exits.priors[joins.exits].prod(0))]
         ends = keypoints.positions[exits.owners[best.exits]]
         curves = paths(*ends, exits.headings[best.exits], best.cornered, _PROBES)
-        slopes, along = evidence.gradient.at(curves), unit(np.gradient(curves, axis=1))
-        clear = np.linalg.norm(curves - ends[:, :, None], axis=-1).min(0) > 6 * evidence.step
-        crossing = (clear * (np.abs(dot(slopes, along)) - np.abs(cross(slopes, along)) / 2)).max(1)
-        crossing = np.maximum(crossing - 2 * evidence.gradient.noise, 0) / evidence.gradient.threshold(
-            _BLOCKING
-        )
-        odds = joins.odds / (1 + crossing**4)[np.searchsorted(best.pairs, joins.pairs)]
+        strides = np.gradient(curves, axis=1)
+        along = unit(strides)
+        # An edge that crosses shows on the curve and to both sides of it. One that ends there does not.
+        slopes = evidence.gradient.at(curves + np.multiply.outer([-3, 0, 3], evidence.step * left_of(along)))
+        slopes = np.abs(dot(slopes, along)) - np.abs(cross(slopes, along)) / 2 - evidence.gradient.noise
+        slopes = np.minimum(maximum_filter1d(slopes[::2], 5).min(0), slopes[1])
+        clear = length(curves - ends[:, :, None]).min(0) > 6 * evidence.step
+        crossing = clear * np.clip(slopes / evidence.gradient.threshold(_BLOCKING), 0, 1.5) ** 2
+        crossed = (crossing * length(strides)).sum(1) / (2 * evidence.step)
+        odds = joins.odds * np.exp(-crossed)[np.searchsorted(best.pairs, joins.pairs)]
         return choose(keypoints, exits, replace(joins, odds=odds), rivals)
 
 

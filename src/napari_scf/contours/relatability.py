@@ -20,7 +20,8 @@ from .likelihood import likely_paths
 _ALIGNED = 12.0  # odds of a straight join whose visible edges are together as long as its gap
 _MOST_SUPPORT = 2.5  # gaps; longer edges add nothing
 _UNSEEN_SUPPORT = 1.0  # gaps, for an end that is taken at its word, with no edge to measure
-_LINE_SUPPORT = 0.5  # gaps, for a line's end
+_LINE_SUPPORT = 0.75  # gaps, for the end of a line as long as the gap
+_LONGEST_LINE = 1.6
 _SKEW_SD = np.radians(16)  # Offset edges stop relating at about 15° from their chord (Kellman and Shipley).
 _ARC_SD = np.radians(62)  # of a steady turn across a gap, where no visible edge tells the curvature
 _CURVATURE_SD = 0.25  # share by which a visible edge's curvature changes across the gap
@@ -31,7 +32,8 @@ _SHORTEST_LEG = 0.2  # gaps from either end to a corner
 _OTHER_SIDE = 0.02  # likelihood that the surface changes sides on the way
 
 SLANTS = np.arange(-80, 81, 10)  # degrees by which a contour may cross a line's end off its normal
-_SQUARE_SD = 7  # degrees; half of all contours cross this nearly at right angles
+_ALONG_CUT = 0.4, 0.9  # shares of contours that follow the cut, square if unseen, of a thin and a blunt line
+_CUT_SD = 7  # degrees
 
 _NEIGHBOURS = 32
 _MOST_BETWEEN = 6  # other inducers in a gap
@@ -60,7 +62,7 @@ class Exits:
     opposite: np.ndarray
 
 
-def exits_of(keypoints: Keypoints, far_ends: np.ndarray) -> Exits:
+def exits_of(keypoints: Keypoints, arms: Arms) -> Exits:
     """The exits of keypoints. Those of the two ends of one visible edge are opposite."""
     through = keypoints.roles == "through"
     counts = np.where(through, 2 * len(SLANTS), 1)
@@ -68,10 +70,12 @@ def exits_of(keypoints: Keypoints, far_ends: np.ndarray) -> Exits:
     slant, back = np.divmod(np.arange(len(owners)) - firsts[owners], 2)
     slants = SLANTS[slant] * through[owners]
     # The rest cross at random, and a contour meets the more lines the more squarely it runs.
-    square, random = np.exp(-((SLANTS / _SQUARE_SD) ** 2) / 2), np.cos(np.radians(SLANTS))
-    priors = np.where(through[owners], (square / square.sum() + random / random.sum())[slant] / 2, 1)
+    cut, random = _bell(SLANTS - arms.cuts[:, None], _CUT_SD**2), np.cos(np.radians(SLANTS))
+    share = np.interp(arms.bluntness, [0, 1], _ALONG_CUT)[:, None]
+    priors = share * cut / cut.sum(1, keepdims=True) + (1 - share) * random / random.sum()
+    priors = np.where(through[owners], priors[owners, slant], 1)
     headings = keypoints.angles[owners] + slants + 180 * (back + (keypoints.roles[owners] == "sink"))
-    far = np.where(far_ends < 0, -1, firsts[far_ends])[owners]
+    far = np.where(arms.far_ends < 0, -1, firsts[arms.far_ends])[owners]
     opposite = np.where(through[owners], np.arange(len(owners)) + 1 - 2 * back, far)
     return Exits(owners, 2 * owners + back, slants, headings, priors, opposite)
 
@@ -84,6 +88,7 @@ class Joins:
     pairs: np.ndarray
     odds: np.ndarray
     cornered: np.ndarray
+    convex: np.ndarray  # radians that it turns round its surface
 
     def __getitem__(self, index: Any) -> "Joins":
         return Joins(*(values[..., index] for values in vars(self).values()))
@@ -93,34 +98,38 @@ def possible_joins(
     keypoints: Keypoints,
     exits: Exits,
     arms: Arms,
-    insides: np.ndarray,
     sigma2: float | None = None,
     tau: float | None = None,
 ) -> Joins:
-    """All joins worth weighing. `insides` is 1 where a contour's surface lies to its left, -1 or 0."""
+    """All joins worth weighing."""
     pairs, between = _neighbours(keypoints)
     offsets = keypoints.positions[pairs[1]] - keypoints.positions[pairs[0]]
     chords, gaps = to_angles(offsets), np.hypot(*offsets.T)
     through = keypoints.roles[pairs] == "through"
-    unseen = np.where(through, _LINE_SUPPORT, _UNSEEN_SUPPORT)
-    visible = arms.lengths[pairs] / gaps
-    support = np.minimum(np.where(visible > 0, visible, unseen).sum(0), _MOST_SUPPORT)
-    leaving, arriving = (arms.curvatures(ends, gaps) * gaps for ends in pairs)
-    inside = insides[pairs[0]], -insides[pairs[1]]
+    spans = arms.lengths[pairs] / gaps
+    visible = np.where(through, 0, spans)
+    support = np.where(through, np.minimum(np.sqrt(spans), _LONGEST_LINE) * _LINE_SUPPORT, spans)
+    support = np.where(spans > 0, support, np.where(through, _LINE_SUPPORT, _UNSEEN_SUPPORT))
+    leaving, arriving = np.array([arms.curvatures(ends, gaps) for ends in pairs]) * gaps * ~through
     # Chance alignments are rarer between large inducers, and commoner where others lie between.
-    odds = _ALIGNED * support**2 / (1 + between) ** 2 * np.sqrt(keypoints.weights[pairs].prod(0))
-    odds *= np.where(inside[0] * inside[1] < 0, _OTHER_SIDE, 1) * np.exp(-gaps / (tau or np.inf))
+    odds = _ALIGNED * (np.minimum(support.sum(0), _MOST_SUPPORT) / (1 + between)) ** 2
+    odds *= np.sqrt(keypoints.weights[pairs].prod(0)) * np.exp(-gaps / (tau or np.inf))
+    # Parallel lines that end from either side are two gratings, and either may be in front.
+    slant = np.sin(np.radians(np.subtract(*keypoints.angles[pairs])))
+    other_side = np.maximum(through.all(0) * _bell(slant, TURN_VARIANCE), _OTHER_SIDE)
 
     pair, ends = _facing(exits, pairs, chords, np.where(through, _WIDEST_AT_LINE, _WIDEST))
     first, last = np.radians(turn(chords[pair], exits.headings[ends] + [[0], [180]]))
-    convex = np.sign(inside[0] + inside[1])[pair] * (last - first)
+    # The surface in front lies away from the shapes that stop at it: to the left, if this is 1.
+    inside = arms.bodies[exits.owners[ends]] * (2 * (exits.sides[ends] % 2) - 1) * [[1], [-1]]
+    convex = np.sign(inside.sum(0)) * (last - first)
     variances = np.full(len(gaps), TURN_VARIANCE) if sigma2 is None else np.maximum(sigma2 * gaps, 1e-3)
     smooth = _smooth(first, last, variances[pair], (leaving - arriving)[pair] / 2, visible.sum(0)[pair])
     smooth *= _bell(np.minimum(convex, 0), _CONCAVE_SD**2)
     corner = _corner(first, last, (np.abs(leaving) + np.abs(arriving))[pair])
     corner *= (convex >= 0) & (visible > 0).all(0)[pair]
-    joins = Joins(ends, pair, odds[pair] * (smooth + corner), corner > smooth)
-    return joins[joins.odds > _FAINTEST]
+    odds = odds[pair] * np.where(inside.prod(0) < 0, other_side[pair], 1) * (smooth + corner)
+    return Joins(ends, pair, odds, corner > smooth, convex)[odds > _FAINTEST]
 
 
 def paths(

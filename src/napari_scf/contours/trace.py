@@ -46,6 +46,6 @@ def trace_curves(keypoints: Keypoints, sigma2: float | None = None, tau: float |
     if not len(keypoints):
         return []
     keypoints, arms = reweighted(keypoints), Arms.unknown(keypoints)
-    exits = exits_of(keypoints, arms.far_ends)
-    joins = possible_joins(keypoints, exits, arms, arms.bodies, sigma2, tau)
+    exits = exits_of(keypoints, arms)
+    joins = possible_joins(keypoints, exits, arms, sigma2, tau)
     return ranked(choose(keypoints, exits, joins).bridges("end-to-end"))

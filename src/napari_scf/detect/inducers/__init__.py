@@ -15,6 +15,7 @@ from .evidence import Evidence, Sightings
 from .line_ends import line_ends
 from .outlines import level_lines
 from .votes import elect
+from .weights import weighed
 
 _LEVELS = 16
 _SHORTEST_OUTLINE = 24  # steps
@@ -35,4 +36,5 @@ def find_inducers(evidence: Evidence, progress: Progress) -> Keypoints:
             found += [line_ends(evidence, outlines, visible), *corners(evidence, outlines, visible)]
     if not found:
         return Keypoints([], [])
-    return elect(Sightings(*map(np.concatenate, zip(*found, strict=True))), evidence, float(interval))
+    sightings = Sightings(*map(np.concatenate, zip(*found, strict=True)))
+    return weighed(elect(sightings, evidence, float(interval)), evidence)

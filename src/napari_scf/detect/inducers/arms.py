@@ -5,34 +5,37 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
-from ...core.angles import to_steps
+from ...core.angles import to_angles, to_steps, turn
 from ...core.keypoints import Keypoints
 from ..tangents import cross, dot, left_of, length, unit
-from .evidence import Evidence
+from .evidence import ACROSS, Evidence
 
 _ROUNDED = 5  # steps behind a keypoint at which its edge is clear of the corner's blur
-_ACROSS = np.linspace(-3, 3, 7)  # steps to either side at which an edge is looked for
 _STRIDE, _GROWTH, _STRIDES = 3, 1.025, 110  # Strides start at 3 steps, and add up to 1,700.
 _CORNER = np.cos(np.radians(33))  # An edge that turns this much in two strides has ended.
 _BRANCHES = np.arange(30, 151, 7.5)  # degrees from a heading at which other edges may leave a keypoint
+_FLANKS = np.geomspace(1, 64, 28)  # steps from a line's axis at which its sides are looked for
+_THIN = 5  # steps of width, below which blur hides how a line's end is cut
 
 
 @dataclass(frozen=True)
 class Arms:
-    """The visible edge that leads up to each keypoint.
+    """The visible edge or line that leads up to each keypoint.
 
     Attributes
     ----------
     trails : (n, k, 2) array
-        Points along the edge, back from the keypoint. The last one is repeated.
+        Points along it, back from the keypoint. The last one is repeated.
     lengths
-        In px. 0 where there is no edge, as at a line's end.
+        In px, or 0 if there is none.
     bodies
-        1 if another edge leaves the keypoint to the left, as at a corner, -1 if to the right, or 0.
+        1 if the shape that stops here lies to the left of the keypoint's heading, -1 if to the right, or 0.
     stems
-        Whether other edges leave to both sides, as at a T-junction.
+        Whether it is the stem of a T-junction.
     far_ends
-        The index of the keypoint at the other end of the edge, or -1.
+        The index of the keypoint at the other end of an edge, or -1.
+    cuts, bluntness
+        The degrees by which a line is cut off its normal, and how plainly that shows, from 0 to 1.
     """
 
     trails: np.ndarray
@@ -40,58 +43,93 @@ class Arms:
     bodies: np.ndarray
     stems: np.ndarray
     far_ends: np.ndarray
+    cuts: np.ndarray
+    bluntness: np.ndarray
 
     @classmethod
     def unknown(cls, keypoints: Keypoints) -> "Arms":
         """The arms of keypoints that have no picture."""
         none = np.zeros(len(keypoints), int)
-        return cls(keypoints.positions[:, None], none, none, none > 0, none - 1)
+        return cls(keypoints.positions[:, None], none, none, none > 0, none - 1, none, none)
+
+    def at(self, index: np.ndarray, distances: np.ndarray) -> np.ndarray:
+        """The points about so many px along these arms' trails."""
+        travelled = length(np.diff(self.trails, axis=1)).cumsum(1)[index]
+        return self.trails[index, (travelled <= distances[:, None]).sum(1)]
 
     def curvatures(self, index: np.ndarray, spans: np.ndarray) -> np.ndarray:
-        """How these edges turn left towards their keypoints, in rad/px, over their last `spans` px."""
-        travelled = length(np.diff(self.trails, axis=1)).cumsum(1)[index]
-        half = (travelled <= np.minimum(spans, self.lengths[index] - 1e-6)[:, None]).sum(1) // 2
-        near, middle, far = (self.trails[index, half * multiple] for multiple in range(3))
+        """How these arms turn left towards their keypoints, in rad/px, over their last `spans` px."""
+        spans = np.minimum(spans, 0.75 * self.lengths[index])  # The far end is rounded too.
+        near, middle, far = (self.at(index, share * spans) for share in (0, 0.5, 1))
         one, other = middle - far, near - middle
         return 2 * cross(unit(one), unit(other)) / np.maximum(length(one + other), 1)
 
     def turns(self) -> np.ndarray:
-        """How far each edge turns left on its whole way to the keypoint, in radians."""
-        strides = np.diff(self.trails, axis=1)
-        return np.arcsin(cross(unit(strides[:, 1:]), unit(strides[:, :-1]))).sum(1)
+        """How far each arm turns left on its whole way to the keypoint, in radians."""
+        strides = unit(np.diff(self.trails, axis=1))
+        return np.arcsin(cross(strides[:, 1:], strides[:, :-1])).sum(1)
 
 
 def read_arms(evidence: Evidence, keypoints: Keypoints) -> Arms:
-    """Follow the edge behind each keypoint, and see which other edges meet it there."""
+    """Follow the edge or line behind each keypoint, and see what else meets it there."""
+    positions, lines = keypoints.positions, keypoints.roles == "through"
     headings = keypoints.angles + 180 * (keypoints.roles == "sink")
-    ends = (keypoints.roles != "through") & (keypoints.weights > 0)
-    backs = -to_steps(headings)
-    starts = keypoints.positions + _ROUNDED * evidence.step * backs
-    slopes = _profile(evidence, starts, backs)
+    bodies, flanks, widths, cuts = np.zeros((4, len(keypoints)))
+    bodies[lines], flanks[lines], widths[lines], cuts[lines] = _lines(
+        evidence, positions[lines], headings[lines]
+    )
+    backs = to_steps(headings + np.where(lines, 90 * bodies, 180))
+    starts = positions + _ROUNDED * evidence.step * backs + flanks[:, None] * to_steps(headings)
+    slopes = evidence.profile(starts, backs)
     slopes = slopes[np.arange(len(slopes)), np.abs(slopes).argmax(1)]
-    seen = ends & (np.abs(slopes) > evidence.faintest / 2)
+    seen = (keypoints.weights > 0) & (np.abs(slopes) > evidence.faintest / 2) & (~lines | (bodies != 0))
     trails, arrivals, overshoots = _follow(evidence, starts, backs, slopes, np.flatnonzero(seen))
     lengths = seen * (length(np.diff(trails, axis=1)).sum(1) + _ROUNDED * evidence.step + overshoots)
 
-    rays = to_steps(headings[:, None, None] + np.outer([1, -1], _BRANCHES))
-    origins = np.broadcast_to(keypoints.positions[:, None, None], rays.shape)
-    branches = evidence.runs_on(origins.reshape(-1, 2), rays.reshape(-1, 2), range(5, 14, 2))
-    least = np.maximum(np.abs(slopes) / 5, evidence.faintest / 2)
-    left, right = seen & (least < branches.reshape(rays.shape[:3]).max(2).T)
+    edges, stems = seen & ~lines, np.zeros(len(seen), bool)
+    left, right = _branches(evidence, positions[edges], headings[edges], slopes[edges])
+    bodies[edges], stems[edges] = left.astype(int) - right, left & right
 
     # The far end lies where the trail stops, and points the way that the trail went.
-    reach = 4 * _ROUNDED * evidence.step
-    tree = KDTree(np.c_[keypoints.positions, -reach * backs])
+    reach, own = 4 * _ROUNDED * evidence.step, np.arange(len(seen))
+    tree = KDTree(np.c_[positions, -reach * backs])
     misses, far = tree.query(np.c_[trails[:, -1] + overshoots[:, None] * arrivals, reach * arrivals])
-    mutual = seen & seen[far] & (misses < reach / 2 + 2 * overshoots) & (far != np.arange(len(far)))
-    mutual &= mutual[far] & (far[far] == np.arange(len(far)))
-    return Arms(trails, lengths, left.astype(int) - right, left & right, np.where(mutual, far, -1))
+    found = edges & ~stems & (misses < reach / 2 + 2 * overshoots) & (far != own)
+    far = np.where(found & found[far] & (far[far] == own), far, -1)
+    bluntness = np.clip(widths / (_THIN * evidence.step) - 1, 0, 1)
+    return Arms(trails, lengths, bodies, stems, far, cuts * bluntness, bluntness)
 
 
-def _profile(evidence: Evidence, points: np.ndarray, directions: np.ndarray) -> np.ndarray:
-    """The slope towards the left of each direction, on a short line across it."""
-    across = left_of(directions)[:, None]
-    return dot(evidence.gradient.at(points[:, None] + evidence.step * _ACROSS[:, None] * across), across)
+def _lines(evidence: Evidence, tips: np.ndarray, headings: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The side on which each line lies, the way along the heading to one flank, its width and its cut.
+
+    In a grating there are edges on both sides of a tip. The line's own are the nearer, or the stronger.
+    """
+    along, own = to_steps(headings), np.arange(len(tips))
+    aside = evidence.step * np.multiply.outer([1, -1], _FLANKS)
+    tip_slopes = length(evidence.gradient.at(tips))
+    depths = np.multiply.outer([1, -1], _ROUNDED * evidence.step + np.abs(aside) / 2)
+    offsets = np.multiply.outer(depths, left_of(along)) + np.multiply.outer(aside, along)
+    slopes = np.abs(dot(evidence.gradient.at(tips + offsets), along))  # side, flank, distance, tip
+    crests = (slopes > np.maximum(tip_slopes, evidence.faintest) / 2) & (
+        np.diff(slopes, axis=2, append=0) < 0
+    )
+    first = crests.argmax(2)
+    flanks = aside[0, first]
+    merits = np.take_along_axis(slopes * crests, first[:, :, None], 2)[:, :, 0].min(1) / flanks.sum(1)
+    side, found = merits.argmax(0), merits.max(0) > 0
+    flank, width = found * flanks[side, 0, own], found * flanks.sum(1)[side, own]
+    face = tips[:, None] + np.outer(width, np.linspace(-0.2, 0.2, 5))[..., None] * along[:, None]
+    cuts = turn(2 * headings, 2 * to_angles(left_of(evidence.gradient.at(face).sum(1)))) / 2
+    return found * (1 - 2 * side), flank, width, cuts
+
+
+def _branches(evidence: Evidence, ends: np.ndarray, headings: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+    """Whether another edge leaves each end to the left, and whether one does to the right."""
+    rays = to_steps(headings[:, None, None] + np.outer([1, -1], _BRANCHES))
+    origins = np.broadcast_to(ends[:, None, None], rays.shape)
+    branches = evidence.runs_on(origins.reshape(-1, 2), rays.reshape(-1, 2), range(5, 14, 2), 2)
+    return np.maximum(np.abs(slopes) / 5, evidence.faintest / 2) < branches.reshape(rays.shape[:3]).max(2).T
 
 
 def _follow(
@@ -102,8 +140,8 @@ def _follow(
     trails, strides, stride = [], np.zeros(len(starts)), 0.0
     for count in range(_STRIDES):
         ahead, signs = points[going] + stride * directions[going], np.sign(slopes[going])[:, None]
-        pull = np.maximum(_profile(evidence, ahead, directions[going]) * signs, 1e-9) ** 3
-        ahead += evidence.step * (pull @ _ACROSS / pull.sum(1))[:, None] * left_of(directions[going])
+        pull = np.maximum(evidence.profile(ahead, directions[going]) * signs, 1e-9) ** 3
+        ahead += evidence.step * (pull @ ACROSS / pull.sum(1))[:, None] * left_of(directions[going])
         found = -left_of(evidence.gradient.at(ahead) * signs)
         strong = length(found) > np.minimum(np.abs(slopes[going]) / 3, evidence.faintest)
         holds = strong & (dot(unit(found), before[going]) > _CORNER)

@@ -19,7 +19,6 @@ class _Arm(NamedTuple):
     point: np.ndarray  # on its tangent at the corner
     direction: np.ndarray  # towards the corner
     span: np.ndarray  # steps
-    straightness: np.ndarray  # its chord over its length
     slope: np.ndarray
     clear: np.ndarray
 
@@ -49,7 +48,7 @@ def corners(evidence: Evidence, outlines: Outlines, visible: np.ndarray) -> list
     found = []
     for arm, seen, junction in zip(arms, runs_on, runs_on[::-1], strict=True):
         # A concave corner's edges lead into the shape's own body, where nothing hides them.
-        weights = np.where((sine > 0) | junction, arm.straightness**6, 0)
+        weights = 1.0 * ((sine > 0) | junction)
         good = sharp & arm.clear & (arm.span >= _SHORTEST_ARM) & ~seen
         found.append(Sightings(points, arm.direction, arm.slope, weights, np.zeros(len(index))).take(good))
     return found
@@ -88,5 +87,4 @@ def _arm(
     share = np.minimum(0.13 * np.exp(0.65 * (5 - span)), 0.18)
     spread = share * (turns[index] - turns[outlines.moved(index, side * (span + 1))])
     direction = unit(direction + side * spread[:, None] * left_of(direction))
-    chord = length(chains[np.arange(len(index)), counts - 1] - chains[:, 0]) / evidence.step
-    return _Arm(point, direction, span, np.minimum(chord / (counts - 1), 1), *evidence.arm(chains[:, :3]))
+    return _Arm(point, direction, span, *evidence.arm(chains[:, :3]))

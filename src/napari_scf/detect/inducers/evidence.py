@@ -6,8 +6,9 @@ import numpy as np
 
 from ..gradient import measure_gradient
 from ..images import sample
-from ..tangents import cross, dot, length, unit
+from ..tangents import cross, dot, left_of, length, unit
 
+ACROSS = np.linspace(-3, 3, 7)  # steps to either side at which an edge is looked for
 LONGEST_ARM = 96  # steps of an outline that give a direction
 PARALLEL = np.cos(np.radians(22))  # between the sides of a line
 _CLEAR = 18  # noise deviations at which a short edge's direction is good to a few degrees
@@ -56,9 +57,20 @@ class Evidence:
         slope = length(slopes).mean(1)
         return slope, slope > np.maximum(beside.mean(1), self.faintest)
 
-    def runs_on(self, starts: np.ndarray, directions: np.ndarray, steps: range) -> np.ndarray:
-        """The slope of a visible edge that carries on from `starts`."""
+    def height(self, slopes: np.ndarray) -> np.ndarray:
+        """The difference in grey across edges with these slopes."""
+        return slopes * 2 * self.step * np.sqrt(2 * np.pi)
+
+    def profile(self, points: np.ndarray, directions: np.ndarray) -> np.ndarray:
+        """The slope towards the left of each direction, at `ACROSS` in a new last axis."""
+        across = left_of(directions)[..., None, :]
+        return dot(self.gradient.at(points[..., None, :] + self.step * ACROSS[:, None] * across), across)
+
+    def runs_on(
+        self, starts: np.ndarray, directions: np.ndarray, steps: range, strict: float = 1
+    ) -> np.ndarray:
+        """The slope of a visible edge that carries on from `starts`, less `strict` times that along it."""
         ahead = starts[:, None] + self.step * np.array(steps)[:, None] * directions[:, None]
         slopes = self.gradient.at(ahead)
         across, along = np.abs(cross(directions[:, None], slopes)), np.abs(dot(directions[:, None], slopes))
-        return np.median(across - along, axis=1)
+        return np.median(across - strict * along, axis=1)

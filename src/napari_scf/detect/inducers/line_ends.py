@@ -7,6 +7,9 @@ from .evidence import LONGEST_ARM, PARALLEL, Evidence, Sightings
 from .outlines import Outlines
 
 _CAPS = np.geomspace(6, 128, 14).round().astype(int)  # steps from a tip to where its sides are tested
+_FALL = 0.22  # share of the slope at its sides, which ripples along a line do not reach
+_BLURRED_CAP = 16  # steps
+_FADED = 0.6  # share of its contrast with which a line may go on, as behind a tinted film
 _CLOSING = np.cos(np.radians(50))  # The sides of a short, blurred line already draw together there.
 
 
@@ -23,9 +26,20 @@ def line_ends(evidence: Evidence, outlines: Outlines, visible: np.ndarray) -> Si
 
     (slope, clear), (other_slope, other_clear) = evidence.arm(one[:, :8]), evidence.arm(other[:, :8])
     slope, good = np.minimum(slope, other_slope), clear & other_clear
-    for side in (-0.5, 0.5):
-        flank = points + side * width[:, None] * left_of(axes)
-        good &= evidence.runs_on(flank, axes, range(2, 9)) < 0.35 * slope
+    # The tip is where the line falls off most steeply, whatever the level and however it is cut.
+    reach = np.outer(3 * evidence.step + width / 2, np.linspace(-1, 1, 13))
+    falls = np.abs(
+        dot(evidence.gradient.at(points[:, None] + reach[..., None] * axes[:, None]), axes[:, None])
+    )
+    steepest = (falls / np.maximum(falls.max(1, keepdims=True), 1e-9)) ** 6 + 1e-9
+    points += np.average(reach, 1, steepest)[:, None] * axes
+    good &= falls.max(1) > _FALL * slope
+    # Ahead, the line's two sides are gone. Those of a grating that abuts here slope the other way.
+    across = left_of(axes)[:, None]
+    path = points[:, None] + evidence.step * np.r_[-5, 3:9][:, None] * axes[:, None]
+    left, right = (evidence.gradient.at(path + side * width[:, None, None] * across) for side in (0.5, -0.5))
+    sides = np.array([dot(left, across), dot(right, across)])
+    good &= np.median(sides[..., 1:] * np.sign(sides[..., :1]), axis=2).max(0) < _FADED * slope
     return Sightings(points, axes, slope, np.ones(len(tips)), width).take(good)
 
 
@@ -41,9 +55,10 @@ def _tips(outlines: Outlines, index: np.ndarray, step: float) -> tuple[np.ndarra
         one, other = outlines.at(tip[:, None], steps), outlines.at(tip[:, None], -steps)
         sides = [unit(side[:, -1] - side[:, 3]) for side in (one, other)]
         widths = length(one - other)
-        short = (outlines.least_room(tip) < 3.5 * cap) & (widths[:, -1] < widths[:, 3])
+        short = (outlines.least_room(tip) < 3.5 * cap) & (widths[:, -1] < widths[:, 3]) & (cap < _BLURRED_CAP)
         good = dot(*sides) > np.where(short, _CLOSING, PARALLEL)
         good &= widths[:, :3].max(1) < 1.3 * widths[:, 3]  # A line that ends in a blob has no tip.
+        good &= short | (np.ptp(widths[:, 3:], axis=1) < 0.3 * widths[:, 3] + step)  # nor has a crescent
         # At the tip itself, and nowhere else on the cap, the two sides are level with each other.
         good &= np.abs(dot(one[:, 3] - other[:, 3], unit(sides[0] + sides[1]))) < 1.2 * step
         claimed[outlines.moved(tip[good, None], np.arange(-cap, cap + 1))] = True

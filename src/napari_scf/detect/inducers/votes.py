@@ -6,43 +6,41 @@ from scipy.spatial import KDTree
 from ...core.angles import to_angles
 from ...core.keypoints import Keypoints
 from ..images import border_distance
-from ..tangents import dot, left_of, unit
+from ..tangents import left_of, unit
 from .corners import LEAST_TURN
 from .evidence import Evidence, Sightings
 
 _FULL_CONTRAST = 0.5  # share of the strongest edges' gradient
 _CORNER_QUORUM, _LINE_QUORUM = 0.15, 0.1  # shares of the levels that an edge crosses
 _NEAR = 7  # steps within which candidates are one inducer
-_NEIGHBOURS = 8
 
 
 def elect(found: Sightings, evidence: Evidence, interval: float) -> Keypoints:
     """The keypoints among candidates from levels that are `interval` apart."""
     inland = border_distance(found.positions, evidence.gradient.smooth.shape) > 4 * evidence.step
-    elected = _merged(found.take(inland), evidence.step, interval)
+    elected = _merged(found.take(inland), evidence, interval)
     positions = _shared(elected.positions, _NEAR * evidence.step / 2, elected.widths == 0)
     lines = elected.widths > 0
-    shape = np.where(lines, _convexity(positions, elected.directions), elected.weights)
     contrast = np.minimum(elected.slopes / (_FULL_CONTRAST * evidence.gradient.strong), 1)
     return Keypoints(
         positions,
         to_angles(np.where(lines[:, None], left_of(elected.directions), elected.directions)),
         np.where(lines, "through", "end"),
-        shape * contrast**2,
+        elected.weights * contrast**2,
     )
 
 
-def _merged(found: Sightings, step: float, interval: float) -> Sightings:
+def _merged(found: Sightings, evidence: Evidence, interval: float) -> Sightings:
     """From the steepest down, let each candidate stand for its like. A line's end replaces its corners."""
     positions, directions, slopes, weights, widths = found = found.take(
         np.lexsort([-found.slopes, found.widths == 0])
     )
-    crossed = slopes * 2 * step * np.sqrt(2 * np.pi) / interval  # levels, by a Gaussian edge of that slope
+    crossed = evidence.height(slopes) / interval  # levels
     tree, free, kept = KDTree(positions.copy()), np.ones(len(slopes), bool), []
     for best, width in enumerate(widths):
         if not free[best]:
             continue
-        near = np.array(tree.query_ball_point(positions[best], _NEAR * step + 0.6 * width))
+        near = np.array(tree.query_ball_point(positions[best], _NEAR * evidence.step + 0.6 * width))
         near = near[free[near]]
         same = near[directions[near] @ directions[best] > np.cos(LEAST_TURN)]
         if width:  # The next line's end may be near, but it is not within this line.
@@ -67,15 +65,3 @@ def _shared(positions: np.ndarray, reach: float, corners: np.ndarray) -> np.ndar
         if corners[one] and corners[other]:
             positions[other] = positions[one]
     return positions
-
-
-def _convexity(positions: np.ndarray, axes: np.ndarray) -> np.ndarray:
-    """1 for a line's end with other inducers ahead or beside it, and towards 0 where all lie behind.
-
-    A surface that hid those outer ends would have a concave outline, as the rim of a hole has.
-    """
-    if len(positions) < 3:
-        return np.ones(len(positions))
-    nearest = KDTree(positions).query(positions, min(_NEIGHBOURS + 1, len(positions)))[1][:, 1:]
-    ahead = dot(axes[:, None], unit(positions[nearest] - positions[:, None])).max(1)
-    return np.exp(-((np.minimum(ahead, 0) / 0.25) ** 2))

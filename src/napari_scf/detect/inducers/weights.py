@@ -1,0 +1,70 @@
+"""How likely it is that a surface hides something at an inducer, and that the shape does not just end there."""
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from ...core.angles import to_steps
+from ...core.keypoints import Keypoints
+from ..images import sample
+from ..tangents import dot, left_of, unit
+from .arms import Arms, read_arms
+from .evidence import Evidence
+
+_CURLED = 0.3  # the weight of an edge that curls far round its shape
+_CURL = np.radians(120)
+_BESIDE = np.array([0.15, 0.22, 0.3])  # arms' lengths from an edge, at which a surface still shows
+_BEYOND = np.linspace(1.25, 3, 10)  # arms' lengths from a corner, at which an edge may come out again
+_NEIGHBOURS = 8
+
+
+def weighed(found: Keypoints, evidence: Evidence) -> Keypoints:
+    """The inducers, with less weight where the picture has a simpler explanation."""
+    if not len(found):
+        return found
+    arms, places, lines = read_arms(evidence, found), found.places(), found.roles == "through"
+    shortest = np.full(len(found), np.inf)
+    np.minimum.at(shortest, places, np.where(arms.lengths > 0, arms.lengths, np.inf))
+    drawn = _drawn(evidence, arms, np.minimum(shortest[places], arms.lengths))
+    crossed = np.bincount(places, _resumes(evidence, found, arms))[places] > 0
+    corners = ~drawn * ~crossed * np.maximum(np.exp(-((arms.turns() / _CURL) ** 2)), _CURLED)
+    shares = np.where(arms.stems, 1, corners)
+    used = np.flatnonzero(found.weights * (lines + shares))
+    shares[used] = np.where(lines[used], _convexity(found[used]), shares[used])
+    return Keypoints(found.positions, found.angles, found.roles, found.weights * shares)
+
+
+def _drawn(evidence: Evidence, arms: Arms, reach: np.ndarray) -> np.ndarray:
+    """Whether each arm is a side of a drawn line, and no surface's edge: a little way off, both sides look alike."""
+    middles = arms.at(np.arange(len(reach)), reach / 2)
+    slopes = evidence.gradient.at(middles)
+    across = np.multiply.outer(_BESIDE, reach[:, None] * unit(slopes))
+    bright, dark = (sample(evidence.gradient.smooth, middles + side * across) for side in (1, -1))
+    return (bright - dark).min(0) < evidence.height(np.hypot(*slopes.T)) / 3
+
+
+def _resumes(evidence: Evidence, found: Keypoints, arms: Arms) -> np.ndarray:
+    """Whether each arm runs back into its shape and comes out again, as the side of a bar in a cross does."""
+    backs = -to_steps(found.angles)
+    line = found.positions + np.multiply.outer(np.r_[0.5, _BEYOND], arms.lengths[:, None] * backs)
+    slopes = evidence.profile(line, backs)
+    own = slopes[0, np.arange(len(found)), np.abs(slopes[0]).argmax(1)]
+    alike = (slopes[1:] * np.sign(own)[:, None]).max(2) > np.maximum(0.6 * np.abs(own), evidence.faintest)
+    # Past a concave corner, the shape goes on to either side of the edge's line.
+    body = arms.bodies[:, None] * left_of(backs) * 4 * evidence.step
+    inside, outside, beyond = sample(
+        evidence.gradient.smooth, np.array([line[0] - body, line[0] + body, line[1] + body])
+    )
+    return (alike.sum(0) >= 3) & (np.abs(beyond - inside) < np.abs(beyond - outside))
+
+
+def _convexity(inducers: Keypoints) -> np.ndarray:
+    """1 for a line's end with other inducers ahead or beside it, and towards 0 where all lie behind.
+
+    A surface that hid those outer ends would have a concave outline, as the rim of a hole has.
+    """
+    positions, axes = inducers.positions, to_steps(inducers.angles - 90)
+    if len(positions) < 3:
+        return np.ones(len(positions))
+    nearest = KDTree(positions).query(positions, min(_NEIGHBOURS + 1, len(positions)))[1][:, 1:]
+    ahead = dot(axes[:, None], unit(positions[nearest] - positions[:, None])).max(1)
+    return np.exp(-((np.minimum(ahead, 0) / 0.25) ** 2))
