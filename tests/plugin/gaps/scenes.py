@@ -95,3 +95,21 @@ class Reviewing(User):
         self.click("Apply")
         [layer] = (layer for layer in set(self.viewer.layers) - before if RESULT in layer.metadata)
         return layer
+
+
+VOLUME = 30, 60, 80
+TUBES = (8, 20), (22, 20), (15, 45)  # (slice, row); from above, the second hides the first
+
+
+def tubes(broken=True):
+    """Tubes along x, three voxels thick, each with a gap between columns 35 and 45."""
+    volume = np.zeros(VOLUME, np.uint8)
+    for z, y in TUBES:
+        volume[z - 1 : z + 2, y - 1 : y + 2] = 1
+    volume[..., 35:45] &= not broken
+    return volume
+
+
+def through(tube, confidence):
+    """A bridge over the gap of one of the `tubes`."""
+    return straight((*tube, 34.5), (*tube, 44.5), confidence)

@@ -71,6 +71,7 @@ class GapsDock(Dock):
         self._add_folds()
         for part in controller, self.keys, self.results, self.folder:
             part.changed.connect(self.refresh)
+        self.results.changed.connect(lambda: self.reveal(self._apply_section))
         # Or a control that was just used would take the review's keys.
         for box in self.findChildren(QComboBox):
             box.activated.connect(lambda *_: self.setFocus())
@@ -153,21 +154,9 @@ class GapsDock(Dock):
         self.forget = self._button(
             "Forget", partial(self.workspace.change, weights=None), "Use the built-in weights"
         )
-        more = Fold(
-            "Filter, select and learn",
-            *filters.values(),
-            row(everything, self.tools[LASSO]),
-            (learn, self.forget),
-        )
-        rows = (
-            self.confidence,
-            self.tally,
-            self.details,
-            row(*steps),
-            row(*verdicts),
-            (self.tools[ADDING], field, hidden),
-        )
-        self.review = form(_heading("2. Review"), *rows, more)
+        more = Fold("Filter and learn", *filters.values(), everything, (learn, self.forget))
+        rows = row(*steps), row(*verdicts), row(*self.tools.values()), row(field, hidden)
+        self.review = form(_heading("2. Review"), self.confidence, self.tally, self.details, *rows, more)
         self.add(self.review)
 
     def _add_apply(self) -> None:
@@ -182,7 +171,8 @@ class GapsDock(Dock):
         fibres = self._button("Label fibres", partial(results.label, "fibres"), "Each through its crossings")
         self._applying = _heading("3. Apply")
         self._measured = form(self.numbers, row(regions, fibres))
-        self.add(form(self._applying, self.apply, self._measured))
+        self._apply_section = form(self._applying, self.apply, self._measured)
+        self.add(self._apply_section)
 
     def _add_folds(self) -> None:
         controller = self.controller

@@ -88,7 +88,7 @@ class Results(QObject):
             self._add(
                 reviewer, applied, labelled[0], f"{reviewer.source.layer.name} {what}", features=features
             )
-            self.jobs.say(messages.labelled(what, len(features)))
+            self._controller.jobs.say(messages.labelled(what, len(features)))
 
         self.jobs.submit(partial(_labelled, applied, what), done, f"Labelling the {what}")
 
@@ -144,7 +144,7 @@ class Results(QObject):
                 layer.visible = False
             self._applied[reviewer] = applied
             name = self._add(reviewer, applied, applied.pixels, f"{source.layer.name} closed", **look)
-            self.jobs.say(messages.painted(len(inside) - adrift, name, adrift))
+            self._controller.jobs.say(messages.painted(len(inside) - adrift, name, adrift))
             if then:
                 then()
 

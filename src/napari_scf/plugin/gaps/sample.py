@@ -43,7 +43,7 @@ def broken_volume() -> Layers:
             position = position + heading
             _add_ball(tubes, position, radius, 0.3 if step in dim else 1)
         if radius > 1.9 and (np.abs(position / size - 0.5) < 0.45).all():
-            aside = np.cross(heading, random.normal(size=3) * (2, 1, 1))
+            aside = np.cross(heading, random.normal((1, 0, 0), 0.5))
             growing += [
                 (position, heading + sign * aside / np.linalg.norm(aside), 0.8 * radius)
                 for sign in (-0.7, 0.7)

@@ -50,7 +50,14 @@ class Dock(QWidget):
         """Add to the column."""
         self._column.insertWidget(self._column.count() - 1, widget)
         if isinstance(widget, Fold):
-            widget.header.clicked.connect(lambda *_: self._reveal(widget))
+            widget.header.clicked.connect(lambda *_: self.reveal(widget))
+
+    def reveal(self, widget: QWidget) -> None:
+        """Scroll to a widget of the column that has just grown."""
+        for _ in range(3):  # It, the column and the scroller each grow in turn.
+            QApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
+        for edge in widget.geometry().bottom(), widget.y():
+            self.scroller.ensureVisible(0, edge, 0, SPACING)
 
     def follow(self, jobs: Jobs) -> None:
         """Pin the progress and messages of these jobs too. They stop when no open dock follows them."""
@@ -89,12 +96,6 @@ class Dock(QWidget):
             if self.parent() is None:
                 self.closed.emit()
         super().changeEvent(event)
-
-    def _reveal(self, fold: Fold) -> None:
-        for _ in range(3):  # The fold, the column and the scroller each grow in turn.
-            QApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
-        for edge in fold.geometry().bottom(), fold.y():
-            self.scroller.ensureVisible(0, edge, 0, SPACING)
 
     def _write(self, write: Callable[[Any], object], value: Any) -> None:
         with self.jobs.explaining():
