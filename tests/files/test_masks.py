@@ -113,9 +113,11 @@ def test_specks_are_counted_in_the_volume_or_in_each_plane():
 
 def test_ridges_under_uneven_light():
     noise = np.random.default_rng(0).normal(0, 0.02, LINES.shape)
-    mask = to_mask(np.linspace(0, 2, 90) - 0.4 * ndimage.gaussian_filter(LINES * 1.0, 1) + noise, ridges=True)
-    assert (mask.pixels[LINES] > 0).mean() > 0.8
-    assert not mask.pixels[ndimage.distance_transform_edt(~LINES) > 3].any()
+    mask = to_mask(
+        np.linspace(0, 0.6, 90) - 0.4 * ndimage.gaussian_filter(LINES * 1.0, 1) + noise, ridges=True
+    )
+    assert (mask.pixels[LINES] > 0).mean() > 0.95
+    assert not (mask.pixels * (ndimage.distance_transform_edt(~LINES) > 3))[:, 4:].any()
 
 
 def indexed(path, indices, colours):

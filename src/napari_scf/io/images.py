@@ -85,7 +85,7 @@ def write_image(
     pixels : array
         Only PNG takes colours in the last axis.
     frame : Frame, optional
-        The pixel size, and the labels of the axes. Those that it leaves open are written as t, (t, z) or (t, c, z).
+        The pixel size, and the labels of the axes. Open ones are written as t, (t, z) or (t, c, z).
     channels, notes : optional
         For OME formats, names along the axis labelled ``"c"``, and values to keep in the metadata.
     like : dict, optional

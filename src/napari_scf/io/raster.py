@@ -178,9 +178,11 @@ class Raster:
         return replace(self, pixels=pixels, frame=self.frame.take(others), order=order)
 
     def restored(self, result: Any) -> Any:
-        """An array of this `shape`, laid out as the image was stored. Its frame is `stored`."""
+        """An array of this `shape`, with any colours, laid out as the image was stored. Its frame is `stored`."""
         single = [axis for axis in range(len(self.stored.scale)) if axis not in self.order]
-        return result[(None,) * len(single)].transpose(np.argsort([*single, *self.order]).tolist())
+        order = np.argsort([*single, *self.order]).tolist()
+        colours = range(len(order), len(single) + result.ndim)
+        return result[(None,) * len(single)].transpose(*order, *colours)
 
     def planes_at(self, along: Mapping[str, np.ndarray]) -> np.ndarray:
         """The (n, k) planes of points that another program placed along t, c and z, counted from 0.

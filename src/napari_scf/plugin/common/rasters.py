@@ -46,7 +46,7 @@ def image_layers(path: Path, as_mask: bool = False) -> list[tuple[Any, dict[str,
     ]
     options = Placement.from_frame(replace(frame, axis_labels=labels), len(labels)).layer_options()
     options |= {"name": path.name.split(".")[0], "metadata": {PATH: path, _FILE_FRAME: None}}
-    pixels = raster.restored(raster.pixels) if not raster.rgb else io.read_image(path)[0]
+    pixels = raster.restored(raster.pixels)
     whole = pixels.dtype.kind in "bui" and not raster.rgb and "c" not in raster.letters
     if whole and (raster.header.get("labels") or (as_mask and _holds_labels(raster))):
         return [(pixels, options, "labels")]
@@ -64,7 +64,8 @@ def _file_frame(layer: Layer) -> Frame | None:
         layer.metadata[_FILE_FRAME] = None
         if layer.source.reader_plugin == "napari" and (path := path_of(layer)) and path.exists():
             with suppress(ValueError, OSError):  # napari reads more kinds of file.
-                pixels, frame = io.read_image(path)
+                raster = io.open_image(path)
+                pixels, frame = raster.restored(raster.pixels), raster.stored
                 if pixels.shape == full_resolution(layer).shape and len(frame.scale) == layer.ndim:
                     layer.metadata[_FILE_FRAME] = frame
     return layer.metadata[_FILE_FRAME]
