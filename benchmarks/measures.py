@@ -5,6 +5,7 @@ from scipy.spatial import KDTree
 
 import napari_scf as scf
 from napari_scf.contours.bridge import curve_length
+from napari_scf.measures.centre_lines import evenly
 
 
 def drawn(curves, width, shape, spacing=1):
@@ -12,18 +13,12 @@ def drawn(curves, width, shape, spacing=1):
     from skimage.morphology import dilation
 
     spacing = np.ones(len(shape)) * spacing
-    points = np.concatenate([dense(curve) for curve in curves])
+    points = np.concatenate([evenly(curve, 0.2) for curve in curves])
     mask, pixels = np.zeros(shape, bool), np.round(points / spacing).astype(int)
     mask[*pixels[((pixels >= 0) & (pixels < shape)).all(axis=1)].T] = True
     near = dilation(mask, np.ones(2 * np.ceil(width / 2 / spacing).astype(int) + 1, bool))
     mask[near] |= KDTree(points).query(np.argwhere(near) * spacing)[0] <= width / 2
     return mask
-
-
-def dense(curve, step=0.2):
-    along = np.r_[0, np.linalg.norm(np.diff(curve, axis=0), axis=1).cumsum()]
-    places = np.linspace(0, along[-1], int(along[-1] / step) + 2)
-    return np.column_stack([np.interp(places, along, axis) for axis in np.transpose(curve)])
 
 
 def ray(degrees, far=60, near=0):
@@ -60,3 +55,29 @@ def measured(name, width, spacing, random):
     shape = tuple(((np.concatenate(curves).max(axis=0) - corner + width) / spacing).astype(int) + 3)
     mask = drawn([curve - corner for curve in curves], width, shape, spacing)
     return scf.measure(mask, spacing), counts, sum(map(curve_length, strokes))
+
+
+def tangle(seed, size=300, turning=0.006):
+    """20 smooth fibres through the middle of an image. `turning` is their usual curvature, in rad/px."""
+    from scipy.ndimage import gaussian_filter1d
+
+    random, fibres = np.random.default_rng(seed), []
+    for _ in range(20):
+        turns = gaussian_filter1d(random.normal(size=size), size / 12, mode="wrap")
+        headings = np.cumsum(turning * turns / turns.std()) + random.uniform(0, np.pi)
+        points = np.column_stack([np.sin(headings), np.cos(headings)]).cumsum(axis=0)
+        points += random.uniform(0.2, 0.8, 2) * size - points[size // 2]
+        outside = (
+            np.flatnonzero(np.r_[True, (np.abs(points - size / 2) > size / 2 - 6).any(axis=1), True]) - 1
+        )
+        fibres.append(points[outside[outside < size // 2][-1] + 1 : outside[outside > size // 2][0]])
+    return fibres
+
+
+def whole_fibres(labels, masks):
+    """How many of the masks have one label on 90% of their own pixels, and that label on little else."""
+    alone, count = np.sum(masks, axis=0) == 1, 0
+    for mask in masks:
+        votes = np.bincount(labels[mask & alone])
+        count += votes.max() >= 0.9 * max(votes.sum(), np.count_nonzero(labels[alone] == votes.argmax()))
+    return int(count)

@@ -15,9 +15,9 @@ from scipy.spatial import KDTree
 
 from ..contours.bridge import curve_length
 from ..skeleton.graph import Skeleton, graph_of, pruned
-from ..skeleton.thinning import skeletonize
+from ..skeleton.thinning import pinholes, skeletonize
 
-PRUNING = {2: 1.0, 3: 1.5}  # by dimension; a surface has more bumps than an outline
+_TUBE_PRUNING = 2
 _KNOT = 3  # steps. A cycle of branches this short goes round no hole.
 _SMOOTHING = 5  # pixels of each axis, on either side of a point
 _ARM = 12  # px of a branch that give its heading at a junction
@@ -66,10 +66,10 @@ class CentreLines:
 
 def centre_lines(mask: np.ndarray, aspect: np.ndarray) -> CentreLines:
     """Trace a 2D or 3D bool mask."""
-    if mask.ndim == 3:  # Thinning leaves a shell around a cavity, such as a vessel's lumen.
-        hollows = ndimage.label(np.pad(~mask, 1, constant_values=True))[0]
-        mask = hollows[1:-1, 1:-1, 1:-1] != 1
-    skeleton = pruned(_without_knots(skeletonize(mask, aspect, pruning=0)), PRUNING[mask.ndim])
+    mask = _without_hollows(mask) if mask.ndim == 3 else mask
+    skeleton = pruned(_without_knots(skeletonize(mask, aspect, pruning=0)), 1)
+    if mask.ndim == 3:  # A tube's surface leaves more spurs. Their true length tells them from branches.
+        skeleton = pruned(replace(skeleton, pixels=skeleton.points.astype(float)), _TUBE_PRUNING)
     paths = skeleton.branches()
     nodes, ends = np.unique(np.array([path[[0, -1]] for path in paths], int), return_inverse=True)
     branches = [
@@ -84,6 +84,22 @@ def heading(points: np.ndarray, span: int) -> np.ndarray:
     """The unit vector along the last `span` steps of a curve."""
     step = points[-1] - points[max(len(points) - 1 - span, 0)]
     return step / max(np.linalg.norm(step), 1e-9)
+
+
+def evenly(curve: np.ndarray, step: float = 1) -> np.ndarray:
+    """Points along a polyline, at most `step` apart."""
+    along = np.r_[0, np.linalg.norm(np.diff(curve, axis=0), axis=1).cumsum()]
+    places = np.linspace(0, along[-1], int(along[-1] / step) + 2)
+    return np.column_stack([np.interp(places, along, axis) for axis in np.transpose(curve)])
+
+
+def _without_hollows(mask: np.ndarray) -> np.ndarray:
+    """A volume with no tiny tunnels, which thin to loops, and no cavities, which thin to shells."""
+    padded = np.pad(mask, 1)
+    for axis in range(3):
+        for plane in np.moveaxis(padded, axis, 0):
+            plane[pinholes(plane)[0]] = True
+    return ndimage.label(~padded)[0][1:-1, 1:-1, 1:-1] != 1
 
 
 def _without_knots(skeleton: Skeleton) -> Skeleton:
@@ -142,11 +158,13 @@ def _fit_to_outline(lines: CentreLines, pixels: np.ndarray, aspect: np.ndarray) 
     positions, branches, start = lines.positions.copy(), [], 0
     for branch in lines.branches:
         stop = start + len(branch.points)
-        if (inner := curve_length(branch.points[1:])) > 2 * aspect.max():
-            section = (firsts[stop - 1] - firsts[start + 1]) * aspect.prod() / inner * (stop - start - 1)
-            section /= stop - start - 2
-            width = section if len(aspect) == 2 else 2 * np.sqrt(section / np.pi)
-            branch = replace(branch, widths=branch.widths * width / branch.width)
+        if (stride := curve_length(branch.points) / (stop - start - 1)) * (
+            stop - start - 2
+        ) > 2 * aspect.max():
+            sections = np.diff(firsts[start + 1 : stop]) * aspect.prod() / stride
+            blur = (_SMOOTHING * aspect.max() + branch.width) / 2
+            sections = np.pad(ndimage.gaussian_filter1d(sections, blur), 1, "edge")
+            branch = replace(branch, widths=sections if len(aspect) == 2 else 2 * np.sqrt(sections / np.pi))
         for side, index in enumerate((start, stop - 1)):
             if lines.degrees[branch.nodes[side]] == 1:
                 positions[branch.nodes[side]] = _tip(branch, side, pixels[firsts[index] : firsts[index + 1]])

@@ -1,0 +1,251 @@
+"""`label_fibres`: following each fibre through its crossings.
+
+The stretches between crossings are strands. Their ends are paired all at once, by the likelihood of the
+walks that join them within the mask. That is repeated, since a joined strand knows its heading better.
+Lengths in the constants are for fibres up to 3 px wide, and grow with wider ones.
+``python -m benchmarks.measures`` shows what each constant is worth.
+"""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import ndimage
+from scipy.optimize import Bounds, LinearConstraint, milp
+from scipy.sparse import coo_array
+from scipy.spatial import KDTree
+
+from ..contours.bridge import curve_length
+from ..contours.likelihood import join_steps, paths_of_steps
+from ..contours.pairing import winners
+from ..core.vectors import dot, length, normals, unit
+from .centre_lines import Branch, CentreLines, centre_lines, evenly
+from .masks import solid_mask
+
+SIGMA2 = 3e-4  # rad²/px; how much a fibre wanders from its steady curvature
+CURVATURE = 0.02  # rad/px; the usual size of that curvature
+DRIFT = 0.7  # the share of it that carries on through a crossing
+TAU = 30  # px
+MEMORY = 12  # px behind an end that give its heading
+NOISE = 0.6  # px; the error of one point of a strand
+POSITION_SD = 0.4  # px; that of an end
+HEADING_SD = 0.02  # rad; the least error of its heading
+TAILS = 4  # degrees of freedom of the bending, so that a kink is unlikely but possible
+GOES_ON = 12  # log odds that a fibre goes on from a crossing, against its ending there
+EVIDENCE = 0.5  # log odds for each px of a strand that it is a fibre's, and not a crossing's
+OUTSIDE = 0.3  # log odds against a join, for each px of it that is off the mask
+SHARED = 1.35  # A stretch this many times wider than its fibre holds a second one.
+SIDE_BY_SIDE = 20  # px that two must share before each is given a strand
+REACH = 150  # px; the longest join
+_THIN = 3  # px
+_ROUNDS = 2
+_PROBES = 32  # points of a join that are looked up in the mask
+
+
+class Strand(NamedTuple):
+    """A stretch of one fibre. End ``2 * i`` of a list of them is the start of strand i, and the next its stop."""
+
+    points: np.ndarray
+    widths: np.ndarray  # NaN where it lies beside another fibre
+    tips: tuple[bool, bool]  # whether each end is free, so that nothing joins it
+
+
+Fibre = list[int]  # the ends by which it enters its strands, in order
+
+
+def label_fibres(mask: ArrayLike, spacing: ArrayLike | None = None, *, return_table: bool = False) -> Any:
+    """Label each fibre, from 1 for the longest, and keep its label through its crossings.
+
+    Parameters
+    ----------
+    mask : 2D or 3D array
+        Non-zero on the fibres. A pixel that two share goes to the nearer.
+    spacing : one number for each axis, optional
+        The pixel's size.
+    return_table : bool
+        Whether to return a DataFrame too, with each fibre's ``label``, ``length`` and ``width``.
+
+    Examples
+    --------
+    >>> mask = np.zeros((41, 41), bool)
+    >>> mask[20, :] = mask[5:36, 20] = True
+    >>> label_fibres(mask)[[20, 20, 5, 35], [0, 40, 20, 20]].tolist()
+    [1, 1, 2, 2]
+    """
+    solid, sizes = solid_mask(mask, spacing)
+    aspect = sizes / sizes.min()
+    fibres = sorted(_trace(solid, aspect, centre_lines(solid, aspect)), key=lambda one: -curve_length(one[0]))
+    labels = _painted(solid, aspect, [curve for curve, _ in fibres])
+    labels[np.asarray(mask) == 0] = 0
+    if not return_table:
+        return labels
+    import pandas as pd
+
+    count = labels.max(initial=0)
+    numbers = np.zeros((max(count, len(fibres)), 2))  # A dot has no length.
+    numbers[: len(fibres)] = np.reshape([(curve_length(curve), width) for curve, width in fibres], (-1, 2))
+    lengths, widths = sizes.min() * numbers.T
+    return labels, pd.DataFrame({"label": np.arange(len(numbers)) + 1, "length": lengths, "width": widths})
+
+
+def _trace(mask: np.ndarray, aspect: np.ndarray, lines: CentreLines) -> Iterator[tuple[np.ndarray, float]]:
+    """The centre line and the width of each fibre."""
+    if not lines.branches:
+        return
+    usual = float(np.median(np.concatenate([branch.widths for branch in lines.branches])))
+    scale = max(usual / _THIN, aspect.max() / 2, 1)
+    strands = [_strand(lines, branch) for branch in lines.branches]
+    fibres = _follow(strands, mask, aspect, scale)
+    if mask.ndim == 2:  # Now that each fibre's own width is known, so is where a second runs along it.
+        own = np.full(len(strands), usual)
+        for fibre in fibres:
+            own[np.array(fibre) // 2] = _width(strands, fibre)
+        strands = [
+            part for one, width in zip(strands, own, strict=True) for part in _parted(one, width, scale)
+        ]
+        fibres = _follow(strands, mask, aspect, scale)
+    for fibre in fibres:
+        if np.isnan(width := _width(strands, fibre)):  # It is never seen alone.
+            continue
+        curve = [_points(strands, fibre[0])]
+        for before, end in zip(fibre, fibre[1:], strict=False):
+            (start, leaving, *_), (stop, arriving, *_) = (
+                _end_state(_points(strands, one) / scale) for one in (before ^ 1, end)
+            )
+            ahead = _points(strands, end)
+            curve += [curve[-1][-1] + paths_of_steps(ahead[0] - curve[-1][-1], leaving, -arriving, 8), ahead]
+        yield np.concatenate(curve), width
+
+
+def _strand(lines: CentreLines, branch: Branch) -> Strand:
+    first, last = (bool(lines.degrees[node] < 3) for node in branch.nodes)
+    kept = slice(1 - first, len(branch.points) + 1 + last)
+    return Strand(lines.curve(branch)[kept], np.pad(branch.widths, 1, "edge")[kept], (first, last))
+
+
+def _parted(strand: Strand, width: float, scale: float) -> Iterator[Strand]:
+    """A strand in parts: two side by side where it is too wide for one fibre, and none if that is short."""
+    points, widths, tips = strand
+    wide = widths > SHARED * width
+    aside = normals(unit(np.gradient(points, axis=0)))[0] * (widths - width)[:, None] / 2
+    for run in np.split(np.arange(len(points)), np.flatnonzero(np.diff(wide)) + 1):
+        ends = tips[0] and run[0] == 0, tips[1] and run[-1] == len(points) - 1
+        if all(ends) or (not wide[run[0]] and len(run) > 1):
+            yield Strand(points[run], widths[run], ends)
+        elif len(run) > SIDE_BY_SIDE * scale:
+            yield from (
+                Strand(points[run] + side * aside[run], widths[run] * np.nan, ends) for side in (-1, 1)
+            )
+
+
+def _follow(strands: list[Strand], mask: np.ndarray, aspect: np.ndarray, scale: float) -> list[Fibre]:
+    """Join the strands into fibres. Short ones that no fibre needs are left out."""
+    tips = np.array([strand.tips for strand in strands], bool).reshape(-1, 2)
+    ends, between = np.flatnonzero(~tips), np.flatnonzero(~tips.any(axis=1))
+    # Pairing a strand's two ends with each other leaves it out.
+    spare = GOES_ON - EVIDENCE / scale * np.array([len(strands[index].points) for index in between])
+    partners: dict[int, int] = {}
+    for _ in range(_ROUNDS if len(ends) else 0):
+        trails = (_trail(strands, partners, end, 2 * MEMORY * scale) / scale for end in ends.tolist())
+        states = map(np.array, zip(*map(_end_state, trails), strict=True))
+        first, second, odds = _joins(*states, mask=mask, aspect=aspect / scale)
+        apart = ends[first] // 2 != ends[second] // 2
+        first, second = np.r_[ends[first[apart]], 2 * between], np.r_[ends[second[apart]], 2 * between + 1]
+        won = _best_pairing(first, second, np.r_[odds[apart], spare])
+        partners = dict(np.r_[np.c_[first, second][won], np.c_[second, first][won]].tolist())
+
+    fibres, used = [], {end // 2 for end, partner in partners.items() if partner == end ^ 1}
+    for start in sorted(range(tips.size), key=partners.__contains__):  # Rings come last.
+        fibre, end = [], start
+        while end >= 0 and end // 2 not in used:
+            used.add(end // 2)
+            fibre.append(end)
+            end = partners.get(end ^ 1, -1)
+        fibres += [fibre] * bool(fibre)
+    return fibres
+
+
+def _points(strands: list[Strand], end: int) -> np.ndarray:
+    """A strand's points, from this end to its other."""
+    return strands[end // 2].points[:: -1 if end % 2 else 1]
+
+
+def _width(strands: list[Strand], fibre: Fibre) -> float:
+    widths = np.concatenate([strands[end // 2].widths for end in fibre])
+    alone = widths[np.isfinite(widths)]
+    return float(np.median(alone)) if len(alone) else np.nan
+
+
+def _trail(strands: list[Strand], partners: dict[int, int], end: int, count: float) -> np.ndarray:
+    """About this many points behind an end, through the joins made so far."""
+    parts = [_points(strands, end)]
+    while sum(map(len, parts)) < count and partners.get(end ^ 1, end) != end:
+        end = partners[end ^ 1]
+        parts.append(_points(strands, end))
+    return np.concatenate(parts)[: int(2 * count)]
+
+
+def _end_state(trail: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The place, heading and curvature of a parabola at a trail's first point, and their covariance."""
+    behind = np.r_[0, length(np.diff(trail, axis=0)).cumsum()]
+    terms = np.column_stack([np.ones_like(behind), -behind, behind**2 / 2])
+    weighted = terms.T * np.exp(-behind / MEMORY) / NOISE**2
+    spread = np.linalg.inv(weighted @ terms + np.diag([0, 1e-6, CURVATURE**-2]))
+    place, step, curvature = spread @ weighted @ trail
+    return place, unit(step), curvature, spread
+
+
+def _joins(*states: np.ndarray, mask: np.ndarray, aspect: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The pairs of `_end_state` that one fibre may join, and the log odds of each."""
+    places, steps, curvatures, spreads = states
+    pairs = KDTree(places).query_pairs(REACH, output_type="ndarray").T
+    offsets = places[pairs[1]] - places[pairs[0]]
+    facing = (
+        np.minimum(dot(offsets, steps[pairs[0]]), -dot(offsets, steps[pairs[1]])) > length(offsets) / 2 - 1
+    )
+    pairs, offsets = pairs[:, facing], offsets[facing]
+
+    # The walk has no steady curvature, so each heading is turned as its fibre would be half way across.
+    ahead = DRIFT * length(offsets) / 2
+    leaving, arriving = unit(steps[pairs] + curvatures[pairs] * ahead[:, None])
+    variances = spreads[pairs, 1, 1] + 2 * ahead * spreads[pairs, 1, 2] + ahead**2 * spreads[pairs, 2, 2]
+    walk = join_steps(offsets, leaving, -arriving, SIGMA2, POSITION_SD, *np.sqrt(variances + HEADING_SD**2))
+    bending = (TAILS + 1) * np.log1p(walk.bending / 2 / TAILS)
+    odds = GOES_ON - bending - walk.log_spread / (mask.ndim - 1) - walk.length / TAU
+    (first, second), offsets, odds = pairs[:, odds > 0], offsets[odds > 0], odds[odds > 0]
+
+    paths = places[first, None] + paths_of_steps(offsets, steps[first], -steps[second], _PROBES)
+    inside = ndimage.map_coordinates(mask, np.moveaxis(paths / aspect, -1, 0), order=0, mode="nearest")
+    odds -= OUTSIDE * (1 - inside.mean(axis=1)) * length(offsets)
+    return first[odds > 0], second[odds > 0], odds[odds > 0]
+
+
+def _best_pairing(first: np.ndarray, second: np.ndarray, odds: np.ndarray) -> np.ndarray:
+    """Indices of the pairs with the highest total odds that use no end twice.
+
+    This is the linear relaxation, which leaves a few odd cycles at one half. Whole numbers can take minutes.
+    """
+    if not (count := len(odds)):
+        return np.zeros(0, int)
+    uses = coo_array((np.ones(2 * count), (np.r_[first, second], np.r_[0:count, 0:count])))
+    shares = milp(-odds, constraints=LinearConstraint(uses, ub=1), bounds=Bounds(0, 1)).x
+    chosen = np.flatnonzero(shares > 0.4)
+    return chosen[winners(first[chosen], second[chosen], odds[chosen])]
+
+
+def _painted(mask: np.ndarray, aspect: np.ndarray, curves: list[np.ndarray]) -> np.ndarray:
+    """Each pixel labelled by the nearest curve in its piece. A piece with none gets a label of its own."""
+    labels, count = ndimage.label(mask, np.ones((3,) * mask.ndim))
+    pixels, pieces = np.argwhere(mask) * aspect, labels[mask]
+    points = [evenly(curve) for curve in curves]
+    owners = np.repeat(np.arange(len(points)) + 1, list(map(len, points))).astype(int)
+    places = np.concatenate([pixels[:0], *points])
+    their_pieces = pieces[KDTree(pixels).query(places)[1]] if curves else pieces[:0]
+    bare = np.setdiff1d(np.arange(count) + 1, their_pieces)
+    places = np.r_[places, np.zeros((len(bare), mask.ndim))]
+    apart = 2 * np.dot(mask.shape, aspect)  # One more axis keeps the pieces from each other.
+    tree = KDTree(np.c_[places, apart * np.r_[their_pieces, bare]])
+    owners = np.r_[owners, len(curves) + 1 + np.arange(len(bare))]
+    labels[mask] = owners[tree.query(np.c_[pixels, apart * pieces])[1]]
+    return labels
