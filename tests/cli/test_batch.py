@@ -1,5 +1,7 @@
 import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import imageio.v3 as iio
@@ -57,6 +59,54 @@ def test_resume_redoes_a_changed_input_and_a_lost_output(run):
     os.utime("masks/a.png", (2**32, 2**32))
     Path("out/b_bridges.csv").unlink()
     assert "2 done" in run("close-gaps masks -o out --resume")
+
+
+def test_resume_redoes_an_input_that_was_replaced_by_one_of_the_same_size_and_age(run, mask):
+    tifffile.imwrite("a.tif", mask)
+    before = os.stat("a.tif")
+    run("close-gaps a.tif -o out")
+    tifffile.imwrite("a.tif", mask[::-1])
+    os.utime("a.tif", ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert "1 done" in run("close-gaps a.tif -o out --resume")
+    assert "1 skipped" in run("close-gaps a.tif -o out --resume")
+
+
+def test_resume_redoes_a_zarr_that_was_edited_in_place(run, mask):
+    array = zarr.create_array("a.zarr", data=mask, chunks=(20, 40))
+    run("close-gaps a.zarr -o out")
+    array[2:5, :9] = 255
+    run("close-gaps a.zarr -o out --resume")
+    assert zarr.open_array("out/a_closed.ome.zarr/0")[2:5, :9].all()
+
+
+@pytest.mark.parametrize("out", ["out", "out/a_closed.png"])
+def test_resume_does_not_take_another_inputs_result_for_its_own(run, out):
+    run("close-gaps masks/a.png -o out")
+    shutil.copy("masks/b.png", "a.png")
+    run(f"close-gaps a.png -o {out} --overwrite")
+    assert "Add --overwrite" in run("close-gaps masks/a.png -o out --resume", code=2)
+    assert "1 done" in run("close-gaps masks/a.png -o out --resume --overwrite")
+
+
+def test_resume_takes_over_a_summary_of_version_0_1(run):
+    run("close-gaps masks -o out")
+    old = summary()[["input", "status", "bridges", "length", "seconds", "message", "output", "options"]]
+    old.to_csv("out/close-gaps_summary.csv", index=False)
+    assert "2 done" in run("close-gaps masks -o out --resume")
+
+
+def test_a_second_run_into_the_folder_is_refused(run, monkeypatch):
+    def write_while_another_starts(*arguments, write=io.write_bridges):
+        command = [sys.executable, "-c", "from napari_scf.cli import app; app()"]
+        other = subprocess.run([*command, "close-gaps", "masks/b.png", "-o", "out"], capture_output=True)
+        assert (other.returncode, b"Another run is writing" in other.stderr) == (2, True)
+        write(*arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(io, "write_bridges", write_while_another_starts)
+        run("close-gaps masks/a.png -o out")
+    run("close-gaps masks/b.png -o out")
+    assert summary().status.tolist() == ["done", "done"]
 
 
 def test_outputs_are_replaced_only_on_request(run):
@@ -119,6 +169,9 @@ def test_inputs_of_one_name_stay_apart(run, mask):
         ("close-gaps masks -o out --max-gap nan", "max_gap must be"),
         ("close-gaps masks -o out -s masks/a.png", "not JSON"),
         ("solve masks -o out --method fastest", "method must be one of"),
+        ("close-gaps masks -o out --export swc,all", "--export must be one of"),
+        ("close-gaps masks -o out --threshold high", "threshold must be a valid number"),
+        ("solve masks -o out --variant picture --tau 9", "no use for --tau"),
         ("solve masks -o out --shape big", "512,512"),
         ("reproduce masks", "--overwrite"),
     ],

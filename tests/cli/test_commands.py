@@ -4,6 +4,7 @@ from pathlib import Path
 
 import imageio.v3 as iio
 import numpy as np
+import pandas as pd
 import pytest
 import roifile
 import tifffile
@@ -15,7 +16,7 @@ from napari_scf.io import open_image, write_image
 ENDS = scf.Keypoints([[16, 5], [16, 27]], [20, 160])
 
 
-@pytest.mark.parametrize("command", ["", "gui", "solve", "detect", "close-gaps", "reproduce"])
+@pytest.mark.parametrize("command", ["", "gui", "solve", "detect", "close-gaps", "apply", "reproduce"])
 def test_help_has_examples(run, command):
     assert f"napari-scf {command}" in run(f"{command} --help").split("Examples:")[1]
 
@@ -94,6 +95,27 @@ def test_detect_then_solve_is_solve(run, mask):
     expected = scf.solve(settings.detect(mask), mask.shape, tau=30, orientations=8, guide=mask)
     for folder in "given", "found":
         np.testing.assert_array_equal(tifffile.imread(f"{folder}/a_fields.ome.tif")[2], expected.completion)
+
+
+def test_solve_completes_a_picture_by_default(run):
+    figure = scf.stimuli.kanizsa().image
+    iio.imwrite("figure.png", (255 * figure).astype(np.uint8))
+    run("solve figure.png --kind inducers -o out --overlay")
+    expected = scf.complete(iio.imread("figure.png"), "inducers")
+    assert len(pd.read_csv("out/figure_curves.csv")) == len(expected.curves) > 0
+    np.testing.assert_array_equal(
+        tifffile.imread("out/figure_fields.ome.tif")[2], expected.fields.completion[0]
+    )
+
+
+def test_solve_takes_fijis_lines_on_a_hyperstack(run):
+    tifffile.imwrite("a.tif", np.zeros((2, 3, 32, 40), np.uint8), imagej=True, metadata={"axes": "TZYX"})
+    line = roifile.ImagejRoi(
+        roitype=roifile.ROI_TYPE.LINE, x1=5, y1=16, x2=9, y2=16, z_position=2, t_position=1
+    )
+    line.tofile("a.roi")
+    run("solve a.tif --keypoints a.roi -o b.tif")
+    assert np.argwhere(tifffile.imread("b.tif")[:, 0].any(axis=(2, 3))).tolist() == [[0, 1]]
 
 
 def test_solve_a_table_or_a_project(run):

@@ -178,7 +178,7 @@ class Raster:
         return replace(self, pixels=pixels, frame=self.frame.take(others), order=order)
 
     def restored(self, result: Any) -> Any:
-        """An array of this `shape`, with any colours, laid out as the image was stored. Its frame is `stored`."""
+        """A result of this `shape`, with any colours, laid out as the image was. Its frame is `stored`."""
         single = [axis for axis in range(len(self.stored.scale)) if axis not in self.order]
         order = np.argsort([*single, *self.order]).tolist()
         colours = range(len(order), len(single) + result.ndim)

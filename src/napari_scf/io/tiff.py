@@ -237,15 +237,15 @@ def write(path: Path, pixels: Any, frame: Frame, header: Mapping[str, Any]) -> N
 
 def _stored_type(pixels: Any) -> np.dtype:
     """A type that OME has, and that holds the values. Where it can be, it is one that ImageJ reads."""
-    if pixels.dtype.kind == "f":
-        return np.dtype(np.float32 if pixels.dtype.itemsize < 8 else np.float64)
-    if pixels.dtype == bool or pixels.dtype.itemsize < 8:
-        return np.dtype(np.uint8 if pixels.dtype == bool else pixels.dtype.name)
-    ends = [end for part in _parts(pixels, _TILE) for end in (int(part.min()), int(part.max()))]
-    for name in "uint8", "uint16", "int32", "uint32":
-        if np.iinfo(name).min <= min(ends) and max(ends) <= np.iinfo(name).max:
-            return np.dtype(name)
-    raise ValueError(f"OME-TIFF cannot hold labels from {min(ends)} to {max(ends)}. Use .zarr.")
+    if pixels.dtype.itemsize < 8:
+        return np.dtype({"bool": "uint8", "float16": "float32"}.get(pixels.dtype.name, pixels.dtype.name))
+    for name in (
+        ("float32", "float64") if pixels.dtype.kind == "f" else ("uint8", "uint16", "int32", "uint32")
+    ):
+        with np.errstate(over="ignore"):
+            if all(np.array_equal(part.astype(name), part, equal_nan=True) for part in _parts(pixels, _TILE)):
+                return np.dtype(name)
+    raise ValueError("OME-TIFF cannot hold labels of more than 32 bits. Use .zarr.")
 
 
 def _parts(pixels: Any, side: int) -> Iterator[np.ndarray]:
