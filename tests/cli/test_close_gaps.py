@@ -38,7 +38,9 @@ def test_a_probability_map_gives_numbers_in_its_units(run, mask):
     found = row()
     assert 0.3 < found.threshold < 0.7
     assert (found.pieces_before, found.pieces_after, found.unit) == (4, 2, "micrometer")
-    assert (found.length_before, found.length_after) == pytest.approx((160 - 21, 160), rel=0.04)
+    assert (found.length_before, found.length_after) == pytest.approx(
+        (160 - 21, 160), abs=8
+    )  # 1 px at each end
     assert pd.read_csv("out/a_branches.csv").length.sum() == pytest.approx(found.length_after, rel=1e-4)
     assert pd.read_csv("out/a_fibres.csv").length.tolist() == pytest.approx([80, 80], rel=0.04)
     assert np.unique(tifffile.imread("out/a_fibres.ome.tif")).tolist() == [0, 1, 2]
