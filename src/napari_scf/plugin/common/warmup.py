@@ -1,4 +1,4 @@
-"""Compiles the default method in a second process while napari starts. numba's cache hands it over."""
+"""Compiles kernels in a second process, so that the window does not stall. numba's cache hands them over."""
 
 import atexit
 import subprocess
@@ -7,19 +7,25 @@ import time
 
 from ...core.tasks import Progress
 
-_FIRST_SOLVE = "import napari_scf as scf; scf.solve(scf.Keypoints([[8, 2], [8, 14]], [0, 180]), (16, 16))"
-_started: list[subprocess.Popen[bytes]] = []
+SOLVE = "scf.solve(scf.Keypoints([[8, 2], [8, 14]], [0, 180]), (16, 16))"
+_started: dict[str, subprocess.Popen[bytes]] = {}
 
 
-def start() -> None:
-    """Begin. If it fails, the first solve compiles in its own process, and reports what is wrong."""
-    command = [sys.executable, "-P", "-c", _FIRST_SOLVE]  # -P: import nothing from the current folder
-    _started.append(subprocess.Popen(command, stderr=subprocess.DEVNULL))
-    atexit.register(_started[-1].kill)
+def start(code: str = SOLVE) -> None:
+    """Run code that uses ``scf``, once. If it fails, the job compiles for itself and reports what is wrong."""
+    if code not in _started:
+        command = [
+            sys.executable,
+            "-P",
+            "-c",
+            f"import napari_scf as scf; {code}",
+        ]  # -P: not from this folder
+        _started[code] = subprocess.Popen(command, stderr=subprocess.DEVNULL)
+        atexit.register(_started[code].kill)
 
 
-def wait(progress: Progress) -> None:
-    """In a job: wait for it, rather than compile the same code twice."""
-    while any(process.poll() is None for process in _started):
+def wait(progress: Progress, code: str = SOLVE) -> None:
+    """In a job: wait for that code if it was started, rather than compile it twice."""
+    while code in _started and _started[code].poll() is None:
         progress(0)
         time.sleep(0.05)
