@@ -77,13 +77,16 @@ def solve_stack(
     """Each plane's fields, from its own keypoints, stacked. A plane with no keypoints is zero."""
     *sizes, rows, cols = shape = tuple(checks.count("shape", size) for size in shape)
     planes = planes_of(keypoints) if isinstance(keypoints, Keypoints) else np.empty((0, 0))
+    # Fiji's ROIs name a frame and a slice even where the image has only one of the two.
+    spare = np.flatnonzero(~planes.any(axis=0))[: max(planes.shape[1] - len(sizes), 0)]
+    planes = np.delete(planes, spare, axis=1)
     if planes.shape[1] != len(sizes):
         raise ValueError(
             f"shape {shape} has {len(sizes)} axes before (rows, cols), but the keypoints have "
             f"{planes.shape[1]}. For a colour image use shape[:2], and for a stack use StackKeypoints."
         )
     for name, array in ("guide", guide), ("barrier", barrier):
-        if array is not None and np.shape(array)[: len(shape)] != shape:
+        if array is not None and np.shape(array)[: len(sizes)] != tuple(sizes):
             raise ValueError(f"{name} must have the stack's shape, {shape}, not {np.shape(array)}.")
     if (planes >= sizes).any():
         raise ValueError(f"The keypoints reach plane {planes.max(0).tolist()}, outside the shape {shape}.")
@@ -103,10 +106,11 @@ def solve_stack(
                     "Use volumes=False, or tile= for lazy fields.",
                 )
     progress(1.0)
-    return _stacked(solved, sizes)
+    return stacked_fields(solved, sizes)
 
 
-def _stacked(solved: dict[Plane, Fields], sizes: Sequence[int]) -> Fields:
+def stacked_fields(solved: dict[Plane, Fields], sizes: Sequence[int]) -> Fields:
+    """The fields of some planes as one stack. The other planes are zero."""
     first = next(iter(solved.values()))
     blank = np.zeros_like(first.source)
 
