@@ -1,36 +1,65 @@
 """`complete`: the contours of a picture, with the parts that are faint, illusory or hidden."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..arrays.planes import Plane, planes_of, stack_keypoints
+from ..arrays.stacks import _stacked, each_plane, grey_shape, plane_of, stack_shape
 from ..core import checks
 from ..core.fields import Fields
-from ..core.keypoints import Keypoints
-from ..core.tasks import Progress, ignore_progress
-from ..detect import POLARITIES, detect_keypoints
-from ..solvers.solve import solve
+from ..core.keypoints import Keypoints, require_keypoints
+from ..core.plotting import Displayed
+from ..core.tasks import Progress, ignore_progress, part
+from ..detect.images import as_picture
+from ..detect.kinds import POLARITIES, checked_options, see_contours
+from ..solvers.parameters import ORIENTATIONS
 from .bridge import Bridge
-from .trace import trace_curves
+from .faint import FaintPicture
+from .illusory import InducerPicture
 
 KINDS = ("edges", "ridges", "inducers")
+_BYTES_PER_PIXEL = {"edges": 800, "ridges": 800, "inducers": 150}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Completion:
-    """What `complete` found in a picture."""
+class Completion(Displayed):
+    """What `complete` found in a picture.
+
+    Attributes
+    ----------
+    keypoints : Keypoints
+        Those that were given, or else those that `detect_keypoints` finds.
+    fields : Fields
+        Summed over θ, the completion is near 1 on the crest of a sure contour, in any picture.
+    curves : list of Bridge
+        The completed parts, the most confident first. Each is "faint", "illusory" or "hidden".
+    visible : bool array
+        The contours that were plain to see.
+    image, kind
+        As given.
+    """
 
     keypoints: Keypoints
     fields: Fields
     curves: list[Bridge]
     visible: np.ndarray
-    image: ArrayLike
+    image: Any
     kind: str
+    _again: Callable[[Keypoints, Progress], "Completion"] = field(kw_only=True)
 
     def with_keypoints(self, keypoints: Keypoints, progress: Progress = ignore_progress) -> "Completion":
-        """The completion of the same picture from other keypoints, without looking at it again."""
-        return complete(self.image, self.kind, keypoints, progress=progress)
+        """The completion from other keypoints. It is quick, since a single picture is not read again."""
+        return self._again(_checked(keypoints, stack_shape(np.shape(self.image))), progress)
+
+    def __repr__(self) -> str:
+        sure = sum(curve.confidence >= 0.5 for curve in self.curves)
+        return f"<Completion of {self.kind}: {len(self.keypoints)} keypoints, {sure} likely curves>"
 
 
 def complete(
@@ -43,15 +72,89 @@ def complete(
     volumes: bool = False,
     progress: Progress = ignore_progress,
 ) -> Completion:
-    """Complete the contours of a picture."""
-    kind = checks.choice("kind", kind, KINDS)
-    if keypoints is None:
-        keypoints = detect_keypoints(image, kind, scale=scale, polarity=polarity)
-    shape = np.shape(image)[:2]
-    if len(keypoints):
-        fields = solve(keypoints, shape, volumes=volumes, progress=progress)
-        fields.completion[:] /= fields.completion.sum(0).max() or 1
+    """Complete the contours of a picture, by walks that see it.
+
+    Parameters
+    ----------
+    image : (rows, cols) or (rows, cols, 3 or 4) array
+        Grey or RGB(A), of any number type. A stack is completed plane by plane.
+    kind : {"edges", "ridges", "inducers"}
+        Outlines in a photograph; bright or dark lines; or illusory and hidden contours.
+    keypoints : Keypoints, optional
+        Where curves start, in place of the detected ones.
+    scale, polarity
+        As in `detect_keypoints`.
+    volumes : bool
+        Whether the fields keep their heading planes, or have only the sums over θ.
+    progress : callable, optional
+        Called with the share done. It can cancel the work by raising an exception.
+
+    Returns
+    -------
+    Completion
+        For a picture with no contours, it has no keypoints and no curves, and its fields are 0.
+
+    Examples
+    --------
+    >>> image = np.zeros((40, 120))
+    >>> image[19:22, :50] = image[19:22, 70:] = 1
+    >>> complete(image, "ridges")
+    <Completion of ridges: 2 keypoints, 1 likely curves>
+    """
+    kind, (scale, polarity) = checks.choice("kind", kind, KINDS), checked_options(scale, polarity)
+    sizes = stack_shape(np.shape(image))
+    keypoints = None if keypoints is None else _checked(keypoints, sizes)
+    if sizes:
+        one = partial(complete, kind=kind, scale=scale, polarity=polarity, volumes=volumes)
+        return _complete_stack(one, image, volumes, keypoints, progress)
+
+    picture = as_picture(image, _BYTES_PER_PIXEL[kind] + volumes * 9 * 4 * ORIENTATIONS)
+    progress(0.0)
+    seen: InducerPicture | FaintPicture
+    if kind == "inducers":
+        seen = InducerPicture(picture, scale)
     else:
-        source, sink, completion = np.zeros((3, 1, *shape), np.float32)
-        fields = Fields(source, sink, completion, 0.01, 20.0, "march")
-    return Completion(keypoints, fields, trace_curves(keypoints), np.zeros(shape, bool), image, kind)
+        evidence = see_contours(picture, kind, scale, polarity, part(progress, 0, 0.4))
+        seen = FaintPicture(evidence, volumes, part(progress, 0.4, 0.8))
+
+    found = seen.keypoints(part(progress, 0, 0.8)) if keypoints is None else keypoints
+    return _complete_seen(seen, image, kind, volumes, found, part(progress, 0.8, 1))
+
+
+def _complete_seen(
+    seen: InducerPicture | FaintPicture, image: Any, kind: str, volumes: bool, keypoints: Keypoints, progress: Progress
+) -> Completion:
+    fields, curves = seen.complete(keypoints, volumes, progress)
+    progress(1.0)
+    again = partial(_complete_seen, seen, image, kind, volumes)
+    return Completion(keypoints, fields, curves, seen.visible, image, kind, _again=again)
+
+
+def _checked(keypoints: Keypoints, sizes: tuple[int, ...]) -> Keypoints:
+    require_keypoints(keypoints)
+    planes = planes_of(keypoints)
+    if len(keypoints) and (planes.shape[1] != len(sizes) or (planes >= sizes).any()):
+        raise ValueError(
+            f"keypoints must lie in the image's planes, of shape {sizes}: StackKeypoints for a stack, "
+            "and Keypoints for one picture."
+        )
+    return keypoints
+
+
+def _complete_stack(
+    one: Callable[..., Completion], stack: Any, volumes: bool, keypoints: Keypoints | None, progress: Progress
+) -> Completion:
+    shape = grey_shape(np.shape(stack))
+    needed = 2 * 3 * 4 * (ORIENTATIONS if volumes else 1) * math.prod(shape)
+    checks.require_memory(needed, f"Completing shape {shape}", "Take fewer planes at a time.")
+    fields: dict[Plane, Fields] = {}
+    found, curves, visible = [], [], np.zeros(shape, bool)
+    for plane, share in each_plane(shape[:-2], progress):
+        given = keypoints.in_plane(plane) if keypoints else keypoints  # type: ignore[attr-defined]
+        here = one(plane_of(stack, plane), keypoints=given, progress=share)
+        fields[plane], visible[plane] = here.fields, here.visible
+        found.append((plane, here.keypoints))
+        curves += [replace(curve, plane=plane) for curve in here.curves]
+    again = partial(_complete_stack, one, stack, volumes)
+    whole = _stacked(fields, shape[:-2])
+    return Completion(stack_keypoints(found), whole, curves, visible, stack, here.kind, _again=again)

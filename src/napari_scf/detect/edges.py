@@ -26,6 +26,7 @@ from .tangents import left_of, length
 # Lengths are multiples of the finest scale.
 OCTAVES = (1, 2)
 PLAIN = 1.4  # times the texture: the slope of an edge that is just seen
+HALF_SURE = 1.2  # times that: the contrast of one whose certainty is a half
 LOCAL = 0.6  # share of the texture that is the neighbourhood's, and not the whole picture's
 COLOUR_GAIN = 6.0  # Hue varies far less than brightness, and is amplified to match, up to this.
 STRIPES = 9.0  # Texture is at most this many times the slope along the edges, so clean stripes have none.
@@ -52,9 +53,8 @@ def see_edges(planes: np.ndarray, scale: float | None) -> OrientedEvidence:
     ends = curve_ends(
         edges.chains, edges.slope, shortest=shortest, spur=shortest / 2, slender=0, blur=1.5 * edges.scale
     )
-    return OrientedEvidence(
-        edges.contrast, edges.chains, weighted(ends, edges.contrast, edges.scale), edges.scale
-    )
+    certainty = edges.contrast / (edges.contrast + HALF_SURE)
+    return OrientedEvidence(certainty, edges.chains, weighted(ends, edges.contrast, edges.scale), edges.scale)
 
 
 def edge_elements(planes: np.ndarray, scale: float | None) -> Keypoints:

@@ -22,9 +22,9 @@ class OrientedEvidence:
 
     Attributes
     ----------
-    contrast : (orientation, row, col) array
-        In multiples of the contrast at which a contour is just seen against the texture around it.
-        Plane k is the orientation 180·k/12.
+    certainty : (orientation, row, col) array
+        From 0 to 1, rising with a contour's contrast against the texture around it. Plane k is the
+        orientation 180·k/12.
     visible : bool array
         The contours that are plain to see.
     ends : Keypoints
@@ -33,14 +33,14 @@ class OrientedEvidence:
         Of the finest detail, in px.
     """
 
-    contrast: np.ndarray
+    certainty: np.ndarray
     visible: np.ndarray
     ends: Keypoints
     scale: float
 
 
 def oriented_at(planes: np.ndarray, points: np.ndarray, angles: np.ndarray, period: int = 180) -> np.ndarray:
-    """Values of (θ, row, col) planes at (..., 2) points and their angles, interpolated. Off the picture, 0."""
+    """(θ, row, col) planes at (..., 2) points and their angles, interpolated. Off the picture, 0."""
     turns = angles % period * (len(planes) / period)
     below = np.floor(turns)
     sides = (

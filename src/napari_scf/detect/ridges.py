@@ -29,6 +29,7 @@ SIGNS = {"auto": (1, -1), "bright": (1,), "dark": (-1,)}
 FLANK = 2.2  # octaves from a line's middle to the ground on each side
 STRIDE = 2.0  # between the five points that are averaged along a line, at the first octave
 PLAIN = 1.9  # times the texture: the contrast of a line that is just seen
+HALF_SURE = 2.0  # times that: the contrast of one whose certainty is a half
 LOCAL = 0.5  # share of the texture that is the neighbourhood's, and not the whole picture's
 CROSSWISE = 0.5  # share of the contrast at right angles that counts against a line, as in a spot
 LOPSIDED = 0.62  # share of the difference between the flanks that counts against a line
@@ -68,7 +69,8 @@ def see_ridges(
     tips = partial(curve_ends, shortest=_SHORTEST * scale, spur=5 * scale, slender=2, blur=scale)
     ends = joined(weighted(tips(found.mask, found.height), found.contrast, scale) for found in lines)
     contrast = reduce(np.maximum, (found.contrast for found in lines))
-    return OrientedEvidence(contrast, np.any([found.mask for found in lines], axis=0), ends, scale)
+    visible = np.any([found.mask for found in lines], axis=0)
+    return OrientedEvidence(contrast / (contrast + HALF_SURE), visible, ends, scale)
 
 
 def _add_octave(
