@@ -23,8 +23,25 @@ from .trace import trace_curves
 
 # Log odds for a unit of each cue, from `python -m benchmarks.tune_pictures`.
 WEIGHTS = {
-    "followed": {"one": 0.0},
-    "span": {"one": 0.0},
+    "followed": {
+        "one": 0.72,
+        "shown": 0.31,
+        "least shown": 5.12,
+        "crossed": -3.95,
+        "length": -0.62,
+        "turning": -0.47,
+        "meets an end": 2.27,
+        "abrupt": 0.69,
+    },
+    "span": {
+        "one": -2.24,
+        "shown": 7.08,
+        "least shown": 4.57,
+        "crossed": -3.56,
+        "alignment": 0.62,
+        "support": 2.94,
+        "abrupt": 1.95,
+    },
 }
 
 # Lengths are multiples of the evidence's scale.
