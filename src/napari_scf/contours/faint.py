@@ -30,6 +30,7 @@ _SLOWEST = 0.02  # decay
 _HALF_LIT = 0.4  # the completion whose crest is shown as a half, on the compressed scale
 _COMPRESSION = 0.7  # power
 _CREST = 3  # how far to each side a crest is looked for
+_THINNING = 0.25  # share of the crest that each pixel is measured against
 _WORTH_SOLVING = 0.2  # confidence of a curve across a blank gap
 
 
@@ -80,7 +81,7 @@ def _lit(completion: np.ndarray, scale: float) -> np.ndarray:
     """From 0 to 1. Each contour is scaled by its own crest, so that strong ones do not swell."""
     compressed = completion**_COMPRESSION
     crests = ndimage.maximum_filter(compressed, 2 * round(_CREST * scale) + 1)
-    return compressed / ((compressed + crests) / 2 + _HALF_LIT)
+    return compressed / (compressed + _THINNING * (crests - compressed) + _HALF_LIT)
 
 
 def _bin_shares(planes: int, wanted: int) -> np.ndarray:

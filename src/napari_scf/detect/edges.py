@@ -10,25 +10,26 @@ from ..skeleton.thinning import skeletonize
 from .ends import curve_ends
 from .evidence import (
     ALONG,
-    NEIGHBOURHOOD,
     OrientedEvidence,
     blurred,
+    finest_scale,
     main_colour,
     massive,
     surroundings,
     usual,
     weighted,
 )
-from .gradient import measure_gradient
 from .images import sample
 from .tangents import left_of, length
 
 # Lengths are multiples of the finest scale.
-OCTAVES = (1, 2)
+OCTAVES = (1, 2, 4)
 PLAIN = 1.4  # times the texture: the slope of an edge that is just seen
 HALF_SURE = 1.2  # times that: the contrast of one whose certainty is a half
-LOCAL = 0.6  # share of the texture that is the neighbourhood's, and not the whole picture's
-COLOUR_GAIN = 6.0  # Hue varies far less than brightness, and is amplified to match, up to this.
+LOCAL = 0.7  # share of the texture that is the neighbourhood's, and not the whole picture's
+COLOUR_SHARE = 1.5  # Hue varies less than brightness, but tells more. It is amplified to this share of it,
+COLOUR_GAIN = 8.0  # by at most this much.
+NEIGHBOURHOOD = 32  # the side of the square within which texture is measured
 STRIPES = 9.0  # Texture is at most this many times the slope along the edges, so clean stripes have none.
 DYNAMIC_RANGE = 6  # An edge this many times fainter than the strongest is not plain to see, even on paper.
 MASS = 0.8  # the least length of an edge, times its excess of contrast
@@ -82,10 +83,11 @@ def edge_elements(planes: np.ndarray, scale: float | None) -> Keypoints:
 
 def _find_edges(planes: np.ndarray, scale: float | None) -> _Edges:
     """Canny's steps, on the slope of all colours in multiples of the texture around it."""
-    scale = scale or measure_gradient(main_colour(planes), None).scale
+    scale = scale or finest_scale(main_colour(planes))
     planes = planes if len(planes) == 1 else np.tensordot(_OPPONENTS, planes, 1)
-    tensor = sum(_structure(planes, scale, octave) for octave in OCTAVES) / len(OCTAVES)
-    total, doubled = tensor[0], tensor[1:]
+    tensors = [_structure(planes, scale, octave) for octave in OCTAVES]
+    tensor, fine = np.mean(tensors, axis=0), tensors[0] + tensors[1]  # The coarsest would merge close edges.
+    total, doubled = fine[0], fine[1:]
 
     # The slope across each orientation, less that along it.
     doubles = np.radians(2 * to_angles(ALONG))
@@ -107,7 +109,8 @@ def _structure(planes: np.ndarray, scale: float, octave: int) -> np.ndarray:
     """Di Zenzo's tensor, in which 1 is an edge that is just seen: the squared slope, and `doubled`."""
     slopes = np.array(np.gradient(blurred(planes, scale * octave), axis=(1, 2)))
     variation = np.hypot(*slopes[..., ::3, ::3]).mean((1, 2)) + _FLAT
-    down, right = slopes * np.clip(variation[0] / variation, 1, COLOUR_GAIN)[:, None, None]
+    slopes[:, 1:] *= np.clip(COLOUR_SHARE * variation[0] / variation[1:], 1, COLOUR_GAIN)[:, None, None]
+    down, right = slopes
     tensor = np.array([down**2 + right**2, down**2 - right**2, 2 * down * right]).sum(1)
     tensor = blurred(tensor, 0.7 * scale * octave)
 

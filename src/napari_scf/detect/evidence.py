@@ -7,11 +7,11 @@ from scipy import ndimage
 
 from ..core.angles import to_steps
 from ..core.keypoints import Keypoints
+from .gradient import measure_gradient
 from .images import LUMINANCE
 
 ORIENTATIONS = 12  # over 180°
 ALONG = to_steps(np.arange(ORIENTATIONS) * 180 / ORIENTATIONS)
-NEIGHBOURHOOD = 48  # scales; the side of the square within which texture is measured
 _SURE = 3  # contrast behind an end, past which it is in little doubt
 _HIDDEN = 0.08  # of the energy of the detail; brightness has a third of that of a grey picture
 
@@ -57,6 +57,11 @@ def weighted(ends: Keypoints, contrast: np.ndarray, scale: float) -> Keypoints:
     return Keypoints(
         ends.positions, ends.angles, ends.roles, 1 - np.exp(-((np.maximum(level, 1) / _SURE) ** 2))
     )
+
+
+def finest_scale(grey: np.ndarray) -> float:
+    """1 px, or more for a blurred picture. Noise does not count, since the coarser octaves see through it."""
+    return measure_gradient(grey, None, clear=0).scale
 
 
 def blurred(planes: np.ndarray, scale: float) -> np.ndarray:

@@ -11,16 +11,15 @@ from ..core.tasks import Progress
 from .ends import curve_ends, joined
 from .evidence import (
     ALONG,
-    NEIGHBOURHOOD,
     OrientedEvidence,
     blurred,
+    finest_scale,
     main_colour,
     massive,
     surroundings,
     usual,
     weighted,
 )
-from .gradient import measure_gradient
 from .tangents import left_of
 
 # Lengths are multiples of the finest scale.
@@ -31,6 +30,7 @@ STRIDE = 2.0  # between the five points that are averaged along a line, at the f
 PLAIN = 1.9  # times the texture: the contrast of a line that is just seen
 HALF_SURE = 2.0  # times that: the contrast of one whose certainty is a half
 LOCAL = 0.5  # share of the texture that is the neighbourhood's, and not the whole picture's
+NEIGHBOURHOOD = 48  # the side of the square within which texture is measured
 CROSSWISE = 0.5  # share of the contrast at right angles that counts against a line, as in a spot
 LOPSIDED = 0.62  # share of the difference between the flanks that counts against a line
 WIDE_COST = 0.2  # A line must stand out more by this power of its octave, since shading looks like one.
@@ -55,7 +55,7 @@ def see_ridges(
 ) -> OrientedEvidence:
     """The lines. "auto" takes the polarity that stands out more, and the other too if it lies apart."""
     grey = main_colour(planes)
-    scale = scale or measure_gradient(grey, None, clear=0).scale
+    scale = scale or finest_scale(grey)
     signs = SIGNS[polarity]
     contrasts = np.zeros((len(signs), len(ALONG), *grey.shape), np.float32)
     for done, octave in enumerate(OCTAVES):
