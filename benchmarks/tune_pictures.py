@@ -50,13 +50,20 @@ def fit_weights(sets: dict[str, list[Picture]]) -> dict[str, dict[str, float]]:
             seen = faint.FaintPicture(see_contours(image, kind, None, "auto", ignore_progress), volumes=False)
             for way, (curves, _, cues) in seen.curves.guesses(seen.keypoints()).items():
                 names[way] = list(cues)
-                rows[way] += zip([label] * len(curves), np.transpose([*cues.values()]), (is_true(c, near) for c in curves), strict=True)
+                rows[way] += zip(
+                    [label] * len(curves),
+                    np.transpose([*cues.values()]),
+                    (is_true(c, near) for c in curves),
+                    strict=True,
+                )
     weights = {}
     for way, found in rows.items():
         labels, cues, true = map(np.array, zip(*found, strict=True))
         _, which, counts = np.unique(labels, return_inverse=True, return_counts=True)
         shares, signed = counts.mean() / counts[which], cues * np.where(true, 1, -1)[:, None]
-        fit = minimize(lambda w, s=shares, x=signed: SHRINKAGE * (w @ w) / 10 - s @ log_expit(x @ w), 0 * cues[0])
+        fit = minimize(
+            lambda w, s=shares, x=signed: SHRINKAGE * (w @ w) / 10 - s @ log_expit(x @ w), 0 * cues[0]
+        )
         weights[way] = dict(zip(names[way], fit.x.round(2).tolist(), strict=True))
     return weights
 
@@ -81,7 +88,10 @@ def tune_constants(sets: dict[str, list[Picture]]) -> None:
             value = getattr(module, name)
             for factor in (0.75, 1.25):
                 setattr(module, name, value * factor)
-                print(f"  {module.__name__}.{name} = {value * factor:.3g}: {(score() - start).round(3)}", flush=True)
+                print(
+                    f"  {module.__name__}.{name} = {value * factor:.3g}: {(score() - start).round(3)}",
+                    flush=True,
+                )
             setattr(module, name, value)
 
 
@@ -90,7 +100,9 @@ def print_scores(sets: dict[str, list[Picture]]) -> None:
     for label, pictures in sets.items():
         results = [(scf.complete(image, kind), near) for image, kind, near in pictures]
         shown, unseen = np.mean([brightest_true(*result) for result in results], axis=0)
-        sure, true = np.transpose([(c.confidence, is_true(c.curve, near)) for r, near in results for c in r.curves])
+        sure, true = np.transpose(
+            [(c.confidence, is_true(c.curve, near)) for r, near in results for c in r.curves]
+        )
         bands = [(sure >= low) & (sure < high) for low, high in ((0, 0.5), (0.5, 0.8), (0.8, 2))]
         curves = ", ".join(f"{true[band].sum():.0f} of {band.sum()}" for band in bands)
         print(f"  {label}: {shown:.2f}, unseen {unseen:.2f}; under 0.5, to 0.8, above: {curves}")
@@ -99,7 +111,9 @@ def print_scores(sets: dict[str, list[Picture]]) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folders", nargs="*", metavar="KIND:FOLDER")
-    parser.add_argument("--constants", action="store_true", help="try other constants for the walk and detectors")
+    parser.add_argument(
+        "--constants", action="store_true", help="try other constants for the walk and detectors"
+    )
     arguments = parser.parse_args()
     sets = {Path(folder).name: read_folder(folder) for folder in arguments.folders}
     if arguments.constants:

@@ -2,10 +2,12 @@
 
 import numpy as np
 import pytest
+from scipy import ndimage
 from skimage import data
 
 import napari_scf as scf
 from benchmarks.drawings import bar, degrade, misses, paint, stroke
+from napari_scf.detect.ridge_mask import ridge_mask
 
 
 def assert_ends(found, true, distance=1.0, turn=5):
@@ -103,3 +105,13 @@ def test_elements_are_tangents_all_along_an_edge():
     assert np.linalg.norm(offsets, axis=1) == pytest.approx(40, abs=0.2)
     assert (found.angles - bearings) % 180 == pytest.approx(90, abs=3)
     assert np.diff(np.sort(bearings)) == pytest.approx(11, abs=4)
+
+
+@pytest.mark.parametrize("turns", range(4))
+def test_uneven_light_makes_no_line_along_the_border(turns):
+    lines = np.zeros((60, 90))
+    lines[19:22] = lines[39:42] = 1
+    image = np.rot90(degrade(np.linspace(0, 0.6, 90) - 0.4 * lines, 0, 0.02), turns)
+    mask = np.rot90(ridge_mask(image), -turns)
+    assert mask[lines > 0].all()
+    assert not mask[~ndimage.binary_dilation(lines, iterations=2)].any()

@@ -18,7 +18,7 @@ def assert_same(one, other):
 
 @each_kind
 def test_number_type_range_and_channels_change_nothing(kind):
-    grey = data.camera()[90:200, 210:330]
+    grey = data.camera()[90:220, 200:360]
     expected = scf.detect_keypoints(grey, kind)
     assert len(expected) > 5
     wide, unit = grey.astype(np.uint16), (grey / 255).astype(np.float32)

@@ -122,7 +122,12 @@ def complete(
 
 
 def _complete_seen(
-    seen: InducerPicture | FaintPicture, image: Any, kind: str, volumes: bool, keypoints: Keypoints, progress: Progress
+    seen: InducerPicture | FaintPicture,
+    image: Any,
+    kind: str,
+    volumes: bool,
+    keypoints: Keypoints,
+    progress: Progress,
 ) -> Completion:
     fields, curves = seen.complete(keypoints, volumes, progress)
     progress(1.0)

@@ -37,7 +37,9 @@ _WORTH_SOLVING = 0.2  # confidence of a curve across a blank gap
 class FaintPicture:
     """One plane's edges or lines and the walks along them, for any number of completions."""
 
-    def __init__(self, evidence: OrientedEvidence, volumes: bool, progress: Progress = ignore_progress) -> None:
+    def __init__(
+        self, evidence: OrientedEvidence, volumes: bool, progress: Progress = ignore_progress
+    ) -> None:
         self.visible, self._ends = evidence.visible, evidence.ends
         walks = _walks(evidence, progress)
         self._sigma2, self._tau = walks.sigma2, walks.tau
@@ -46,7 +48,9 @@ class FaintPicture:
         total = walks.completion.sum(0)
         self._lit = _lit(total * (evidence.certainty.max(0) + FLOOR), evidence.scale)
         shares = _bin_shares(len(walks.sink), ORIENTATIONS if volumes else 1)
-        self._fields = [np.tensordot(shares, field, 1) for field in (walks.source, walks.sink, walks.completion)]
+        self._fields = [
+            np.tensordot(shares, field, 1) for field in (walks.source, walks.sink, walks.completion)
+        ]
         self._fields[-1] *= self._lit / (total + 1e-30)
 
     def keypoints(self, progress: Progress = ignore_progress) -> Keypoints:

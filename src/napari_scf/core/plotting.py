@@ -58,7 +58,7 @@ def plot(
     curves = result if listed else getattr(result, "curves", getattr(result, "bridges", None))
     if fields is None and curves is None and not isinstance(result, Keypoints):
         raise ValueError(
-            f"result must be a Completion, Fields, a Repair, Keypoints or curves, not {type(result).__name__}."
+            f"result must be a Completion, Fields, Repair, Keypoints or curves, not {type(result).__name__}."
         )
     if image is None:
         image = result.mask != 0 if hasattr(result, "mask") else getattr(result, "image", None)
@@ -95,7 +95,9 @@ class Displayed:
     def _repr_png_(self) -> bytes | None:
         from matplotlib.figure import Figure
 
-        pixels = next(getattr(self, name) for name in ("visible", "completion", "mask") if hasattr(self, name))
+        pixels = next(
+            getattr(self, name) for name in ("visible", "completion", "mask") if hasattr(self, name)
+        )
         planes = pixels.shape[-3] if hasattr(self, "completion") else 1
         if not isinstance(pixels, np.ndarray) or pixels.size > planes * _MOST_SHOWN:
             return None

@@ -12,13 +12,13 @@ from .evidence import (
     ALONG,
     OrientedEvidence,
     blurred,
-    finest_scale,
     main_colour,
     massive,
     surroundings,
     usual,
     weighted,
 )
+from .gradient import measure_gradient
 from .images import sample
 from .tangents import left_of, length
 
@@ -34,6 +34,7 @@ STRIPES = 9.0  # Texture is at most this many times the slope along the edges, s
 DYNAMIC_RANGE = 6  # An edge this many times fainter than the strongest is not plain to see, even on paper.
 MASS = 0.8  # the least length of an edge, times its excess of contrast
 _OPPONENTS = np.array([[1 / 3, 1 / 3, 1 / 3], [0.5, -0.5, 0], [0.25, 0.25, -0.5]], np.float32)
+_CLEAR = 6  # noise deviations of the edges at the finest scale; the coarser octaves do the rest
 _SHORTEST = 12  # A shorter chain has no heading to speak of.
 _SPACING = 7.5  # between elements
 _FLAT = 1e-6  # of the picture's range, per px
@@ -83,7 +84,7 @@ def edge_elements(planes: np.ndarray, scale: float | None) -> Keypoints:
 
 def _find_edges(planes: np.ndarray, scale: float | None) -> _Edges:
     """Canny's steps, on the slope of all colours in multiples of the texture around it."""
-    scale = scale or finest_scale(main_colour(planes))
+    scale = scale or measure_gradient(main_colour(planes), None, clear=_CLEAR).scale
     planes = planes if len(planes) == 1 else np.tensordot(_OPPONENTS, planes, 1)
     tensors = [_structure(planes, scale, octave) for octave in OCTAVES]
     tensor, fine = np.mean(tensors, axis=0), tensors[0] + tensors[1]  # The coarsest would merge close edges.

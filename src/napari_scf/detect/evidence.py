@@ -7,7 +7,6 @@ from scipy import ndimage
 
 from ..core.angles import to_steps
 from ..core.keypoints import Keypoints
-from .gradient import measure_gradient
 from .images import LUMINANCE
 
 ORIENTATIONS = 12  # over 180°
@@ -57,11 +56,6 @@ def weighted(ends: Keypoints, contrast: np.ndarray, scale: float) -> Keypoints:
     return Keypoints(
         ends.positions, ends.angles, ends.roles, 1 - np.exp(-((np.maximum(level, 1) / _SURE) ** 2))
     )
-
-
-def finest_scale(grey: np.ndarray) -> float:
-    """1 px, or more for a blurred picture. Noise does not count, since the coarser octaves see through it."""
-    return measure_gradient(grey, None, clear=0).scale
 
 
 def blurred(planes: np.ndarray, scale: float) -> np.ndarray:

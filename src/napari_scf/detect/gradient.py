@@ -12,6 +12,7 @@ from .tangents import dot, unit
 FINEST_SCALE = 1.0  # px
 SIGNIFICANT = 5.5  # noise deviations, which pure noise passes in one pixel of millions
 _CLEAR = 14  # noise deviations at which an edge is easily followed
+_PLAIN = 8  # noise deviations at which edges are no longer only the peaks of the noise
 _HALF_WIDTH = 1.177  # of a Gaussian at half its height, in standard deviations
 _FLAT = 1e-6  # grey per px
 
@@ -78,6 +79,8 @@ def measure_gradient(
         coarser = _at_scale(grey, scale)
         if coarser.strong * best.noise > 1.05 * best.strong * coarser.noise:
             best = coarser
+        elif best.strong > _PLAIN * best.noise:  # Thin lines gain nothing, and would be smoothed away.
+            break
     if best.strong and (width := best.edge_width()) > 2.5 * best.scale:
         best = _at_scale(grey, width / 2)  # A wide edge's crest is too flat to follow at a fine scale.
     return best

@@ -13,13 +13,13 @@ from .evidence import (
     ALONG,
     OrientedEvidence,
     blurred,
-    finest_scale,
     main_colour,
     massive,
     surroundings,
     usual,
     weighted,
 )
+from .gradient import measure_gradient
 from .tangents import left_of
 
 # Lengths are multiples of the finest scale.
@@ -55,7 +55,7 @@ def see_ridges(
 ) -> OrientedEvidence:
     """The lines. "auto" takes the polarity that stands out more, and the other too if it lies apart."""
     grey = main_colour(planes)
-    scale = scale or finest_scale(grey)
+    scale = scale or measure_gradient(grey, None, clear=0).scale  # The octaves see through noise.
     signs = SIGNS[polarity]
     contrasts = np.zeros((len(signs), len(ALONG), *grey.shape), np.float32)
     for done, octave in enumerate(OCTAVES):
@@ -147,7 +147,7 @@ def height_above_ground(smooth: np.ndarray, scales: np.ndarray) -> np.ndarray:
     opened -= np.quantile(opened, 0.25)
     strides = np.ceil(_WIDEST * scales / 3).astype(int)
     few = smooth[tuple(slice(None, None, stride) for stride in strides)]
-    medians = ndimage.median_filter(few, 9, mode="mirror")
+    medians = ndimage.median_filter(few, 9, mode="nearest")  # Mirroring would make a line of a slope.
     ground = ndimage.affine_transform(medians, np.diag(1 / strides), 0, smooth.shape, order=1, mode="nearest")
     return np.maximum(np.minimum(opened, smooth - ground), 0)
 
