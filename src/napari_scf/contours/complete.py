@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays.planes import Plane, planes_of, stack_keypoints
-from ..arrays.stacks import _stacked, each_plane, grey_shape, plane_of, stack_shape
+from ..arrays.stacks import each_plane, grey_shape, plane_of, stack_shape, stacked_fields
 from ..core import checks
 from ..core.fields import Fields
 from ..core.keypoints import Keypoints, require_keypoints
@@ -161,5 +161,5 @@ def _complete_stack(
         found.append((plane, here.keypoints))
         curves += [replace(curve, plane=plane) for curve in here.curves]
     again = partial(_complete_stack, one, stack, volumes)
-    whole = _stacked(fields, shape[:-2])
+    whole = stacked_fields(fields, shape[:-2])
     return Completion(stack_keypoints(found), whole, curves, visible, stack, here.kind, _again=again)
