@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
+from scipy import ndimage
 from scipy.spatial.distance import cdist
 from skimage import data
 
@@ -37,7 +38,7 @@ class Percept:
     outline: np.ndarray = field(default_factory=NOWHERE.copy)
     kind: str = "illusory"
     ground: float = 1.0
-    shaded: bool = False
+    light: complex = 0  # the direction of the light, if it is shaded
 
 
 def spokes(count: int) -> np.ndarray:
@@ -163,7 +164,9 @@ def occlusion(random: Random, shaded: bool = False) -> Percept:
         (middle + size * CIRCLE, middle + 0.38 * (SQUARE + 1 + 1j), middle + size * CIRCLE[[15, 22, 30]]),
         (0.8 * size * SQUARE, 0.8 * size * (1 + 1j) + 0.3 * CIRCLE, 0.8 * size * SQUARE[:1]),
     ][random.integers(4)]
-    return Percept([(back, grey), (front, 0.0)], seen, kind="hidden", shaded=shaded)
+    return Percept(
+        [(back, grey), (front, 0.0)], seen, kind="hidden", light=shaded * np.exp(7j * random.random())
+    )
 
 
 def crosses(random: Random) -> Percept:
@@ -241,13 +244,14 @@ def drawn(percept: Percept, size: int, turn: float = 0) -> tuple[np.ndarray, np.
 
     shapes, greys = zip((2 * SQUARE, percept.ground), *percept.layers, strict=True)
     image = paint(list(map(placed, shapes)), size, greys=list(greys))
-    if percept.shaded:  # Each surface is lit from another side.
-        rows, cols = np.mgrid[:size, :size] / size - 0.5
-        image = 0.8 - 0.25 * cols
-        for shape, light in zip(
-            shapes[1:], [0.48 + 0.3 * rows, 0.2 - 0.5 * (rows**2 + cols**2)], strict=True
-        ):
-            image = light + paint([placed(shape)], size) * (image - light)
+    if percept.light:  # Each surface bulges, and is lit from one side.
+        points = (np.arange(size) + 1j * np.arange(size)[:, None]) * 2 / size - 1 - 1j
+        image = 0.85 + 0.1 * (points * percept.light).real
+        for shape, mean in zip(shapes[1:], [0.48, 0.17], strict=True):
+            cover = 1 - paint([placed(shape)], size)
+            bulge = np.gradient(ndimage.gaussian_filter(cover, size / 12))
+            shade = ((bulge[1] + 1j * bulge[0]) * percept.light).real
+            image += cover * (mean * (1 + 0.42 * shade / np.abs(shade).max()) - image)
     return image, pairs(placed(percept.seen)), pairs(placed(percept.outline))
 
 
@@ -256,7 +260,7 @@ def trial(name: str, seed: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, str
     random = np.random.default_rng(seed)
     percept, size = FIGURES[name](random), int(random.uniform(200, 400))
     image, seen, outline = drawn(percept, size, random.uniform(0, 2 * np.pi))
-    noise = random.choice([0, 0.02, 0.05]) / (1 + percept.shaded)
+    noise = random.choice([0, 0.02, 0.05]) / (1 + abs(percept.light))
     image = degrade(image, random.choice([0, 0.5, 1]), noise, seed)
     return 0.5 + random.choice([-1, 1]) * random.uniform(0.2, 1) * (image - 0.5), seen, outline, percept.kind
 

@@ -13,10 +13,11 @@ from scipy.ndimage import maximum_filter1d
 from scipy.spatial import KDTree
 from skimage.feature import canny
 
+from ..core.angles import to_steps
 from ..core.fields import Fields
 from ..core.keypoints import Keypoints
 from ..core.tasks import Progress, ignore_progress
-from ..detect.images import normalized
+from ..detect.images import normalized, sample
 from ..detect.inducers import Evidence, find_inducers
 from ..detect.inducers.arms import Arms, read_arms
 from ..detect.tangents import cross, dot, left_of, length, unit
@@ -28,6 +29,7 @@ from .rivalry import Chosen, best_of_pairs, choose
 _MUST_GO_ON = 8  # factor in the odds of an edge that is known to pass behind something
 _HOLLOW = np.radians(90)  # An edge that curls this far round a shape is that shape's, not a hole's.
 _BLOCKING = 0.15  # slope across a curve, as a share of the strongest edges', that tells against it
+_SHADING = 0.4  # share of its contrast by which a surface's grey changes across a gap
 _PROBES = 97  # points at which a curve is compared with the picture
 
 
@@ -87,8 +89,19 @@ class InducerPicture:
         clear = length(curves - ends[:, :, None]).min(0) > 6 * evidence.step
         crossing = clear * np.clip(slopes / evidence.gradient.threshold(_BLOCKING), 0, 1.5) ** 2
         crossed = (crossing * length(strides)).sum(1) / (2 * evidence.step)
-        odds = joins.odds * np.exp(-crossed)[np.searchsorted(best.pairs, joins.pairs)]
+        odds = np.exp(-crossed) * (
+            self._alike(keypoints, arms, exits.owners[best.exits]) if rivals is None else 1
+        )
+        odds = joins.odds * odds[np.searchsorted(best.pairs, joins.pairs)]
         return choose(keypoints, exits, replace(joins, odds=odds), rivals)
+
+    def _alike(self, keypoints: Keypoints, arms: Arms, pairs: np.ndarray) -> np.ndarray:
+        """Near 1 where two edges have the same grey on one side, as parts of one surface's outline have."""
+        across = 3 * self._evidence.step * to_steps(keypoints.angles + 90)
+        greys = sample(self._evidence.gradient.smooth, arms.trails[:, 0] + np.multiply.outer([1, -1], across))
+        contrast = np.ptp(greys, axis=0)[pairs].max(0) + 1e-9
+        change = np.abs(greys[:, pairs[0]] - greys[::-1, pairs[1]]).min(0) / (_SHADING * contrast)
+        return np.where(arms.lengths[pairs].all(0), np.exp(-(change**2)), 1)
 
 
 def _partners(keypoints: Keypoints) -> np.ndarray:

@@ -20,7 +20,7 @@ from .likelihood import likely_paths
 _ALIGNED = 12.0  # odds of a straight join whose visible edges are together as long as its gap
 _MOST_SUPPORT = 2.5  # gaps; longer edges add nothing
 _UNSEEN_SUPPORT = 1.0  # gaps, for an end that is taken at its word, with no edge to measure
-_LINE_SUPPORT = 0.75  # gaps, for the end of a line as long as the gap
+_LINE_SUPPORT = 0.8  # gaps, for the end of a line as long as the gap
 _LONGEST_LINE = 1.6
 _SKEW_SD = np.radians(16)  # Offset edges stop relating at about 15° from their chord (Kellman and Shipley).
 _ARC_SD = np.radians(62)  # of a steady turn across a gap, where no visible edge tells the curvature

@@ -12,7 +12,7 @@ from .relatability import Exits, Joins, paths
 
 _STOPS_AT_LINE = 0.15  # odds that a contour stops at a line's end, so that two ends alone are not enough
 _STOPS_AT_EDGE = 0.08  # and at a whole side of a shape, which is more simply that shape's own
-_CLOSED = 12  # factor in the odds of a contour that closes, and so bounds a surface
+_CLOSED = 8  # factor in the odds of a contour that closes, and so bounds a surface
 _HOLE = np.radians(150)  # A contour that turns this far away from its surface bounds only a hole in it.
 _ROUNDS = 30
 _POINTS = 65  # on each curve
@@ -58,7 +58,7 @@ def choose(keypoints: Keypoints, exits: Exits, joins: Joins, rivals: np.ndarray 
             taken[sides] = taken[2 * others[others >= 0]] = True
             won.append(index)
     winners = joins[np.array(won, int)]
-    sure = odds[winners.pairs] * _wholes(inducers[winners.exits], winners.convex)
+    sure = _as_wholes(odds[winners.pairs], inducers[winners.exits], winners.convex)
 
     # The two curves at a line's end share one heading there: the mean of what they ask for.
     asking = np.isin(joins.pairs, winners.pairs) * shares / (1 + odds[joins.pairs])
@@ -105,12 +105,16 @@ def _beliefs(
     return joins.odds * told[messages].prod(0)
 
 
-def _wholes(ends: np.ndarray, convex: np.ndarray) -> np.ndarray:
-    """The factor in the odds of each curve between (2, n) inducers, from the shape of its whole contour."""
+def _as_wholes(odds: np.ndarray, ends: np.ndarray, convex: np.ndarray) -> np.ndarray:
+    """The odds of each curve between (2, n) inducers, given the shape of its whole contour."""
     count = ends.max(initial=0) + 1
     joined = sparse.csr_array((np.ones(len(convex)), tuple(ends)), (count, count))
     contours = connected_components(joined, directed=False)[1]
     own = contours[ends[0]]
     closed = np.bincount(own)[own] == np.bincount(contours)[own]
     turned = np.bincount(own, convex)[own]
-    return np.where(closed & (turned > -np.pi), _CLOSED, np.exp(-((np.minimum(turned, 0) / _HOLE) ** 2)))
+    # A loop has no loose ends to doubt, and must not count its own support a second time round.
+    looped = _CLOSED * np.sqrt(odds)
+    return np.where(
+        closed & (turned > -np.pi), looped, odds * np.exp(-((np.minimum(turned, 0) / _HOLE) ** 2))
+    )

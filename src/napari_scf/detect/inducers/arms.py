@@ -14,6 +14,7 @@ _ROUNDED = 5  # steps behind a keypoint at which its edge is clear of the corner
 _STRIDE, _GROWTH, _STRIDES = 3, 1.025, 110  # Strides start at 3 steps, and add up to 1,700.
 _CORNER = np.cos(np.radians(33))  # An edge that turns this much in two strides has ended.
 _BRANCHES = np.arange(30, 151, 7.5)  # degrees from a heading at which other edges may leave a keypoint
+_BENT_TOP = 38  # degrees by which the top of a T may bend
 _FLANKS = np.geomspace(1, 64, 28)  # steps from a line's axis at which its sides are looked for
 _THIN = 5  # steps of width, below which blur hides how a line's end is cut
 
@@ -87,8 +88,7 @@ def read_arms(evidence: Evidence, keypoints: Keypoints) -> Arms:
     lengths = seen * (length(np.diff(trails, axis=1)).sum(1) + _ROUNDED * evidence.step + overshoots)
 
     edges, stems = seen & ~lines, np.zeros(len(seen), bool)
-    left, right = _branches(evidence, positions[edges], headings[edges], slopes[edges])
-    bodies[edges], stems[edges] = left.astype(int) - right, left & right
+    bodies[edges], stems[edges] = _junctions(evidence, positions[edges], headings[edges], slopes[edges])
 
     # The far end lies where the trail stops, and points the way that the trail went.
     reach, own = 4 * _ROUNDED * evidence.step, np.arange(len(seen))
@@ -124,12 +124,23 @@ def _lines(evidence: Evidence, tips: np.ndarray, headings: np.ndarray) -> tuple[
     return found * (1 - 2 * side), flank, width, cuts
 
 
-def _branches(evidence: Evidence, ends: np.ndarray, headings: np.ndarray, slopes: np.ndarray) -> np.ndarray:
-    """Whether another edge leaves each end to the left, and whether one does to the right."""
-    rays = to_steps(headings[:, None, None] + np.outer([1, -1], _BRANCHES))
-    origins = np.broadcast_to(ends[:, None, None], rays.shape)
-    branches = evidence.runs_on(origins.reshape(-1, 2), rays.reshape(-1, 2), range(5, 14, 2), 2)
-    return np.maximum(np.abs(slopes) / 5, evidence.faintest / 2) < branches.reshape(rays.shape[:3]).max(2).T
+def _junctions(
+    evidence: Evidence, ends: np.ndarray, headings: np.ndarray, slopes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The side to which the other edge of a corner leaves each end, and whether one runs past it instead."""
+    rays = to_steps(headings[:, None] + np.multiply.outer([1, -1], _BRANCHES)[:, None])
+    branches = evidence.runs_on(ends[:, None], rays, range(5, 14, 2), strict=2)
+    left, right = branches.max(2) > np.maximum(np.abs(slopes) / 5, evidence.faintest / 2)
+    straight = np.abs(_BRANCHES[branches.argmax(2)].sum(0) - 180) <= _BENT_TOP  # Otherwise it is a Y.
+    # Shading may all but match two surfaces at a T. Half of its top then shows only on a longer look.
+    onward = (
+        headings + 180 + np.where(right, -_BRANCHES[branches[1].argmax(1)], _BRANCHES[branches[0].argmax(1)])
+    )
+    fan = to_steps(onward[:, None] + np.arange(-12, 13, 6))
+    near, far = (evidence.runs_on(ends[:, None], fan, steps) for steps in (range(5, 13), range(6, 30, 2)))
+    faint = np.minimum(2 * near, far).max(1) > np.maximum(np.abs(slopes) / 16, 2 * evidence.gradient.noise)
+    stems = np.where(left == right, left & straight, faint)
+    return (left.astype(int) - right) * ~stems, stems
 
 
 def _follow(

@@ -40,17 +40,12 @@ def corners(evidence: Evidence, outlines: Outlines, visible: np.ndarray) -> list
     sharp &= length(points - outlines.points[index]) < evidence.step * (2 + 2.5 / np.sqrt(1.01 + cosine))
     sharp &= np.minimum(one.slope, other.slope) > evidence.faintest / 2
 
-    runs_on = [
-        evidence.runs_on(points, arm.direction, range(4, 17))
-        > np.maximum(arm.slope / 4, evidence.faintest / 2)
-        for arm in arms
-    ]
     found = []
-    for arm, seen, junction in zip(arms, runs_on, runs_on[::-1], strict=True):
-        # A concave corner's edges lead into the shape's own body, where nothing hides them.
-        weights = 1.0 * ((sine > 0) | junction)
-        good = sharp & arm.clear & (arm.span >= _SHORTEST_ARM) & ~seen
-        found.append(Sightings(points, arm.direction, arm.slope, weights, np.zeros(len(index))).take(good))
+    for arm in arms:
+        runs_on = evidence.runs_on(points, arm.direction, range(4, 17))
+        good = sharp & arm.clear & (arm.span >= _SHORTEST_ARM)
+        good &= runs_on < np.maximum(arm.slope / 4, evidence.faintest / 2)
+        found.append(Sightings(points, arm.direction, arm.slope, sine > 0, np.zeros(len(index))).take(good))
     return found
 
 

@@ -12,7 +12,7 @@ ACROSS = np.linspace(-3, 3, 7)  # steps to either side at which an edge is looke
 LONGEST_ARM = 96  # steps of an outline that give a direction
 PARALLEL = np.cos(np.radians(22))  # between the sides of a line
 _CLEAR = 18  # noise deviations at which a short edge's direction is good to a few degrees
-_FAINTEST = 0.15  # share of the strongest edges' gradient that an arm needs
+_FAINTEST = 0.12  # share of the strongest edges' gradient that an arm needs
 
 
 class Sightings(NamedTuple):
@@ -21,7 +21,7 @@ class Sightings(NamedTuple):
     positions: np.ndarray
     directions: np.ndarray  # out of a corner along one of its edges, or out of a line's end
     slopes: np.ndarray  # across the edges that lead there
-    weights: np.ndarray  # how plausibly the outline's shape goes on that way
+    convex: np.ndarray  # False where the edge leads into its shape's own body
     widths: np.ndarray  # of a line, in px; 0 for a corner
 
     def take(self, index: np.ndarray) -> "Sightings":
@@ -70,7 +70,6 @@ class Evidence:
         self, starts: np.ndarray, directions: np.ndarray, steps: range, strict: float = 1
     ) -> np.ndarray:
         """The slope of a visible edge that carries on from `starts`, less `strict` times that along it."""
-        ahead = starts[:, None] + self.step * np.array(steps)[:, None] * directions[:, None]
-        slopes = self.gradient.at(ahead)
-        across, along = np.abs(cross(directions[:, None], slopes)), np.abs(dot(directions[:, None], slopes))
-        return np.median(across - strict * along, axis=1)
+        ahead = directions[..., None, :]
+        slopes = self.gradient.at(starts[..., None, :] + self.step * np.array(steps)[:, None] * ahead)
+        return np.median(np.abs(cross(ahead, slopes)) - strict * np.abs(dot(ahead, slopes)), axis=-1)

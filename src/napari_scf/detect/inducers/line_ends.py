@@ -40,7 +40,7 @@ def line_ends(evidence: Evidence, outlines: Outlines, visible: np.ndarray) -> Si
     left, right = (evidence.gradient.at(path + side * width[:, None, None] * across) for side in (0.5, -0.5))
     sides = np.array([dot(left, across), dot(right, across)])
     good &= np.median(sides[..., 1:] * np.sign(sides[..., :1]), axis=2).max(0) < _FADED * slope
-    return Sightings(points, axes, slope, np.ones(len(tips)), width).take(good)
+    return Sightings(points, axes, slope, np.ones(len(tips), bool), width).take(good)
 
 
 def _tips(outlines: Outlines, index: np.ndarray, step: float) -> tuple[np.ndarray, np.ndarray]:

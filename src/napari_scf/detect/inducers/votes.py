@@ -1,38 +1,29 @@
-"""One weighted keypoint for each inducer that the level lines agree on."""
+"""One sighting for each inducer that the level lines agree on."""
 
 import numpy as np
 from scipy.spatial import KDTree
 
-from ...core.angles import to_angles
-from ...core.keypoints import Keypoints
 from ..images import border_distance
 from ..tangents import left_of, unit
 from .corners import LEAST_TURN
 from .evidence import Evidence, Sightings
 
-_FULL_CONTRAST = 0.5  # share of the strongest edges' gradient
 _CORNER_QUORUM, _LINE_QUORUM = 0.15, 0.1  # shares of the levels that an edge crosses
 _NEAR = 7  # steps within which candidates are one inducer
 
 
-def elect(found: Sightings, evidence: Evidence, interval: float) -> Keypoints:
-    """The keypoints among candidates from levels that are `interval` apart."""
+def elect(found: Sightings, evidence: Evidence, interval: float) -> Sightings:
+    """The inducers among those sighted on levels that are `interval` apart."""
     inland = border_distance(found.positions, evidence.gradient.smooth.shape) > 4 * evidence.step
     elected = _merged(found.take(inland), evidence, interval)
-    positions = _shared(elected.positions, _NEAR * evidence.step / 2, elected.widths == 0)
-    lines = elected.widths > 0
-    contrast = np.minimum(elected.slopes / (_FULL_CONTRAST * evidence.gradient.strong), 1)
-    return Keypoints(
-        positions,
-        to_angles(np.where(lines[:, None], left_of(elected.directions), elected.directions)),
-        np.where(lines, "through", "end"),
-        elected.weights * contrast**2,
+    return elected._replace(
+        positions=_shared(elected.positions, _NEAR * evidence.step / 2, elected.widths == 0)
     )
 
 
 def _merged(found: Sightings, evidence: Evidence, interval: float) -> Sightings:
     """From the steepest down, let each candidate stand for its like. A line's end replaces its corners."""
-    positions, directions, slopes, weights, widths = found = found.take(
+    positions, directions, slopes, convex, widths = found = found.take(
         np.lexsort([-found.slopes, found.widths == 0])
     )
     crossed = evidence.height(slopes) / interval  # levels
@@ -54,7 +45,7 @@ def _merged(found: Sightings, evidence: Evidence, interval: float) -> Sightings:
             trust = (slopes[same] / slopes[best]) ** 4
             positions[best] = np.average(positions[same], 0, trust)
             directions[best] = unit(np.average(directions[same], 0, trust))
-            weights[best] = np.median(weights[same])
+            convex[best] = convex[same].mean() >= 0.5
     return found.take(np.array(kept, int))
 
 

@@ -3,13 +3,15 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from ...core.angles import to_steps
+from ...core.angles import to_angles, to_steps
 from ...core.keypoints import Keypoints
 from ..images import sample
 from ..tangents import dot, left_of, unit
 from .arms import Arms, read_arms
-from .evidence import Evidence
+from .evidence import Evidence, Sightings
 
+_FULL_CONTRAST = 0.5  # share of the strongest edges' gradient
+_SPECK = 8, 20  # steps of an arm that is only texture, and of one that is plainly an edge
 _CURLED = 0.3  # the weight of an edge that curls far round its shape
 _CURL = np.radians(120)
 _BESIDE = np.array([0.15, 0.22, 0.3])  # arms' lengths from an edge, at which a surface still shows
@@ -17,20 +19,25 @@ _BEYOND = np.linspace(1.25, 3, 10)  # arms' lengths from a corner, at which an e
 _NEIGHBOURS = 8
 
 
-def weighed(found: Keypoints, evidence: Evidence) -> Keypoints:
-    """The inducers, with less weight where the picture has a simpler explanation."""
+def weighed(inducers: Sightings, evidence: Evidence) -> Keypoints:
+    """Keypoints, with less weight where they are faint or small, or the picture has a simpler explanation."""
+    lines = inducers.widths > 0
+    angles = to_angles(inducers.directions) + 90 * lines
+    found = Keypoints(inducers.positions, angles % 360, np.where(lines, "through", "end"))
     if not len(found):
         return found
-    arms, places, lines = read_arms(evidence, found), found.places(), found.roles == "through"
+    arms, places = read_arms(evidence, found), found.places()
     shortest = np.full(len(found), np.inf)
     np.minimum.at(shortest, places, np.where(arms.lengths > 0, arms.lengths, np.inf))
     drawn = _drawn(evidence, arms, np.minimum(shortest[places], arms.lengths))
     crossed = np.bincount(places, _resumes(evidence, found, arms))[places] > 0
-    corners = ~drawn * ~crossed * np.maximum(np.exp(-((arms.turns() / _CURL) ** 2)), _CURLED)
-    shares = np.where(arms.stems, 1, corners)
-    used = np.flatnonzero(found.weights * (lines + shares))
-    shares[used] = np.where(lines[used], _convexity(found[used]), shares[used])
-    return Keypoints(found.positions, found.angles, found.roles, found.weights * shares)
+    curl = np.maximum(np.exp(-((arms.turns() / _CURL) ** 2)), _CURLED)
+    weights = np.where(lines | arms.stems, 1, inducers.convex * (arms.bodies != 0) * ~drawn * ~crossed * curl)
+    weights *= np.minimum(inducers.slopes / (_FULL_CONTRAST * evidence.gradient.strong), 1) ** 2
+    weights *= np.interp(arms.lengths / evidence.step, _SPECK, [0, 1])
+    used = np.flatnonzero(weights)
+    weights[used] *= np.where(lines[used], _convexity(found[used]), 1)
+    return Keypoints(found.positions, found.angles, found.roles, weights)
 
 
 def _drawn(evidence: Evidence, arms: Arms, reach: np.ndarray) -> np.ndarray:
