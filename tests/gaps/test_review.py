@@ -1,8 +1,12 @@
-"""How verdicts carry over to a new search."""
+"""Which bridges are in doubt, which mask they belong to, and how verdicts carry over to a new search."""
+
+import numpy as np
 
 from napari_scf import Project, Settings
+from napari_scf.gaps.effects import network_effects
+from napari_scf.gaps.relabelling import apply_bridges, belong_to
 from napari_scf.gaps.review import Review
-from tests.plugin.gaps.scenes import straight
+from tests.plugin.gaps.scenes import ROWS, across, broken_lines, straight, whole_lines
 
 OLD = straight((10, 10), (10, 30))
 
@@ -57,3 +61,22 @@ def test_the_dock_keeps_what_a_script_keeps():
     review = Review(dict(zip(bridges, verdicts, strict=True)))
     project = Project(settings=Settings(min_confidence=0.6), bridges=bridges, verdicts=verdicts)
     assert review.select(review.kept(0.6)) == project.kept_bridges == [bridges[i] for i in (1, 2, 3, 5)]
+
+
+def test_the_effect_of_a_bridge_is_the_detour_or_the_part_cut_off_and_it_ranks_the_doubtful():
+    mask = np.zeros((100, 900), np.uint8)
+    mask[[20, 50], :] = mask[20:50, 100] = 1
+    mask[20, 600:610] = mask[20, 870:880] = mask[50, 890:895] = 0
+    trunk, twig = straight((20, 599), (20, 610), 0.8), straight((50, 889), (50, 895), 0.45)
+    tail, rung = straight((20, 869), (20, 880), 0.5), straight((20, 140), (50, 140), 0.7, kind="end-to-side")
+    effects = network_effects(mask, bridges := [twig, tail, rung, trunk])
+    np.testing.assert_allclose([effects[one] for one in bridges], [4, 19, 110, 289], atol=4)
+    assert Review(dict.fromkeys(bridges, "open"), effects).in_doubt(0.4) == [trunk, rung]
+
+
+def test_bridges_belong_to_the_mask_whose_gaps_they_span_and_take_its_labels():
+    bridges, mask = [across(row, 0.5, plane=(1,)) for row in ROWS], broken_lines()
+    assert belong_to(bridges, np.stack([0 * mask, mask]))
+    for other in whole_lines(), 1 + 0 * mask, mask * (np.arange(300) < 150), mask[:, :100]:
+        assert not belong_to(bridges, np.stack([other] * 2))
+    np.testing.assert_array_equal(apply_bridges([mask, 7 * mask], bridges), [mask, 7 * whole_lines()])

@@ -13,7 +13,7 @@ VERDICTS = ("open", "accepted", "rejected", "added")
 OPEN, ACCEPTED, REJECTED, ADDED = VERDICTS
 SURE = 0.9  # A bridge that is at least this confident is not in doubt.
 LARGEST_EFFECT = 400  # px; a bridge that connects more curve than this matters no more for it
-LEAST_STAKE = 20  # px; nor is a bridge in doubt if its effect, times the chance that it is wrong, is less
+LEAST_STAKE = 10  # px; nor is a bridge in doubt if its effect, times the chance that it is wrong, is less
 NEAR = 3  # px; how far the same end may move from one search to the next
 SLIDE = 0.2  # of a bridge's length; how much further it may move along the side that it meets
 
@@ -42,6 +42,7 @@ class Filter:
     kind: str | None = None
     shortest: float = 0
     longest: float | None = None
+    sure_too: bool = False  # Step through the open bridges that are not in doubt as well.
 
     def passes(self, bridge: Bridge) -> bool:
         return self.kind in (None, bridge.kind) and self.shortest <= bridge.length <= (self.longest or np.inf)

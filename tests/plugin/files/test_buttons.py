@@ -7,7 +7,7 @@ import pytest
 import roifile
 import tifffile
 import zarr
-from qtpy.QtWidgets import QFileDialog, QMenu, QMessageBox
+from qtpy.QtWidgets import QMessageBox
 from typer.testing import CliRunner
 
 import napari_scf as scf
@@ -17,24 +17,6 @@ from napari_scf.plugin.fields.keypoints import read_layer
 from tests.plugin.gaps.scenes import ROWS, Reviewing, across, broken_lines
 
 ENDS = scf.Keypoints([[20, 10], [20, 50]], [20, 160])
-
-
-@pytest.fixture
-def use(monkeypatch):
-    """Presses a button or a menu's entry, answers its dialog with a path, and waits for the outcome."""
-
-    def use(user, text, path, kind=0):
-        def answer(parent, title, folder, filters):
-            return str(path), filters.split(";;")[kind]
-
-        monkeypatch.setattr(QFileDialog, "getOpenFileName", answer)
-        monkeypatch.setattr(QFileDialog, "getSaveFileName", answer)
-        user.unfold("Files")
-        entries = {entry.text(): entry for menu in user.dock.findChildren(QMenu) for entry in menu.actions()}
-        entries[text].trigger() if text in entries else user.click(text)
-        user.until(lambda: "Writing" not in user.reads)
-
-    return use
 
 
 @pytest.fixture

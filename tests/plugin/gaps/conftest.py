@@ -1,6 +1,7 @@
 import pytest
 
 from napari_scf.plugin.common.app import GAPS_DOCK, open_dock
+from tests.plugin.files.conftest import use  # noqa: F401
 from tests.plugin.gaps.scenes import ROWS, Reviewing, across, broken_lines
 
 

@@ -89,6 +89,18 @@ class Reviewing(User):
         self.release(position)
         self.settle()
 
+    def _mouse(self, kind, position, *buttons):
+        """Positions may also be on a rolled viewer, or in 3D."""
+        dims, canvas = self.viewer.dims, self.viewer.window._qt_viewer.canvas
+        if len(position) == dims.ndim > 2:  # vispy says where they are drawn.
+            shown = np.r_[np.array(position)[list(dims.displayed)][::-1], [0] * (3 - dims.ndisplay), 1]
+            x, y, _, w = canvas.view.scene.node_transform(canvas.view.canvas.scene).map(shown)
+            position = (
+                self.viewer.canvas_to_world((0, 0))[-2:]
+                + np.array([y, x]) / w / self.viewer.scene.camera.zoom
+            )
+        super()._mouse(kind, position, *buttons)
+
     def applied(self):
         """Press Apply, and return the one layer that it adds."""
         before = set(self.viewer.layers)

@@ -5,7 +5,8 @@ from qtpy.QtCore import Qt
 
 from napari_scf.plugin.common import bridge_layer
 from napari_scf.plugin.gaps import reviewer
-from tests.plugin.gaps.scenes import GAP, ROWS, across, broken_lines, whole_lines
+from tests.plugin.gaps.scenes import GAP, ROWS, across, broken_lines, straight, whole_lines
+from tests.plugin.user import wait
 
 CTRL, SHIFT = Qt.KeyboardModifier.ControlModifier, Qt.KeyboardModifier.ShiftModifier
 
@@ -145,3 +146,32 @@ def test_of_very_many_bridges_those_in_view_are_drawn_and_all_are_applied(user, 
     user.key("N")
     assert 200 in user.verdicts and 40 not in user.verdicts
     np.testing.assert_array_equal(user.applied().data[ROWS, 150], 1)
+
+
+def test_filters_and_the_lasso_choose_what_one_verdict_is_for(user):
+    user.viewer.add_labels(broken_lines())
+    short = straight((80, 20), (80, 23), 0.6, kind="branch")
+    user.given([*map(across, ROWS, (0.7, 0.95, 0.5)), short])
+    user.key("L")
+    centre_before = centre(user)
+    user.press((10, 120))
+    for corner in (10, 180), (150, 180), (150, 120):
+        wait(20)
+        user.move(corner)
+    user.release((150, 120))
+    user.key("R")
+    assert user.verdicts == {40: "rejected", 120: "rejected", 200: "open", 80: "open"}
+    assert centre(user) == centre_before
+    user.key("Z", CTRL)
+
+    user.unfold("Filter and learn")
+    user.type("Up to (px)", "3")
+    assert (user.bridges.edge_color[:, 3] > 0).tolist() == [False, False, False, True]
+    user.click("Select all shown")
+    user.key("A")
+    user.type("Up to (px)", " ")
+    user.choose("Kind", "end-to-end")
+    user.click("Step through all unjudged ones")
+    for key in "NAAR":
+        user.key(key)
+    assert user.verdicts == {40: "accepted", 120: "rejected", 200: "accepted", 80: "accepted"}

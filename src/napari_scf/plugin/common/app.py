@@ -49,13 +49,13 @@ def open_viewer(paths: Sequence[str | Path] = ()) -> "Viewer":
         window.showMaximized()
     for path in map(Path, paths):
         with dock.jobs.explaining(lambda reason, path=path: show_error(f"Could not open {path}: {reason}")):
-            _open(viewer, path)
+            open_path(viewer, path)
     if not paths:
         viewer.open_sample(PLUGIN, FIRST_SAMPLE)
     return viewer
 
 
-def _open(viewer: "Viewer", path: Path) -> None:
+def open_path(viewer: "Viewer", path: Path) -> None:
     """Open saved work, an image as the command reads it, a folder to review, or whatever else napari can."""
     from napari.layers import Layer
 

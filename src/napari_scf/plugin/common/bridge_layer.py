@@ -13,6 +13,7 @@ from napari.utils.color import ColorValue
 
 from ...contours.bridge import KINDS, Bridge
 from ...gaps.review import ACCEPTED, ADDED, REJECTED, VERDICTS, Review
+from ...io.frame import Frame
 from ...io.settings import Settings
 from .tags import KIND
 
@@ -29,12 +30,17 @@ VERDICT_COLOURS = {ACCEPTED: "#22f06a", ADDED: "#ffe600", REJECTED: "#8a8a8ab0"}
 
 @dataclass(frozen=True)
 class Origin:
-    """What a layer's bridges were found in: its files, the picture's name, and the settings that read it."""
+    """What a layer's bridges were found in: the files, the picture's name, and the settings that read it.
+
+    `frame` is the mask's, and `order` is where the layer has t, z, y and x.
+    """
 
     mask_path: Path | None = None
     image_path: Path | None = None
     image_name: str = ""
     choices: Mapping[str, Any] = field(default_factory=dict)
+    frame: Frame | None = None
+    order: Sequence[int] = ()
 
 
 def choices_in(settings: Settings) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Image files and layers, through the same door as the command's: `Raster`."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -10,12 +11,14 @@ from napari.layers import Layer
 
 from ... import io
 from ...arrays.looks import looks_grey, looks_inverted
-from ...io.frame import NO_UNIT, Frame
+from ...io.frame import Frame
+from ...io.images import label_paths
 from ...io.raster import UNKNOWN
-from .placement import LARGEST_SIDE, Placement, full_resolution
+from .placement import Placement, full_resolution
 
 PATH = "scf_path"  # metadata: the image file, where napari would name the .scf file that led to it
-_FILE_FRAME = "scf_file_frame"  # metadata: what that file says of its axes
+_FILE = "scf_file"  # metadata: the frame and the header of that file
+_SAMPLED = 2048  # px along each side
 
 
 def path_of(layer: Layer | None) -> Path | None:
@@ -25,47 +28,59 @@ def path_of(layer: Layer | None) -> Path | None:
 
 
 def raster_of(layer: Layer, axes: str | None = None) -> io.Raster:
-    """The pixels of an Image or Labels layer. napari's own reader drops what a file says, so that is added."""
-    frame, said = Placement.of(layer).frame(), _file_frame(layer)
-    if said and not set(frame.axis_labels) & set("tczyx"):
-        frame = replace(frame, axis_labels=said.axis_labels)
-    if said and set(frame.scale) == {1} and set(frame.units) == {NO_UNIT}:
-        frame = replace(frame, scale=said.scale, units=said.units)
-    return io.Raster.of(full_resolution(layer), frame, getattr(layer, "rgb", False), axes)
+    """The pixels of an Image or Labels layer. What napari's own reader dropped of a file is put back."""
+    frame, (stored, header) = Placement.of(layer).frame(), _file_behind(layer)
+    if stored and frame == Frame(frame.scale, axis_labels=frame.axis_labels, plane=frame.plane):
+        frame = replace(stored, axis_labels=frame.axis_labels) if set(frame.scale) == {1} else frame
+    if stored and not set(frame.axis_labels) & set("tczyx"):
+        frame = replace(frame, axis_labels=stored.axis_labels)
+    return replace(
+        io.Raster.of(full_resolution(layer), frame, getattr(layer, "rgb", False), axes), header=header
+    )
+
+
+def middle_of(raster: io.Raster) -> np.ndarray:
+    """Enough of an image to tell a mask from a picture: the middle of its middle plane, with no colours."""
+    *planes, rows, cols = (size // 2 for size in raster.shape)
+    box = (slice(max(centre - _SAMPLED // 2, 0), centre + _SAMPLED // 2) for centre in (rows, cols))
+    pixels = np.asarray(raster.pixels[*planes, *box])
+    return pixels[..., :3].max(axis=-1) if raster.rgb else pixels
 
 
 def image_layers(path: Path, as_mask: bool = False) -> list[tuple[Any, dict[str, Any], str]]:
     """An image file as napari's (data, keywords, type), with its calibration and any labels that it holds.
 
-    With `as_mask`, only the image itself is read, as Labels if it can be.
+    With `as_mask`, only the image itself is read, as Labels if it is plainly a mask.
     """
-    raster, layers = io.open_image(path), []
+    raster = io.open_image(path)
+    labelled = raster.header.get("labels")
+    if labelled and raster.rgb:
+        raster = io.to_mask(raster, invert=False)
     frame = raster.stored
-    labels = [
-        str(axis - len(frame.scale)) if at == UNKNOWN else at for axis, at in enumerate(frame.axis_labels)
+    names = [
+        str(axis) if name == UNKNOWN else name
+        for axis, name in enumerate(frame.axis_labels, -len(frame.scale))
     ]
-    options = Placement.from_frame(replace(frame, axis_labels=labels), len(labels)).layer_options()
-    options |= {"name": path.name.split(".")[0], "metadata": {PATH: path, _FILE_FRAME: None}}
+    options = Placement.from_frame(replace(frame, axis_labels=names), len(names)).layer_options()
+    options |= {"name": path.name.split(".")[0], "metadata": {PATH: path, _FILE: (None, raster.header)}}
     pixels = raster.restored(raster.pixels)
-    whole = pixels.dtype.kind in "bui" and not raster.rgb and "c" not in raster.letters
-    if whole and (raster.header.get("labels") or (as_mask and _holds_labels(raster))):
+    if as_mask and pixels.dtype.kind in "bui" and not raster.rgb and "c" not in raster.letters:
+        middle = middle_of(raster)
+        labelled = not (middle.all() or looks_grey(middle) or looks_inverted(middle))
+    if labelled:
         return [(pixels, options, "labels")]
-    return [(pixels, options | {"rgb": raster.rgb}, "image"), *layers]
+    inner = [] if as_mask else [layer for part in label_paths(path) for layer in image_layers(part)]
+    return [(pixels, options | {"rgb": raster.rgb}, "image"), *inner]
 
 
-def _holds_labels(raster: io.Raster) -> bool:
-    middle = tuple(size // 2 for size in raster.shape[:-2])
-    corner = np.asarray(raster.pixels[middle][:LARGEST_SIDE, :LARGEST_SIDE])
-    return not (corner.all() or looks_grey(corner) or looks_inverted(corner))
-
-
-def _file_frame(layer: Layer) -> Frame | None:
-    if _FILE_FRAME not in layer.metadata:
-        layer.metadata[_FILE_FRAME] = None
+def _file_behind(layer: Layer) -> tuple[Frame | None, Mapping[str, Any]]:
+    if _FILE not in layer.metadata:
+        layer.metadata[_FILE] = None, {}
         if layer.source.reader_plugin == "napari" and (path := path_of(layer)) and path.exists():
             with suppress(ValueError, OSError):  # napari reads more kinds of file.
                 raster = io.open_image(path)
-                pixels, frame = raster.restored(raster.pixels), raster.stored
-                if pixels.shape == full_resolution(layer).shape and len(frame.scale) == layer.ndim:
-                    layer.metadata[_FILE_FRAME] = frame
-    return layer.metadata[_FILE_FRAME]
+                if raster.restored(raster.pixels).shape[: len(raster.stored.scale)] == tuple(
+                    layer.level_shapes[0]
+                ):
+                    layer.metadata[_FILE] = raster.stored, raster.header
+    return layer.metadata[_FILE]

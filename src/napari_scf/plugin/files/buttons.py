@@ -13,9 +13,10 @@ from ... import io
 from ...arrays.planes import planes_of
 from ...io.formats import KEYPOINT_SUFFIXES
 from ...io.settings import Settings
-from ..common.bridge_layer import REVIEW, SAVED, is_bridge_layer
+from ..common.bridge_layer import ORIGIN, REVIEW, SAVED, is_bridge_layer
 from ..common.jobs import Jobs
 from ..common.placement import Placement, current_plane
+from ..common.rasters import raster_of
 from ..common.widgets.layout import SPACING, button
 from ..common.workspace import Workspace, is_keypoint_layer
 from ..fields.keypoints import keypoint_layers, read_layer
@@ -109,7 +110,8 @@ class FileButtons(QWidget):
             return
         path, kind = chosen
         with warnings.catch_warnings(record=True, action="always") as skipped:
-            keypoints = io.read_keypoints(path, np.abs(image.scale[-2:]) if image and kind else None)
+            size = np.abs(image.scale[-2:]) if image and kind else None
+            keypoints = io.read_keypoints(path, size, image and raster_of(image))
         placement = None if image is None else Placement.of(image, current_plane(workspace.viewer, image))
         if placement and (ndim := planes_of(keypoints).shape[1] + 2) > 2:
             placement = Placement.from_frame(placement, ndim)
@@ -129,7 +131,8 @@ class FileButtons(QWidget):
             raise ValueError("There are no bridges to export. Find some in the Close gaps dock.")
         review = layer.metadata[REVIEW]
         bridges = review.select(review.kept(self._workspace.settings.min_confidence) | rejected_too)
-        write = partial(io.write_bridges, bridges=bridges, verdicts=[review[bridge] for bridge in bridges])
+        verdicts, frame = [review[bridge] for bridge in bridges], layer.metadata[ORIGIN].frame
+        write = partial(io.write_bridges, bridges=bridges, verdicts=verdicts, frame=frame)
         self.write(
             counted(len(bridges), "bridge" if rejected_too else "kept bridge"), "bridges", kinds, write
         )

@@ -34,6 +34,8 @@ def project_of(
         frames["fields"] = solved.placement.frame()
     review = {} if bridges is None else bridges.metadata[REVIEW]
     origin = Origin() if bridges is None else bridges.metadata[ORIGIN]
+    if origin.order:
+        frames["bridges"] = frames["bridges"].take(origin.order)
     if origin.image_name:
         frames["guide"] = replace(frames["bridges"], name=origin.image_name)
     return Project(

@@ -10,7 +10,7 @@ from qtpy.QtCore import QObject, Signal
 from ...gaps.relabelling import belong_to, sample_of
 from ...gaps.review import Review
 from ...io.settings import Settings
-from ..common.bridge_layer import ORIGIN, Origin, bridge_layer_data, choices_in, is_bridge_layer, vertices
+from ..common.bridge_layer import ORIGIN, bridge_layer_data, choices_in, is_bridge_layer, vertices
 from ..common.placement import Placement
 from ..common.rasters import path_of
 from ..common.workspace import Workspace, is_picture
@@ -72,13 +72,17 @@ class LayerChoice(QObject):
         if source := self.source:
             source.choices, image = choices_in(self._workspace.settings), source.image
             self._used = source.choices
-            if self.reviewer:
-                origin = Origin(
-                    path_of(source.layer), path_of(image), image.name if image else "", source.choices
-                )
-                if source.choices["steered"] and not image:  # It is still awaited.
-                    origin = replace(self.reviewer.layer.metadata[ORIGIN], choices=source.choices)
-                self.reviewer.layer.metadata[ORIGIN] = origin
+            if reviewer := self.reviewer:
+                known: dict[str, Any] = {
+                    "mask_path": path_of(source.layer),
+                    "choices": source.choices,
+                    "order": reviewer.order,
+                }
+                if reviewer.request:
+                    known["frame"] = reviewer.request.crop.raster.frame
+                if image or not source.choices["steered"]:  # Or else it is still awaited.
+                    known |= {"image_path": path_of(image), "image_name": image.name if image else ""}
+                reviewer.layer.metadata[ORIGIN] = replace(reviewer.layer.metadata[ORIGIN], **known)
 
     def add_bridges(self, review: Review, order: tuple[int, ...], name: str = "") -> Reviewer:
         """Add a bridge layer for the source, which has t, z, y and x at the axes `order`."""

@@ -13,6 +13,7 @@ from ...contours.bridge import Bridge
 from ...core.tasks import Progress
 from ...gaps.repair import Proposal
 from ...gaps.review import OPEN, Review
+from ..common import warmup
 from ..common.bridge_layer import ORIGIN, SAVED
 from ..common.jobs import Jobs
 from ..common.workspace import Workspace
@@ -20,6 +21,16 @@ from . import messages
 from .choice import LayerChoice
 from .request import GapRequest
 from .reviewer import Reviewer
+
+# Compiled in another process, since compiling in a job would stall the window.
+FIRST_RUN = """
+import numpy as np
+from napari_scf.gaps.effects import network_effects
+mask = np.zeros((40, 120), np.uint8)
+mask[19:22, :45] = mask[19:22, 60:] = 1
+repair = scf.close_gaps(mask, mask + np.eye(40, 120))
+network_effects(mask, repair.bridges), scf.measure(repair.mask)
+"""
 
 
 class GapController(QObject):
@@ -52,6 +63,7 @@ class GapController(QObject):
         self._timer.setSingleShot(True)
         self._timer.timeout.connect(self._update)
         self.choice.switched.connect(self._abandon)
+        warmup.start(FIRST_RUN)
         for signal in self.choice.changed, workspace.settings_changed, workspace.keypoints_edited:
             signal.connect(self.update_soon)
 
@@ -125,7 +137,8 @@ class GapController(QObject):
         if (source := self.choice.source) is None:
             raise ValueError("Open a mask, or try the sample.")
         source.recheck()
-        source.follow_view()
+        if self.choice.reviewer is None:
+            source.follow_view()
         with self._noting_problem():
             self.adopt()
             self.wanted = source.request(self.one_plane, like)
@@ -179,6 +192,7 @@ class GapController(QObject):
         self, request: GapRequest, then: Callable[[Reviewer, GapRequest], None] | None = None
     ) -> None:
         def work(progress: Progress) -> list[Proposal]:
+            warmup.wait(progress, FIRST_RUN)
             with messages.in_plain_words():
                 proposals = request.propose(progress)
             Shapes([np.eye(3, 2)], shape_type="path")  # napari compiles for seconds at its first shape.
@@ -207,6 +221,7 @@ class GapController(QObject):
         else:
             reviewer = self.choice.add_bridges(Review(dict.fromkeys(bridges, OPEN)), crop.order)
         reviewer.request, self.proposals, self._asked = request, proposals, None
+        self.choice.remember()
         assert reviewer.source
         self.jobs.say(messages.outcome(reviewer.source.layer, request, proposals))
         self._rank(reviewer, request)

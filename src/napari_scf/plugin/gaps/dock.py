@@ -39,7 +39,7 @@ LABEL_TITLES = dict(
     zip(LABEL_MODES, ("Keep both labels", "Merge joined labels", "Join only equal labels"), strict=True)
 )
 EXPORTS = {
-    "Repaired mask as OME-TIFF": ("mask", (".ome.tif", ".tif", ".tiff")),
+    "Repaired mask": ("mask", (".tif", ".tiff", ".png", ".zarr", ".nii", ".nii.gz", ".nrrd")),
     "Branches as CSV": ("branches", (".csv",)),
     "Regions as CSV": ("regions", (".csv",)),
     "Fibres as CSV": ("fibres", (".csv",)),
@@ -61,7 +61,7 @@ class GapsDock(Dock):
         self.keys = controller.findChild(KeysAndClicks) or KeysAndClicks(controller)
         self.results = controller.findChild(Results) or Results(controller)
         self.folder = controller.findChild(Folder) or Folder(controller)
-        self._guard = controller.findChild(UnsavedGuard) or UnsavedGuard(controller)
+        self.guard = controller.findChild(UnsavedGuard) or UnsavedGuard(controller, self.folder)
         self.overlays = controller.findChild(Overlays) or Overlays(controller, self.keys)
         for jobs in self.overlays.masking, controller.ranking, self.overlays.solving, self.results.jobs:
             self.follow(jobs)
@@ -71,6 +71,7 @@ class GapsDock(Dock):
         self._add_folds()
         for part in controller, self.keys, self.results, self.folder:
             part.changed.connect(self.refresh)
+        controller.choice.switched.connect(self.refresh)
         self.results.changed.connect(lambda: self.reveal(self._apply_section))
         # Or a control that was just used would take the review's keys.
         for box in self.findChildren(QComboBox):
@@ -140,13 +141,16 @@ class GapsDock(Dock):
             acting("Reject (R)", "Leave it out, whatever its confidence", Reviewer.judge, False),
             acting("Redo", "Ctrl+Shift+Z", Reviewer.redo),
         )
-        filters = {
+        filters: dict[str, Any] = {
             "kind": choice("Kind", "Show only these", {None: "Any"} | {kind: kind for kind in GAP_KINDS}),
             "shortest": Number("From", "Show only bridges that are at least this long", unit="px"),
             "longest": Number(
                 "Up to", "Show only bridges that are at most this long", unit="px", blank="any"
             ),
         }
+        filters["sure_too"] = CheckBox(
+            text="Step through all unjudged ones", tooltip="Not only those in doubt"
+        )
         for name, control in filters.items():
             self.bind(control, partial(self._filter, name), partial(self._narrow, name))
         everything = acting("Select all shown", "Then accept or reject them at once", Reviewer.select_shown)
@@ -232,12 +236,8 @@ class GapsDock(Dock):
             self.keys.toggle(None)
             self.controller.update_soon()  # That also takes the overlays away with the last dock.
             if isinstance(holder := self.parent(), QDockWidget):
-                holder.visibilityChanged.connect(self._on_shown)
-                QTimer.singleShot(0, lambda: self._guard.watch(holder.parentWidget()))
-
-    def _on_shown(self, in_front: bool) -> None:
-        self.overlays.in_front = in_front or not self.isVisible()
-        self.controller.update_soon()
+                holder.visibilityChanged.connect(self.overlays.set_in_front)
+                QTimer.singleShot(0, lambda: self.guard.watch(holder.parentWidget()))
 
     def _set_confidence(self, value: float) -> None:
         self.workspace.change(min_confidence=round(value, 2))  # As the box beside the slider shows it.

@@ -12,6 +12,7 @@ from ..common.app import PLUGIN
 from ..common.bridge_layer import SAVED
 from ..files.layers import project_of
 from .controller import GapController
+from .sources import RESULT
 
 
 class Folder(QObject):
@@ -40,10 +41,26 @@ class Folder(QObject):
             self._leave()
             self._enter(self.index + direction)
         else:
-            self._save()
+            self.save()
             self._controller.jobs.say(
                 f"This is the {'last' if direction > 0 else 'first'} file. It is saved."
             )
+
+    def save(self) -> None:
+        """Write the open file's verdicts and settings back, if they have changed."""
+        for layer, reviewer in self._controller.choice.reviewers.items():
+            if layer in self._layers:
+                reviewer.sync()
+                path, now = (
+                    self.paths[self.index],
+                    project_of(self._controller.workspace.settings, bridges=layer),
+                )
+                saved = io.load(path)
+                if (
+                    new := replace(saved, bridges=now.bridges, verdicts=now.verdicts, settings=now.settings)
+                ) != saved:
+                    io.save(path, new)
+                layer.metadata[SAVED] = reviewer.review
 
     def other_reviews(self) -> list[Review]:
         """Those in the files that are not open."""
@@ -59,24 +76,12 @@ class Folder(QObject):
         self._controller.adopt()
         workspace.change(weights=learned or workspace.settings.weights)
 
-    def _save(self) -> None:
-        for layer, reviewer in self._controller.choice.reviewers.items():
-            if layer in self._layers:
-                reviewer.sync()
-                path, now = (
-                    self.paths[self.index],
-                    project_of(self._controller.workspace.settings, bridges=layer),
-                )
-                saved = io.load(path)
-                if (
-                    new := replace(saved, bridges=now.bridges, verdicts=now.verdicts, settings=now.settings)
-                ) != saved:
-                    io.save(path, new)
-                layer.metadata[SAVED] = reviewer.review
-
     def _leave(self) -> None:
-        self._save()
+        self.save()
         for layer in self._layers[::-1]:
             if layer in self._viewer.layers:
                 self._viewer.layers.remove(layer)
         self._layers = []
+        for layer in self._viewer.layers:
+            if RESULT in layer.metadata:  # It would seem to belong to the next file.
+                layer.visible = False

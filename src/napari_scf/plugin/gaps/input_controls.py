@@ -1,11 +1,14 @@
 """The controls that say how to read the input: a stack's axes and voxel size, and how grey becomes a mask."""
 
 import re
+from contextlib import suppress
 
 from magicgui.widgets import CheckBox, LineEdit
 from napari.layers import Image
 from qtpy.QtCore import QObject
 
+from ...io import Raster
+from ..common.bridge_layer import MASK_CHOICES
 from ..common.rasters import raster_of
 from ..common.widgets import Dock, Fold, Number, choice, form
 from . import messages
@@ -62,9 +65,10 @@ class InputControls(QObject):
             with self.axes.changed.blocked():
                 self.axes.choices = [(title, axes) for axes, title in titles.items()]
         self.stack.setVisible(bool(source and pictured and source.layer.ndim > 2))
-        self._voxel_row.setVisible(bool(wanted and len(wanted.crop.spacing) == 3))
-        if wanted and not self.voxel.native.isModified():
-            self.voxel.value = ", ".join(f"{size:.4g}" for size in wanted.crop.spacing)
+        self._voxel_row.setVisible((volume := self._volume()) is not None)
+        if volume and not self.voxel.native.isModified():
+            sizes = wanted.crop.spacing if wanted else volume.frame.scale[-3:]
+            self.voxel.value = ", ".join(f"{size:.4g}" for size in sizes)
 
         self.grey.setVisible(pictured)
         if source and isinstance(source.layer, Image):
@@ -75,13 +79,21 @@ class InputControls(QObject):
             self._opened_for = needed
             self.grey.header.setChecked(needed[1])
 
+    def _volume(self) -> Raster | None:
+        """The input, if it is taken as a volume."""
+        if (source := self._controller.choice.source) and not source.tracing:
+            with suppress(ValueError):
+                raster = raster_of(source.layer, self._workspace.settings.axes)
+                return raster if "z" in raster.axes else None
+        return None
+
     def _reveal(self, message: str) -> None:
-        if any(f"“{title}”" in message for name, title in messages.CONTROLS.items() if name != "axes"):
+        if any(f"“{title}”" in message for name, title in messages.CONTROLS.items() if name in MASK_CHOICES):
             self.grey.header.setChecked(True)
 
     def _set_voxel_size(self) -> None:
-        source, wanted = self._controller.choice.source, self._controller.wanted
-        if not (self.voxel.native.isModified() and source and wanted):
+        source, volume = self._controller.choice.source, self._volume()
+        if not (self.voxel.native.isModified() and source and volume):
             return
         self.voxel.native.setModified(False)
         parts = re.split(r",\s+|[\s;x×]+", self.voxel.value.strip())
@@ -93,8 +105,7 @@ class InputControls(QObject):
             raise ValueError(
                 "The voxel size must be three numbers above 0, along z, y and x, such as 2, 0.5, 0.5."
             )
-        scale = source.layer.scale.copy()
-        scale[list(wanted.crop.order[-3:])] = list(map(float, sizes))
+        resized = volume.with_spacing(list(map(float, sizes))).stored
         for layer in filter(None, {source.layer, source.image}):
-            if layer.ndim == len(scale):
-                layer.scale = scale
+            if layer.ndim == source.layer.ndim:
+                layer.scale, layer.units = resized.scale, resized.units

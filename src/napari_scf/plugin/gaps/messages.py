@@ -25,7 +25,13 @@ STRUCTURES = {
     "regions": "Regions: cells, grains, line art",
     "fibres": "Fibres: filaments, contour lines",
 }
-CONTROLS = {"axes": "Axes", "invert": "Invert", "threshold": "Threshold", "mask_class": "Class"}
+CONTROLS = {
+    "axes": "Axes",
+    "spacing": "Voxel size",
+    "invert": "Invert",
+    "threshold": "Threshold",
+    "mask_class": "Class",
+}
 
 
 @contextmanager

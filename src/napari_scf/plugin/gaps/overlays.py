@@ -4,11 +4,12 @@ It also fades and clips the user's layers where they would hide what is under re
 """
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from napari.layers import Image, Labels, Layer
 from qtpy.QtCore import QObject, QTimer
+from qtpy.QtWidgets import QWidget
 
 from ... import gaps
 from ...contours.bridge import Bridge
@@ -41,8 +42,6 @@ class Overlays(QObject):
         They make the mask, and the field.
     threshold : float or None
         The level at which the input was cut.
-    in_front : bool
-        Whether the dock is in sight. Behind another tab, it makes no mask of each picture that is opened.
     """
 
     def __init__(self, controller: GapController, keys: KeysAndClicks) -> None:
@@ -50,7 +49,7 @@ class Overlays(QObject):
         self._controller, self._keys, self._viewer = controller, keys, controller.viewer
         self.masking, self.solving = Jobs(), Jobs()
         self.threshold: float | None = None
-        self.in_front = True
+        self._in_front = True
         self._cropped: Crop | None = None
         self._solved: Bridge | None = None
         self._opacities: dict[Layer, float] = {}  # as the user had them
@@ -64,10 +63,15 @@ class Overlays(QObject):
     def update_soon(self) -> None:
         self._timer.start(0)
 
+    def set_in_front(self, in_front: bool) -> None:
+        """Behind another dock's tab, no mask is made of each picture that is opened."""
+        self._in_front = in_front or not cast(QWidget, self.sender()).isVisible()
+        self.update_soon()
+
     def _update(self) -> None:
         choice, keys, watched = self._controller.choice, self._keys, self._controller.jobs.watched
         source, reviewer = (choice.source, choice.reviewer) if watched else (None, None)
-        self._make_mask(source if reviewer or self.in_front else None)
+        self._make_mask(source if reviewer or self._in_front else None)
         self._solve_field(reviewer if keys.field_shown else None)
         self._fade(source if reviewer else None)
         self._clip(reviewer)
@@ -88,7 +92,9 @@ class Overlays(QObject):
     def _make_mask(self, source: Source | None) -> None:
         wanted = self._controller.wanted
         crop = wanted.crop if source and wanted and not source.tracing else None
-        if source and crop and not (source.grey or any(crop.choices.values()) or "c" in crop.raster.letters):
+        if source and crop:
+            source.face_viewer(crop)
+        if source and crop and isinstance(source.layer, Labels) and not any(crop.choices.values()):
             crop = None
         if crop is self._cropped:
             return
@@ -103,6 +109,9 @@ class Overlays(QObject):
                 return crop.mask
 
         def done(mask: Raster) -> None:
+            if mask.pixels is crop.raster.pixels:  # It is a mask as it is.
+                self._without_mask("")
+                return
             pixels, options = laid_over(source.layer, crop.order, crop.origin, mask.pixels != 0)
             options |= {"name": "Mask", "metadata": {KIND: MASK}, "colormap": {None: "#0000", 1: "#ff9d00"}}
             place_layer(

@@ -104,7 +104,7 @@ class Results(QObject):
 
         def write(path: Path) -> None:
             if what == "mask":
-                io.write_image(path, crop.mask.restored(applied.pixels), crop.frame)
+                io.write_image(path, crop.mask.restored(applied.pixels), crop.frame, like=crop.mask.header)
             elif what == "network":
                 io.write_measurements(path, measures.measure(applied.pixels, crop.spacing))
             elif what == "branches":
@@ -167,9 +167,10 @@ class Results(QObject):
         self._applied = {
             one: applied for one, applied in self._applied.items() if one in reviewers and one.source
         }
-        suffix = OUTDATED * self.outdated
+        outdated = self.outdated
         for layer in self.latest.layers if self.latest else ():
-            layer.name = layer.name.replace(OUTDATED, "") + suffix
+            if (OUTDATED in layer.name) != outdated:
+                layer.name = layer.name + OUTDATED if outdated else layer.name.replace(OUTDATED, "")
 
     def _abandon(self) -> None:
         self.jobs.cancel()

@@ -8,7 +8,7 @@ from napari.layers import Shapes
 from qtpy.QtCore import QObject, QTimer, Signal
 
 from ...contours.bridge import Bridge
-from ...gaps.review import Changes, Filter, Review
+from ...gaps.review import OPEN, Changes, Filter, Review
 from ..common.bridge_layer import MOST_DRAWN, REVIEW, SAVED
 from ..common.history import History
 from ..common.placement import Placement, move_layer
@@ -116,7 +116,7 @@ class Reviewer(QObject):
 
     @property
     def in_doubt(self) -> list[Bridge]:
-        """What `step` goes through."""
+        """Those of the `shown` bridges whose verdict matters most."""
         return list(filter(self.filter.passes, self.review.in_doubt(self.threshold)))
 
     def sync(self) -> None:
@@ -176,7 +176,9 @@ class Reviewer(QObject):
 
     def step(self, direction: int) -> None:
         """Go to the next (1) or previous (-1) bridge in doubt. With none left, go back to the first view."""
-        if doubtful := self.in_doubt[::direction]:
+        unjudged = (bridge for bridge in self.shown if self.review[bridge] == OPEN)
+        queue = sorted(unjudged, key=self.review.rank) if self.filter.sure_too else self.in_doubt
+        if doubtful := queue[::direction]:
             rank, here = self.review.rank, self.current
             ahead = (
                 one
@@ -235,9 +237,10 @@ class Reviewer(QObject):
         if self.viewer.dims.ndisplay > self.layer.ndim:
             return
         thinnest = THINNEST * view.screen_pixel
+        widths = np.array([bridge.width for bridge in self._drawing.bridges])
         if view.in_3d:  # Tubes are slow to make, so only a large change of zoom makes them again.
-            thinnest = 2.0 ** np.floor(np.log2(thinnest))
-        self._drawing.set_widths([max(bridge.width, thinnest) for bridge in self._drawing.bridges])
+            widths, thinnest = widths / 2, 2.0 ** np.floor(np.log2(thinnest))
+        self._drawing.set_widths(np.maximum(widths, thinnest).tolist())
 
     def _note_edit(self, event: object) -> None:
         if str(getattr(event, "action", "")) in ("added", "changed", "removed"):  # and not still under way

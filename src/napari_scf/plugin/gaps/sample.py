@@ -6,7 +6,6 @@ import numpy as np
 
 from ..common.app import GAPS_DOCK, open_dock_soon
 
-
 Layers = list[tuple[np.ndarray, dict[str, Any], str]]
 
 SHAPE, VOXEL = (64, 192, 192), (2.0, 1.0, 1.0)  # µm
@@ -30,7 +29,7 @@ def broken_volume() -> Layers:
     """A simulated z-stack of a tree of vessels with dim stretches, and the mask that a threshold makes."""
     from scipy import ndimage
 
-    random, tubes = np.random.default_rng(3), np.zeros(SHAPE, np.float32)
+    random, tubes = np.random.default_rng(0), np.zeros(SHAPE, np.float32)
     size = np.multiply(SHAPE, VOXEL)
     growing = [(size * (0.5, 0.03, 0.5), np.array([0.0, 1, 0]), 4.0)]  # start, heading, radius
     while growing:

@@ -18,7 +18,7 @@ from ...io.raster import UNKNOWN
 from ...io.settings import Settings
 from ..common.bridge_layer import MASK_CHOICES, choices_in
 from ..common.placement import Placement, current_plane, data_position, full_resolution, is_huge
-from ..common.rasters import raster_of
+from ..common.rasters import middle_of, raster_of
 from ..common.workspace import Workspace, is_keypoint_layer, is_picture
 from ..fields.keypoints import read_layer
 from .request import Crop, GapRequest
@@ -33,15 +33,15 @@ def is_source(layer: Layer) -> bool:
 
 
 def looks_like_mask(layer: Layer) -> bool:
-    """Whether this is a mask of the user's: a Labels layer, or an Image that is neither grey nor blank."""
+    """Whether this is a mask of the user's: Labels, or an Image with a background of 0 and no greys."""
     if not is_picture(layer) or RESULT in layer.metadata:
         return False
-    if isinstance(layer, Labels) or is_huge(layer):
-        return isinstance(layer, Labels)
-    plane = np.asarray(layer.data[tuple(size // 2 for size in layer.level_shapes[0][:-2])])
-    if layer.rgb:
-        plane = plane[..., :3].max(axis=-1)
-    return bool(plane.min() == 0 and not looks_grey(plane))
+    if isinstance(layer, Labels):
+        return True
+    raster = raster_of(layer)
+    return bool(
+        raster.header.get("labels") or ((middle := middle_of(raster)).min() == 0 and not looks_grey(middle))
+    )
 
 
 def laid_over(
@@ -70,6 +70,8 @@ class Source(QObject):
         self.choices: dict[str, Any] | None = None
         self._strokes, self._checksum = 0, 0
         self._sliders: Any = None
+        self._calibrated = False
+        self._faced: tuple[int, ...] = ()
         self._crop: Crop | None = None
         layer.events.connect(self._on_event)
 
@@ -77,12 +79,11 @@ class Source(QObject):
         self.layer.events.disconnect(self._on_event)
 
     def raster(self, choices: Mapping[str, Any]) -> Raster:
-        raster = raster_of(self.layer, choices["axes"])
-        return (
-            raster.with_spacing(choices["spacing"])
-            if choices["spacing"] and not raster.calibrated
-            else raster
-        )
+        """The pixels. A spacing among the choices serves a layer that has never had one of its own."""
+        raster, spacing = raster_of(self.layer, choices["axes"]), choices["spacing"]
+        self._calibrated |= raster.calibrated
+        fits = spacing and len(spacing) == len(raster.axes.lstrip("t"))
+        return raster.with_spacing(spacing) if fits and not self._calibrated else raster
 
     def axes_options(self) -> list[str]:
         """The ways to read a stack. Separate planes are those in which the viewer shows it."""
@@ -99,6 +100,14 @@ class Source(QObject):
                     option.insert(axis, letter)
                 options.append("".join(option))
         return options
+
+    def face_viewer(self, crop: Crop) -> None:
+        """Roll the viewer to the planes of a stack, once for each way of reading it."""
+        dims, self._faced, faced = self._viewer.dims, crop.order, self._faced
+        plane = [axis + dims.ndim - self.layer.ndim for axis in crop.order[-2:]]
+        if crop.order != faced and "z" not in crop.axes and sorted(plane) != sorted(dims.order[-2:]):
+            dims.order = *(axis for axis in dims.order if axis not in plane), *plane
+            self._viewer.reset_view()
 
     def follow_view(self) -> None:
         """If the user has rolled the viewer since choosing separate planes, take those that are now shown."""

@@ -11,6 +11,7 @@ from ..fields.request import counted
 from ..files.dialogs import PROJECT_FILES, path_to_save
 from ..files.layers import project_of
 from .controller import GapController
+from .folder import Folder
 from .reviewer import Reviewer
 
 _BUTTON = QMessageBox.StandardButton
@@ -19,9 +20,9 @@ _BUTTON = QMessageBox.StandardButton
 class UnsavedGuard(QObject):
     """Its questions never block, so a script that clears the layers or closes the viewer runs on."""
 
-    def __init__(self, controller: GapController) -> None:
+    def __init__(self, controller: GapController, folder: Folder) -> None:
         super().__init__(controller)
-        self._controller = controller
+        self._controller, self._folder = controller, folder
         self._window: QWidget | None = None
         controller.choice.dropped.connect(self._on_dropped)
 
@@ -34,6 +35,8 @@ class UnsavedGuard(QObject):
     def eventFilter(self, window: QWidget, event: QEvent) -> bool:  # type: ignore[override]
         if event.type() != QEvent.Type.Close:
             return False
+        with self._controller.jobs.explaining():
+            self._folder.save()
         reviewer = next((one for one in self._controller.choice.reviewers.values() if one.unsaved), None)
         if reviewer:
             event.ignore()

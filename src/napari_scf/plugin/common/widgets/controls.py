@@ -15,15 +15,28 @@ from ..workspace import Workspace
 NOTCHES = 200
 
 
+class Choice(ComboBox):
+    """A list that also reports the choice of None, as magicgui's does not."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.native.currentIndexChanged.connect(self._report_none)
+
+    def _report_none(self, index: int) -> None:
+        if index >= 0 and self.native.itemData(index) is None:
+            self.changed.emit(None)
+
+
 def choice(label: str, tooltip: str, titles: Mapping[Any, str]) -> ComboBox:
     """A list of values, each shown by its title."""
-    return ComboBox(label=label, tooltip=tooltip, choices=[(title, value) for value, title in titles.items()])
+    return Choice(label=label, tooltip=tooltip, choices=[(title, value) for value, title in titles.items()])
 
 
 class Number(ValuedContainerWidget[float | None]):
     """A box for a number of any size, which keeps every digit that it is given.
 
-    With `low` and `high` it has a slider between them, logarithmic unless `low` is 0; other values can still be typed.
+    With `low` and `high` it has a slider between them, logarithmic unless `low` is 0.
+    Other values can still be typed.
     With `automatic` it has an "auto" tick, and its value is None while that is set.
     With `blank` it can be left empty: it then shows that word, and its value is None.
     """
@@ -119,7 +132,7 @@ class Number(ValuedContainerWidget[float | None]):
             self.box.native.setFocus()
 
 
-class LayerPicker(ComboBox):
+class LayerPicker(Choice):
     """A list of the viewer's layers that `accepts` passes, which follows their names and order.
 
     With `nothing`, the first entry has that title and the value None.

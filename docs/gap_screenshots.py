@@ -1,0 +1,62 @@
+"""Makes the manual's pictures of the Close gaps dock, in docs/images.
+
+From the repository's root: ``xvfb-run -a -s "-screen 0 1366x768x24" python -m docs.gap_screenshots``
+"""
+
+from docs.screenshots import IMAGES, open_sample, whole  # isort: skip (it must configure napari first)
+
+import napari
+
+from napari_scf.plugin.common.app import GAPS_DOCK, open_dock
+from tests.plugin.gaps.scenes import Reviewing
+
+
+def save(user, name):
+    whole(user).save(IMAGES / f"{name}.png", optimize=True)
+
+
+def find_and_review(user, picture, name):
+    """All of a sample's bridges, and then its longest with the field behind it."""
+    user.choose("Steer by", picture)
+    user.click("Find bridges")
+    user.click("Apply")
+    user.viewer.layers[-2].visible = False
+    save(user, f"{name}-found")
+    reviewer, fold = user.dock.controller.choice.reviewer, user.unfold("Filter and learn")
+    user.click("Step through all unjudged ones")
+    fold.header.setChecked(False)
+    longest = max((one for one in reviewer.kept if one.curve[:, -2:].min() > 60), key=lambda one: one.length)
+    while reviewer.current != longest:
+        user.key("N")
+    user.key("F")
+    save(user, f"{name}-review")
+    user.key("F")
+    user.leave()
+
+
+def main():
+    from skimage import data, filters
+
+    viewer = napari.Viewer()
+    viewer.window.set_geometry(0, 0, 1366, 768)
+    user = Reviewing(open_dock(viewer, GAPS_DOCK))
+    open_sample(user, "broken_vessels")
+    find_and_review(user, "Retina", "gaps")
+
+    ridges = filters.sato(data.retina()[330:930, 430:1130, 1] / 255, sigmas=[2, 3])
+    viewer.add_image(ridges / ridges.max(), name="Vesselness")
+    user.settle()
+    user.type("Specks (px)", "12")
+    save(user, "gaps-grey")
+    user.leave()
+
+    open_sample(user, "broken_volume")
+    viewer.dims.ndisplay = 3
+    viewer.reset_view()
+    viewer.scene.camera.set_view_direction((-1, 0.25, 0.35), (0, -1, 0))
+    find_and_review(user, "Stack", "volume")
+    viewer.close()
+
+
+if __name__ == "__main__":
+    main()
