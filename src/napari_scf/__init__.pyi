@@ -12,6 +12,7 @@ from .contours.score import score_field as score_field
 from .contours.trace import trace_curves as trace_curves
 from .core.fields import Fields as Fields
 from .core.keypoints import Keypoints as Keypoints
+from .core.plotting import plot as plot
 from .detect import detect_keypoints as detect_keypoints
 from .gaps import Repair as Repair
 from .gaps import Weights as Weights
@@ -28,6 +29,7 @@ from .io import write_fields as write_fields
 from .io import write_image as write_image
 from .io import write_keypoints as write_keypoints
 from .io import write_measurements as write_measurements
+from .io.learning import learn_weights as learn_weights
 from .io.settings import Settings as Settings
 from .measures import label_fibres as label_fibres
 from .measures import label_regions as label_regions

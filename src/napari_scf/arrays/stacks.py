@@ -58,6 +58,15 @@ def plane_of(array: Any, plane: Plane) -> Any:
     return dask.array.asarray(array)[plane]
 
 
+def values_at(array: Any, pixels: np.ndarray) -> np.ndarray:
+    """The values at the indices in the last axis of `pixels`. A lazy array reads just their chunks."""
+    if not is_chunked(array):
+        return np.asarray(array)[*np.moveaxis(pixels, -1, 0)]
+    lazy, shape = plane_of(array, ()), pixels.shape[:-1] + array.shape[pixels.shape[-1] :]
+    indices = tuple(pixels.reshape(-1, pixels.shape[-1]).T)
+    return lazy.vindex[indices].compute().reshape(shape) if pixels.size else np.empty(shape, array.dtype)
+
+
 def detect_in_planes(detect: Callable[..., Keypoints], stack: Any, progress: Progress) -> Keypoints:
     """The keypoints that ``detect(image, progress=...)`` finds in each plane."""
     return stack_keypoints(

@@ -7,14 +7,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import nnls
 
+from ..arrays.axes import aspect_of
 from ..core import checks
-from ..core.angles import to_angles, turn
+from ..core.vectors import angle_between, unit
 from ..detect.images import border_distance
 from ..skeleton.graph import Skeleton
-from ..skeleton.masks import aspect_of, checked_mask, require_labels
+from ..skeleton.masks import checked_mask, require_labels
 from ..skeleton.thinning import skeletonize
 
-PRUNING = 0.5  # Light, because a gap beside a junction leaves only a stub.
+_PRUNING = 0.5  # Light, because a gap beside a junction leaves only a stub.
 _SCALES = np.array([2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64])  # px
 _LARGEST_TURN_VARIANCE = 0.35  # rad²; beyond it, turns are no longer small
 _STRIDE = 3.5  # px
@@ -33,15 +34,12 @@ class Parameters:
 
 @dataclass(frozen=True)
 class Turns:
-    """What the fit needs to know of some curves. Tallies add, so that a large mask can be read in parts."""
+    """What the fit needs to know of some curves."""
 
     # At each of the scales: the number of turns, and the sums of their sizes and of their squares.
     turns: np.ndarray = field(default_factory=lambda: np.zeros((3, len(_SCALES))))
     length: float = 0
     ends: int = 0
-
-    def __add__(self, other: "Turns") -> "Turns":
-        return Turns(self.turns + other.turns, self.length + other.length, self.ends + other.ends)
 
     def parameters(self, robust: bool = True) -> Parameters | None:
         """The best fit, or None if the curves are too short to show a turn.
@@ -96,7 +94,7 @@ def fit_parameters(curves: Iterable[ArrayLike] | np.ndarray, spacing: ArrayLike 
         values = checked_mask(curves, "curves")
         require_labels(values, "curves")
         mask = values != 0
-        tally = tally_skeleton(skeletonize(mask, pruning=PRUNING), mask.shape, aspect)
+        tally = turns_of_skeleton(skeletonize(mask, aspect, _PRUNING), mask.shape)
     else:
         lines = [line * aspect for line in _checked_curves(curves)]
         starts = np.cumsum([0, *map(len, lines)])[:-1]
@@ -108,7 +106,7 @@ def fit_parameters(curves: Iterable[ArrayLike] | np.ndarray, spacing: ArrayLike 
     return fit
 
 
-def tally_skeleton(skeleton: Skeleton, shape: tuple[int, ...], aspect: np.ndarray) -> Turns:
+def turns_of_skeleton(skeleton: Skeleton, shape: tuple[int, ...]) -> Turns:
     """The tally of the centre lines of a mask of this shape."""
     tips = np.flatnonzero(skeleton.degrees == 1)
     trails, counts = skeleton.trails(tips, 16)
@@ -118,7 +116,7 @@ def tally_skeleton(skeleton: Skeleton, shape: tuple[int, ...], aspect: np.ndarra
     indices, starts = skeleton.joined_branches()
     # Thinning bends a line for about one width from each tip and junction.
     margins = 2 * skeleton.radii[indices[starts + np.diff(starts, append=len(indices)) // 2]]
-    return _tally(skeleton.pixels[indices] * aspect, starts, margins, (inland & ~bumps).sum())
+    return _tally(skeleton.points[indices], starts, margins, (inland & ~bumps).sum())
 
 
 def _checked_curves(curves: Iterable[ArrayLike] | np.ndarray) -> list[np.ndarray]:
@@ -153,12 +151,14 @@ def _tally(vertices: np.ndarray, starts: np.ndarray, margins: np.ndarray, ends: 
     lines = np.searchsorted(bounds, places, "right") - 1
     room = np.where(places - bounds[lines] >= margins[lines], bounds[lines + 1] - places - margins[lines], 0)
     points = np.column_stack([np.interp(places, travelled, axis) for axis in (vertices - vertices[0]).T])
-    sums = np.concatenate([np.zeros((1, 2)), np.cumsum(points, axis=0)])
+    sums = np.concatenate([np.zeros((1, points.shape[1])), np.cumsum(points, axis=0)])
     for index, scale in enumerate(_SCALES):
         stride = max(scale // 3, 1)
         firsts = np.flatnonzero(room > 3 * scale - 1)[::stride]
         blocks = np.diff(sums[firsts + scale * np.arange(4)[:, None]], axis=0)
-        angles = np.radians(turn(*to_angles(np.diff(blocks, axis=0))))
+        angles = angle_between(*unit(np.diff(blocks, axis=0))) / np.sqrt(
+            points.shape[1] - 1
+        )  # for each axis across
         turns[:, index] = [stride * np.sum(np.abs(angles) ** power) for power in range(3)]
     return Turns(turns, length, int(ends))
 

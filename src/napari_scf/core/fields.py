@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from .angles import plane_angles
+from .plotting import Displayed
 
 FIELD_NAMES = ("source", "sink", "completion")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fields:
+class Fields(Displayed):
     """Three float32 arrays over (θ, row, col), never negative, and the settings behind them.
 
     With ``volumes=False`` each has one plane, which holds the sum over θ. Those of a stack are

@@ -1,5 +1,6 @@
 """Dataclasses whose fields are the columns of one table."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -15,4 +16,10 @@ class Rows:
         return type(self)(*(column[index] for column in vars(self).values()))
 
     def __add__(self, other: Self) -> Self:
-        return type(self)(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
+        return self.joined([self, other])
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """The rows of one or more tables. A column may itself be a table."""
+        columns = zip(*(vars(part).values() for part in parts), strict=True)
+        return cls(*(getattr(column[0], "joined", np.concatenate)(column) for column in columns))

@@ -1,88 +1,265 @@
-"""The joins worth weighing: from each tip to the ends and the sides ahead of it."""
+"""The joins worth weighing: from each tip to the ends, the sides and the border ahead of it."""
 
 from dataclasses import dataclass
-from typing import Any
+from itertools import chain
 
 import numpy as np
+from scipy.spatial import KDTree
 
-from ..contours.likelihood import Join, join
-from ..core.angles import to_angles, to_steps
-from .canvas import Canvas
-from .ends import Ends, Lines
-from .plane_thinning import THICKEST
+from ..contours.likelihood import Join, join_steps, paths_of_steps
+from ..core.compiled import compiled
+from ..core.rows import Rows
+from ..core.vectors import dot, length, unit
+from ..skeleton.graph import distance, search
+from ..skeleton.thinning import THICKEST
+from .curves import Curves
 
-LOOK_AHEAD = 12  # px from a tip, around which it seeks partners
-_PARTNERS = 16
-_FAN = np.linspace(-87, 87, 30).reshape(5, 6)  # degrees; each row of rays gives one candidate
-ANY_HEADING = 100  # degrees of uncertainty
+POINTS = 17  # on each path
+ANY_HEADING = 1.75  # radians of uncertainty
+_LOOKS = (
+    (0, 4),
+    (2.5, 8),
+    (7, 3),
+)  # A tip seeks partners around points ahead: how far in scales, and how many.
+_SIDES = 4  # candidates for each tip
+_SIDE_REACH = 0.7  # of the reach. A side has no heading to vouch for a long bridge.
+_FURTHEST_ROUND = 3  # reaches; a longer way round counts as none
+_MOST_NODES = 4096  # that the search for a way round visits
+_BATCH = 1024  # tips at a time, to bound the memory
+_KINK = 0.85  # cosine of the least turn that may be a corner, about 30°
 
 
 @dataclass(frozen=True)
-class Candidates:
+class Candidates(Rows):
     """One row for each possible bridge."""
 
-    first: np.ndarray  # index of the tip that it leaves
-    second: np.ndarray  # index of the end that it reaches, or -1 for a side
-    nodes: np.ndarray  # the skeleton's pixel where it arrives
-    offsets: np.ndarray  # from where it leaves to where it arrives
+    first: np.ndarray  # index of the end that it leaves
+    second: np.ndarray  # index of the end that it reaches, or -1
+    nodes: np.ndarray  # the skeleton's node where it arrives, or -1 on the border
+    stops: np.ndarray  # the point where it arrives
+    kinks: np.ndarray  # the point where it turns a corner, or NaN if it is smooth
+    ways: np.ndarray  # the way round along the lines, or infinity
 
-    def __len__(self) -> int:
-        return len(self.first)
+    @property
+    def kinked(self) -> np.ndarray:
+        return ~np.isnan(self.kinks[:, 0])
 
-    def __getitem__(self, index: Any) -> "Candidates":
-        return Candidates(*(values[index] for values in vars(self).values()))
+    def offsets(self, curves: Curves) -> np.ndarray:
+        """From where each leaves to where it arrives."""
+        return self.stops - curves.ends.positions[self.first]
 
-    def __add__(self, other: "Candidates") -> "Candidates":
-        return Candidates(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
-
-    def walks(self, ends: Ends, sigma2: float) -> Join:
-        """The random walk along each. It may reach a side at any heading."""
-        first, second, paired = self.first, self.second, self.second >= 0
-        widths = (ends.widths[first] + ends.widths[np.where(paired, second, first)]) / 2
-        return join(
-            self.offsets,
-            ends.angles[first],
-            np.where(paired, ends.angles[second] + 180, to_angles(self.offsets)),
-            sigma2,
-            0.7 + widths / 10,
-            ends.angle_sds[first],
-            np.where(paired, ends.angle_sds[second], ANY_HEADING),
+    def far_widths(self, curves: Curves) -> np.ndarray:
+        """The width of what each arrives at."""
+        ends, sides = curves.ends.widths, curves.skeleton.widths[self.nodes]
+        return np.where(
+            self.second >= 0, ends[self.second], np.where(self.nodes >= 0, sides, ends[self.first])
         )
 
+    def widths(self, curves: Curves) -> np.ndarray:
+        """The width of each bridge. It is that of the thinner end, or a little more between two tips."""
+        near, far = curves.ends.widths[self.first], self.far_widths(curves)
+        thinner, to_tip = np.minimum(near, far), (self.second >= 0) & curves.ends.free[self.second]
+        return thinner + to_tip * np.minimum(np.abs(near - far), thinner) / 4
 
-def end_to_end(canvas: Canvas, ends: Ends, sigma2: float, max_gap: float) -> Candidates:
-    """Each tip, with the ends that roughly face it."""
-    tips = np.flatnonzero(ends.free)
-    ahead = canvas.moved(ends.positions[tips], to_steps(ends.angles[tips]) * LOOK_AHEAD)
-    near = canvas.nearest(ends.positions, ahead, _PARTNERS, max(max_gap, LOOK_AHEAD + 1))
+    def walks(self, curves: Curves) -> Join:
+        """The random walk along each. It may reach a side at any heading."""
+        ends, offsets, paired = curves.ends, self.offsets(curves), self.second >= 0
+        return join_steps(
+            offsets,
+            ends.steps[self.first],
+            np.where(paired[:, None], -ends.steps[self.second], unit(offsets)),
+            curves.sigma2,
+            0.7 + (ends.widths[self.first] + self.far_widths(curves)) / 20,
+            ends.sds[self.first],
+            np.where(paired, ends.sds[self.second], ANY_HEADING),
+        )
+
+    def paths(self, curves: Curves) -> np.ndarray:
+        """Each one's most likely path: a smooth one, or two straight legs."""
+        walks, starts, kinked = self.walks(curves), curves.ends.positions[self.first], self.kinked
+        paths = starts[:, None] + paths_of_steps(self.offsets(curves), walks.leaving, walks.arriving, POINTS)
+        along = np.linspace(-1, 1, POINTS)[:, None]
+        legs = np.where(along < 0, starts[kinked, None], self.stops[kinked, None])
+        paths[kinked] = legs + (1 - np.abs(along)) * (self.kinks[kinked, None] - legs)
+        return paths
+
+
+def sources(curves: Curves) -> np.ndarray:
+    """Which ends a bridge may leave: the tips, and the corners of earlier bridges."""
+    return curves.ends.free | (curves.certainties[curves.ends.nodes] < 1)
+
+
+def list_candidates(curves: Curves, tips: np.ndarray, reach: float) -> Candidates:
+    """The candidates that leave some of the `sources`, in the order of those."""
+    ends, skeleton = curves.ends, curves.skeleton
+    found = Candidates.joined(
+        [_to_ends(curves, tips, reach), _to_sides(curves, tips, reach), _to_border(curves, tips)]
+    )
+    found = found[np.argsort(found.first, kind="stable")]
+    found = found[length(found.offsets(curves)) <= reach]
+    starts = ends.nodes[found.first]
+    found.ways[:] = ways_round(*skeleton.links, starts, found.nodes, _FURTHEST_ROUND * float(reach))
+    # A bridge that is hardly shorter than the way round joins nothing.
+    direct = length(skeleton.points[found.nodes] - skeleton.points[starts])
+    return found[found.ways > 1.5 * direct + ends.widths[found.first] + 3]
+
+
+def _plain(first: np.ndarray, second: np.ndarray, nodes: np.ndarray, stops: np.ndarray) -> Candidates:
+    return Candidates(first, second, nodes, stops, np.full(stops.shape, np.nan), np.full(len(first), np.inf))
+
+
+def _to_ends(curves: Curves, tips: np.ndarray, reach: float) -> Candidates:
+    """Each tip with the ends around it and ahead of it, smoothly and, where their rays meet, by a corner."""
+    ends, tree = curves.ends, KDTree(curves.ends.positions, balanced_tree=False)
+    looks = [(ahead * curves.scale, count) for ahead, count in _LOOKS]
+    looks += [(ahead, 1) for ahead in np.arange(12, 0.9 * reach / curves.scale, 4) * curves.scale]
+    near = np.hstack(
+        [
+            tree.query(
+                ends.positions[tips] + ahead * ends.steps[tips],
+                np.arange(count) + 1,
+                distance_upper_bound=reach,
+            )[1]
+            for ahead, count in looks
+        ]
+    )
     tip, rank = np.nonzero(near < len(ends))
     first, second = tips[tip], near[tip, rank]
-    backwards = ends.free[second] & (second < first)  # Two tips may list each other.
-    keys = np.where(backwards, second * len(ends) + first, first * len(ends) + second)
-    first, second = np.divmod(np.unique(keys), max(len(ends), 1))
-    offsets = (ends.positions[second] - ends.positions[first]) * canvas.aspect
-    within = (np.linalg.norm(offsets, axis=1) <= max_gap) & (ends.nodes[first] != ends.nodes[second])
-    found = Candidates(first, second, ends.nodes[second], offsets)[within]
-    return found[found.walks(ends, sigma2).length < 1.6 * np.linalg.norm(found.offsets, axis=1) + 3]
+    # Two tips may list each other. The one with the surer heading comes first.
+    swap = sources(curves)[second] & (
+        ends.sds[second] + 1e-9 * (second - first) / len(ends) < ends.sds[first]
+    )
+    first, second = np.divmod(
+        np.unique(np.where(swap, second * len(ends) + first, first * len(ends) + second)), max(len(ends), 1)
+    )
+    found = _plain(first, second, ends.nodes[second], ends.positions[second])
+    offsets, one, other = found.offsets(curves), ends.steps[first], ends.steps[second]
+    gaps, turn = length(offsets), dot(one, other)
+    ahead, back = dot(offsets, one), -dot(offsets, other)
+    # Unless they almost touch, they must not both face away.
+    facing = (ahead + back > -0.2 * gaps) | (gaps < 3 * curves.scale)
+    legs = np.stack([ahead + turn * back, back + turn * ahead]) / np.maximum(1 - turn**2, 1e-9)
+    meets = ends.positions[first] + legs[0, :, None] * one, found.stops + legs[1, :, None] * other
+    kinked = (-turn < _KINK) & (legs.min(axis=0) > 0.15 * gaps) & (legs.max(axis=0) < 3 * gaps + 3)
+    kinked &= (length(meets[0] - meets[1]) < 0.5 * gaps) & ends.free[second] & ends.free[first]
+    kinked &= np.all(
+        [
+            (kink >= 0) & (kink <= (np.array(curves.bitmap.shape) - 1) * curves.bitmap.aspect)
+            for kink in meets
+        ],
+        axis=(0, 2),
+    )
+    corners = found[kinked]
+    corners.kinks[:] = np.mean(meets, axis=0)[kinked]
+    return found[facing] + corners
 
 
-def end_to_side(lines: Lines, ends: Ends, sigma2: float, max_gap: float) -> Candidates:
-    """The likeliest place where each tip meets the mask, in each of a few directions."""
-    canvas, tips = lines.canvas, np.flatnonzero(ends.free)
-    starts = canvas.moved(ends.positions[tips], to_steps(ends.angles[tips]) / 2)
-    steps = to_steps(ends.angles[tips, None, None] + _FAN)
-    lengths = canvas.run(starts[:, None, None], steps, max_gap, inside=False)
-    variances = np.radians(ends.angle_sds[tips, None, None]) ** 2 + sigma2 * lengths + 2 / (lengths + 1) ** 2
-    costs = np.radians(_FAN) ** 2 / variances / 2 + 4 * np.log(lengths + 2)
-    hits = lengths < max_gap - 1
-    tip, sector = np.nonzero(hits.any(axis=2))
-    ray = tip, sector, np.where(hits, costs, np.inf)[tip, sector].argmin(axis=1)
-    first, targets = tips[tip], canvas.moved(starts[tip], steps[ray] * (lengths[ray][:, None] + 0.25))
+def _to_sides(curves: Curves, tips: np.ndarray, reach: float) -> Candidates:
+    """The likeliest few places where each tip meets the side of a line."""
+    ends, skeleton, picks = curves.ends, curves.skeleton, []
+    at_tip = np.zeros(len(skeleton), bool)  # To land there would repeat a pair of ends.
+    at_tip[skeleton.trails(ends.nodes[skeleton.degrees[ends.nodes] < 2], 3)[0]] = True
+    at_tip &= skeleton.degrees < 3
+    for batch in np.array_split(tips, len(tips) // _BATCH + 1):
+        some, radius = ends[batch], _SIDE_REACH * reach
+        near = curves.tree.query_ball_point(
+            some.positions + 0.3 * radius * some.steps, 0.7 * radius + curves.width, return_sorted=False
+        )
+        bounds = np.cumsum([0, *map(len, near)])
+        nodes = np.fromiter(chain.from_iterable(near), np.int32, bounds[-1])
+        lines = skeleton.points, skeleton.radii, curves.piece_of, at_tip
+        aims = some.nodes, some.positions, some.steps, some.sds, some.widths
+        picks.append(_best_sides(*skeleton.links, *lines, *aims, nodes, bounds, curves.sigma2, 1.5 * radius))
+    tip, rank = np.nonzero((nodes := np.concatenate(picks)) >= 0)
+    first, nodes = tips[tip], nodes[tip, rank]
+    centres = skeleton.points[nodes]
+    back = unit(ends.positions[first] - centres)
+    depths = np.where(
+        curves.certainties[nodes] < 1, 0, curves.bitmap.run(centres, back, 2 * THICKEST, inside=True)
+    )
+    apart = depths < length(ends.positions[first] - centres)
+    stops = centres + back * np.where(apart, depths, 0)[:, None]
+    return _plain(first, np.full(len(first), -1), nodes, stops)[apart]
 
-    nodes = canvas.nearest(lines.skeleton.pixels, targets, 1, THICKEST)[:, 0]
-    # A ray that lands on another end repeats that pair.
-    rivals = canvas.nearest(ends.positions, targets, 1, np.inf)[:, 0]
-    clearance = np.linalg.norm((ends.positions[rivals] - targets) * canvas.aspect, axis=1)
-    new = (clearance > ends.widths[rivals] / 2 + 2) | (ends.nodes[rivals] == ends.nodes[first])
-    offsets = (targets - ends.positions[first]) * canvas.aspect
-    return Candidates(first, np.full(len(first), -1), nodes, offsets)[new & (nodes < len(lines.widths))]
+
+def _to_border(curves: Curves, tips: np.ndarray) -> Candidates:
+    ends, none = curves.ends[tips], np.full(len(tips), -1)
+    room = curves.bitmap.room(ends.positions, ends.steps)
+    kept = (room > 0) & (room < 6 * curves.scale) & ends.free
+    return _plain(tips, none, none, ends.positions + np.where(kept, room, 0)[:, None] * ends.steps)[kept]
+
+
+@compiled()
+def _best_sides(
+    starts: np.ndarray,
+    others: np.ndarray,
+    lengths: np.ndarray,
+    points: np.ndarray,
+    radii: np.ndarray,
+    piece_of: np.ndarray,
+    at_tip: np.ndarray,
+    tips: np.ndarray,
+    positions: np.ndarray,
+    steps: np.ndarray,
+    sds: np.ndarray,
+    widths: np.ndarray,
+    near: np.ndarray,
+    bounds: np.ndarray,
+    sigma2: float,
+    reach: float,
+) -> np.ndarray:
+    """Of the nodes `near` each tip: the likeliest, the nearest, the next likeliest, and one of another piece."""
+    picks = np.full((len(tips), _SIDES), -1)
+    found, travelled = np.empty(_MOST_NODES, np.int32), np.full(len(points), np.inf, np.float32)
+    gaps, costs = np.empty(len(near)), np.empty(len(near))
+    for i, tip in enumerate(tips):
+        count = search(starts, others, lengths, tip, reach, found, travelled)
+        for k in range(bounds[i], bounds[i + 1]):
+            node, square, ahead = near[k], 1e-9, 0.0
+            for axis in range(points.shape[1]):
+                offset = points[node, axis] - positions[i, axis]
+                square, ahead = square + offset**2, ahead + offset * steps[i, axis]
+            far = np.sqrt(square)
+            gaps[k] = max(far - radii[node], 0) + 1 + widths[i] / 2
+            if at_tip[node] or travelled[node] < 1.5 * distance(points, tip, node) + widths[i] + 3:
+                gaps[k] = np.inf
+            variance = sds[i] ** 2 + sigma2 * far / 2 + (1 + widths[i] / 4) ** 2 / square
+            costs[k] = (1 - ahead / far) / variance + 3 * np.log(gaps[k])
+        for node in found[:count]:
+            travelled[node] = np.inf
+        for rank in range(_SIDES):
+            best = np.inf
+            for k in range(bounds[i], bounds[i + 1]):
+                cost = gaps[k] + 0.01 * costs[k] if rank == 1 else costs[k]
+                if cost < best and (rank < 3 or piece_of[near[k]] != piece_of[tip]):
+                    # The next likeliest must lie elsewhere. The others are left out if they do not.
+                    new = True
+                    for pick in picks[i, :rank]:
+                        new &= pick < 0 or distance(points, pick, near[k]) > 1.5 + gaps[k] / (
+                            3 + 3 * (rank == 1)
+                        )
+                    if new or rank != 2:
+                        best, picks[i, rank] = cost, near[k] if new else -1
+    return picks
+
+
+@compiled()
+def ways_round(
+    starts: np.ndarray,
+    others: np.ndarray,
+    lengths: np.ndarray,
+    origins: np.ndarray,
+    goals: np.ndarray,
+    reach: float,
+) -> np.ndarray:
+    """The distance along the lines from each origin to its goal, or infinity beyond `reach`."""
+    ways, count = np.full(len(origins), np.inf), 0
+    found, travelled = np.full(_MOST_NODES, -1, np.int32), np.full(len(starts) - 1, np.inf, np.float32)
+    for i in range(len(origins)):
+        if origins[i] != found[0]:
+            for node in found[:count]:
+                travelled[node] = np.inf
+            count = search(starts, others, lengths, origins[i], reach, found, travelled)
+        if goals[i] >= 0:
+            ways[i] = travelled[goals[i]]
+    return ways

@@ -1,142 +1,174 @@
 """The picture or probability map, as evidence of where curves run."""
 
-from dataclasses import dataclass
+import itertools
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.ndimage import convolve1d
 
+from ..arrays.stacks import values_at
 from ..core.angles import plane_angles, to_steps
 from ..core.compiled import compiled
-from ..detect.images import to_grey
-from .canvas import Canvas, nearest_pixel
+from ..core.vectors import length, normals, unit
+from ..detect.images import LUMINANCE
+from .candidates import POINTS
+from .cues import Cues, flanks_of
+from .curves import Curves
 
-_RING = (to_steps(plane_angles(16))[:, None] * np.array([6, 12, 18])[:, None]).reshape(-1, 2)  # px
+CUES = (
+    "guided",
+    "noise",
+    "trust",
+    "evidence",
+    "least evidence",
+    "ridge",
+    "least ridge",
+    "flicker",
+    "dip",
+    "detour",
+)
+_RING = (to_steps(plane_angles(16))[:, None] * np.array([1.5, 2.75, 4])[:, None]).reshape(-1, 2)  # scales
 _FAINTEST = 0.03  # of the curves' contrast; differences below it say nothing
 _EVEN = 0.2  # of the curves' contrast, which speaks neither for a curve nor against
-_LANES = 14  # on each side of a path
-_LANE = 0.4  # a lane's width, as a share of the distance between a path's points
-_SWERVE = 3  # lanes from one point to the next
+_SAMPLES = 2000  # places on the curves at which their contrast is measured
+# For a plane and a volume: the lanes on each side of a path, their width as a share of the distance between
+# its points, and the most lanes that it may change from one point to the next.
+_LANES = {2: (14, 0.4, 3), 3: (5, 0.9, 1)}
 _STIFFNESS = 1.0  # evidence that a slope of 45° costs at each point
-
-
-@dataclass(frozen=True)
-class Shading:
-    """How curves show in an image.
-
-    Attributes
-    ----------
-    contrast
-        Their brightness above the background, negative for dark curves.
-    noise
-        The background's spread, as a share of that.
-    trust
-        1, or less if even obvious gaps are blank in the image, as they are behind an occluder.
-    """
-
-    contrast: float
-    noise: float
-    trust: float
-
-
-def brightness(image: Any) -> np.ndarray:
-    """One grey plane. Alpha is left out, because blending it would depend on the whole image."""
-    colours = np.asarray(image)
-    if colours.ndim == 3:
-        colours = colours[..., : 3 if colours.shape[2] >= 3 else 1]
-    grey = np.ascontiguousarray(to_grey(colours))
-    grey /= 8  # So that sums of differences cannot overflow.
-    return grey
-
-
-def background(canvas: Canvas, grey: np.ndarray, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The median of the image off the mask around each position, and its interquartile range."""
-    ring = np.broadcast_to(_RING, (len(positions), *_RING.shape))
-    values, covered = canvas.read(grey, positions, ring), canvas.covers(positions, ring)
-    covered &= ~covered.all(axis=1, keepdims=True)
-    ordered = np.sort(np.where(covered, np.inf, values), axis=1)
-    last = (~covered).sum(axis=1) - 1
-    ranks = np.column_stack([last // 4, last // 2, last - last // 2, last - last // 4])
-    low, below, above, high = np.take_along_axis(ordered, ranks, axis=1).T
-    return (below + above) / 2, high - low
-
-
-def normals(paths: np.ndarray) -> np.ndarray:
-    """Unit vectors across the paths, at each of their points."""
-    tangents = np.gradient(paths, axis=1)
-    return tangents[..., ::-1] * (-1, 1) / np.maximum(np.hypot(tangents[..., :1], tangents[..., 1:]), 1e-9)
+_BATCH = 1_000_000  # samples at a time, to bound the memory
 
 
 @dataclass(frozen=True)
 class Guide:
-    """An image beside its mask. Paths are offsets from their `starts`."""
+    """An image beside its mask.
 
-    canvas: Canvas
-    grey: np.ndarray
-    shading: Shading
+    Attributes
+    ----------
+    contrast
+        The curves' brightness above the background, negative for dark curves.
+    noise
+        The background's spread, as a share of that.
+    trust
+        The share of obvious gaps in which the image shows something. Behind an occluder it shows nothing.
+    """
 
-    def evidence(self, starts: np.ndarray, paths: np.ndarray) -> np.ndarray:
-        """Log odds of a curve at each point, (n, ..., 2), of the paths. A noisy image gives little."""
-        levels = (
-            self.canvas.read(self.grey, starts, paths).T - self._floors(starts)
-        ).T / self.shading.contrast
-        return _evidence.py_func(levels, self.shading.noise)
+    curves: Curves
+    image: Any
+    contrast: float = 1
+    noise: float = 0
+    trust: float = 1
 
-    def steer(self, starts: np.ndarray, paths: np.ndarray) -> np.ndarray:
-        """Move the paths' points sideways, to the most evidence for the least swerving."""
-        strides = np.linalg.norm(paths[:, -1], axis=1) / (paths.shape[1] - 1)
-        across = normals(paths) * (_LANE * strides)[:, None, None]
-        canvas, shading = self.canvas, self.shading
-        ribbon = starts, paths / canvas.aspect, across / canvas.aspect
-        lanes = _best_lanes(
-            canvas.mask, self.grey, *ribbon, self._floors(starts), shading.contrast, shading.noise
+    @classmethod
+    def of(cls, curves: Curves, image: Any, gaps: np.ndarray) -> "Guide | None":
+        """None if the curves do not show in the image. `gaps` are points in the obvious ones."""
+        solid = curves.pieces.solid[curves.piece_of]
+        points = curves.skeleton.points[solid | ~solid.any()]
+        points, guide = points[:: len(points) // _SAMPLES + 1], cls(curves, image)
+        floors, spreads = guide._background(points)
+        contrast, noise = np.median(guide._read(points) - floors), np.median(spreads)
+        if abs(contrast) <= noise / 5:
+            return None
+        gaps = gaps[:: len(gaps) // _SAMPLES + 1]
+        shown = np.count_nonzero((guide._read(gaps) - guide._background(gaps)[0]) / contrast > _EVEN / 2)
+        return replace(
+            guide, contrast=contrast, noise=noise / abs(contrast), trust=(shown + 0.5) / (len(gaps) + 1)
         )
-        lanes[:, 1:-1] = convolve1d(lanes, [0.25, 0.5, 0.25], axis=1)[:, 1:-1]
-        return paths + across * lanes[..., None]
 
-    def _floors(self, starts: np.ndarray) -> np.ndarray:
-        """The background's level at each start, so that uneven lighting does not count."""
-        new = np.diff(starts, axis=0, prepend=np.inf).any(axis=1)  # Paths from one tip come together.
-        return background(self.canvas, self.grey, starts[new])[0][np.cumsum(new) - 1]
+    def follow(self, paths: np.ndarray, widths: np.ndarray) -> tuple[np.ndarray, Cues]:
+        """Move the paths sideways to where the image shows a curve, and give the image's cues for them."""
+        count, _, _ = _LANES[paths.shape[-1]]
+        size = _BATCH // (POINTS * (2 * count + 1) ** (paths.shape[-1] - 1))
+        parts = [
+            self._follow(paths[i : i + size], widths[i : i + size]) for i in range(0, len(paths) or 1, size)
+        ]
+        steered, cues = map(np.concatenate, zip(*parts, strict=True))
+        return steered, dict(zip(CUES, cues.T, strict=True))
+
+    def _follow(self, paths: np.ndarray, widths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        covers, floors = self.curves.bitmap.covers, self._background(paths[:, POINTS // 2])[0]
+        count, width, swerve = _LANES[paths.shape[-1]]
+        lanes = np.array(list(itertools.product(range(-count, count + 1), repeat=paths.shape[-1] - 1)), float)
+        strides = length(paths[:, -1] - paths[:, 0]) / (POINTS - 1)
+        across = (
+            np.moveaxis(normals(unit(np.gradient(paths, axis=1))), 0, 2)
+            * (width * strides)[:, None, None, None]
+        )
+        ribbon = paths[:, :, None] + lanes @ across
+        # Other curves must not draw the path to themselves.
+        gains = self._evidence(ribbon, floors) * (~covers(ribbon) | ~lanes.any(axis=1))
+        after, before = np.nonzero(np.abs(lanes[:, None] - lanes).max(axis=2) <= swerve)
+        costs = _STIFFNESS * (width * length(lanes[after] - lanes[before])) ** 2
+        shifts = lanes[_best_lanes(gains, after, before, costs)]
+        shifts[:, 1:-1] = (shifts[:, :-2] + 2 * shifts[:, 1:-1] + shifts[:, 2:]) / 4
+        steered = paths + (shifts[:, :, None] @ across)[:, :, 0]
+
+        on, open_ = self._evidence(steered, floors), 1.01 - covers(steered)
+        flanks = np.moveaxis(flanks_of(steered, widths / 2 + 2 + self.curves.width / 4), 0, 2)
+        ridge, weights = (
+            on - self._evidence(flanks, floors).mean(axis=2),
+            open_ / open_.sum(axis=1, keepdims=True),
+        )
+        evidence, ones = (on * weights).sum(axis=1), np.ones(len(paths))
+        cues = (
+            *(ones, ones * np.log(self.noise + _FAINTEST) / 3, ones * self.trust),
+            *(evidence, np.sort(on, axis=1)[:, :3].mean(axis=1)),
+            *((ridge * weights).sum(axis=1), np.sort(ridge[:, 2:-2], axis=1)[:, :3].mean(axis=1)),
+            *(np.abs(np.diff(on, axis=1)).mean(axis=1), on[:, [0, -1]].min(axis=1) - evidence),
+            length(shifts).mean(axis=1) * width,
+        )
+        return steered, np.column_stack(cues)
+
+    def _read(self, points: np.ndarray) -> np.ndarray:
+        """The brightness at each point. Alpha is left out, because blending it would depend on the whole image."""
+        values = values_at(self.image, self.curves.bitmap.pixels(points))
+        if values.dtype.kind not in "buif" or not np.isfinite(values).all():
+            raise ValueError(
+                "image has NaN or infinity, or values that are not numbers. Replace those pixels."
+            )
+        values = values / 8.0  # So that sums of differences cannot overflow.
+        if values.ndim == points.ndim:
+            values = values[..., :3] @ LUMINANCE if values.shape[-1] >= 3 else values[..., 0]
+        return values.astype(float, copy=False)
+
+    def _background(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The median of the image off the mask around each point, and its interquartile range.
+
+        It is taken within the slice, so that neither uneven light nor depth counts.
+        """
+        ring = points[:, None] + np.pad(_RING * self.curves.scale, ((0, 0), (points.shape[1] - 2, 0)))
+        covered = self.curves.bitmap.covers(ring)
+        covered &= ~covered.all(axis=1, keepdims=True)
+        ordered, last = (
+            np.sort(np.where(covered, np.inf, self._read(ring)), axis=1),
+            (~covered).sum(axis=1) - 1,
+        )
+        ranks = np.column_stack([last // 4, last // 2, last - last // 2, last - last // 4])
+        low, below, above, high = np.take_along_axis(ordered, ranks, axis=1).T
+        return (below + above) / 2, high - low
+
+    def _evidence(self, points: np.ndarray, floors: np.ndarray) -> np.ndarray:
+        """Log odds of a curve at the points of each path. A noisy image gives little."""
+        levels, doubt = (self._read(points).T - floors).T / self.contrast, self.noise + _FAINTEST
+        return np.log((levels.clip(0, 1) + doubt) / (_EVEN + doubt))
 
 
 @compiled()
-def _evidence(levels: Any, noise: float) -> Any:
-    doubt = noise + _FAINTEST
-    return np.log((np.minimum(np.maximum(levels, 0), 1) + doubt) / (_EVEN + doubt))
-
-
-@compiled()
-def _best_lanes(
-    mask: np.ndarray,
-    grey: np.ndarray,
-    starts: np.ndarray,
-    paths: np.ndarray,
-    across: np.ndarray,
-    floors: np.ndarray,
-    contrast: float,
-    noise: float,
-) -> np.ndarray:
-    """The Viterbi algorithm over lanes beside each path, which starts and stops in the middle one."""
-    points = paths.shape[1]
-    lanes = np.zeros((len(paths), points))
-    totals, previous = np.empty((points, 2 * _LANES + 1)), np.zeros((points, 2 * _LANES + 1), np.int64)
-    for i in range(len(paths)):
-        totals[0, _LANES], before = 0, 0
+def _best_lanes(gains: np.ndarray, after: np.ndarray, before: np.ndarray, costs: np.ndarray) -> np.ndarray:
+    """The Viterbi algorithm over the lanes beside each path, which starts and stops in the middle one."""
+    count, points, lanes = gains.shape
+    best, totals, previous = (
+        np.full((count, points), lanes // 2),
+        np.empty((points, lanes)),
+        np.zeros((points, lanes), np.int64),
+    )
+    for i in range(count):
+        totals.fill(-np.inf)
+        totals[0, lanes // 2] = 0
         for j in range(1, points):
-            widest = min(_LANES, _SWERVE * j, _SWERVE * (points - 1 - j))
-            for lane in range(-widest, widest + 1):
-                best = -np.inf
-                for last in range(max(lane - _SWERVE, -before), min(lane + _SWERVE, before) + 1):
-                    total = totals[j - 1, _LANES + last] - _STIFFNESS * (_LANE * (lane - last)) ** 2
-                    if total > best:
-                        best, previous[j, _LANES + lane] = total, last
-                row = nearest_pixel(starts[i, 0], paths[i, j, 0] + lane * across[i, j, 0], mask.shape[0])
-                col = nearest_pixel(starts[i, 1], paths[i, j, 1] + lane * across[i, j, 1], mask.shape[1])
-                if lane == 0 or not mask[row, col]:  # Other curves must not draw the path to themselves.
-                    best += _evidence((grey[row, col] - floors[i]) / contrast, noise)
-                totals[j, _LANES + lane] = best
-            before = widest
+            for k in range(len(costs)):
+                total = totals[j - 1, before[k]] - costs[k] + gains[i, j, after[k]]
+                if total > totals[j, after[k]]:
+                    totals[j, after[k]], previous[j, after[k]] = total, before[k]
         for j in range(points - 1, 1, -1):
-            lanes[i, j - 1] = previous[j, _LANES + int(lanes[i, j])]
-    return lanes
+            best[i, j - 1] = previous[j, best[i, j]]
+    return best

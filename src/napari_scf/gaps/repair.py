@@ -1,24 +1,13 @@
 """What closing gaps returns."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
+from typing import Any
 
 import numpy as np
 
 from ..contours.bridge import Bridge
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Repair:
-    """The repaired `mask`, in the input's dtype, and the `bridges` that were drawn into it."""
-
-    mask: np.ndarray
-    bridges: Sequence[Bridge]
-    structure: str = "network"
-    looks_whole: bool = False
-
-    def __repr__(self) -> str:
-        return f"<Repair of shape {self.mask.shape}>"
+from ..core.plotting import Displayed
 
 
 @dataclass(frozen=True)
@@ -28,5 +17,55 @@ class Proposal:
     bridges: list[Bridge]
     structure: str = "network"
     looks_whole: bool = False
-    max_gap: float = 50.0
-    steered: bool = False
+    max_gap: float = 0
+    steered: bool = False  # whether the curves show in the image
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Repair(Displayed):
+    """The result of `close_gaps`.
+
+    Attributes
+    ----------
+    mask
+        The repaired mask, in the input's dtype.
+    bridges
+        Those that were drawn into it.
+    structure
+        The one given or inferred. For a series, the commonest.
+    looks_whole
+        Whether the mask seems to have had no gaps.
+    proposed
+        The bridges with the doubtful ones, down to a confidence of 0.1, for a review.
+    """
+
+    mask: np.ndarray
+    bridges: Sequence[Bridge]
+    structure: str
+    looks_whole: bool
+    proposed: Sequence[Bridge]
+
+    def __repr__(self) -> str:
+        found = f"{len(self.bridges)} bridges" + ", looks whole" * self.looks_whole
+        return f"<Repair of a {self.structure} mask of shape {self.mask.shape}: {found}>"
+
+
+class LazyRepair(Repair):
+    """That of a dask or zarr array. It searches once, when it is first used, and its `mask` is a dask array."""
+
+    def __init__(self, repair: Callable[[], Repair]) -> None:
+        vars(self)["_repair"] = repair
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in [field.name for field in fields(Repair)]:
+            raise AttributeError(name)
+        return vars(self.persist())[name]
+
+    def __repr__(self) -> str:
+        return super().__repr__() if "mask" in vars(self) else "<Repair, not yet searched>"
+
+    def persist(self) -> "LazyRepair":
+        """Search now, on the current dask scheduler."""
+        if "mask" not in vars(self):
+            vars(self).update(vars(self._repair()))
+        return self

@@ -6,13 +6,14 @@ tip, or if removing it would change the number of pieces, loops or cavities (Ber
 """
 
 import itertools
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays.axes import aspect_of
 from ..core.compiled import compiled
+from ..core.rows import Rows
 from .graph import Skeleton, linked, pruned
 
 THICKEST = 64  # px of radius. Anything thicker is a region, and keeps a solid core.
@@ -24,7 +25,8 @@ _FACES, _EDGES = (int((np.abs(_CUBE).sum(axis=1) == order) @ 2 ** np.arange(27))
 _NOT_FIRST, _NOT_LAST = (tuple((2 ** np.arange(27) @ (side != _CUBE)).tolist()) for side in (-1, 1))
 
 
-class Centres(NamedTuple):
+@dataclass(frozen=True)
+class Centres(Rows):
     """The pixels that thinning leaves, in raster order. `shifts` lead to the very middle of the curve."""
 
     pixels: np.ndarray

@@ -13,8 +13,8 @@ import dask
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..arrays.chunks import Windows, as_lazy
-from ..arrays.tiling import Box, Tile, Tiling, result
+from ..arrays.chunks import as_lazy
+from ..arrays.tiling import Box, Tile, Tiling, Windows, result
 from ..core import checks
 from ..core.fields import FIELD_NAMES, Fields
 from ..core.keypoints import States

@@ -1,0 +1,1 @@
+"""The scripts that make every fitted number in the package."""

@@ -1,0 +1,78 @@
+"""Learn from a user's truths or verdicts, starting from the built-in weights."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.spatial import KDTree
+from scipy.special import expit
+
+from ..contours.bridge import Bridge, curve_length
+from .candidates import ways_round
+from .curves import Curves
+from .review import ACCEPTED, REJECTED, checked_verdicts
+from .weights import SUMMARY, Weights
+
+TOLERANCE = 2.0  # px from a true curve's edge
+_MOSTLY = 0.85  # of a right bridge lies that near
+_SLIPS = 0.1  # the share of verdicts that are taken to be wrong
+_PRIOR_SDS = dict.fromkeys(SUMMARY, 0.3) | {"odds": 0.1, "any": 0.4}  # so that a few slips change little
+
+
+class Truth:
+    """An unbroken mask, by which to judge bridges."""
+
+    def __init__(self, mask: Any, aspect: np.ndarray, tolerance: float = TOLERANCE) -> None:
+        self.curves, self._tolerance = Curves.of(mask, aspect), tolerance
+
+    def holds(self, paths: np.ndarray) -> np.ndarray:
+        """Whether each path, in pixels of the finest axis, follows one true curve from end to end."""
+        skeleton, tree = self.curves.skeleton, self.curves.tree
+        if not len(skeleton) or not len(paths):
+            return np.zeros(len(paths), bool)
+        near = self._near(tree, paths[:, paths.shape[1] // 2])  # Most are wrong, and this is quick.
+        paths = paths[near]
+        nodes, spans = tree.query(paths[:, [0, -1]])[1], curve_length(paths)
+        limits = 1.5 * spans + 2 * skeleton.widths[nodes].sum(axis=1) + 2 * self._tolerance
+        ways = ways_round(
+            *skeleton.links, nodes[:, 0].copy(), nodes[:, 1].copy(), float(limits.max(initial=0))
+        )
+        joined = (ways <= limits) | self.curves.bitmap.covers(paths).all(axis=1)
+        near[near] = joined & (self._near(tree, paths).mean(axis=1) >= _MOSTLY)
+        return near
+
+    def _near(self, tree: KDTree, points: np.ndarray) -> np.ndarray:
+        skeleton = self.curves.skeleton
+        away, nodes = tree.query(points)
+        return (away <= skeleton.widths[nodes] / 2 + self._tolerance) | self.curves.bitmap.covers(points)
+
+    def verdicts(self, bridges: Sequence[Bridge]) -> list[str]:
+        """What a careful review would say."""
+        aspect = self.curves.bitmap.aspect
+        return [ACCEPTED if self.holds(bridge.curve[None] * aspect)[0] else REJECTED for bridge in bridges]
+
+
+def learn_from_verdicts(bridges: Iterable[Bridge], verdicts: Sequence[str]) -> Weights:
+    """The weights that best explain which bridges were accepted and rejected. Other verdicts are passed over.
+
+    It is a logistic regression on the bridges' `cues`, held near the built-in weights by a Gaussian prior.
+    """
+    bridges = list(bridges)
+    judged = [
+        ([bridge.cues[name] for name in SUMMARY], 1 if verdict == ACCEPTED else -1)
+        for bridge, verdict in zip(bridges, checked_verdicts(verdicts, len(bridges)), strict=True)
+        if verdict in (ACCEPTED, REJECTED) and set(SUMMARY) <= set(bridge.cues)
+    ]
+    if not judged:
+        raise ValueError("There is nothing to learn from. Find bridges, and accept or reject some of them.")
+    notes, signs = map(np.array, zip(*judged, strict=True))
+    sds = np.array([_PRIOR_SDS[name] for name in SUMMARY])
+
+    def surprise(corrections: np.ndarray) -> float:
+        chances = expit(signs * (notes[:, 0] + notes @ corrections))
+        return float(np.sum((corrections / sds) ** 2) / 2 - np.log(_SLIPS / 2 + (1 - _SLIPS) * chances).sum())
+
+    return Weights(
+        dict(zip(SUMMARY, minimize(surprise, np.zeros(len(sds))).x.round(4).tolist(), strict=True))
+    )
