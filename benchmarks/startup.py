@@ -24,7 +24,6 @@ def report() -> None:
 
         libraries = seconds("import numba, scipy.ndimage, scipy.spatial")
         closing = seconds(COMMAND, "close-gaps", "rings.png", "-o", "out", "--overwrite")
-        print(
-            f"close-gaps on a 200² mask: {closing:.2f} s, {closing / libraries:.1f} times importing numba and SciPy"
-        )
+        print(f"close-gaps on a 200² mask: {closing:.2f} s")
+        print(f"Importing numba and SciPy alone: {libraries:.2f} s. Ratio: {closing / libraries:.1f}")
         print(f"--help: {seconds(COMMAND, '--help'):.2f} s")

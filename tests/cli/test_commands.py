@@ -45,7 +45,7 @@ def test_close_gaps_gives_the_librarys_result(run, mask):
     expected = scf.close_gaps(mask, iio.imread("photos/a.jpg"), 20, min_confidence=0.1)
     np.testing.assert_array_equal(iio.imread("out/a_closed.png"), expected.mask)
     (roi,) = roifile.roiread("out/a_bridges.zip")
-    assert float(roi.properties["confidence"]) == expected.bridges[0].confidence
+    assert f"confidence: {expected.bridges[0].confidence}" in roi.props
 
 
 @pytest.mark.parametrize("suffix", ["tif", "zarr"])

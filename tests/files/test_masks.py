@@ -37,6 +37,8 @@ FORMS = {
     "yellow on white": (paint((255, 255, 0), (255, 255, 255)), {"invert": True, "threshold": 127}),
     "blue on black": (paint((0, 0, 255), (0, 0, 0)), {"threshold": 127}),
     "pencil": ((250 - 200 * SOFT).astype(np.uint8), {"invert": True}),
+    "two inks": (np.array([255, 0, 0, 70], np.uint8)[LABELS], {"invert": True}),
+    "zeros between labels": (~LINES * (1 + np.arange(90) // 30), {"invert": True}),
     "dark bool": (~LINES, {"invert": True}),
     "probabilities": (SOFT.astype(np.float32), {}),
     "16 bits": ((60_000 * SOFT + 900).astype(np.uint16), {}),
@@ -68,6 +70,7 @@ def test_every_form_gives_the_same_mask(name, lazy):
         (paint((255, 0, 0), (255, 255, 255)), {}, "invert"),
         (LINES, {"invert": True}, "invert"),
         (SOFT, {"threshold": 127}, "threshold"),
+        (np.random.default_rng(0).normal(LINES * 1.0), {}, "threshold"),
         (SOFT + 1, {"threshold": 0.5}, "threshold"),
         (1 + LINES, {"threshold": 127}, "threshold"),
         (np.where(LINES, 2, 1 + 2 * np.tri(60, 90, dtype=int)), {}, "mask_class"),
@@ -117,7 +120,7 @@ def test_ridges_under_uneven_light():
         np.linspace(0, 0.6, 90) - 0.4 * ndimage.gaussian_filter(LINES * 1.0, 1) + noise, ridges=True
     )
     assert (mask.pixels[LINES] > 0).mean() > 0.95
-    assert not (mask.pixels * (ndimage.distance_transform_edt(~LINES) > 3))[:, 4:].any()
+    assert not mask.pixels[ndimage.distance_transform_edt(~LINES) > 3].any()
 
 
 def indexed(path, indices, colours):

@@ -58,7 +58,7 @@ def test_roifile_reads_bridges(tmp_path):
     for roi, bridge in zip(roifile.roiread(tmp_path / "a.zip"), bridges, strict=True):
         np.testing.assert_array_equal(roi.coordinates(), bridge.curve[:, ::-1])
         assert (roi.roitype, roi.position, roi.stroke_width) == (ROI_TYPE.POLYLINE, bridge.plane[0] + 1, 3)
-        assert float(roi.properties["confidence"]) == 0.75
+        assert "confidence: 0.75" in roi.props
 
 
 @pytest.mark.parametrize(

@@ -19,8 +19,8 @@ def looks_grey(values: np.ndarray) -> bool:
         return False
     for one, other in (values[..., 1:, :], values[..., :-1, :]), (values[..., 1:], values[..., :-1]):
         both = (one != 0) & (other != 0)
-        touching += np.count_nonzero(both)
-        at_top += np.count_nonzero((one == top) & (other == top))
+        touching += int(np.count_nonzero(both))
+        at_top += int(np.count_nonzero((one == top) & (other == top)))
         steps.append(one[both & (one != other)])
     unequal = np.concatenate(steps)
     if not len(unequal):

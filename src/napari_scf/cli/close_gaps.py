@@ -34,9 +34,8 @@ class Repairing(Step):
         parts = [f"{figures['bridges']:,} bridge{'s' * (figures['bridges'] != 1)}"]
         if "pieces_after" in figures:
             parts.append(f"pieces {figures['pieces_before']:,} to {figures['pieces_after']:,}")
-        return ", ".join(
-            parts + [f"{name} {figures[name]}" for name in ("structure", "threshold") if figures.get(name)]
-        )
+        parts += [f"cut at {figures['threshold']:g}"] if figures["threshold"] else []
+        return ", ".join(parts + ([f"taken as {figures['structure']}"] if "structure" in figures else []))
 
     def _endings(self, mask: Path) -> dict[str, str]:
         kind = self.format or image_format(mask) or "tiff"
@@ -52,27 +51,18 @@ class Repairing(Step):
     ) -> dict[str, Any]:
         """Write the `closed` mask, which has the project's kept bridges, and all that goes with it."""
         io.write_image(job.outputs["mask"], mask.restored(closed), mask.stored, like=mask.header)
-        kept = project.kept
+        kept, drawn = project.kept, project.kept_bridges
         for role, chosen in ("bridges", kept), ("rois", kept), ("rejected", ~kept):
             if role in job.outputs:
-                bridges, verdicts = (
-                    list(compress(all_, chosen)) for all_ in (project.bridges, project.verdicts)
-                )
-                io.write_bridges(job.outputs[role], bridges, verdicts, mask.frame)
-        drawn = project.kept_bridges
+                bridges, verdicts = compress(project.bridges, chosen), compress(project.verdicts, chosen)
+                io.write_bridges(job.outputs[role], list(bridges), list(verdicts), mask.frame)
         if self.overlay:
             from .overlay import Overlay
 
-            overlay = (
-                Overlay(mask.pixels != 0) if picture is None else Overlay(picture).with_mask(mask.pixels)
-            )
-            overlay.with_bridges(drawn).write(job.outputs["overlay"])
-        figures = {"bridges": len(drawn), "length": round(sum(bridge.length for bridge in drawn), 1)}
-        return (
-            figures
-            | {"threshold": mask.threshold, "unit": mask.unit}
-            | exports.write(job.outputs, mask, closed)
-        )
+            Overlay.of_mask(mask.pixels, picture).with_bridges(drawn).write(job.outputs["overlay"])
+        length = round(sum(bridge.length for bridge in drawn), 1)
+        figures = {"bridges": len(drawn), "length": length, "threshold": mask.threshold, "unit": mask.unit}
+        return figures | exports.write(job.outputs, mask, closed)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,22 +91,18 @@ class CloseGaps(Repairing):
             if settings.steered and picture is None:
                 raise ValueError("The settings steer by a picture. Give it as --images, or add --no-steer.")
             steering = picture if image or settings.steered else None
-            given = mask
-            if self.on_cluster:
-                import dask.array as da
-
-                given = replace(mask, pixels=da.asarray(mask.pixels))
+            given = replace(mask, pixels=compute.as_dask(mask.pixels)) if self.on_cluster else mask
             repair = settings.close_gaps(given, steering, progress=part(progress, 0, 0.8))
             if repair.looks_whole:
                 note("The mask looks whole.")
-            used = {"threshold": mask.threshold, "spacing": mask.spacing, "steered": steering is not None}
+            steered = steering is not None
             project = io.Project(
-                settings=replace(settings, **used),
+                settings=replace(settings, threshold=mask.threshold, spacing=mask.spacing, steered=steered),
                 bridges=repair.proposed if review or "rejected" in job.outputs else repair.bridges,
                 shape=mask.shape,
                 frames={"bridges": mask.frame},
                 mask_path=job.source,
-                image_path=image or (job.source if steering is not None else None),
+                image_path=image or (job.source if steered else None),
             )
             figures = self._write(job, mask, repair.mask, picture, project)
         if review:
@@ -133,12 +119,10 @@ def _is_imagej(path: Path) -> bool:
 def mask_in(source: Raster, settings: Settings, spacing: Sequence[float] | None) -> Raster:
     """The mask in an image. A `spacing` overrides the file's own, as that of the settings does not."""
     mask = settings.to_mask(source.with_spacing(spacing) if spacing else source)
-    if "z" in mask.axes and not (mask.calibrated or settings.spacing):
+    wished = settings.spacing or ()
+    if "z" in mask.axes and not (mask.calibrated or wished):
         note("It gives no voxel size, so voxels are taken as cubes. If they are not, add --spacing Z Y X.")
-    elif (
-        set(settings.spacing or [1]) != {1}
-        and settings.spacing != mask.spacing[-len(settings.spacing or ()) :]
-    ):
+    elif set(wished) - {1} and wished[-2:] != mask.spacing[-2:]:
         note(f"The file's pixel size, {mask.spacing}, is used. To override it, add --spacing.")
     return mask
 

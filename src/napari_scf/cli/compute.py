@@ -18,6 +18,13 @@ def cluster(address: str | None) -> AbstractContextManager[Any]:
     return Client(address)
 
 
+def as_dask(pixels: Any) -> Any:
+    """Only work on a dask array goes to a cluster."""
+    import dask.array
+
+    return dask.array.asarray(pixels)
+
+
 @contextmanager
 def on_threads(lazy: bool, threads: int | None, progress: Progress) -> Iterator[None]:
     """Report the share of each graph's tasks that threads have done. A cluster has its own dashboard."""

@@ -32,10 +32,14 @@ class Overlay:
         self._picture = self._layer(_DIMMING * _stretched(self._reduced(grey))).convert("RGB")
         self._pen = ImageDraw.Draw(self._picture)
 
-    def with_mask(self, mask: Any) -> Self:
-        """Tint the curves of a mask, so that the picture shows through them."""
-        self._picture.paste(_MARK, mask=self._layer(_TINT * self._reduced(da.asarray(mask) != 0)))
-        return self
+    @classmethod
+    def of_mask(cls, mask: Any, picture: Any) -> Self:
+        """A mask alone or, if there is a picture, as a tint that lets the picture show."""
+        curves = da.asarray(mask) != 0
+        overlay = cls(curves if picture is None else picture)
+        if picture is not None:
+            overlay._picture.paste(_MARK, mask=overlay._layer(_TINT * overlay._reduced(curves)))
+        return overlay
 
     def with_field(self, field: Any, full: float | None = None) -> Self:
         """Add a glow, by default `full` on the strongest pixels that together hold half of the field."""

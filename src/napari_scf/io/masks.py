@@ -1,5 +1,6 @@
 """From an image as it was drawn, predicted or photographed to a mask of curves on a background of 0."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -16,6 +17,7 @@ from .raster import Raster, UnclearError
 _ON = np.uint8(255)  # of the curves in a mask that is made here
 _BINS = 4096  # of the histogram, so that one hot pixel does not squeeze the rest into a few
 _ROUNDING = 0.02  # of their range, by which the sum of stored probabilities may vary
+_SPECKLED = 0.5  # edges for each pixel; noise has up to 1, and a dense mesh of thin lines about 0.3
 _SURELY_BACKGROUND = 0.9  # No curves cover this share of an image, whatever the user says.
 
 
@@ -73,25 +75,41 @@ def to_mask(
         else:
             raster = replace(raster, header={})
     raster, label = _one_class(raster, mask_class)
-    values, level = raster.pixels, None
     if ridges:
-        values = _ridges(raster, invert)
+        values, level = _ridges(raster, invert), None
     else:
-        # Where opacity or a colour table makes the curves look dark, their values are high all the same.
-        coded = "colours" in raster.header
-        if raster.rgb:
-            values, coded = _without_colours(values, bool(invert), threshold is None)
-        if label is not None:
-            values = _of_label(values, label)
-        elif threshold is not None or _is_grey(values) or (invert and not coded):
-            level = _otsu(values) if threshold is None else checks.number("threshold", threshold, -np.inf)
-            values = _cut(values, level, bool(invert) and not coded)
-        if invert and coded and looks_inverted(values):
-            values = (values == 0) * _ON
+        values, level = _curves(raster, label, threshold, bool(invert))
         _check_polarity(replace(raster, pixels=values), invert)
     if checks.count("specks", specks, low=0):
         values = _without_specks(values, raster.axes, specks)
     return replace(raster, pixels=values, threshold=level)
+
+
+def _curves(
+    raster: Raster, label: int | None, threshold: float | None, dark: bool
+) -> tuple[Any, float | None]:
+    """The mask, and the level at which it was cut."""
+    # Where opacity or a colour table makes the curves look dark, their values are high all the same.
+    values, coded, level = raster.pixels, "colours" in raster.header, None
+    if raster.rgb:
+        values, coded = _without_colours(values, dark, threshold is None)
+    if label is not None:
+        return _of_label(values, label), None
+    if threshold is not None:
+        level = checks.number("threshold", threshold, -np.inf)
+    elif _is_grey(values):
+        level = _otsu(values)
+        if _edges(values > level) > _SPECKLED * values.size:
+            advice = "Give a --threshold, or add --ridges."
+            raise UnclearError(
+                f"The automatic threshold, {level:g}, only splits the noise. {advice}", "threshold"
+            )
+    elif dark and not coded:  # Flat inks on paper, or else the zeros between labels.
+        low, high = _range(values)
+        level = _otsu(values) if looks_inverted(values == high) else low
+    if level is not None:
+        values = _cut(values, level, dark and not coded)
+    return (values == 0) * _ON if dark and coded and looks_inverted(values) else values, level
 
 
 def _each_block(measure: Callable[[np.ndarray], Any], values: Any) -> np.ndarray:
@@ -132,7 +150,7 @@ def _without_colours(pixels: Any, dark: bool, may_be_labels: bool) -> tuple[Any,
     """One value for each pixel, and whether that is its opacity."""
     colours = pixels[..., :3]
     grey = colours.min(axis=-1) if dark else colours.max(axis=-1)  # Ink of any hue stands out in these.
-    luminance = (colours * np.float32(LUMINANCE)).sum(axis=-1)
+    luminance = (colours * np.array(LUMINANCE, np.float32)).sum(axis=-1)
     if colours.dtype.kind != "f":  # Rounded up, so that no colour turns into the background.
         luminance = np.ceil(luminance - 0.01).astype(colours.dtype)
     washed_out = np.ptp(_range(grey)) < np.ptp(_range(luminance)) / 2  # as red on white is, taken for bright
@@ -142,15 +160,18 @@ def _without_colours(pixels: Any, dark: bool, may_be_labels: bool) -> tuple[Any,
         return grey, False
     # The drawing is where more of the edges are: it may also be a page with transparent margins.
     opaque = pixels[..., 3] > opacity[1] / 2
-    if _edges(opaque, opaque | True) >= _edges(grey > np.mean(_range(grey)), opaque):
+    if _edges(opaque) >= _edges(grey > np.mean(_range(grey)), opaque):
         return pixels[..., 3], True
     return np.where(opaque, grey, _range(grey)[1] if dark else 0).astype(grey.dtype), False
 
 
-def _edges(mask: Any, within: Any) -> int:
-    """The number of pairs of neighbours, both `within`, that differ."""
-    pairs = (np.s_[..., 1:, :], np.s_[..., :-1, :]), (np.s_[..., 1:], np.s_[..., :-1])
-    return int(sum(((mask[one] != mask[other]) & within[one] & within[other]).sum() for one, other in pairs))
+def _edges(mask: Any, within: Any = None) -> int:
+    """The number of pairs of neighbours in a plane that differ, and that are both `within` some region."""
+    count = 0
+    for one, other in (np.s_[..., 1:, :], np.s_[..., :-1, :]), (np.s_[..., 1:], np.s_[..., :-1]):
+        differ = mask[one] != mask[other]
+        count += int(np.count_nonzero(differ if within is None else differ & within[one] & within[other]))
+    return count
 
 
 def _range(values: Any) -> tuple[float, float]:
@@ -226,7 +247,7 @@ def _ridges(raster: Raster, dark: bool | None) -> np.ndarray:
     from ..detect.ridge_mask import ridge_mask
 
     polarity = {None: "auto", True: "dark", False: "bright"}[dark]
-    checks.require_memory(np.prod(raster.shape), "Finding ridges", "Use a threshold.")
+    checks.require_memory(math.prod(raster.shape), "Finding ridges", "Use a threshold.")
     mask = np.zeros(raster.shape, np.uint8)
     for plane, _ in each_plane(raster.shape[: raster.axes.count("t")]):
         mask[plane] = ridge_mask(raster.pixels[plane], raster.spacing, polarity=polarity) * _ON

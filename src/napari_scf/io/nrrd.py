@@ -54,7 +54,7 @@ def write(path: Path, pixels: Any, frame: Frame, header: Mapping[str, Any]) -> N
     space = header.get("space", _USUAL_SPACE) if count == 3 else None
     if frame.affine is not None:
         world = _to_ras(space or "") @ world
-    fields = {"space": space} if space else {"space dimension": count}
+    fields: dict[str, Any] = {"space": space} if space else {"space dimension": count}
     fields["kinds"] = [{"t": "time", "c": "list"}.get(label, "domain") for label in labels]
     columns = {label: world[:count, axis] for axis, label in enumerate("xyz")}
     fields["space directions"] = np.array([columns.get(label, np.full(count, np.nan)) for label in labels])

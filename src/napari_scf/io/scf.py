@@ -137,7 +137,7 @@ def _relative(path: Path | None, folder: Path) -> str | None:
     if path is not None:
         with suppress(ValueError):  # It is on another drive.
             path = Path(os.path.relpath(path, folder))
-    return path and path.as_posix()
+    return None if path is None else path.as_posix()
 
 
 def _to_project(document: dict[str, Any], folder: Path, fields: Fields | None) -> Project:

@@ -3,13 +3,13 @@
 import itertools
 import json
 import math
+import re
 import struct
 import tempfile
 import threading
 import warnings
 import weakref
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack
 from dataclasses import astuple, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -28,7 +28,7 @@ _SIZE_NAMES = {"t": "TimeIncrement", "z": "PhysicalSizeZ", "y": "PhysicalSizeY",
 _IMAGEJ_TYPES = ("uint8", "uint16", "int16", "float32")
 _LARGEST_CLASSIC = 2**31  # bytes; beyond 4 GB a file must be a BigTIFF
 _TILE = 1024  # px
-_LARGEST_STRIPPED = 8192**2  # px in a plane
+_LARGEST_STRIPPED = 8192**2  # px in a plane; ImageJ reads no tiles, so only larger ones get them
 _COLOURED = tifffile.PHOTOMETRIC.RGB, tifffile.PHOTOMETRIC.YCBCR
 _INVERTED = np.repeat(np.arange(256)[::-1, None], 3, axis=1)  # the colour table in which 0 is white
 
@@ -57,55 +57,37 @@ class _Pixels:
         return tifffile.imread(self.path, series=0).astype(dtype or self.dtype, copy=False)
 
     def __getitem__(self, index: tuple[Any, ...]) -> np.ndarray:
-        series, _ = self._opened
-        if series.dataoffset is not None:
+        series, axis = self._opened[0], self.rows_axis
+        if series.dataoffset is not None:  # The pixels are one plain block.
             stored = self.dtype.newbyteorder(series.parent.byteorder)
-            return np.array(
-                np.memmap(self.path, stored, "r", series.dataoffset, self.shape)[index], self.dtype
-            )
-        picks = [
-            np.arange(size)[part]
-            for size, part in zip(self.shape, (*index, *np.s_[:,] * self.ndim), strict=False)
-        ]
-        wanted, axis = list(map(np.atleast_1d, picks)), self.rows_axis
-        planes = [
-            self._plane(
-                int(np.ravel_multi_index(plane, self.shape[:axis])) if axis else 0, *wanted[axis : axis + 2]
-            )
-            for plane in itertools.product(*wanted[:axis])
-        ]
-        samples = wanted[-1] if self.ndim > axis + 2 else 0
-        return np.array([plane[..., samples] for plane in planes], self.dtype).reshape(
-            [pick.size for pick in picks if pick.ndim]
-        )
+            block = np.memmap(self.path, stored, "r", series.dataoffset, self.shape)
+            return np.array(block[index], self.dtype)
+        index = (*index, *[slice(None)] * (self.ndim - len(index)))
+        picks = [np.arange(size)[part] for size, part in zip(self.shape, index, strict=True)]
+        numbers = np.arange(math.prod(self.shape[:axis])).reshape(self.shape[:axis])[index[:axis]]
+        rows, cols = map(np.atleast_1d, picks[axis : axis + 2])
+        planes = np.array([self._plane(number, rows, cols) for number in np.ravel(numbers)])
+        return planes[..., *picks[axis + 2 :]].reshape([pick.size for pick in picks if pick.ndim])
 
     def _plane(self, number: int, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
         """Decode the tiles or strips of these pixels. tifffile's Zarr store breaks as zarr changes."""
-        (series, lock), (height, width) = self._opened, self.chunks[self.rows_axis : self.rows_axis + 2]
+        (series, lock), (height, width) = self._opened, self.chunks[self.rows_axis :][:2]
         key = series.keyframe
-        grid = [
-            -(-size // step)
-            for size, step in zip(key.shaped[:4], (1, key.tiledepth, height, width), strict=True)
-        ]
-        sheet, sample, depth = np.unravel_index(
-            number, (len(series), *key.shaped[:2])
-        )  # A page may hold several planes.
+        grid = -(-np.array(key.shaped[:4]) // (1, key.tiledepth, height, width))
+        # A page may hold several planes, as samples or in depth.
+        sheet, sample, depth = np.unravel_index(number, (len(series), *key.shaped[:2]))
         with lock:
             page = series[int(sheet)]
         pixels = np.zeros((len(rows), len(cols), key.shaped[-1]), self.dtype)
-        for row, col in itertools.product(np.unique(rows // height), np.unique(cols // width)):
-            segment = int(np.ravel_multi_index((sample, depth // key.tiledepth, row, col), grid))
-            with open(page.parent.filehandle.path, "rb") as file:  # An OME series may span files.
+        with open(page.parent.filehandle.path, "rb") as file:  # An OME series may span files.
+            for row, col in itertools.product(np.unique(rows // height), np.unique(cols // width)):
+                segment = int(np.ravel_multi_index((sample, depth // key.tiledepth, row, col), grid))
                 file.seek(page.dataoffsets[segment])
-                data = file.read(page.databytecounts[segment])
-            if data:
-                decoded = key.decode(data, segment, jpegtables=page.jpegtables, jpegheader=key.jpegheader)[0]
-                here = rows // height == row, cols // width == col
-                pixels[np.ix_(*here)] = (
-                    decoded[depth % key.tiledepth]
-                    .take(rows[here[0]] % height, 0)
-                    .take(cols[here[1]] % width, 1)
-                )
+                if data := file.read(page.databytecounts[segment]):
+                    tile = key.decode(data, segment, jpegtables=page.jpegtables, jpegheader=key.jpegheader)[0]
+                    down, across = rows // height == row, cols // width == col
+                    strip = tile[depth % key.tiledepth, rows[down] % height]
+                    pixels[np.ix_(down, across)] = strip[:, cols[across] % width]
         return pixels
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -192,10 +174,8 @@ def _tag_sizes(page: Any, imagej: dict[str, Any]) -> dict[str, tuple[float, str]
     across, down = (1 / resolution for resolution in page.resolution)
     unit = unit or NO_UNIT
     sizes = {"x": (across, unit), "y": (down, imagej.get("yunit", unit))}
-    sizes["z"] = (
-        imagej.get("spacing") or 1,
-        imagej.get("zunit", unit) if imagej else NO_UNIT,
-    )  # ImageJ leaves out a 1.
+    if imagej:  # It leaves out a spacing of 1.
+        sizes["z"] = imagej.get("spacing") or 1, imagej.get("zunit", unit)
     if imagej.get("finterval"):
         sizes["t"] = imagej["finterval"], imagej.get("tunit", "s")
     return sizes
@@ -203,36 +183,35 @@ def _tag_sizes(page: Any, imagej: dict[str, Any]) -> dict[str, tuple[float, str]
 
 def write(path: Path, pixels: Any, frame: Frame, header: Mapping[str, Any]) -> None:
     """Write OME-TIFF or, for a result of one of ImageJ's files that is not named .ome.tif, its flavour."""
-    axes = "".join(_CODES[label] for label in frame.axis_labels)
-    with disk.replacing(path) as draft, ExitStack() as cleanup:
-        if lazy := not isinstance(pixels, np.ndarray):  # Tiles must come in order, and dask's do not.
-            from .ome_zarr import staged
+    with disk.replacing(path) as draft:
+        if isinstance(pixels, np.ndarray):
+            _write(draft, pixels, frame, header, path.stem)
+            return
+        from .ome_zarr import staged
 
-            pixels = staged(
-                pixels,
-                cleanup.enter_context(tempfile.TemporaryDirectory(prefix=draft.name, dir=draft.parent)),
-            )
-        dtype, shape = _stored_type(pixels), pixels.shape
-        if "A" in axes and "Z" not in axes:  # θ is kept within z, and would otherwise go within the channels.
-            axes, shape = axes.replace("A", "ZA"), (*shape[:-3], 1, *shape[-3:])
-        big = math.prod(shape) * dtype.itemsize > _LARGEST_CLASSIC
-        native = (
-            header.get("imagej") and not path.stem.lower().endswith(".ome") and dtype.name in _IMAGEJ_TYPES
-        )
-        native = native and not big and axes == "".join(code for code in "TZCYX" if code in axes)
-        options = _imagej_options(frame) if native else _ome_options(frame, header)
-        options["metadata"]["axes"] = axes
-        options |= _colour_options(header.get("colours"), dtype)
-        # ImageJ reads strips but not tiles, so tiles are only for planes too large to hold.
-        side = _TILE if lazy and math.prod(shape[-2:]) > _LARGEST_STRIPPED else None
-        parts = (
-            (part * np.uint8(255) if part.dtype == bool else part).astype(dtype, copy=False)
-            for part in _parts(pixels, side or max(shape))
-        )
-        tiles = {"tile": (side, side)} if side else {}
-        tifffile.imwrite(
-            draft, parts, shape=shape, dtype=dtype, bigtiff=big, compression="zlib", **tiles, **options
-        )
+        # Planes must be written in order, which is not how dask computes them.
+        with tempfile.TemporaryDirectory(prefix=draft.name, dir=draft.parent) as folder:
+            _write(draft, staged(pixels, folder), frame, header, path.stem)
+
+
+def _write(draft: Path, pixels: Any, frame: Frame, header: Mapping[str, Any], stem: str) -> None:
+    axes, dtype, shape = (
+        "".join(_CODES[label] for label in frame.axis_labels),
+        _stored_type(pixels),
+        pixels.shape,
+    )
+    if "A" in axes and "Z" not in axes:  # θ is kept within z, and would otherwise go within the channels.
+        axes, shape = axes.replace("A", "ZA"), (*shape[:-3], 1, *shape[-3:])
+    big = math.prod(shape) * dtype.itemsize > _LARGEST_CLASSIC
+    tiled = math.prod(shape[-2:]) > _LARGEST_STRIPPED
+    fits = dtype.name in _IMAGEJ_TYPES and re.fullmatch("T?Z?C?YX", axes) and not (big or tiled)
+    native = fits and header.get("imagej") and not stem.lower().endswith(".ome")
+    options = _imagej_options(frame) if native else _ome_options(frame, header)
+    options["metadata"]["axes"] = axes
+    options |= _colour_options(header.get("colours"), dtype) | {"tile": (_TILE, _TILE) if tiled else None}
+    parts = _parts(pixels, _TILE if tiled else max(shape))
+    typed = (part * np.uint8(255) if part.dtype == bool else part.astype(dtype, copy=False) for part in parts)
+    tifffile.imwrite(draft, typed, shape=shape, dtype=dtype, bigtiff=big, compression="zlib", **options)
 
 
 def _stored_type(pixels: Any) -> np.dtype:
