@@ -49,7 +49,7 @@ def test_bad_input_is_explained(user):
     user.viewer.add_labels(broken_lines())
     user.choose("Steer by", "Grey")
     user.click("Find bridges")
-    assert "Grey has shape (50, 50)" in user.reads
+    assert "picture has shape (50, 50)" in user.reads
     user.type("Max gap (px)", "-3")
     assert "max_gap" in user.reads
     assert len(user.viewer.layers) == 2

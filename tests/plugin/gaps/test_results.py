@@ -76,6 +76,11 @@ def test_a_batch_is_reviewed_file_by_file_and_then_applied(user, use, tmp_path):
     assert CliRunner().invoke(app, ["apply", str(out), "--out", str(final)]).exit_code == 0
     assert io.open_image(next(final.glob("a*.png"))).pixels[ROWS, 150].tolist() == [0, 255, 0]
 
+    iio.imwrite(masks / "b.png", 255 * broken_lines((80,)))
+    user.click("▶")
+    user.click("Apply")
+    assert "do not fit" in user.reads and len(user.viewer.layers) == 3
+
 
 def test_steer_by_is_remembered_and_changing_it_searches_again(user, tmp_path):
     picture = 100.0 * (broken_lines() | whole_lines((40,))) + np.random.default_rng(0).random(SHAPE)

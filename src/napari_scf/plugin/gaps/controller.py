@@ -44,8 +44,6 @@ class GapController(QObject):
         Whether to work on only the current plane, or volume, of a series.
     wanted : GapRequest or None
         What the layers and settings now ask for. It is None if they make no sense, and `problem` says why.
-    proposals : list of Proposal
-        What the last search found out.
     """
 
     changed = Signal()
@@ -57,7 +55,6 @@ class GapController(QObject):
         self.one_plane = False
         self.wanted: GapRequest | None = None
         self.problem: ValueError | None = None
-        self.proposals: list[Proposal] = []
         self._asked: GapRequest | None = None  # the last search that was started
         self._timer = QTimer(self)  # Layers must not be added while napari walks the list.
         self._timer.setSingleShot(True)
@@ -220,7 +217,7 @@ class GapController(QObject):
             reviewer.show(reviewer.review.updated(bridges, request.covers))
         else:
             reviewer = self.choice.add_bridges(Review(dict.fromkeys(bridges, OPEN)), crop.order)
-        reviewer.request, self.proposals, self._asked = request, proposals, None
+        reviewer.request, reviewer.proposals, self._asked = request, proposals, None
         self.choice.remember()
         assert reviewer.source
         self.jobs.say(messages.outcome(reviewer.source.layer, request, proposals))
@@ -241,4 +238,4 @@ class GapController(QObject):
         for jobs in self.jobs, self.ranking:
             jobs.cancel()
             jobs.say("")
-        self._asked, self.wanted, self.problem, self.proposals = None, None, None, []
+        self._asked = self.wanted = self.problem = None

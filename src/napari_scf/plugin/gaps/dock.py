@@ -205,7 +205,8 @@ class GapsDock(Dock):
         tracing = bool(source and source.tracing)
         for control in self.image, self.structure, self.max_gap:
             control.enabled = not tracing
-        self.max_gap.suggest(max((proposal.max_gap for proposal in controller.proposals), default=None))
+        proposals = reviewer.proposals if reviewer else []
+        self.max_gap.suggest(max((proposal.max_gap for proposal in proposals), default=None))
         self.search.setText("Trace curves" if tracing else "Find bridges")
         self.sample.setVisible(reviewer is None)
         self.one_plane.native.setVisible(

@@ -8,6 +8,7 @@ from napari.layers import Image
 from qtpy.QtCore import QObject
 
 from ...io import Raster
+from ...io.raster import UNKNOWN
 from ..common.bridge_layer import MASK_CHOICES
 from ..common.rasters import raster_of
 from ..common.widgets import Dock, Fold, Number, choice, form
@@ -52,12 +53,14 @@ class InputControls(QObject):
         source, wanted = self._controller.choice.source, self._controller.wanted
         pictured = source is not None and not source.tracing
         titles: dict[str | None, str] = {None: ""}
-        if source and pictured and source.layer.ndim > 2:
-            said = "".join(raster_of(source.layer).stored.axis_labels)
-            titles = {
-                None: "Choose…" if "?" in raster_of(source.layer).letters else messages.axes_title(said)
-            }
-            titles |= {axes: messages.axes_title(axes) for axes in source.axes_options() if axes != said}
+        with suppress(ValueError):  # The controller says what is wrong with it.
+            if source and pictured and source.layer.ndim > 2:
+                raster = raster_of(source.layer)
+                said = "".join(raster.stored.axis_labels)
+                titles = {
+                    None: "Choose…" if UNKNOWN in raster.letters else messages.axes_title(raster.letters)
+                }
+                titles |= {axes: messages.axes_title(axes) for axes in source.axes_options() if axes != said}
         if (chosen := self._workspace.settings.axes) and chosen not in titles:
             titles[chosen] = messages.axes_title(chosen)
         if titles != self._titles:

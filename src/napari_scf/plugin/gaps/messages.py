@@ -50,7 +50,8 @@ def axes_title(axes: str) -> str:
         if "z" in axes
         else ["Separate planes"] * ("t" in axes)
     )
-    return f"{' with '.join([*parts, *['channels'] * ('c' in axes)]).capitalize()} ({', '.join(axes)})"
+    title = " with ".join([*parts, *["channels"] * ("c" in axes)]) or "one plane"
+    return f"{title.capitalize()} ({', '.join(axes)})"
 
 
 def outcome(layer: Layer, request: GapRequest, proposals: list[Proposal]) -> str:

@@ -15,7 +15,7 @@ from qtpy.QtCore import QObject, Signal
 from ... import io, measures
 from ...contours.bridge import Bridge
 from ...core.tasks import Progress, ignore_progress
-from ...gaps.review import ACCEPTED
+from ...gaps.review import ACCEPTED, ADDED
 from ...io.tables import write_table
 from ..common.jobs import Jobs
 from ..common.tags import insert_quietly
@@ -121,10 +121,15 @@ class Results(QObject):
     def _paint(self, then: Callable[[], None] | None, reviewer: Reviewer, request: GapRequest) -> None:
         kept, labels, crop = reviewer.kept, self._controller.workspace.settings.labels, request.crop
         inside = [bridge for bridge in kept if crop.holds(bridge).any()]
+        saved = [] if reviewer.proposals else reviewer.review.select(reviewer.review.verdicts != ADDED)
         accepted = [bridge for bridge in inside if reviewer.review[bridge] == ACCEPTED]
 
         def work(progress: Progress) -> tuple[Applied, int]:
             with messages.in_plain_words():
+                if not request.fits(saved):
+                    raise ValueError(
+                        "These bridges do not fit the mask. Has its file changed? Find them again."
+                    )
                 adrift = set(request.adrift(accepted))
                 mask, painted = request.paint([bridge for bridge in inside if bridge not in adrift], labels)
             applied = Applied(request, kept, labels, painted)

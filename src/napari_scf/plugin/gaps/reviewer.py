@@ -8,6 +8,7 @@ from napari.layers import Shapes
 from qtpy.QtCore import QObject, QTimer, Signal
 
 from ...contours.bridge import Bridge
+from ...gaps.repair import Proposal
 from ...gaps.review import OPEN, Changes, Filter, Review
 from ..common.bridge_layer import MOST_DRAWN, REVIEW, SAVED
 from ..common.history import History
@@ -36,6 +37,8 @@ class Reviewer(QObject):
         Where the layer has t, z, y and x.
     request : GapRequest or None
         What the bridges answer.
+    proposals : list of Proposal
+        What the last search found out. Bridges from a file have none.
     selected : list of Bridge
         What the next verdict is for.
     stepping : bool
@@ -52,6 +55,7 @@ class Reviewer(QObject):
         self.source: Source | None = None
         self.order = list(order or range(layer.ndim))
         self.request: GapRequest | None = None
+        self.proposals: list[Proposal] = []
         self.selected: list[Bridge] = []
         self.filter = Filter()
         self.stepping = False
@@ -130,8 +134,13 @@ class Reviewer(QObject):
             self._reshaped = False
             self.change(self._drawing.edits(self.order, self.dimensions))
         elif (last := self._drawn_for) != (pose := Pose.of(self.viewer)):
-            moved = last is None or (last.point, last.displayed) != (pose.point, pose.displayed)
-            self.show(self.review) if moved or len(self.review) > MOST_DRAWN else self._thicken()
+            turned = last is None or last.displayed != pose.displayed
+            sliced = (
+                last
+                and last.point != pose.point
+                and (self.dimensions == 3 or len(self.order) < self.layer.ndim)
+            )
+            self.show(self.review) if turned or sliced or len(self.review) > MOST_DRAWN else self._thicken()
 
     def show(self, review: Review) -> None:
         """Show another review, such as the one after a new search."""

@@ -3,6 +3,7 @@
 import re
 import zlib
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import product
 from typing import Any
@@ -25,6 +26,7 @@ from .request import Crop, GapRequest
 
 RESULT = "scf_result"  # metadata that marks what Apply has made
 LARGEST_CHECKED = 2**30  # bytes; the checksum of a larger array would take over a second
+LARGEST_WATCHED = 2**25  # bytes; up to this, the checksum is taken at each redraw
 
 
 def is_source(layer: Layer) -> bool:
@@ -38,10 +40,10 @@ def looks_like_mask(layer: Layer) -> bool:
         return False
     if isinstance(layer, Labels):
         return True
-    raster = raster_of(layer)
-    return bool(
-        raster.header.get("labels") or ((middle := middle_of(raster)).min() == 0 and not looks_grey(middle))
-    )
+    with suppress(ValueError):  # The dock says what is wrong with it if it is chosen.
+        middle = middle_of(raster := raster_of(layer))
+        return bool(raster.header.get("labels") or (middle.min() == 0 and not looks_grey(middle)))
+    return False
 
 
 def laid_over(
@@ -69,7 +71,6 @@ class Source(QObject):
         self.image: Layer | None = None
         self.choices: dict[str, Any] | None = None
         self._strokes, self._checksum = 0, 0
-        self._sliders: Any = None
         self._calibrated = False
         self._faced: tuple[int, ...] = ()
         self._crop: Crop | None = None
@@ -90,10 +91,8 @@ class Source(QObject):
         shape, letters = self.layer.level_shapes[0], raster_of(self.layer).stored.axis_labels
         shown = [axis - self._viewer.dims.ndim + len(shape) for axis in self._viewer.dims.displayed[-2:]]
         own = [letters.index("y"), letters.index("x")]
-        options = []
-        for others in product(
-            *("ztc" if size > 1 else "t" for axis, size in enumerate(shape) if axis not in own)
-        ):
+        options, each = [], ("ztc" if size > 1 else "t" for axis, size in enumerate(shape) if axis not in own)
+        for others in product(*each):
             if max(others.count("z"), others.count("c")) < 2:
                 option, rolled = list(others), min(shown) >= 0 and "z" not in others and UNKNOWN in letters
                 for axis, letter in sorted(zip(sorted(shown) if rolled else own, "yx", strict=True)):
@@ -113,10 +112,8 @@ class Source(QObject):
         """If the user has rolled the viewer since choosing separate planes, take those that are now shown."""
         chosen = self._workspace.settings.axes
         if chosen and not self.tracing and self._viewer.dims.ndisplay == 2 and "z" not in chosen:
-            alike = (
-                axes for axes in self.axes_options() if re.sub("[yx]", "", axes) == re.sub("[yx]", "", chosen)
-            )
-            self._workspace.change(axes=next(alike, chosen))
+            unrolled = {re.sub("[yx]", "", axes): axes for axes in self.axes_options()}
+            self._workspace.change(axes=unrolled.get(re.sub("[yx]", "", chosen), chosen))
 
     def recheck(self) -> None:
         """Look at the pixels again. A script can change them with no event."""
@@ -136,11 +133,12 @@ class Source(QObject):
             return self._tracing_request(settings)
         raster = self.raster(choices_in(settings))
         plain = raster.channel(0) if "c" in raster.letters else raster
-        box = self._box(plain, one_plane, like, around)
+        low, high = self._box(plain, one_plane, like, around)
+        box = tuple(map(slice, low.tolist(), high.tolist()))
         crop = Crop(
             _cropped(raster, dict(zip(plain.order, box, strict=True))),
-            tuple(span.start for span in box),
-            tuple(span.stop - span.start for span in box),
+            tuple(low.tolist()),
+            tuple((high - low).tolist()),
             plain.axes,
             plain.order,
             plain.spacing,
@@ -162,89 +160,62 @@ class Source(QObject):
         return (self._checksum,)
 
     def _on_event(self, event: Any) -> None:
-        if (
-            event.type == "set_data"
-        ):  # It is all that undoing a stroke sends, but each new slice sends it too.
-            dims = self._viewer.dims
-            last, self._sliders = self._sliders, (dims.point, dims.displayed)
-            if last not in (None, self._sliders):
-                return
-        elif event.type not in ("data", "paint", "scale", "units", "axis_labels"):
-            return
-        self._strokes += event.type == "paint"
-        self.recheck()
-        self.edited.emit()
+        # Undoing a stroke only redraws the layer, as each new slice does.
+        redrawn = event.type == "set_data" and getattr(self.layer.data, "nbytes", np.inf) <= LARGEST_WATCHED
+        if redrawn or event.type in ("data", "paint", "scale", "units", "axis_labels"):
+            self._strokes += event.type == "paint"
+            self.recheck()
+            self.edited.emit()
 
-    def _box(
-        self, raster: Raster, one_plane: bool, like: GapRequest | None, around: Any
-    ) -> tuple[slice, ...]:
-        layer, huge = self.layer, is_huge(self.layer) and self._viewer.dims.ndisplay == 2
-        low, high = np.zeros(len(raster.shape), int), np.array(raster.shape)
-        if like and like.crop.order == raster.order and (is_huge(layer) or one_plane) and around is None:
-            low, high = (
-                np.array(like.crop.origin),
-                np.add(like.crop.origin, like.crop.shape),
-            )  # Stepping moves.
-        elif huge or one_plane:
-            depth, here = (
-                raster.axes.count("t"),
-                np.round(data_position(self._viewer, layer, self._viewer.dims.point)),
-            )
-            low[:depth] = np.clip(here[list(raster.order)], 0, high - 1)[:depth]
-            high[:depth] = low[:depth] + 1
-            if huge and raster.order[-2:] == (layer.ndim - 2, layer.ndim - 1):
-                whole = Placement.of(layer)
+    def _box(self, raster: Raster, one_plane: bool, like: GapRequest | None, around: Any) -> np.ndarray:
+        """The low and the high corner of what to search."""
+        viewer, layer, depth = self._viewer, self.layer, raster.axes.count("t")
+        box = np.array([[0] * len(raster.shape), raster.shape])
+        in_view = is_huge(layer) and viewer.dims.ndisplay == 2
+        if (
+            like and like.crop.order == raster.order and (is_huge(layer) or one_plane)
+        ):  # Stepping moves the view.
+            box[:] = like.crop.origin, np.add(like.crop.origin, like.crop.shape)
+        elif in_view or one_plane:
+            here = np.round(data_position(viewer, layer, viewer.dims.point))[list(raster.order)]
+            box[:, :depth] = np.clip(here, 0, box[1] - 1)[:depth] + [[0], [1]]
+            if in_view and raster.order[-2:] == (layer.ndim - 2, layer.ndim - 1):
                 part = (
-                    Placement.in_view(self._viewer, layer) if around is None else whole.around(around[:, -2:])
+                    Placement.in_view(viewer, layer)
+                    if around is None
+                    else Placement.of(layer).around(around[:, -2:])
                 )
-                low[-2:], high[-2:] = np.clip([part.origin, np.add(part.origin, part.shape)], 0, whole.shape)
-        return tuple(map(slice, low.tolist(), high.tolist()))
+                box[:, -2:] = part.origin, np.add(part.origin, part.shape)
+        return np.clip(box, 0, raster.shape)
 
     def _picture(self, mask: Raster, settings: Settings) -> Any:
-        """The image to steer by, in the mask's shape."""
+        """The image to steer by, in the mask's shape. One plane may serve a stack, and a stack one plane."""
         image, layer = self.image, self.layer
         assert image is not None
-        if image is layer or np.array_equal(image.level_shapes[0], layer.level_shapes[0]):
+        if np.array_equal(image.level_shapes[0], layer.level_shapes[0]):
             picture = Raster.of(full_resolution(image), mask.stored, getattr(image, "rgb", False))
             if image is layer and "c" in picture.letters and settings.mask_class is not None:
                 picture = picture.channel(settings.mask_class)
             return picture.picture_for(mask)
         picture = raster_of(image)
-        if (
-            picture.shape == mask.shape[-len(picture.shape) :] and picture.shape != mask.shape
-        ):  # For every plane.
-            return np.broadcast_to(picture.pixels, (*mask.shape, *picture.pixels.shape[len(picture.shape) :]))
-        if (
-            picture.shape[-len(mask.shape) :] == mask.shape and "c" not in picture.letters
-        ):  # The plane in view.
-            return full_resolution(image)[current_plane(self._viewer, image)[: image.ndim - len(mask.shape)]]
-        try:
-            return picture.picture_for(mask)
-        except ValueError:
-            raise ValueError(
-                f"{image.name} has shape {picture.shape}, but {layer.name} has {mask.shape}. "
-                "Steer by the picture that the mask was made from, or by none."
-            ) from None
+        extra = len(picture.shape) - len(mask.shape)
+        if extra < 0 and picture.shape == mask.shape[-extra:]:
+            return np.broadcast_to(picture.pixels, mask.shape[:-extra] + picture.pixels.shape)
+        if extra > 0 and picture.shape[extra:] == mask.shape and "c" not in picture.letters:
+            plane = np.take(current_plane(self._viewer, image), picture.order[:extra])
+            return picture.pixels[*plane]
+        return picture.picture_for(mask)
 
     def _tracing_request(self, settings: Settings) -> GapRequest:
         """The keypoints, on a blank page: of the image's size if they lie on it, or else large enough."""
         keypoints, page, image = read_layer(self.layer), Placement.of(self.layer), self._workspace.image
-        if (
-            image is not None
-            and not is_huge(image)
-            and np.array_equal(Placement.of(image).matrix, page.matrix)
-        ):
+        if image and not is_huge(image) and np.array_equal(Placement.of(image).matrix, page.matrix):
             page, planes = Placement.of(image), image.level_shapes[0][:-2]
         else:
             page, planes = page.around(keypoints.positions), planes_of(keypoints).max(axis=0, initial=0) + 1
         shape, axes = (*map(int, planes), *page.shape), "yx".rjust(self.layer.ndim, "t")
-        order = tuple(range(len(shape)))
-        blank = Raster(
-            np.broadcast_to(np.uint8(0), shape),
-            replace(page.frame(), axis_labels=list(axes)),
-            order,
-            page.frame(),
-        )
+        order, frame = tuple(range(len(shape))), replace(page.frame(), axis_labels=list(axes), origin=(0, 0))
+        blank = Raster(np.broadcast_to(np.uint8(0), shape), frame, order, frame)
         crop = Crop(blank, (*page.plane, *page.origin), shape, axes, order, (1, 1))
         return GapRequest(crop, {"sigma2": settings.sigma2, "tau": settings.tau}, keypoints=keypoints)
 
