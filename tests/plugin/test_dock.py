@@ -3,7 +3,7 @@
 import dataclasses
 
 import numpy as np
-from qtpy.QtWidgets import QAbstractButton, QCheckBox, QComboBox, QLabel, QLineEdit, QSlider
+from qtpy.QtWidgets import QAbstractButton, QCheckBox, QComboBox, QLabel, QLineEdit, QSlider, QWidget
 
 import napari_scf as scf
 from napari_scf.plugin.common.widgets import Fold
@@ -24,6 +24,7 @@ def test_detect_then_tune_then_reset(user):
     automatic = scf.solve(found, SHAPE, volumes=False)
     assert user.control("τ (px)", QLineEdit).text() == f"{automatic.tau:.3g}"
 
+    user.unfold("Walk and method")
     user.type("σ² (rad²/px)", "0.012345")
     user.control("τ (px)", QSlider).setValue(100)  # Half way from 1 to 2000, on a log scale.
     user.type("Orientations", "24")
@@ -61,7 +62,7 @@ def test_a_bad_number_is_explained_and_changes_nothing(user):
 
 
 def test_each_method_shows_its_own_options(user):
-    fold = user.unfold("Options of the method")
+    fold = user.unfold("Walk and method").findChildren(QWidget, "options")[0]
     for name in METHODS:
         user.choose("Method", name)
         texts = (part for kind in (QLabel, QCheckBox) for part in fold.findChildren(kind))
@@ -80,13 +81,16 @@ def test_a_guide_and_a_painted_barrier_steer_the_walks(user):
     add_ends(user)
     guide = user.viewer.layers["Picture"].data = broken_line()
     wall = user.viewer.add_labels(np.zeros(SHAPE, np.uint8), name="Wall")
-    user.unfold("More settings")
+    user.unfold("Walk and method")
     user.click("Follow bright pixels")
     user.choose("Barrier", "Wall")
     shown = user.dock.live.solved
     wall.paint((26, 32), 1)
     user.until(lambda: user.dock.live.solved is not shown)
     assert_shows(user, guide=guide, barrier=wall.data)
+
+    user.type("Sharp corners", "0.5")
+    assert_shows(user, guide=guide, barrier=wall.data, corners=0.5)
 
     user.choose("Method", "explicit")
     assert "takes no guide" in user.reads
@@ -97,7 +101,7 @@ def test_it_fits_a_small_screen_and_explains_its_controls(user):
     user.viewer.add_image(np.zeros((2, 8, 8)), name="a very long name " * 20)
     user.settle()
     column = user.dock.scroller.widget()
-    assert column.sizeHint().height() < 600  # A 1366 × 768 window leaves the dock about 650 px.
+    assert column.sizeHint().height() < 450  # It opens on a few controls.
     for fold in user.dock.findChildren(Fold):
         fold.header.setChecked(True)
     user.settle()

@@ -9,7 +9,7 @@ import napari_scf as scf
 from napari_scf.core.angles import to_angles, to_steps
 from napari_scf.core.keypoints import ROLES
 from napari_scf.plugin.common.app import open_dock
-from napari_scf.plugin.fields.keypoints import read_layer
+from napari_scf.plugin.fields.keypoints import read_layer, write_layer
 from tests.plugin.scenes import ENDS, SHAPE, add_ends, assert_shows
 from tests.plugin.user import User
 
@@ -89,6 +89,19 @@ def test_arrows_show_heading_and_role(user):
     arrows = user.viewer.layers["Keypoints arrows"]
     np.testing.assert_allclose(to_angles(arrows.data[:, 1]), [0, 90, 200, 45, 225], atol=1e-3)
     assert len(np.unique(arrows.edge_color, axis=0)) == 4
+
+
+def test_arrows_show_weight_and_shrink_in_a_crowd(user):
+    layer = add_ends(user, scf.Keypoints(ENDS.positions, ENDS.angles, weights=[1, 0.25]))
+    user.settle()
+    arrows, layers = user.viewer.layers["Keypoints arrows"], user.viewer.layers
+    heavy, light = np.linalg.norm(arrows.data[:, 1], axis=1)
+    assert light == pytest.approx(heavy / 2) and layers["Source"].visible
+
+    write_layer(layer, scf.Keypoints(np.argwhere(np.ones((16, 20))) * 3 + 1, 0))
+    user.until(lambda: "Solved 320" in user.reads and len(arrows.data) == 320)
+    assert np.linalg.norm(arrows.data[:, 1], axis=1).max() < 3 / 2  # of the 3 px between them
+    assert not layers["Source"].visible and not layers["Sink"].visible
 
 
 def test_an_edit_in_the_features_table_is_solved_or_explained(user):

@@ -10,7 +10,7 @@ from napari_scf.plugin.common.widgets import JobBar
 from napari_scf.plugin.fields.dock import FieldsDock
 from napari_scf.plugin.fields.keypoints import read_layer, write_layer
 from tests.plugin.scenes import ENDS, add_ends, assert_shows
-from tests.plugin.user import User
+from tests.plugin.user import User, wait
 
 
 def test_keypoints_that_cannot_complete_get_a_plain_message(user):
@@ -34,7 +34,7 @@ def test_keypoints_that_cannot_complete_get_a_plain_message(user):
 def test_without_live_it_waits_for_solve(user):
     layer = add_ends(user)
     user.settle()
-    user.click("Live")
+    user.click("Live", user.unfold("More settings"))
     moved = scf.Keypoints(ENDS.positions - 5, ENDS.angles)
     write_layer(layer, moved)
     assert_shows(user, ENDS)
@@ -51,7 +51,7 @@ def test_a_long_run_shows_progress_and_can_be_cancelled(user, gate):
     assert user.reads == "Cancelled."
     assert "Completion" not in user.viewer.layers
     gate.opened.set()
-    user.click("Solve")
+    user.click("Solve", user.unfold("More settings"))
     assert_shows(user)
 
 
@@ -119,6 +119,29 @@ def test_two_docks_share_their_settings_and_layers(user, gate):
     gate.opened.set()
     assert_shows(second, ENDS, tau=25)
     assert len(user.viewer.layers) == 6
+
+
+def test_a_drag_on_a_large_image_is_previewed_coarsely_and_refined_on_release(user):
+    shape, ends = (400, 600), scf.Keypoints([[200, 200], [200, 400]], [20, 160])
+    user.viewer.add_image(np.zeros(shape), scale=(2, 2), translate=(7, 9))
+    layer = user.dock.keypoints.add(ends, user.dock.keypoints.placement())
+    user.settle()
+    completion, source = user.viewer.layers["Completion"], user.viewer.layers["Source"]
+    user.press(layer.data_to_world((200, 200)))
+    wait(12)
+    user.move(stop := layer.data_to_world((180, 200)))
+    user.until(lambda: completion.data.shape == (200, 300))
+    assert not source.visible
+    middle = np.array([completion.data[:, 150].argmax(), 150])
+    crest, height = completion.data_to_world(middle), completion.data[*middle]
+
+    user.release(stop)
+    assert_shows(user, shape=shape)
+    assert source.visible and layer.shown.all()
+    np.testing.assert_allclose(
+        crest, completion.data_to_world((completion.data[:, 300].argmax(), 300)), atol=4
+    )
+    assert height == pytest.approx(completion.data[:, 300].max(), rel=0.15)
 
 
 def test_fields_update_in_place_and_keep_what_the_user_did_to_them(user):

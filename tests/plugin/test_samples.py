@@ -39,15 +39,24 @@ def test_every_stimulus_of_the_papers_is_a_sample_with_its_settings(viewer):
 
 def test_samples_open_the_dock_and_solve_one_after_another(viewer):
     workspace_of(viewer).change(min_confidence=0.83)
-    open_sample(viewer, FIRST_SAMPLE)
+    user = open_sample(viewer, FIRST_SAMPLE)
     completion = viewer.layers["Completion"]
-    between_sticks = scf.stimuli.ehrenstein(radius=72).middles.round().astype(int)
+    between_sticks = scf.stimuli.ehrenstein(6, radius=72).middles.round().astype(int)
     assert completion.data[*between_sticks.T].min() > completion.contrast_limits[1] / 2
     assert completion.data[128, 128] < completion.contrast_limits[1] / 100
 
+    # The tutorial: the contour follows a long drag, and Reset leaves a detector that suits the sample.
+    start, neighbour = user.dock.workspace.keypoints.data[:2].copy()
+    user.drag(start, moved := start + (128 - start) * 30 / 72)
+    assert completion.data[*np.round((moved + neighbour) / 2).astype(int)] > completion.contrast_limits[1] / 5
+    user.click("Reset")
+    user.click("Detect")
+    assert "6 illusory" in user.reads
+
     user = open_sample(viewer, "photograph")
     photograph = viewer.layers["Coffee"]
-    assert_shows(user, scf.detect_keypoints(photograph.data), photograph.data.shape)
+    assert read_layer(user.dock.workspace.keypoints) == user.dock.live.solved.completion.keypoints
+    assert "faint" in user.reads
     assert viewer.layers.index(completion) > viewer.layers.index(photograph)
 
     stimulus = STIMULI["s-curve"]

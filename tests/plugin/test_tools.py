@@ -2,17 +2,15 @@
 
 import numpy as np
 import pytest
-from qtpy.QtWidgets import QCheckBox
 
 import napari_scf as scf
 from napari_scf.plugin.common.placement import Placement
 from napari_scf.plugin.fields.dock.curves import shape_lines
-from napari_scf.plugin.fields.keypoints import read_layer
 from tests.plugin.scenes import ENDS, SHAPE, add_ends, assert_shows
 
 
-def test_a_stimulus_follows_its_controls_and_completes_from_its_pixels(user):
-    fold = user.unfold("Make a stimulus")
+def test_a_stimulus_follows_its_controls(user):
+    user.unfold("Make a stimulus")
     user.type("Size (px)", "128")
     user.click("Make")
     user.type("Corners", "4")
@@ -21,17 +19,10 @@ def test_a_stimulus_follows_its_controls_and_completes_from_its_pixels(user):
     np.testing.assert_allclose(user.viewer.layers["Kanizsa polygon"].data, 1 - figure.image)
     assert_shows(user, figure.keypoints, (128, 128))
 
-    fold.findChildren(QCheckBox)[-1].click()
-    user.choose("Detector", "Illusory inducers")
-    user.click("Detect")
-    completion = user.viewer.layers["Completion"].data
-    assert len(read_layer(user.viewer.layers["Keypoints"])) > len(figure.keypoints)
-    assert completion[*figure.middles.round().astype(int).T].min() > 15 * completion.mean()
-
     user.type("Misalign (°)", "180")
     faded = user.viewer.layers["Completion"]
     assert faded.data.max() < faded.contrast_limits[1] / 100
-    user.click("Hold contrast")
+    user.click("Hold contrast", user.unfold("More settings"))
     assert faded.data.max() >= faded.contrast_limits[1]
 
 

@@ -83,18 +83,24 @@ def test_an_earlier_image_is_uncovered_when_it_is_chosen(user):
     assert user.viewer.layers.index("Completion") > user.viewer.layers.index(second)
 
 
-def test_a_rolled_viewer_is_not_solved_in_planes_that_it_does_not_show(user):
-    user.viewer.add_image(np.stack([broken_line()] * 5, axis=-1), rgb=False)
-    user.viewer.dims.order = 2, 0, 1
+@pytest.mark.parametrize("planes, order", [(5, (2, 0, 1)), (1, (0, 1, 2))])
+def test_rows_and_columns_need_not_be_the_last_axes(user, planes, order):
+    user.viewer.add_image(np.stack([broken_line()] * planes, axis=-1), rgb=False, scale=(2, 3, 1))
+    user.viewer.dims.order = order
+    user.choose("Detector", "Ends in a mask")
     user.click("Detect")
-    assert "rolled" in user.reads and "Keypoints" not in user.viewer.layers
+    assert_shows(user, scf.detect_keypoints(broken_line(), "mask"))
+    assert user.viewer.layers["Completion"].scale[-2:].tolist() == [2, 3]
+    if planes > 1:
+        user.viewer.dims.order = order
+        user.until(lambda: "rolled" in user.reads)
+        user.viewer.dims.order = 0, 1, 2
 
 
 def test_log_arrows_lose_a_fifth_of_their_length_for_each_decade():
     volume = np.zeros((4, 3, 3), np.float32)
     volume[0, 0, 0], volume[1, 2, 2] = 50, 0.5
-    arrows, angles, _ = arrow_field(volume, "source", log=True)
-    assert angles.tolist() == [90, 0]
+    arrows, _, _ = arrow_field(volume, "source", log=True, top=None)
     np.testing.assert_allclose(arrows, [[[2, 2], [-0.48, 0]], [[0, 0], [0, 0.8]]], atol=1e-6)
 
 

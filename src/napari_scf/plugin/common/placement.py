@@ -53,7 +53,7 @@ class Placement(Frame):
         """For a layer of `ndim` axes. A script's frame may have more or fewer, and unknown units."""
         if len(frame.scale) != ndim:
             frame = frame.last_axes(ndim)
-        units = [str(_UNITS.Unit(unit)) if unit in _UNITS else NO_UNIT for unit in frame.units]
+        units = [unit if unit in _UNITS else NO_UNIT for unit in frame.units]
         return cls(
             **vars(frame) | {"units": units, "plane": frame.plane or (0,) * (ndim - 2), "shape": shape}
         )
@@ -101,12 +101,16 @@ class Placement(Frame):
         spans = (slice(start, start + size) for start, size in zip(self.origin, self.shape, strict=True))
         return *self.plane, *spans
 
-    @property
-    def matrix(self) -> np.ndarray:
-        """The homogeneous matrix from the layer's data coordinates to the world's."""
-        scaling = np.diag([*self.scale, 1.0])
-        scaling[:-1, -1] = self.translate
-        return scaling if self.affine is None else self.affine @ scaling
+    def coarser(self, size: int) -> "Placement":
+        """The same rectangle in cells of `size` × `size` pixels."""
+        corner = self.translate[-2:] + self.scale[-2:] * np.add(self.origin, (size - 1) / 2)
+        return replace(
+            self,
+            shape=(math.ceil(self.shape[0] / size), math.ceil(self.shape[1] / size)),
+            origin=(0, 0),
+            scale=(*self.scale[:-2], *(size * step for step in self.scale[-2:])),
+            translate=(*self.translate[:-2], *corner),
+        )
 
     def with_axis(self, label: str, unit: Any, step: float, start: float = 0) -> "Placement":
         """The same rectangle, in the first plane along a new first axis."""

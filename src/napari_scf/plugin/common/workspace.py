@@ -11,12 +11,22 @@ from qtpy.QtCore import QObject, Signal
 
 from ...io.settings import Settings
 from .private_api import make_canvas_current, unwrapped
-from .tags import KIND, SAMPLE, SETTINGS, SOLVED
+from .tags import BLANK, KIND, SAMPLE, SETTINGS, SOLVED
 
 SET_ASIDE = 0.3  # opacity of an image's keypoints that are not being solved
 CANVAS = 256, 256
 # The settings that a sample brings. Those of gap closing stay the user's.
-FIELD_SETTINGS = "kind", "scale", "polarity", "variant", "guided", "method", "options", *Settings().walk
+FIELD_SETTINGS = (
+    "kind",
+    "scale",
+    "polarity",
+    "variant",
+    "guided",
+    "method",
+    "options",
+    "corners",
+    *Settings().walk,
+)
 
 _workspaces: WeakValueDictionary[int, "Workspace"] = WeakValueDictionary()
 
@@ -39,7 +49,7 @@ def is_keypoint_layer(layer: Layer) -> bool:
 
 def canvas_layer_data(shape: tuple[int, ...], name: str) -> tuple[np.ndarray, dict[str, Any], str]:
     """A dark image that only marks out where to solve."""
-    options = {"name": name, "contrast_limits": (0, 16), "rgb": False}
+    options = {"name": name, "contrast_limits": (0, 16), "rgb": False, "metadata": {BLANK: True}}
     return np.broadcast_to(np.uint8(1), shape), options, "image"
 
 
@@ -129,8 +139,8 @@ class Workspace(QObject):
             below = self.viewer.layers[: self.viewer.layers.index(layer)]
             self.choose(next(filter(is_picture, reversed(below)), self.image), layer)
         elif is_picture(layer) and (self.image is None or isinstance(layer, Image)):
-            # Keypoints found in one image mean nothing in the next.
-            self.choose(layer, self.keypoints if self.image is None else None)
+            # Keypoints found in one image mean nothing in the next, but saved ones may wait for theirs.
+            self.choose(layer, self.keypoints if _awaits(self.image, layer) else None)
 
     def _swap_sample(self, new: Image) -> None:
         """Put a sample away, with its settings, when another image comes. Bring a new one into view."""
@@ -153,6 +163,12 @@ class Workspace(QObject):
             if points is not layer
         }
         self.choose(*(None if chosen is layer else chosen for chosen in (self.image, self.keypoints)))
+
+
+def _awaits(old: Layer | None, new: Layer) -> bool:
+    """Whether the old image was missing, or a blank that stood in for the new one."""
+    stand_in = old is not None and old.metadata.keys() == {BLANK} and BLANK not in new.metadata
+    return old is None or (stand_in and np.array_equal(old.level_shapes[0], new.level_shapes[0]))
 
 
 def _field_settings(settings: Settings | None) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from typing import Any
 import napari
 from napari.layers import Image, Labels, Layer
 
+from ...contours.complete import Completion
 from ...core.fields import Fields
 from ...core.keypoints import Keypoints
 from ...io.settings import Settings
@@ -17,19 +18,19 @@ from .output.layer_data import stack_layer_data
 
 
 def show(
-    fields: Fields | None = None,
+    fields: Fields | Completion | None = None,
     keypoints: Keypoints | None = None,
     image: Any = None,
     *,
     viewer: napari.Viewer | None = None,
     block: bool | None = None,
 ) -> None:
-    """Show fields, keypoints or both in napari, with the dock.
+    """Show a completion, or fields, keypoints or both, in napari, with the dock.
 
     Parameters
     ----------
-    fields : Fields, optional
-        The dock takes on their method, σ², τ and orientations.
+    fields : Completion or Fields, optional
+        A completion brings its keypoints and its image. The dock takes on the settings of either.
     keypoints : Keypoints, optional
         They can be edited, and the dock then solves them again. Without `fields` it does so at once.
     image : array or napari layer, optional
@@ -39,10 +40,14 @@ def show(
     block : bool, optional
         Whether to wait until the window is closed. By default, only if it is new.
     """
-    if isinstance(fields, Keypoints) and keypoints is None:
+    completion = fields if isinstance(fields, Completion) else None
+    if completion:
+        fields, keypoints = completion.fields, completion.keypoints
+        image = completion.image if image is None else image
+    elif isinstance(fields, Keypoints) and keypoints is None:
         fields, keypoints = None, fields
     if not isinstance(fields, Fields | None) or not isinstance(keypoints, Keypoints | None):
-        raise ValueError("show takes the Fields from solve, then Keypoints, then an image.")
+        raise ValueError("show takes a Completion, or Fields, then Keypoints, then an image.")
     layer = image if isinstance(image, Image | Labels | None) else Image(image, name="Image")
     shape = None if fields is None else fields.source.shape[:-3] + fields.source.shape[-2:]
     if layer is not None and shape and not _fits(layer, shape):
@@ -67,11 +72,15 @@ def show(
     if keypoints is not None:
         dock.keypoints.add(keypoints, placement)
     if fields and placement:
-        workspace.settings = _settings_of(fields, workspace.settings)
-        if fields.source.ndim == 3:
-            dock.live.present(Solved(fields, placement), "These fields come from a script.")
+        if completion:
+            workspace.change(variant="picture", kind=completion.kind)
         else:
-            place_layer(dock.viewer, stack_layer_data(Solved(fields, Placement.of(layer))), layer)
+            workspace.settings = _settings_of(fields, workspace.settings)
+        solved = Solved.of(completion, placement) if completion else Solved(fields, placement)
+        if fields.source.ndim == 3:
+            dock.live.present(solved, "These fields come from a script.")
+        else:
+            place_layer(dock.viewer, stack_layer_data(replace(solved, placement=Placement.of(layer))), layer)
     if existing is None if block is None else block:
         napari.run()
 
@@ -84,4 +93,5 @@ def _settings_of(fields: Fields, settings: Settings) -> Settings:
     if fields.method != settings.method:
         settings = settings.with_method(fields.method)
     orientations = len(fields.angles) if len(fields.angles) > 1 else settings.orientations
-    return replace(settings, sigma2=fields.sigma2, tau=fields.tau, orientations=orientations)
+    variant = "plain" if settings.variant == "picture" else settings.variant
+    return replace(settings, variant=variant, sigma2=fields.sigma2, tau=fields.tau, orientations=orientations)

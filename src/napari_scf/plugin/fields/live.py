@@ -10,16 +10,17 @@ from qtpy.QtCore import QObject, Signal
 from ...core.tasks import Progress
 from ..common.jobs import Jobs
 from ..common.placement import Placement, current_plane, full_resolution
-from ..common.tags import LOOK
+from ..common.tags import BLANK, LOOK
 from ..common.workspace import Workspace
 from .keypoints import keypoint_layers
 from .output import Look, Solved, blank_fields, field_layer_data, shown_result
 from .output.in_viewer import FieldLayers
-from .output.layer_data import LayerData, movie_layer_data
+from .output.layer_data import LayerData, movie_layer_data, preview_layer_data
 from .request import Pixels, Request
 
 OUT_OF_DATE = "Press Solve to bring the fields up to date."
 PLAY = " Press ▶ under the image to play the walks."
+NO_PICTURE = "There is no picture to be true to. Open it, or set Contours to “All completions”."
 NO_IMAGE = " With no image, the fields cover the keypoints and a margin."
 
 
@@ -81,7 +82,9 @@ class LiveFields(QObject):
         if self.workspace.image is not None:
             self.look = self.workspace.image.metadata.pop(LOOK, self.look)
         if shown is not None and shown is not self.solved:
-            self.present(shown, "These fields were opened from a file.")
+            pictured = self.workspace.settings.variant == "picture"
+            opened = replace(shown, crowded=pictured, absolute=pictured)
+            self.present(opened, "These fields were opened from a file.")
         elif request == self._asked:
             return
         elif self.live or isinstance(request, str):
@@ -116,19 +119,24 @@ class LiveFields(QObject):
             return
         hint = NO_IMAGE * (self.workspace.image is None) + PLAY * (look.view == "time")
         beside = self._layers.beside_stacks(request.placement, look)
+        earlier = (
+            (self._answered, self.solved) if isinstance(self._answered, Request) and self.solved else None
+        )
 
         def work(progress: Progress) -> tuple[Solved, list[LayerData], str]:
             start = time.perf_counter()
-            solved = known or request.solve(look.needs_volumes, progress)
+            solved = known or request.solve(look.needs_volumes, progress, earlier)
             if look.view == "time":
                 layers = [movie_layer_data(request.density(progress), solved, look, beside)]
+            elif request.preview:
+                layers = preview_layer_data(solved, look)
             else:
                 layers = field_layer_data(solved, look, beside)
-            return solved, layers, request.summary(time.perf_counter() - start) + hint
+            return solved, layers, request.summary(solved, time.perf_counter() - start) + hint
 
         def done(result: tuple[Solved, list[LayerData], str]) -> None:
             self._answered = request
-            self._show(*result)
+            self._show(*result, request.preview)
             if not self.live and self._asked != request:
                 self.jobs.say(OUT_OF_DATE)
 
@@ -136,13 +144,14 @@ class LiveFields(QObject):
         label = "Solving (a method is compiled the first time it is used)" if first else "Solving"
         self.jobs.submit(work, done, label, preview=True, failed=self._fail)
 
-    def _show(self, solved: Solved, layers: list[LayerData], message: str) -> None:
+    def _show(self, solved: Solved, layers: list[LayerData], message: str, preview: bool = False) -> None:
         self.solved = solved
-        self._layers.show(layers, self.workspace.image, self.look)
+        self._layers.show(layers, self.workspace.image, self.look, preview)
         if editor := self._keypoints.editor:
             editor.draw()
-        self.jobs.say(message)
-        self.changed.emit()
+        if not preview:  # Redrawing the dock takes as long as a small solve.
+            self.jobs.say(message)
+            self.changed.emit()
 
     def _fail(self, reason: str) -> None:
         self.solved = self._answered = None
@@ -151,16 +160,23 @@ class LiveFields(QObject):
         self.changed.emit()
 
     def _request(self) -> Request | str:
-        workspace = self.workspace
+        workspace, settings = self.workspace, self.workspace.settings
         if self.barrier not in self.viewer.layers:
             self.barrier = None
-        self._watch(workspace.image if workspace.settings.guided else None, self.barrier)
+        pictured = settings.variant == "picture"
+        self._watch(
+            workspace.image if pictured or settings.guided else None, None if pictured else self.barrier
+        )
         try:
             keypoints, placement = self._keypoints.gather()
-            guide, barrier = (self._pixels(layer, placement) for layer in self._inputs)
+            if pictured and (workspace.image is None or BLANK in workspace.image.metadata):
+                raise ValueError(NO_PICTURE)
+            image, barrier = (self._pixels(layer, placement) for layer in self._inputs)
         except ValueError as error:
             return str(error)
-        return Request(keypoints, placement, workspace.settings, self._revision, guide, barrier)
+        editor = self._keypoints.editor
+        preview = bool(editor and editor.dragged and self.look.view == "sums" and not self.look.grouped)
+        return Request(keypoints, placement, settings, self._revision, preview, image, barrier)
 
     def _pixels(self, layer: Layer | None, placement: Placement) -> Pixels | None:
         if layer is None:

@@ -6,7 +6,7 @@ from ...io.settings import Settings
 from ...reproduce.stimuli import STIMULI, Stimulus
 from ...solvers.parameters import TURN_VARIANCE
 
-WALK = "method", "options", *Settings().walk
+WALK = "method", "options", "corners", *Settings().walk
 
 
 def walk_of(settings: Settings) -> dict[str, Any]:

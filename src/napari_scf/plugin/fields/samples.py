@@ -19,15 +19,14 @@ from .presets import paper_settings
 
 
 def ehrenstein() -> list[LayerData]:
-    figure = stimuli.ehrenstein(radius=72, length=48)
-    return _sample(
-        _picture(1 - figure.image, "Ehrenstein figure"), figure.keypoints, Settings(kind="inducers")
-    )
+    figure = stimuli.ehrenstein(6, radius=72, length=48)
+    settings = Settings(kind="inducers", sigma2=0.008)  # Supple enough to follow a dragged keypoint.
+    return _sample(_picture(1 - figure.image, "Ehrenstein figure"), figure.keypoints, settings)
 
 
 def kanizsa() -> list[LayerData]:
     picture = _picture(1 - stimuli.kanizsa(radius=80).image, "Kanizsa triangle")
-    return _sample(picture, None, Settings(kind="inducers"))
+    return _sample(picture, None, Settings(kind="inducers", variant="picture"))
 
 
 def arc() -> list[LayerData]:
@@ -42,9 +41,9 @@ def clutter() -> list[LayerData]:
 
 
 def photograph() -> list[LayerData]:
-    from skimage import color, data
+    from skimage import data
 
-    return _sample(_picture(color.rgb2gray(data.coffee()), "Coffee"), None, Settings())
+    return _sample(_picture(data.coffee(), "Coffee"), None, Settings(variant="picture"))
 
 
 def paper(key: str) -> list[LayerData]:

@@ -7,8 +7,9 @@ from napari.layers import Image, Labels, Layer, Points, Vectors
 from ....arrays.planes import stack_keypoints
 from ....core.keypoints import Keypoints
 from ....core.tasks import Progress, part
-from ....detect import KINDS, POLARITIES
-from ...common.placement import Placement, full_resolution, is_huge
+from ....detect import POLARITIES, suggest_kind
+from ...common.placement import Placement, full_resolution, is_huge, shows_planes
+from ...common.rasters import raster_of
 from ...common.tags import KIND, UNDETECTED
 from ...common.widgets import Dock, LayerPicker, Number, buttons, choice, form
 from ...common.workspace import is_keypoint_layer, is_picture
@@ -17,10 +18,10 @@ from ..request import counted
 from .section import Section
 
 DETECTORS = {
-    "edges": "Ends of edges",
-    "ridges": "Ends of lines",
-    "mask": "Ends in a mask",
+    "edges": "Edges",
+    "ridges": "Lines",
     "inducers": "Illusory inducers",
+    "mask": "Ends in a mask",
     "elements": "All along edges",
 }
 
@@ -40,10 +41,10 @@ class Detection(Section):
         )
         detector = choice(
             "Detector",
-            "What Detect looks for: the ends of Canny edges, of bright or dark lines, or of a mask's "
-            "skeleton; the corners and line ends that induce illusory contours; or tangents all along "
-            "the edges, for closed shapes.",
-            {kind: DETECTORS[kind] for kind in KINDS},
+            "What to complete: the outlines in a photograph; bright or dark lines; or illusory and hidden "
+            "contours. The last two find keypoints for the bare equation: a mask's tips, or tangents for "
+            "closed shapes.",
+            DETECTORS,
         )
         keypoints = LayerPicker(
             workspace,
@@ -56,11 +57,17 @@ class Detection(Section):
             text="Detect in every plane",
             tooltip="Detect in the whole stack, not just the plane on show. Contours never cross planes.",
         )
-        detect = self.detect, "Replace the keypoints with those found in the image. Undo brings them back."
+        detect = (
+            self.detect,
+            "Complete the image's contours, from new keypoints. Undo brings back the old.",
+        )
         new = self.keypoints.new, "Add an empty keypoint layer. Then press, drag to aim, and release."
         self.basics = form(
             dock.bind(image, lambda: workspace.image, workspace.choose_image),
-            (dock.setting("kind", detector), buttons({"Detect": detect})),
+            (
+                dock.bind(detector, lambda: workspace.settings.kind, self._use_detector),
+                buttons({"Detect": detect}),
+            ),
             self._all_planes,
             (dock.bind(keypoints, lambda: workspace.keypoints, self._use), buttons({"New": new})),
         )
@@ -68,16 +75,19 @@ class Detection(Section):
         lines = dict(zip(POLARITIES, ("Bright or dark", "Bright", "Dark"), strict=True))
         self.extras = (
             dock.setting("scale", Number("Detail", smoothing, 0.5, 16, unit="px", automatic=True)),
-            dock.setting("polarity", choice("Lines", "Which lines the line detector looks for.", lines)),
+            dock.setting("polarity", choice("Polarity", "Which lines the line detector looks for.", lines)),
         )
 
     def detect(self) -> None:
-        """Find keypoints in the plane on show, or in all of them."""
+        """Find keypoints in the plane on show, or in all of them, and complete the picture from them."""
+        from ....contours.complete import KINDS
+
         workspace, jobs = self.workspace, self.jobs
         with jobs.explaining():
-            if (image := workspace.image) is None:
+            if workspace.image is None:
                 raise ValueError("There is no image to detect in. Open one, or choose it above.")
-            here, array, settings = self.keypoints.placement(), full_resolution(image), workspace.settings
+            image, settings = self._upright(workspace.image), workspace.settings
+            here, array = self.keypoints.placement(), full_resolution(image)
             places = here.in_every_plane(array) if self._all_planes.value else [here]
 
             def work(progress: Progress) -> Keypoints:
@@ -86,16 +96,50 @@ class Detection(Section):
                     step = part(progress, index / len(places), (index + 1) / len(places))
                     found.append((place.plane, settings.detect(place.read(array), progress=step)))
                     found[-1][1].positions += place.origin
+                if not any(len(keypoints) for _, keypoints in found):
+                    other = suggest_kind(here.read(array), settings.kind)
+                    advice = f"“{DETECTORS[other]}” finds some" if other else "Press New to draw some"
+                    raise ValueError(f"“{DETECTORS[settings.kind]}” found no keypoints. {advice}.")
                 return stack_keypoints(found)
 
-            jobs.submit(work, lambda found: self._keep(found, image, places), "Detecting")
+            def done(found: Keypoints) -> None:
+                if image is not workspace.image:
+                    raise ValueError(f"{image.name} was removed or set aside meanwhile.")
+                if workspace.settings.variant in ("plain", "picture"):
+                    workspace.change(variant="picture" if settings.kind in KINDS else "plain")
+                self._keep(found, image, places)
+
+            jobs.submit(work, done, "Detecting")
+
+    def _use_detector(self, kind: str) -> None:
+        """One kind's keypoints mean nothing to another's completion, so that starts afresh."""
+        pictured = self.workspace.settings.variant == "picture"
+        self.workspace.change(kind=kind)
+        if pictured and self.workspace.keypoints is not None:
+            self.detect()
+
+    def _upright(self, image: Image | Labels) -> Image | Labels:
+        """The image or, if its rows and columns are not its last two axes, a view of it where they are."""
+        viewer, letters = self.workspace.viewer, None
+        shown = sorted(axis - viewer.dims.ndim + image.ndim for axis in viewer.dims.displayed)
+        if viewer.dims.ndisplay == 2 and not shows_planes(viewer) and shown[0] >= 0:
+            letters = "".join(
+                dict(zip(shown, "yx", strict=True)).get(axis, "t") for axis in range(image.ndim)
+            )
+        raster = raster_of(image, letters)
+        if raster.order[-2:] == (image.ndim - 2, image.ndim - 1):
+            return image
+        options = Placement.from_frame(raster.frame, len(raster.order)).layer_options()
+        options |= {"name": f"{image.name} upright"} | (
+            {"rgb": raster.rgb} if isinstance(image, Image) else {}
+        )
+        image.visible, viewer.dims.order = False, sorted(viewer.dims.order)
+        self.workspace.choose(upright := viewer.add_layer(type(image)(raster.pixels, **options)), None)
+        viewer.fit_to_view(layers=[upright])
+        return upright
 
     def _keep(self, found: Keypoints, image: Image | Labels, places: list[Placement]) -> None:
         workspace = self.workspace
-        if image is not workspace.image:
-            raise ValueError(f"{image.name} was removed or set aside while its keypoints were detected.")
-        if len(found) == 0:
-            raise ValueError("This detector found no keypoints. Try another, or press New to draw some.")
         layer, editor = workspace.keypoints, self.keypoints.editor
         if layer is None or editor is None or not _same_grid(layer, image):
             self.keypoints.add(found, Placement.of(image))

@@ -51,8 +51,12 @@ class Editing(Section):
         actions = {text: (partial(self._edit, edit), tooltip) for text, (edit, tooltip) in edits.items()}
         self.fold = Fold("Edit keypoints", buttons(actions), *controls.values(), note(HELP))
         self.keypoints.selection_changed.connect(dock.refresh)
-        self.workspace.keypoints_edited.connect(dock.refresh)
+        self.workspace.keypoints_edited.connect(self._follow_edit)
         dock.refreshed.connect(self._open_for_drawing)
+
+    def _follow_edit(self) -> None:
+        if self.fold.content.isVisible() or not (self.keypoints.editor and self.keypoints.editor.dragged):
+            self.dock.refresh()
 
     def _open_for_drawing(self) -> None:
         layer, before = self.workspace.keypoints, self._layer

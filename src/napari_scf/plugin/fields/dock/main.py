@@ -6,7 +6,7 @@ from qtpy.QtCore import QTimer
 import napari_scf
 
 from ...common.jobs import Jobs
-from ...common.widgets import Dock, Fold, note
+from ...common.widgets import Dock, Fold
 from ..keypoints import keypoint_layers
 from ..live import live_fields
 from .closed import ClosedShapes
@@ -33,14 +33,14 @@ class FieldsDock(Dock):
         detection, walk, display = Detection(self), WalkControls(self), Display(self)
         self._detection, self._files = detection, Fold("Files")
         self._files.header.toggled.connect(self._fill_files)
+        walk.fold.add(MethodOptions(self).panel)
         for widget in (
             detection.basics,
             walk.basics,
             display.basics,
-            note("Drag a dot to move it, or a tip to turn it."),
             Editing(self).fold,
-            Fold("More settings", *detection.extras, *walk.extras, *display.extras),
-            MethodOptions(self).fold,
+            walk.fold,
+            Fold("More settings", *detection.extras, *display.extras),
             ClosedShapes(self).fold,
             Curves(self).fold,
             Generator(self).fold,

@@ -9,20 +9,21 @@ from magicgui.widgets.bases import BaseValueWidget
 from qtpy.QtWidgets import QWidget
 
 from ....solvers.method import method_class
-from ...common.widgets import Dock, Fold, Number, choice, form
+from ...common.widgets import Dock, Number, choice, form
 from .section import Section
 
 OWN_FUNCTION = "a script's function"
 
 
 class MethodOptions(Section):
-    """A fold that holds a form for each method used so far, and shows the current one's."""
+    """A panel that holds a form for each method used so far, and shows the current one's."""
 
     def __init__(self, dock: Dock) -> None:
         super().__init__(dock)
         self._forms: dict[str, QWidget] = {}
         self._method: str | None = None
-        self.fold = Fold("Options of the method")
+        self.panel = form()
+        self.panel.setObjectName("options")
         dock.refreshed.connect(self._follow)
 
     def _follow(self) -> None:
@@ -32,10 +33,9 @@ class MethodOptions(Section):
         self._method, options = method, fields(method_class(method))  # type: ignore[arg-type]
         if method not in self._forms:
             self._forms[method] = form(*(self._bound(method, option) for option in options))
-            self.fold.add(self._forms[method])
+            self.panel.layout().addWidget(self._forms[method])  # type: ignore[union-attr]
         for name, panel in self._forms.items():
             panel.setVisible(name == method)
-        self.fold.setVisible(bool(options))
         self.dock.refresh()
 
     def _bound(self, method: str, option: Field[Any]) -> BaseValueWidget:

@@ -16,7 +16,7 @@ from .arrows import Arrows
 from .layer import DEFAULTS, read_flat, set_rows
 
 NUDGE = 5  # degrees
-LAG = 50  # ms that a dragged keypoint waits for its field, so that one repaint shows both
+LAG = 100  # ms that a dragged keypoint waits for its field, so that one repaint shows both
 POLL = 250  # ms; edits in the Features table or from the console fire no event
 
 
@@ -41,6 +41,8 @@ class Editor(QObject):
     ----------
     changed : Signal
         The keypoints have changed, in whatever way.
+    dragged : bool
+        Whether a step has changed them and is not over, so that a preview will do.
     new : dict
         The features of the next keypoint drawn.
     """
@@ -56,7 +58,7 @@ class Editor(QObject):
         self._history = History(self._restore)
         self._seen = self._recorded = Snapshot.of(layer)
         self._seen_selected = self.selected
-        self._in_step = False
+        self._in_step = self.dragged = False
         self._timer, self._draw_timer = QTimer(self), QTimer(self)
         for timer, action in (self._timer, self.sync), (self._draw_timer, self.draw):
             timer.timeout.connect(action)
@@ -102,6 +104,7 @@ class Editor(QObject):
         edited = not self._seen.matches(self.layer)
         if edited:
             self._seen = Snapshot.of(self.layer)
+            self.dragged = self._in_step
             if not self._in_step:
                 self._record()
             self.changed.emit()
@@ -112,12 +115,10 @@ class Editor(QObject):
             self._draw_timer.start(LAG if self._in_step else 0)
 
     def draw(self) -> None:
-        """Draw the points and arrows now, if that is still to be done."""
+        """Draw the arrows now, if that is still to be done."""
         if not self._draw_timer.isActive() or self.layer not in self.viewer.layers:
             return
         self._draw_timer.stop()
-        if self._in_step:
-            self.layer.refresh(thumbnail=False, extent=False)
         try:
             self.arrows.draw(read_flat(self.layer))
         except ValueError:  # The dock explains a bad cell when it reads the layer.
@@ -134,6 +135,9 @@ class Editor(QObject):
             self._in_step = False
             self._record()
             self.sync()
+            if self.dragged:
+                self.dragged = False
+                self.changed.emit()
 
     def add(self, position: np.ndarray) -> None:
         """Add a keypoint at the layer's data coordinates, and select it."""

@@ -14,7 +14,7 @@ from .mouse import Mouse
 
 ROLLED = (
     "The viewer is rolled, but contours are completed in an image's last two axes. "
-    "Roll it back, or add a transposed copy of the image."
+    "Roll it back, or press Detect to work on a copy that is turned this way."
 )
 
 
@@ -86,6 +86,8 @@ class KeypointLayers(QObject):
         """Add an empty keypoint layer. With no image to draw on, add a blank one too."""
         if self._workspace.image is None:
             self._viewer.add_layer(Layer.create(*canvas_layer_data(CANVAS, "Canvas")))
+            if self._workspace.settings.variant == "picture":
+                self._workspace.change(variant="plain")
         return self.add(Keypoints([], []), Placement.of(self._workspace.image))
 
     def _on_added(self, layer: Layer) -> None:

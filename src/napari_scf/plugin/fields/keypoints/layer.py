@@ -55,10 +55,13 @@ def read_layer(layer: Points, placement: Placement | None = None) -> Keypoints:
     keypoints = read_flat(layer)
     if placement is None:
         return on_planes(keypoints, layer.data[:, :-2])
+    if np.array_equal(matrix := placement.matrix_from(layer), np.eye(3)):  # The usual case, kept quick.
+        keypoints.positions -= placement.origin
+        return keypoints
     shown = placement.holds(layer, layer.data)
     here = keypoints[shown]
     here.positions = placement.from_layer(layer, layer.data[shown])
-    linear = placement.matrix_from(layer)[-3:-1, -3:-1]
+    linear = matrix[-3:-1, -3:-1]
     if not np.array_equal(linear, np.eye(2)):
         here.angles = to_angles(to_steps(here.angles) @ linear.T)
     return here

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from napari.layers import Points
 
-from ....core.angles import to_angles, to_steps
+from ....core.angles import to_angles
 from ...common.placement import current_plane, data_position, shows_planes
 from .editor import Editor
 from .layer import read_flat
@@ -54,6 +54,7 @@ class Mouse:
                 event.handled = event.type == "mouse_move"  # Or the view would pan.
                 if layer.selected_data:
                     gesture(event)
+            layer.shown = True
             layer.refresh()
 
     def _gesture(self, event: Any) -> Callable[[Any], None] | None:
@@ -79,7 +80,7 @@ class Mouse:
         arrows, keypoints = self.editor.arrows, read_flat(self._layer)
         # Backwards, so that a pasted keypoint is picked before the one that it covers.
         shown = np.flatnonzero((np.round(self._layer.data[:, :-2]) == plane).all(axis=1))[::-1]
-        bases, steps = keypoints.positions[shown], 0.9 * arrows.length * to_steps(keypoints.angles[shown])
+        bases, steps = keypoints.positions[shown], 0.9 * arrows.steps(keypoints)[shown]
         back = np.where(keypoints.roles[shown, None] == "through", bases - steps, np.inf)
         distances = np.linalg.norm(np.concatenate([bases, bases + steps, back]) - pressed, axis=1)
         if len(shown) == 0 or distances.min() > REACH * arrows.screen_pixel:
@@ -101,6 +102,9 @@ class Mouse:
         def move(event: Any) -> None:
             nonlocal pressed
             before, pressed = pressed, self._position(event)
+            if self._layer.shown.all() and (pressed != before).any():
+                # Points are slow to redraw, so only the arrows move until the release.
+                self._layer.shown = ~np.isin(np.arange(len(self._layer.data)), self.editor.selected)
             self._layer.data[self.editor.selected, -2:] += pressed - before
             self.editor.sync()
 

@@ -14,7 +14,9 @@ from .layer_data import BY_HEADING, FIELD_KINDS, LIMITS, WITH_SLIDER, LayerData
 from .look import Look, Solved
 
 DIMMED = 0.3  # opacity of the image under colours that would vanish on white
+TONED_DOWN = 0.55  # that of a colour picture, whose own reds would pass for contours
 STEADY = 0.15  # Contrast follows only larger changes than this share, so that it does not flicker.
+USUALLY_VISIBLE = "scf_visible"  # metadata: the last choice made here. Until it changes, the user's holds.
 PLACING = "scale", "translate", "units", "axis_labels", "affine"
 
 
@@ -24,11 +26,11 @@ class FieldLayers:
     def __init__(self, viewer: Viewer) -> None:
         self._viewer = viewer
         self._look = Look()
-        self._dimmed: tuple[Layer, float] | None = None
+        self._dimmed: tuple[Layer, float, float] | None = None
         viewer.dims.events.point.connect(self._label_heading)
 
-    def show(self, layers: list[LayerData], image: Layer | None, look: Look) -> None:
-        """Make these the only field layers, over the image."""
+    def show(self, layers: list[LayerData], image: Layer | None, look: Look, preview: bool) -> None:
+        """Make these the only field layers, over the image. A preview hides the others, which is quicker."""
         viewer, above, kept = self._viewer, image, []
         camera = viewer.scene.camera
         view = camera.center, camera.zoom
@@ -36,15 +38,23 @@ class FieldLayers:
         for data in layers:
             if held:
                 data[1]["metadata"].pop(LIMITS, None)
-            above = place_layer(viewer, data, above)
+            above = place_layer(viewer, data, above, preview)
             kept.append(above)
-        if unwanted := [layer for layer in _field_layers(viewer) if layer not in kept]:
+        unwanted = [layer for layer in _field_layers(viewer) if layer not in kept]
+        if preview:
+            for layer in unwanted:
+                layer.metadata[SOLVED] = layers[0][1]["metadata"][SOLVED]
+                if layer.visible:
+                    layer.visible = layer.metadata[USUALLY_VISIBLE] = False
+            return
+        if unwanted:
             with viewer.layers.batched_update():  # napari collects garbage after each removal, or batch.
                 for layer in unwanted:
                     viewer.layers.remove(layer)
         camera.center, camera.zoom = view  # napari resets the view when a slider comes or goes.
         self._label_heading()
-        self._dim(None if look.view in ("sums", "time") else image)
+        painted = look.view in ("sums", "time")
+        self._dim(image, DIMMED if not painted else TONED_DOWN if getattr(image, "rgb", False) else 1)
 
     def beside_stacks(self, placement: Placement, look: Look) -> Placement:
         """Give a view with a slider of its own all the axes of other layers, so that it shares none."""
@@ -80,31 +90,34 @@ class FieldLayers:
             if layer.ndim <= dims.ndim:
                 dims.set_axis_label(-layer.ndim, f"θ = {dims.point[-layer.ndim]:.4g}°")
 
-    def _dim(self, image: Layer | None) -> None:
-        if self._dimmed and self._dimmed[0] is not image:
-            self._dimmed[0].opacity, self._dimmed = self._dimmed[1], None
-        if image is not None and not self._dimmed:
-            self._dimmed, image.opacity = (image, image.opacity), min(image.opacity, DIMMED)
+    def _dim(self, image: Layer | None, most: float) -> None:
+        if self._dimmed and self._dimmed[:2] != (image, most):
+            self._dimmed[0].opacity, self._dimmed = self._dimmed[2], None
+        if image is not None and most < 1 and not self._dimmed:
+            self._dimmed, image.opacity = (image, most, image.opacity), min(image.opacity, most)
 
 
-def place_layer(viewer: Viewer, layer_data: LayerData, above: Layer | None) -> Layer:
+def place_layer(viewer: Viewer, layer_data: LayerData, above: Layer | None, preview: bool = False) -> Layer:
     """Update the top layer of this kind in place, or add one. Either way it ends up over `above`."""
     data, options, _ = layer_data
     floor = viewer.layers.index(above) + 1 if above in viewer.layers else 0
     layer = next(reversed(tagged(viewer, options["metadata"][KIND])), None)
     if layer is None or layer.ndim != len(options["scale"]):
         layer = Layer.create(*layer_data)
+        layer.metadata[USUALLY_VISIBLE] = layer.visible
         replace_layer(viewer, layer, floor)
         return layer
     if viewer.layers.index(layer) < floor:
         viewer.layers.move(viewer.layers.index(layer), floor)
     move_layer(layer, {name: options[name] for name in PLACING})
+    if (visible := options.get("visible", True)) != layer.metadata.get(USUALLY_VISIBLE, True):
+        layer.visible = layer.metadata[USUALLY_VISIBLE] = visible
     if LIMITS in options["metadata"]:
         _follow_contrast(layer, options["contrast_limits"])
     layer.metadata.update({key: value for key, value in options["metadata"].items() if key != LIMITS})
-    _set_data(viewer, layer, data)
+    _set_data(viewer, layer, data, preview)
     for name in "edge_width", "edge_color":
-        if name in options:
+        if name in options and not np.array_equal(getattr(layer, name), options[name]):
             setattr(layer, name, options[name])
     return layer
 
@@ -130,10 +143,13 @@ def _field_layers(viewer: Viewer) -> list[Layer]:
     return [layer for layer in viewer.layers if layer.metadata.get(KIND) in FIELD_KINDS]
 
 
-def _set_data(viewer: Viewer, layer: Layer, data: Any) -> None:
-    if isinstance(layer, Image) and layer.data.shape == data.shape:
-        # The viewer would work out all its sliders again, which takes longer than the solve.
-        with same_extent(viewer, layer):
+def _set_data(viewer: Viewer, layer: Layer, data: Any, preview: bool) -> None:
+    same_shape = layer.data.shape == data.shape
+    if preview and same_shape:
+        layer.data[:] = data
+        layer.refresh(thumbnail=False, extent=False, highlight=False)
+    elif preview or (same_shape and isinstance(layer, Image)):
+        with same_extent(viewer, layer):  # Or the viewer would work out all its sliders again.
             layer.data = data
     else:
         layer.data = data

@@ -1,6 +1,5 @@
 """Fields as the data and keywords of napari layers. Nothing here touches a viewer."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,15 +10,25 @@ from ....solvers.grouping import group
 from ...common.placement import Placement
 from ...common.tags import KIND, SOLVED
 from .look import Look, Solved
-from .rendering import arrow_field, hue_picture, orientation_colours, scaled
+from .rendering import arrow_field, curve_strokes, hue_picture, scaled
 
 LayerData = tuple[Any, dict[str, Any], str]
 
 GROUP = 3
+LIKELY = 0.5  # the confidence from which a curve is drawn
+STROKES_ACROSS = 220  # widths of a curve's stroke that span the picture
+HEADINGS_OF_A_CONTOUR = 3  # the planes of θ over which its completion is spread
 LIMITS = "scf_limits"  # metadata: the contrast limits last chosen here, to tell the user's changes by
 BY_HEADING = {channel: f"{channel} by heading" for channel in FIELD_NAMES}
 WITH_SLIDER = (*BY_HEADING.values(), "walks over time")
-FIELD_KINDS = (*FIELD_NAMES, *WITH_SLIDER, "orientation hue", "orientation arrows")
+FIELD_KINDS = (
+    *FIELD_NAMES,
+    *WITH_SLIDER,
+    "orientation hue",
+    "orientation arrows",
+    "visible contours",
+    "completed curves",
+)
 ADDITIVE = {
     "source": Colormap([[0, 0, 0], [0.05, 0.4, 1]], name="scf source"),
     "sink": Colormap([[0, 0, 0], [0.7, 0.05, 0.7]], name="scf sink"),
@@ -28,6 +37,13 @@ ADDITIVE = {
 # Light added to a white page is invisible, so what is shown first is painted over the image instead.
 PAINT = Colormap([[1, 0.1, 0, 0], [1, 0.25, 0, 0.8], [1, 0.8, 0, 1]], name="scf contour")
 PAINTED = {"colormap": PAINT, "blending": "translucent_no_depth"}
+SEEN = {
+    "colormap": Colormap([[0, 0, 0, 0], [0, 0.9, 0.6, 1]], name="scf visible"),
+    "contrast_limits": (0, 1),
+    "blending": "translucent_no_depth",
+    "opacity": 0.7,
+    "rgb": False,
+}
 
 
 def field_layer_data(
@@ -36,24 +52,40 @@ def field_layer_data(
     """The layers that show a result, from the bottom up. `placement` may add axes to the result's own."""
     fields, look, placement = solved.fields, look or Look(), placement or solved.placement
     if look.grouped:
-        fields, placement = group(fields, GROUP), _coarser(placement, GROUP)
-    chosen = getattr(fields, look.channel)
-    if look.view == "headings":
-        axis = placement.with_axis("θ (°)", "degree", 360 / len(chosen))
-        layers = [_channel(BY_HEADING[name], name, getattr(fields, name), axis, look) for name in FIELD_NAMES]
-    elif look.view == "hue":
-        pixels = placement.patch(hue_picture(chosen, look.channel, look.log))
+        fields, placement = group(fields, GROUP), placement.coarser(GROUP)
+    tops = {"completion": 1.0} if solved.absolute and not look.grouped else {}
+    chosen, top = getattr(fields, look.channel), tops.get(look.channel)
+    if look.view == "hue":
+        pixels = placement.patch(hue_picture(chosen, look.channel, look.log, top))
         options = {"rgb": True, "blending": "translucent_no_depth", **placement.patch_options()}
         layers = [(pixels, _named("orientation hue") | options, "image")]
     elif look.view == "arrows":
-        arrows, angles, cell = arrow_field(chosen, look.channel, look.log)
-        layers = [_arrows(arrows, angles, cell, placement)] if len(arrows) else []  # See `Arrows.draw`.
+        layers = _vectors("orientation arrows", *arrow_field(chosen, look.channel, look.log, top), placement)
     else:
-        layers = [_channel(name, name, getattr(fields, name).sum(0), placement, look) for name in FIELD_NAMES]
-        layers[-1][1].update(PAINTED)
-    for _, options, _ in layers:
-        options["metadata"][SOLVED] = solved
-    return layers
+        sums, layers = look.view == "sums", []
+        place = placement if sums else placement.with_axis("θ (°)", "degree", 360 / len(chosen))
+        for name in FIELD_NAMES:
+            kind, values = name if sums else BY_HEADING[name], getattr(fields, name)
+            top = tops.get(name) and (1 if sums else 1 / HEADINGS_OF_A_CONTOUR)
+            layers.append(_channel(kind, name, values.sum(0) if sums else values, place, look, top))
+            layers[-1][1]["visible"] = name == "completion" or not solved.crowded
+        if sums:
+            layers[-1][1].update(PAINTED)
+        if sums and solved.completion:
+            visible = place.patch(solved.completion.visible.astype(np.uint8))
+            layers.append((visible, _named("visible contours") | place.patch_options() | SEEN, "image"))
+            layers += _curves(solved)
+    return _of(solved, layers)
+
+
+def preview_layer_data(solved: Solved, look: Look) -> list[LayerData]:
+    """The few layers that follow a dragged keypoint, since each one takes time to draw."""
+    completion = solved.fields.completion.sum(0)
+    if not (solved.crowded or completion.any()):
+        return field_layer_data(solved, look)
+    top = 1.0 if solved.absolute else None
+    data, options, kind = _channel("completion", "completion", completion, solved.placement, look, top)
+    return _of(solved, [(data, options | PAINTED, kind), *_curves(solved)])
 
 
 def movie_layer_data(density: np.ndarray, solved: Solved, look: Look, placement: Placement) -> LayerData:
@@ -62,24 +94,32 @@ def movie_layer_data(density: np.ndarray, solved: Solved, look: Look, placement:
     density /= np.maximum(density.max(axis=(1, 2), keepdims=True), np.finfo(np.float32).tiny)
     axis = placement.with_axis("time", "dimensionless", 1)
     data, options, kind = _channel("walks over time", "source", density, axis, look)
-    options["metadata"][SOLVED] = solved
-    return data, options | PAINTED, kind
+    return _of(solved, [(data, options | PAINTED, kind)])[0]
 
 
 def stack_layer_data(solved: Solved) -> LayerData:
     """The completion in all the planes of a stack. The dock, which shows one plane, leaves it alone."""
-    sums = solved.fields.completion.sum(axis=-3)
-    data, options, kind = _channel("completion in the stack", "completion", sums, solved.placement, Look())
-    options["metadata"][SOLVED] = solved
-    return data, options | PAINTED, kind
+    sums, top = solved.fields.completion.sum(axis=-3), 1.0 if solved.absolute else None
+    data, options, kind = _channel(
+        "completion in the stack", "completion", sums, solved.placement, Look(), top
+    )
+    return _of(solved, [(data, options | PAINTED, kind)])[0]
+
+
+def _of(solved: Solved, layers: list[LayerData]) -> list[LayerData]:
+    for _, options, _ in layers:
+        options["metadata"][SOLVED] = solved
+    return layers
 
 
 def _named(kind: str) -> dict[str, Any]:
     return {"name": kind[0].upper() + kind[1:], "metadata": {KIND: kind}}
 
 
-def _channel(kind: str, channel: str, field: np.ndarray, placement: Placement, look: Look) -> LayerData:
-    values, limits = scaled(np.asarray(field), channel, look.log)
+def _channel(
+    kind: str, channel: str, field: np.ndarray, placement: Placement, look: Look, top: float | None = None
+) -> LayerData:
+    values, limits = scaled(np.asarray(field), channel, look.log, top)
     options = _named(kind) | placement.patch_options()
     options |= {
         "colormap": ADDITIVE[channel],
@@ -92,22 +132,25 @@ def _channel(kind: str, channel: str, field: np.ndarray, placement: Placement, l
     return values.reshape(*values.shape[:-2], *between, *values.shape[-2:]), options, "image"
 
 
-def _arrows(arrows: np.ndarray, angles: np.ndarray, cell: int, placement: Placement) -> LayerData:
-    vectors = np.zeros((len(arrows), 2, len(placement.scale)))
-    vectors[:, 0], vectors[:, 1, -2:] = placement.to_layer(arrows[:, 0]), arrows[:, 1]
-    options = _named("orientation arrows") | placement.layer_options()
-    options |= {"ndim": vectors.shape[2], "vector_style": "arrow", "edge_width": cell / 14, "opacity": 1}
-    return vectors, options | {"edge_color": orientation_colours(angles)}, "vectors"
+def _curves(solved: Solved) -> list[LayerData]:
+    """The likely curves of a completion, in the colours and dashes of `plot`."""
+    curves = solved.completion.curves if solved.completion else []
+    width = max(solved.placement.shape) / STROKES_ACROSS
+    strokes = curve_strokes([curve for curve in curves if curve.confidence >= LIKELY], width)
+    return _vectors("completed curves", *strokes, width, solved.placement, "line")
 
 
-def _coarser(placement: Placement, size: int) -> Placement:
-    """Where the cells lie that each group `size` × `size` pixels."""
-    corner = np.array(placement.translate[-2:]) + placement.scale[-2:] * (
-        np.add(placement.origin, (size - 1) / 2)
-    )
-    return replace(
-        placement,
-        origin=(0, 0),
-        scale=(*placement.scale[:-2], *(size * step for step in placement.scale[-2:])),
-        translate=(*placement.translate[:-2], *corner.tolist()),
-    )
+def _vectors(
+    kind: str,
+    steps: np.ndarray,
+    colours: np.ndarray,
+    width: float,
+    placement: Placement,
+    style: str = "arrow",
+) -> list[LayerData]:
+    """A layer of (n, 2, 2) starts and steps, or none if there are none: see `Arrows.draw`."""
+    vectors = np.zeros((len(steps), 2, len(placement.scale)))
+    vectors[:, 0], vectors[:, 1, -2:] = placement.to_layer(steps[:, 0]), steps[:, 1]
+    options = _named(kind) | placement.layer_options() | {"ndim": vectors.shape[2], "vector_style": style}
+    options |= {"edge_width": width, "edge_color": colours, "opacity": 1, "blending": "translucent_no_depth"}
+    return [(vectors, options, "vectors")] * bool(len(steps))

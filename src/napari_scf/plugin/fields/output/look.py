@@ -1,9 +1,13 @@
 """A result, and the choices of how to show it."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from ....core.fields import Fields
 from ...common.placement import Placement
+
+if TYPE_CHECKING:
+    from ....contours.complete import Completion
 
 VIEWS = {
     "sums": "Sums over θ",
@@ -20,6 +24,13 @@ class Solved:
 
     fields: Fields
     placement: Placement
+    crowded: bool = False  # The source and sink fields would cover the picture.
+    absolute: bool = False  # The completion runs from 0 to 1, so a faint one must stay faint.
+    completion: "Completion | None" = None
+
+    @classmethod
+    def of(cls, completion: "Completion", placement: Placement) -> "Solved":
+        return cls(completion.fields, placement, True, True, completion)
 
 
 @dataclass(frozen=True)
