@@ -58,7 +58,7 @@ def test_a_bad_number_is_explained_and_changes_nothing(user):
         user.type("τ (px)", text or " ")
         assert user.dock.workspace.settings.tau == 30
         assert user.control("τ (px)", QLineEdit).text() == "30"
-    assert "tau must be a finite number above 0" in user.reads
+    assert "tau must be greater than 0" in user.reads
 
 
 def test_each_method_shows_its_own_options(user):

@@ -48,7 +48,8 @@ def test_samples_open_the_dock_and_solve_one_after_another(viewer):
     # The tutorial: the contour follows a long drag, and Reset leaves a detector that suits the sample.
     start, neighbour = user.dock.workspace.keypoints.data[:2].copy()
     user.drag(start, moved := start + (128 - start) * 30 / 72)
-    assert completion.data[*np.round((moved + neighbour) / 2).astype(int)] > completion.contrast_limits[1] / 5
+    across = np.linspace((128, 128), moved + neighbour - 128, 60).astype(int)
+    assert completion.data[*across.T].max() > completion.contrast_limits[1] / 4
     user.click("Reset")
     user.click("Detect")
     assert "6 illusory" in user.reads

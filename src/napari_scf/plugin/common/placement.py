@@ -202,6 +202,16 @@ def shows_planes(viewer: Viewer) -> bool:
     return sorted(viewer.dims.displayed) == [viewer.dims.ndim - 2, viewer.dims.ndim - 1]
 
 
+def bring_into_view(viewer: Viewer, layer: Layer) -> None:
+    """Fit the view to one layer."""
+    if layer.ndim == viewer.dims.ndim:
+        viewer.fit_to_view(layers=[layer])
+    else:  # napari's own would fail.
+        low, high = layer.extent.world[:, -2:]
+        room = np.divide(viewer.canvas.viewbox_size(viewer.layers), high - low + layer.extent.step[-2:])
+        viewer.scene.camera.center, viewer.scene.camera.zoom = (low + high) / 2, 0.95 * room.min()
+
+
 def move_layer(layer: Layer, options: dict[str, Any]) -> None:
     """Give an existing layer these options. Each assignment redraws it, so equal ones are left alone."""
     if "affine" in options and (layer.shear.any() or not np.array_equal(layer.rotate, np.eye(layer.ndim))):

@@ -10,6 +10,7 @@ from napari.layers import Image, Labels, Layer, Points, Shapes
 from qtpy.QtCore import QObject, Signal
 
 from ...io.settings import Settings
+from .placement import bring_into_view
 from .private_api import make_canvas_current, unwrapped
 from .tags import BLANK, KIND, SAMPLE, SETTINGS, SOLVED
 
@@ -150,7 +151,7 @@ class Workspace(QObject):
         if old or SAMPLE in new.metadata:
             if SAMPLE in new.metadata or _field_settings(old) == _field_settings(self.settings):
                 self.change(**_field_settings(new.metadata.get(SAMPLE, Settings())))
-            self.viewer.fit_to_view(layers=[new])
+            bring_into_view(self.viewer, new)
 
     def _on_selected(self, layer: Layer | None) -> None:
         if layer in self._images and layer in self.viewer.layers:

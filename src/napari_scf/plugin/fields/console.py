@@ -11,7 +11,7 @@ from ...core.fields import Fields
 from ...core.keypoints import Keypoints
 from ...io.settings import Settings
 from ..common.app import PLUGIN, open_dock, require_screen
-from ..common.placement import Placement, current_plane
+from ..common.placement import Placement, bring_into_view, current_plane
 from ..common.workspace import canvas_layer_data
 from .output import Solved, place_layer
 from .output.layer_data import stack_layer_data
@@ -66,7 +66,7 @@ def show(
             layer = Layer.create(*canvas_layer_data(shape, "Canvas"))
     if layer is not None and layer not in dock.viewer.layers:
         dock.viewer.add_layer(layer)
-        dock.viewer.fit_to_view(layers=[layer])
+        bring_into_view(dock.viewer, layer)
     workspace.choose(layer, None)
     placement = None if layer is None else Placement.of(layer, current_plane(dock.viewer, layer))
     if keypoints is not None:

@@ -20,7 +20,7 @@ from .presets import paper_settings
 
 def ehrenstein() -> list[LayerData]:
     figure = stimuli.ehrenstein(6, radius=72, length=48)
-    settings = Settings(kind="inducers", sigma2=0.008)  # Supple enough to follow a dragged keypoint.
+    settings = Settings(kind="inducers", sigma2=0.015)  # Supple enough to follow a dragged keypoint.
     return _sample(_picture(1 - figure.image, "Ehrenstein figure"), figure.keypoints, settings)
 
 

@@ -8,7 +8,7 @@ from ....arrays.planes import stack_keypoints
 from ....core.keypoints import Keypoints
 from ....core.tasks import Progress, part
 from ....detect import POLARITIES, suggest_kind
-from ...common.placement import Placement, full_resolution, is_huge, shows_planes
+from ...common.placement import Placement, bring_into_view, full_resolution, is_huge, shows_planes
 from ...common.rasters import raster_of
 from ...common.tags import KIND, UNDETECTED
 from ...common.widgets import Dock, LayerPicker, Number, buttons, choice, form
@@ -135,7 +135,7 @@ class Detection(Section):
         )
         image.visible, viewer.dims.order = False, sorted(viewer.dims.order)
         self.workspace.choose(upright := viewer.add_layer(type(image)(raster.pixels, **options)), None)
-        viewer.fit_to_view(layers=[upright])
+        bring_into_view(viewer, upright)
         return upright
 
     def _keep(self, found: Keypoints, image: Image | Labels, places: list[Placement]) -> None:

@@ -11,7 +11,7 @@ from napari.layers import Image
 from .... import stimuli
 from ....core.keypoints import Keypoints
 from ....core.tasks import Progress
-from ...common.placement import Placement
+from ...common.placement import Placement, bring_into_view
 from ...common.widgets import Dock, Fold, Number, buttons, choice, form
 from ..keypoints import write_layer
 from .section import Section
@@ -101,7 +101,7 @@ class Generator(Section):
                 self._image = workspace.viewer.add_image(pixels, name=FIGURES[name], contrast_limits=(0, 1))
                 workspace.change(variant=VARIANTS[name])
                 self.keypoints.add(keypoints, Placement.of(self._image))
-                workspace.viewer.fit_to_view(layers=[self._image])
+                bring_into_view(workspace.viewer, self._image)
             elif image == workspace.image:
                 image.data = pixels
                 if workspace.keypoints is not None:
