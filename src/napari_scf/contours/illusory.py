@@ -68,6 +68,8 @@ class InducerPicture:
         fronts[illusory.owners] = illusory.confidences
         loose = (arms.bodies == 0) & (keypoints.roles != "through")  # T-junctions, and ends in the open
         behind = np.where(loose, 1 - fronts[:-1], fronts[partners])
+        if np.count_nonzero(behind) < 2:
+            return ranked(_uncrossed(illusory).bridges("illusory"))
         ends = reweighted(keypoints, _MUST_GO_ON * (behind > 0) * np.where(loose, behind, 1))
         hidden = self._choose(ends, replace(arms, bodies=-arms.bodies, far_ends=np.full(len(ends), -1)))
         hidden = replace(hidden, confidences=hidden.confidences * behind[hidden.owners].min(0))

@@ -34,6 +34,9 @@ _OTHER_SIDE = 0.02  # likelihood that the surface changes sides on the way
 SLANTS = np.arange(-80, 81, 10)  # degrees by which a contour may cross a line's end off its normal
 _ALONG_CUT = 0.4, 0.9  # shares of contours that follow the cut, square if unseen, of a thin and a blunt line
 _CUT_SD = 7  # degrees
+# Odds that a contour stops at a thin line's end, so that two alone are not enough, and at a blunt one
+# or a whole side of a shape, which is more simply that shape's own.
+_STOPS = 0.15, 0.07
 
 _NEIGHBOURS = 32
 _MOST_BETWEEN = 6  # other inducers in a gap
@@ -51,7 +54,8 @@ def reweighted(keypoints: Keypoints, factors: np.ndarray | float = 1) -> Keypoin
 class Exits:
     """The ways in which a contour can leave keypoints: one for an end, two for each slant of a line's end.
 
-    `sides` number the keypoints' two sides, and `opposite` is the exit by which the contour goes on, or -1.
+    `sides` number the keypoints' two sides. A contour that comes in by one exit goes on by the `opposite`
+    one, if that is not -1, or `stops` at those odds.
     """
 
     owners: np.ndarray
@@ -59,6 +63,7 @@ class Exits:
     slants: np.ndarray
     headings: np.ndarray
     priors: np.ndarray
+    stops: np.ndarray
     opposite: np.ndarray
 
 
@@ -77,7 +82,9 @@ def exits_of(keypoints: Keypoints, arms: Arms) -> Exits:
     headings = keypoints.angles[owners] + slants + 180 * (back + (keypoints.roles[owners] == "sink"))
     far = np.where(arms.far_ends < 0, -1, firsts[arms.far_ends])[owners]
     opposite = np.where(through[owners], np.arange(len(owners)) + 1 - 2 * back, far)
-    return Exits(owners, 2 * owners + back, slants, headings, priors, opposite)
+    stops = np.interp(np.where(through, arms.bluntness, 1), [0, 1], _STOPS)[owners]
+    stops[opposite < 0] = 1
+    return Exits(owners, 2 * owners + back, slants, headings, priors, stops, opposite)
 
 
 @dataclass(frozen=True)

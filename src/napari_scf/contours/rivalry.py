@@ -10,13 +10,11 @@ from ..core.keypoints import Keypoints
 from .bridge import Bridge, curve_length
 from .relatability import Exits, Joins, paths
 
-_STOPS_AT_LINE = 0.15  # odds that a contour stops at a line's end, so that two ends alone are not enough
-_STOPS_AT_EDGE = 0.08  # and at a whole side of a shape, which is more simply that shape's own
 _CLOSED = 8  # factor in the odds of a contour that closes, and so bounds a surface
 _HOLE = np.radians(150)  # A contour that turns this far away from its surface bounds only a hole in it.
 _ROUNDS = 30
 _POINTS = 65  # on each curve
-_FAINTEST = 0.05  # confidence
+_FAINTEST = 0.1  # confidence
 
 
 @dataclass(frozen=True)
@@ -40,14 +38,12 @@ class Chosen:
 def choose(keypoints: Keypoints, exits: Exits, joins: Joins, rivals: np.ndarray | None = None) -> Chosen:
     """The joins that win. `rivals` names for each keypoint one that cannot be joined as well, or -1."""
     rivals = np.full(len(keypoints), -1) if rivals is None else rivals
-    through = keypoints.roles[exits.owners] == "through"
     # The two ends of a visible edge are one inducer, as the two sides of a line's end are.
     inducers = np.where(
         exits.opposite < 0, exits.owners, np.minimum(exits.owners, exits.owners[exits.opposite])
     )
-    stops = np.where(through, _STOPS_AT_LINE, np.where(exits.opposite < 0, 1, _STOPS_AT_EDGE))
     rival_exits = np.where(rivals < 0, -1, np.searchsorted(exits.owners, rivals))[exits.owners]
-    shares = _beliefs(exits, joins, inducers, stops, rival_exits)
+    shares = _beliefs(exits, joins, inducers, rival_exits)
     odds = np.bincount(joins.pairs, shares)
 
     taken, won = np.zeros(2 * len(keypoints), bool), []
@@ -81,10 +77,10 @@ def best_of_pairs(pairs: np.ndarray, merits: np.ndarray) -> np.ndarray:
 
 
 def _beliefs(
-    exits: Exits, joins: Joins, inducers: np.ndarray, stops: np.ndarray, rivals: np.ndarray
+    exits: Exits, joins: Joins, inducers: np.ndarray, rivals: np.ndarray
 ) -> np.ndarray:
     """Each join's odds once its rivals and the contour beyond it are counted, by belief propagation."""
-    count = len(exits.owners)
+    count, stops = len(exits.owners), exits.stops
     # A message passes each way between an exit and each pair that it may serve.
     links, messages = np.unique(joins.pairs * count + joins.exits, return_inverse=True)
     pair, exit = np.divmod(links, max(count, 1))
@@ -113,8 +109,9 @@ def _as_wholes(odds: np.ndarray, ends: np.ndarray, convex: np.ndarray) -> np.nda
     own = contours[ends[0]]
     closed = np.bincount(own)[own] == np.bincount(contours)[own]
     turned = np.bincount(own, convex)[own]
-    # A loop has no loose ends to doubt, and must not count its own support a second time round.
-    looped = _CLOSED * np.sqrt(odds)
-    return np.where(
-        closed & (turned > -np.pi), looped, odds * np.exp(-((np.minimum(turned, 0) / _HOLE) ** 2))
-    )
+    weakest = np.full(count, np.inf)
+    np.minimum.at(weakest, own, odds)
+    # A loop is as good as its weakest curve. The root undoes the doubt that has gone round and round it.
+    looped = np.maximum(odds, _CLOSED * np.sqrt(weakest[own]))
+    opened = odds * np.exp(-((np.minimum(turned, 0) / _HOLE) ** 2))
+    return np.where(closed & (turned > -np.pi), looped, opened)

@@ -12,7 +12,9 @@ from .evidence import ACROSS, Evidence
 
 _ROUNDED = 5  # steps behind a keypoint at which its edge is clear of the corner's blur
 _STRIDE, _GROWTH, _STRIDES = 3, 1.025, 110  # Strides start at 3 steps, and add up to 1,700.
-_CORNER = np.cos(np.radians(33))  # An edge that turns this much in two strides has ended.
+_TIGHTEST = 46  # degrees that an edge may turn in two strides
+_CORNER, _SCATTER = 22, 4  # It has ended too if that turn jumps by so many degrees and noise deviations.
+_STRAIGHT = 0.18  # strides by which a straight edge may seem to bulge
 _BRANCHES = np.arange(30, 151, 7.5)  # degrees from a heading at which other edges may leave a keypoint
 _BENT_TOP = 38  # degrees by which the top of a T may bend
 _FLANKS = np.geomspace(1, 64, 28)  # steps from a line's axis at which its sides are looked for
@@ -60,10 +62,13 @@ class Arms:
 
     def curvatures(self, index: np.ndarray, spans: np.ndarray) -> np.ndarray:
         """How these arms turn left towards their keypoints, in rad/px, over their last `spans` px."""
-        spans = np.minimum(spans, 0.75 * self.lengths[index])  # The far end is rounded too.
+        strides = length(np.diff(self.trails[:, :2], axis=1)).sum(1)[index]
+        spans = np.minimum(spans, self.lengths[index] - 4 * strides)  # Blur has rounded both ends.
         near, middle, far = (self.at(index, share * spans) for share in (0, 0.5, 1))
         one, other = middle - far, near - middle
-        return 2 * cross(unit(one), unit(other)) / np.maximum(length(one + other), 1)
+        curvatures = 2 * cross(unit(one), unit(other)) / np.maximum(length(one + other), 1)
+        bulges = (curvatures * spans**2 / 8) ** 4  # What pixels and noise could cause counts as straight.
+        return curvatures * bulges / (bulges + (_STRAIGHT * strides) ** 4 + 1e-12)
 
     def turns(self) -> np.ndarray:
         """How far each arm turns left on its whole way to the keypoint, in radians."""
@@ -147,19 +152,24 @@ def _follow(
     evidence: Evidence, starts: np.ndarray, directions: np.ndarray, slopes: np.ndarray, going: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Stride along edges until they turn or fade: the trails, their last headings, and how far they miss."""
-    points, directions, before = starts.copy(), directions.copy(), directions.copy()
+    points, headings = starts.copy(), np.tile(to_angles(directions), (4, 1))  # the last four, latest first
     trails, strides, stride = [], np.zeros(len(starts)), 0.0
     for count in range(_STRIDES):
-        ahead, signs = points[going] + stride * directions[going], np.sign(slopes[going])[:, None]
-        pull = np.maximum(evidence.profile(ahead, directions[going]) * signs, 1e-9) ** 3
-        ahead += evidence.step * (pull @ ACROSS / pull.sum(1))[:, None] * left_of(directions[going])
+        forward, signs = to_steps(headings[0, going]), np.sign(slopes[going])[:, None]
+        ahead = points[going] + stride * forward
+        pull = np.maximum(evidence.profile(ahead, forward) * signs, 1e-9) ** 3
+        ahead += evidence.step * (pull @ ACROSS / pull.sum(1))[:, None] * left_of(forward)
         found = -left_of(evidence.gradient.at(ahead) * signs)
-        strong = length(found) > np.minimum(np.abs(slopes[going]) / 3, evidence.faintest)
-        holds = strong & (dot(unit(found), before[going]) > _CORNER)
-        going = going[holds]
-        points[going], before[going], directions[going] = ahead[holds], directions[going], unit(found[holds])
+        angles = to_angles(found)
+        turned, before = turn(headings[1, going], angles), turn(headings[3, going], headings[1, going])
+        holds = length(found) > np.minimum(np.abs(slopes[going]) / 3, evidence.faintest)
+        scatter = np.degrees(_SCATTER * evidence.gradient.noise / np.abs(slopes[going]))
+        holds &= (np.abs(turned) < _TIGHTEST) & ((np.abs(turned - before) < _CORNER + scatter) | (count < 5))
+        going, angles = going[holds], angles[holds]
+        points[going] = ahead[holds]
+        headings[:, going] = np.vstack([angles, headings[:3, going]]) if count else angles
         strides[going] = stride = _STRIDE * evidence.step * _GROWTH**count
         trails.append(points.copy())
         if not len(going):
             break
-    return np.stack(trails, axis=1), before, strides / 2 + 2 * evidence.step
+    return np.stack(trails, axis=1), to_steps(headings[1]), strides / 2 + 2 * evidence.step

@@ -10,7 +10,7 @@ from .outlines import Outlines
 
 LEAST_TURN = np.radians(30)
 _LEAST_SHORT_TURN = np.radians(55)  # between short arms, whose directions are less sure
-_CLEAR_TURN = np.radians(37)  # Less may be noise, or a step in a staircase of pixels.
+_CLEAR_TURN = np.radians(25)  # Less may be noise, or a step in a staircase of pixels.
 _ROUNDED = 4  # steps on either side of a corner that blur has bent
 _SHORTEST_ARM = 4  # steps
 

@@ -1,6 +1,7 @@
 """One sighting for each inducer that the level lines agree on."""
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
 from ..images import border_distance
@@ -22,31 +23,37 @@ def elect(found: Sightings, evidence: Evidence, interval: float) -> Sightings:
 
 
 def _merged(found: Sightings, evidence: Evidence, interval: float) -> Sightings:
-    """From the steepest down, let each candidate stand for its like. A line's end replaces its corners."""
+    """From the steepest down, let each sighting stand for its like. A line's end replaces its corners."""
     positions, directions, slopes, convex, widths = found = found.take(
         np.lexsort([-found.slopes, found.widths == 0])
     )
-    crossed = evidence.height(slopes) / interval  # levels
-    tree, free, kept = KDTree(positions.copy()), np.ones(len(slopes), bool), []
-    for best, width in enumerate(widths):
+    quorums = np.where(widths, _LINE_QUORUM, _CORNER_QUORUM) * evidence.height(slopes) / interval
+    around = KDTree(positions).query_ball_point(positions, _NEAR * evidence.step + 0.6 * widths)
+    free, leaders, normals = np.ones(len(slopes), bool), np.full(len(slopes), -1), left_of(directions)
+    for best, width in enumerate(widths.tolist()):
         if not free[best]:
             continue
-        near = np.array(tree.query_ball_point(positions[best], _NEAR * evidence.step + 0.6 * width))
+        near = np.array(around[best])
         near = near[free[near]]
         same = near[directions[near] @ directions[best] > np.cos(LEAST_TURN)]
         if width:  # The next line's end may be near, but it is not within this line.
-            aside = np.abs((positions[same] - positions[best]) @ left_of(directions[best]))
+            aside = np.abs((positions[same] - positions[best]) @ normals[best])
             same = same[(widths[same] > 0) & (aside < 0.6 * width)]
         free[best] = False
-        if len(same) >= (_LINE_QUORUM if width else _CORNER_QUORUM) * crossed[best]:
-            kept.append(best)
-            free[same] = False
-            free[near] &= (widths[near] > 0) | (width == 0)
-            trust = (slopes[same] / slopes[best]) ** 4
-            positions[best] = np.average(positions[same], 0, trust)
-            directions[best] = unit(np.average(directions[same], 0, trust))
-            convex[best] = convex[same].mean() >= 0.5
-    return found.take(np.array(kept, int))
+        if len(same) >= quorums[best]:
+            leaders[same], free[same] = best, False
+            if width:
+                free[near] &= widths[near] > 0
+    voters = np.flatnonzero(leaders >= 0)
+    kept, groups = np.unique(leaders[voters], return_inverse=True)
+    trust = csr_array((slopes[voters] ** 4, (groups, voters)), (len(kept), len(slopes)))
+    return Sightings(
+        trust @ positions / trust.sum(1)[:, None],
+        unit(trust @ directions),
+        slopes[kept],
+        np.bincount(groups, convex[voters] - 0.5) >= 0,
+        widths[kept],
+    )
 
 
 def _shared(positions: np.ndarray, reach: float, corners: np.ndarray) -> np.ndarray:

@@ -11,7 +11,8 @@ from .arms import Arms, read_arms
 from .evidence import Evidence, Sightings
 
 _FULL_CONTRAST = 0.5  # share of the strongest edges' gradient
-_SPECK = 8, 20  # steps of an arm that is only texture, and of one that is plainly an edge
+# Steps of an arm that is only texture, and of one that is plainly an edge, for each e-fold of inducers.
+_SPECK = np.array([1.3, 2.9])
 _CURLED = 0.3  # the weight of an edge that curls far round its shape
 _CURL = np.radians(120)
 _BESIDE = np.array([0.15, 0.22, 0.3])  # arms' lengths from an edge, at which a surface still shows
@@ -34,7 +35,7 @@ def weighed(inducers: Sightings, evidence: Evidence) -> Keypoints:
     curl = np.maximum(np.exp(-((arms.turns() / _CURL) ** 2)), _CURLED)
     weights = np.where(lines | arms.stems, 1, inducers.convex * (arms.bodies != 0) * ~drawn * ~crossed * curl)
     weights *= np.minimum(inducers.slopes / (_FULL_CONTRAST * evidence.gradient.strong), 1) ** 2
-    weights *= np.interp(arms.lengths / evidence.step, _SPECK, [0, 1])
+    weights *= np.interp(arms.lengths / evidence.step, _SPECK * np.log(2 * len(found)), [0, 1])
     used = np.flatnonzero(weights)
     weights[used] *= np.where(lines[used], _convexity(found[used]), 1)
     return Keypoints(found.positions, found.angles, found.roles, weights)
