@@ -1,22 +1,25 @@
 """`measure` and `label_fibres` on drawings whose lengths, counts and fibres are known."""
 
+from functools import cache
+from itertools import cycle
+
 import numpy as np
+from scipy.ndimage import gaussian_filter1d, maximum_filter
 from scipy.spatial import KDTree
 
 import napari_scf as scf
 from napari_scf.contours.bridge import curve_length
 from napari_scf.measures.centre_lines import evenly
+from napari_scf.measures.network import TOTALS
 
 
 def drawn(curves, width, shape, spacing=1):
     """A mask of polylines drawn with a round pen. All but `shape` is in the units of `spacing`."""
-    from skimage.morphology import dilation
-
     spacing = np.ones(len(shape)) * spacing
     points = np.concatenate([evenly(curve, 0.2) for curve in curves])
     mask, pixels = np.zeros(shape, bool), np.round(points / spacing).astype(int)
     mask[*pixels[((pixels >= 0) & (pixels < shape)).all(axis=1)].T] = True
-    near = dilation(mask, np.ones(2 * np.ceil(width / 2 / spacing).astype(int) + 1, bool))
+    near = maximum_filter(mask, 2 * np.ceil(width / 2 / spacing).astype(int) + 1)
     mask[near] |= KDTree(points).query(np.argwhere(near) * spacing)[0] <= width / 2
     return mask
 
@@ -54,13 +57,15 @@ def measured(name, width, spacing, random):
     corner = np.concatenate(curves).min(axis=0) - width - 2 * np.array(spacing) - random.random(len(spacing))
     shape = tuple(((np.concatenate(curves).max(axis=0) - corner + width) / spacing).astype(int) + 3)
     mask = drawn([curve - corner for curve in curves], width, shape, spacing)
-    return scf.measure(mask, spacing), counts, sum(map(curve_length, strokes))
+    return (
+        scf.measure(mask, spacing),
+        dict(zip(TOTALS[1:], counts, strict=True)),
+        sum(map(curve_length, strokes)),
+    )
 
 
-def tangle(seed, size=300, turning=0.006):
+def tangle(seed, size=512, turning=0.004):
     """20 smooth fibres through the middle of an image. `turning` is their usual curvature, in rad/px."""
-    from scipy.ndimage import gaussian_filter1d
-
     random, fibres = np.random.default_rng(seed), []
     for _ in range(20):
         turns = gaussian_filter1d(random.normal(size=size), size / 12, mode="wrap")
@@ -81,3 +86,63 @@ def whole_fibres(labels, masks):
         votes = np.bincount(labels[mask & alone])
         count += votes.max() >= 0.9 * max(votes.sum(), np.count_nonzero(labels[alone] == votes.argmax()))
     return int(count)
+
+
+# The side of the image, the fibres' usual curvature, and their widths in turn.
+TANGLES = (512, 0.004, (3,)), (512, 0.004, (2, 3, 4, 5)), (256, 0.004, (1.3,)), (300, 0.006, (3,))
+PENS = [((1, 1), 1), ((1, 1), 3), ((1, 1), 9), ((2.5, 1), 6), ((1, 1, 1), 3), ((1, 1, 1), 7), ((3, 1, 1), 6)]
+
+
+@cache
+def tangled(seed, size, turning, widths):
+    fibres = tangle(seed, size, turning)
+    return [drawn([fibre], width, (size, size)) for fibre, width in zip(fibres, cycle(widths))]
+
+
+def whole_counts(seeds, *kind):
+    tangles = (tangled(seed, *kind) for seed in seeds)
+    return np.array([whole_fibres(scf.label_fibres(np.any(masks, axis=0)), masks) for masks in tangles])
+
+
+def report() -> None:
+    random = np.random.default_rng(100)
+    print(f"{len(FIGURES)} figures, each turned 5 ways: those with all counts exact, and the error in length")
+    for spacing, width in PENS:
+        runs = [measured(name, width, spacing, random) for name in FIGURES for _ in range(5)]
+        exact = sum(counts.items() <= numbers.totals.items() for numbers, counts, _ in runs)
+        errors = np.abs([numbers.length / length - 1 for numbers, _, length in runs])
+        print(
+            f"  {width} px wide, spacing {spacing}: {exact}, mean {errors.mean():.1%}, most {errors.max():.1%}"
+        )
+    print("Fibres whole, of 20, over 30 seeds")
+    for size, turning, widths in TANGLES:
+        counts = whole_counts(range(100, 130), size, turning, widths)
+        tangled.cache_clear()
+        print(
+            f"  {size}², widths {widths}, curvature {turning}: mean {counts.mean():.1f}, "
+            f"least {counts.min()}, and 15 or more in {np.mean(counts >= 15):.0%}"
+        )
+
+
+def tune() -> None:
+    """Halve and double each constant of `label_fibres` in turn, and keep what helps."""
+    from napari_scf.measures import fibres
+
+    def score():
+        return np.mean([whole_counts(range(8), *kind) for kind in TANGLES])
+
+    print(f"{(best := score()):.2f} fibres whole")
+    for name in [name for name in vars(fibres) if name.isupper() and name[0] != "_"]:
+        usual = getattr(fibres, name)
+        for value in usual / 2, usual * 2:
+            kept = getattr(fibres, name)
+            setattr(fibres, name, value)
+            print(f"{(now := score()):.2f} with {name} = {value}", flush=True)
+            if now > best + 0.2:
+                best = now
+            else:
+                setattr(fibres, name, kept)
+
+
+if __name__ == "__main__":
+    tune()

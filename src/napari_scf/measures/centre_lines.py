@@ -17,10 +17,11 @@ from ..contours.bridge import curve_length
 from ..skeleton.graph import Skeleton, graph_of, pruned
 from ..skeleton.thinning import pinholes, skeletonize
 
-_TUBE_PRUNING = 2
+_TUBE_PRUNING = 2  # times that of a plane
 _KNOT = 3  # steps. A cycle of branches this short goes round no hole.
 _SMOOTHING = 5  # pixels of each axis, on either side of a point
 _ARM = 12  # px of a branch that give its heading at a junction
+_FLAT = 0.27  # widths that an end bulges beyond its corners. A round one does so by 0.5.
 _LONGEST_OVERLAP = 8  # widths; two curves that cross at 15° share about this length
 
 
@@ -174,13 +175,14 @@ def _fit_to_outline(lines: CentreLines, pixels: np.ndarray, aspect: np.ndarray) 
 
 
 def _tip(branch: Branch, side: int, beyond: np.ndarray) -> np.ndarray:
-    """As far as a round pen of the branch's width must go to cover these pixels."""
+    """As far as a pen of the branch's width must go to cover these pixels: a round or a flat one."""
     points = branch.towards(side)
     onwards, offsets = heading(points, _ARM), beyond - points[-1]
     ahead = offsets @ onwards
     aside = (offsets**2).sum(axis=1) - ahead**2
     covered = np.sqrt(np.maximum((branch.width / 2) ** 2 - aside, 0))
-    return points[-1] + onwards * (ahead - covered).max(initial=0)
+    flat, rounded = ahead.max(initial=0), (ahead - covered).max(initial=0)
+    return points[-1] + onwards * (flat if flat - rounded < _FLAT * branch.width else rounded)
 
 
 def _merge_crossings(lines: CentreLines) -> CentreLines:

@@ -2,11 +2,12 @@
 
 The stretches between crossings are strands. Their ends are paired all at once, by the likelihood of the
 walks that join them within the mask. That is repeated, since a joined strand knows its heading better.
-Lengths in the constants are for fibres up to 3 px wide, and grow with wider ones.
-``python -m benchmarks.measures`` shows what each constant is worth.
+Lengths in the constants are for fibres up to 3 px wide, and grow with wider ones. They were tuned with
+``python -m benchmarks.measures``, on other seeds than those of the manual's figures.
 """
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,9 +34,9 @@ POSITION_SD = 0.4  # px; that of an end
 HEADING_SD = 0.02  # rad; the least error of its heading
 TAILS = 4  # degrees of freedom of the bending, so that a kink is unlikely but possible
 GOES_ON = 12  # log odds that a fibre goes on from a crossing, against its ending there
-EVIDENCE = 0.5  # log odds for each px of a strand that it is a fibre's, and not a crossing's
+EVIDENCE = 1  # log odds for each px of a strand that it is a fibre's, and not a crossing's
 OUTSIDE = 0.3  # log odds against a join, for each px of it that is off the mask
-SHARED = 1.35  # A stretch this many times wider than its fibre holds a second one.
+SHARED = 1.3  # A stretch this many times wider than its fibre holds a second one.
 SIDE_BY_SIDE = 20  # px that two must share before each is given a strand
 REACH = 150  # px; the longest join
 _THIN = 3  # px
@@ -44,14 +45,14 @@ _PROBES = 32  # points of a join that are looked up in the mask
 
 
 class Strand(NamedTuple):
-    """A stretch of one fibre. End ``2 * i`` of a list of them is the start of strand i, and the next its stop."""
+    """A stretch of one fibre. In a list of them, strand i starts at end 2i and stops at end 2i + 1."""
 
     points: np.ndarray
     widths: np.ndarray  # NaN where it lies beside another fibre
     tips: tuple[bool, bool]  # whether each end is free, so that nothing joins it
 
 
-Fibre = list[int]  # the ends by which it enters its strands, in order
+Fibre = list[int]  # the ends by which it enters its strands, in order. A ring's last is its first.
 
 
 def label_fibres(mask: ArrayLike, spacing: ArrayLike | None = None, *, return_table: bool = False) -> Any:
@@ -106,16 +107,19 @@ def _trace(mask: np.ndarray, aspect: np.ndarray, lines: CentreLines) -> Iterator
         ]
         fibres = _follow(strands, mask, aspect, scale)
     for fibre in fibres:
-        if np.isnan(width := _width(strands, fibre)):  # It is never seen alone.
-            continue
-        curve = [_points(strands, fibre[0])]
-        for before, end in zip(fibre, fibre[1:], strict=False):
-            (start, leaving, *_), (stop, arriving, *_) = (
-                _end_state(_points(strands, one) / scale) for one in (before ^ 1, end)
-            )
-            ahead = _points(strands, end)
-            curve += [curve[-1][-1] + paths_of_steps(ahead[0] - curve[-1][-1], leaving, -arriving, 8), ahead]
-        yield np.concatenate(curve), width
+        if np.isfinite(width := _width(strands, fibre)):  # It is seen alone somewhere.
+            yield _curve(strands, fibre, scale), width
+
+
+def _curve(strands: list[Strand], fibre: Fibre, scale: float) -> np.ndarray:
+    """A fibre's strands, and the likeliest paths between them."""
+    parts = [_points(strands, fibre[0])]
+    for before, end in pairwise(fibre):
+        behind, ahead = _points(strands, before ^ 1), _points(strands, end)
+        leaving, returning = (_end_state(trail / scale)[1] for trail in (behind, ahead))
+        parts.append(behind[0] + paths_of_steps(ahead[0] - behind[0], leaving, -returning, _PROBES))
+        parts += [ahead] * (end != fibre[0])
+    return np.concatenate(parts)
 
 
 def _strand(lines: CentreLines, branch: Branch) -> Strand:
@@ -162,7 +166,8 @@ def _follow(strands: list[Strand], mask: np.ndarray, aspect: np.ndarray, scale: 
             used.add(end // 2)
             fibre.append(end)
             end = partners.get(end ^ 1, -1)
-        fibres += [fibre] * bool(fibre)
+        if fibre:
+            fibres.append(fibre + [start] * (end == start))
     return fibres
 
 
