@@ -32,6 +32,21 @@ def test_a_guide_keeps_the_scale_of_the_whole_image():
     assert tiling_error(keypoints, shape, 250, tau=6, volumes=False, **steering) < TOLERANCE
 
 
+def test_an_oriented_guide_and_corners():
+    guide = da.from_array(np.random.default_rng(0).random((6, *SHAPE)), 50)
+    assert tiling_error(KEYPOINTS, SHAPE, 170, tau=2, guide=guide, corners=0.1, volumes=False) < TOLERANCE
+
+
+def test_long_contours_count_where_no_short_one_completes():
+    dashes = scf.Keypoints([[20, col] for col in (10, 16, 300, 306)], [180, 0] * 2)
+    assert tiling_error(dashes, (40, 320), 64, sigma2=0.0005, tau=12, volumes=False) < TOLERANCE
+
+
+def test_a_partner_past_the_edge():
+    ends = scf.Keypoints([[20, 290], [14, 345]], [10, 180])
+    assert tiling_error(ends, SHAPE, 100, tau=10, volumes=False) < TOLERANCE
+
+
 def test_an_image_past_memory_is_solved_where_it_is_asked_for():
     near, offset = scf.Keypoints([[32, 10], [32, 54]], [20, 160]), 50_000
     far = scf.Keypoints(near.positions + offset, near.angles)

@@ -77,6 +77,15 @@ def test_nothing_wraps_around(method):
     assert fields.source[..., :10].sum() < 1e-6
 
 
+def test_the_sum_of_simulated_walks_does_not_depend_on_the_planes():
+    ends = scf.Keypoints([[24, 6], [24, 42]], [20, 160])
+    expected = scf.solve(ends, (32, 48)).completion.sum()
+    for orientations in 8, 36, 144:
+        fields = scf.solve(ends, (32, 48), scf.MonteCarlo(walks=40_000), orientations=orientations)
+        assert fields.completion.sum() == pytest.approx(expected, rel=0.06)
+
+
+@pytest.mark.filterwarnings("ignore:Nothing completes")
 @each(EXACT + SAMPLED)
 @pytest.mark.parametrize(
     "extreme",

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 import napari_scf as scf
 from benchmarks.exact import Case, errors, exact_fields
 from napari_scf.core.angles import to_steps
+from napari_scf.solvers.march import sweep
 
 NAMES = "source", "sink", "completion"
 BEND = Case(64, ((44.3, 14.6, 50),), ((22.8, 47.1, 5),), 0.006, 12)
@@ -35,6 +36,29 @@ def ehrenstein(sticks, turned=0):
 @pytest.mark.parametrize("case", [BEND, replace(BEND, sigma2=0.3, tau=6)], ids=["stiff", "meandering"])
 def test_sums_match_the_exact_fields(case):
     assert max(errors(case)) < 0.01
+
+
+@pytest.mark.parametrize("turned", [0, 40, 100])
+def test_long_steps_match_single_ones(turned, monkeypatch):
+    ends = scf.Keypoints(70 + np.outer([-50, 50], to_steps(turned)), [turned + 15, turned + 165])
+    walk = {"sigma2": 0.0004, "tau": 160, "volumes": False}
+    found = scf.solve(ends, (140, 145), **walk)
+    monkeypatch.setattr(sweep, "longest_step", lambda *_: 1)
+    expected = scf.solve(ends, (140, 145), **walk)
+    for name in NAMES:
+        assert 0 < distance(getattr(found, name), getattr(expected, name)) < 0.01, name
+
+
+@pytest.mark.parametrize(
+    ("turn", "tolerance"), [(80, 0.05), (110, 0.2)], ids=["6 deviations", "8 deviations"]
+)
+def test_rare_turns_are_as_bright_as_the_exact_ones(turn, tolerance, monkeypatch):
+    monkeypatch.setattr("benchmarks.exact.PADDING", 14)  # More walks that wrap around would outshine these.
+    case = Case(96, ((60, 8, turn / 2),), ((60, 88, -turn / 2),), 0.0006, 12)
+    found, exact = (
+        field.sum(0)[:, 40:57].sum() for field in (case.solve().completion, exact_fields(case)[2])
+    )
+    assert found / exact == pytest.approx(1, abs=tolerance)
 
 
 def test_every_plane_matches_the_exact_fields_in_scale_too():
@@ -106,9 +130,9 @@ def test_ehrenstein_figures_show_a_ring_and_no_spike(sticks, turned):
 
 
 @pytest.mark.parametrize("gap", [5, 30])
-@pytest.mark.parametrize(("sigma2", "tolerance"), [(0.0004, 0.002), (0.004, 0.04)])
+@pytest.mark.parametrize(("sigma2", "tolerance"), [(0.0004, 0.002), (0.01, 0.015), (0.03, 0.06)])
 def test_completion_is_the_sum_over_pairs_of_different_places(gap, sigma2, tolerance):
-    walk = {"sigma2": sigma2, "tau": 30}
+    walk = {"sigma2": sigma2, "tau": 20, "method": scf.March(72)}
     positions, angles = 40 + np.outer([-gap / 2, gap / 2], to_steps(40)), np.array([45, 35])
     both = scf.solve(scf.Keypoints(positions, angles, "through"), (80, 80), **walk).completion
     pairs = sum(
@@ -161,6 +185,7 @@ def problems(draw):
     return positions, random.uniform(-720, 720, count), roles, random.uniform(0, 3, count), shape, options
 
 
+@pytest.mark.filterwarnings("ignore:Nothing completes")
 @settings(derandomize=True, deadline=None, max_examples=80, database=None)
 @given(problems())
 def test_fields_are_finite_positive_linear_and_the_same_on_any_threads(problem):

@@ -29,6 +29,8 @@ ENDS = scf.Keypoints([[32, 10], [32, 54]], [20, 160])
         ("guide", np.zeros((3, 3))),
         ("guide", np.full((64, 64), np.nan)),
         ("barrier", np.zeros((3, 3))),
+        ("guide", np.zeros((64, 64, 3))),
+        ("corners", 4),
         ("threads", 0),
         ("keypoints", [[1, 2]]),
         ("keypoints", ENDS[:0]),
@@ -38,6 +40,11 @@ ENDS = scf.Keypoints([[32, 10], [32, 54]], [20, 160])
 def test_a_bad_argument_is_named(name, value):
     with pytest.raises(ValueError, match=name):
         scf.solve(**{"keypoints": ENDS, "shape": (64, 64), name: value})
+
+
+def test_weights_too_small_for_the_completion_are_refused():
+    with pytest.raises(ValueError, match="weights"):
+        scf.solve(scf.Keypoints(ENDS.positions, ENDS.angles, weights=1e-20), (64, 64))
 
 
 def test_a_request_past_memory_is_refused_with_its_size_and_a_remedy():
@@ -82,3 +89,35 @@ def test_progress_rises_to_one_and_can_cancel():
 
     with pytest.raises(InterruptedError):
         scf.solve(ENDS, (64, 64), progress=cancel)
+
+
+def test_keypoints_far_off_the_image_change_nothing():
+    more = scf.Keypoints([*ENDS.positions, [5000, 10], [5000, 23]], [*ENDS.angles, 0, 180])
+    found, expected = scf.solve(more, (64, 64)), scf.solve(ENDS, (64, 64))
+    assert found.tau == expected.tau
+    np.testing.assert_array_equal(found.completion, expected.completion)
+
+
+@pytest.mark.parametrize("method", ["march", "isotropic"])
+@pytest.mark.parametrize("cut", [np.s_[:, :40], np.s_[:, 25:]], ids=["right", "left"])
+def test_a_partner_past_the_edge_completes_as_on_a_larger_image(cut, method):
+    whole = scf.solve(ENDS, (64, 64), method, volumes=False)
+    expected = whole.completion[0][cut]
+    moved = scf.Keypoints(ENDS.positions - [0, cut[1].start or 0], ENDS.angles)
+    found = scf.solve(moved, expected.shape, method, volumes=False)
+    assert found.tau == pytest.approx(whole.tau)
+    np.testing.assert_allclose(found.completion[0], expected, atol=0.01 * expected.max())
+
+
+def test_a_partner_out_of_reach_is_reported():
+    with pytest.warns(RuntimeWarning, match="outside the image"):
+        scf.solve(scf.Keypoints([[32, 10], [32, 5000]], [0, 180]), (64, 64))
+
+
+@pytest.mark.parametrize("weight", [1e-15, 1e12])
+def test_the_completion_scales_with_any_weight(weight):
+    found = scf.solve(scf.Keypoints(ENDS.positions, ENDS.angles, weights=weight), (64, 64), volumes=False)
+    expected = scf.solve(ENDS, (64, 64), volumes=False).completion
+    np.testing.assert_allclose(
+        found.completion.astype(float) / weight**2, expected, atol=1e-3 * expected.max()
+    )

@@ -34,9 +34,26 @@ def _pool(threads: int, process: int) -> ThreadPoolExecutor:
 
 
 def thread_map(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> list[Result]:
-    """Run `work`, which should call ``nogil`` kernels, on each item. It must not call this in turn.
+    """Run `work`, which should call ``nogil`` kernels, on each item, in this thread and some helpers.
 
     Numba's own ``parallel=True`` is not used: with the workqueue layer it aborts the process when
     napari runs a parallel kernel at the same time.
     """
-    return list(map(work, items) if threads == 1 else _pool(threads, os.getpid()).map(work, items))
+    todo = list(items)
+    waiting, results = enumerate(todo), {}  # Taking the next of these is atomic.
+
+    def drain() -> None:
+        try:
+            for index, item in waiting:
+                results[index] = work(item)
+        finally:
+            todo.clear()  # After an error, no thread starts anything new.
+
+    helpers = [_pool(threads, os.getpid()).submit(drain) for _ in range(min(threads, len(todo)) - 1)]
+    try:
+        drain()
+    finally:
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+    return [results[index] for index in range(len(results))]

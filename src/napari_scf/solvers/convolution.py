@@ -11,7 +11,7 @@ from ..core.keypoints import Keypoints, States
 from ..core.tasks import Progress, part
 from .common.blobs import Window, blob_radius, on_image
 from .common.headings import rebinned, refined
-from .common.tally import Tally, groups, mirrored, normalised
+from .common.sums import FieldSums, groups, mirrored, normalised
 from .method import Method, Problem, method_class, option
 from .stepping.stencils import TINY
 
@@ -55,18 +55,18 @@ class Convolution(Method):
         problem, unit = normalised(refined(problem))
         green = method_class(self.green)().run(_single_source(problem), part(progress, 0, GREEN_SHARE))[0]
         green = np.ascontiguousarray(np.moveaxis(green, 0, -1))
-        tally, done, count = Tally(problem, unit), 0, len(problem.sources) + len(problem.sinks)
+        running, done, count = FieldSums(problem, unit), 0, len(problem.sources) + len(problem.sinks)
         for group in groups(problem):
             window = group.window(len(green) / 2, problem.shape)
             sides = [group.sources] if mirrored(problem) else [group.sources, group.sinks]
-            sums = [np.zeros(tally.fields[0][:, *window].shape, np.float32) for _ in sides]
+            sums = [np.zeros(running.fields[0][:, *window].shape, np.float32) for _ in sides]
             for total, states, direction in zip(sums, sides, (1, -1), strict=False):
                 for index in range(len(states)):
                     total += _copy(green, states[index], direction, window)
                     done += 2 // len(sides)
                     progress(GREEN_SHARE + (1 - GREEN_SHARE) * done / count)
-            tally.add(window, sums, group.completes)
-        return rebinned(tally.fields, planes)
+            running.add(window, sums, group.completes)
+        return rebinned(running.fields, planes)
 
 
 def _single_source(problem: Problem) -> Problem:

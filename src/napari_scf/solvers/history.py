@@ -12,7 +12,7 @@ from ..core import checks
 from ..core.keypoints import Keypoints
 from ..core.tasks import Progress, ignore_progress
 from .common.blobs import add_blobs, on_image, whole
-from .common.tally import normalised
+from .common.sums import normalised
 from .method import Method, Problem, method_class
 from .solve import solve
 from .stepping.scheme import Stepping

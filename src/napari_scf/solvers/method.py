@@ -53,6 +53,14 @@ class Problem:
         return 4 * self.shape[0] * self.shape[1]
 
     @property
+    def joins_places(self) -> bool:
+        """Whether there is a sink for a source to complete with, at another place."""
+        sources, sinks = self.sources.places, self.sinks.places
+        return len(sources) * len(sinks) > 0 and bool(
+            (sources != sinks[0]).any() or (sinks != sources[0]).any()
+        )
+
+    @property
     def symmetric(self) -> bool:
         """Whether the sink field is just the source field turned by 180°."""
         undirected = self.decay is None or self.decay.period == 180
@@ -71,6 +79,10 @@ class Method(ABC):
 
     def fixed_for(self, problem: Problem) -> "Method":
         """The method with its automatic options set as for this problem, so that its tiles agree."""
+        return self
+
+    def padded(self, widths: list[tuple[int, int]]) -> "Method":
+        """The method for an image that is enlarged, as ``np.pad`` enlarges planes over (row, col)."""
         return self
 
     def __post_init__(self) -> None:

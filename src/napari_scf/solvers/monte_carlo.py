@@ -9,14 +9,18 @@ import numpy as np
 from ..core.keypoints import States
 from ..core.tasks import Progress
 from .common.blobs import blob_radius, whole
-from .common.tally import Tally, groups, mirrored, normalised, short_length
+from .common.headings import FEWEST_PLANES, rebinned, refined
+from .common.sums import FieldSums, groups, mirrored, normalised, short_length
 from .method import Problem, option
+from .partners import rarest_turn
 from .stepping.lattice import Lattice
 from .stepping.scheme import TRAPPED, longest_stay, rules_for
 from .stepping.walks import ContinuousWalks, LatticeWalks, Visits, Walks
 
 BATCH = 1000  # walks between reports of progress
 LIFETIMES = 25  # A walk ends after so many τ, when it weighs 1e-11.
+THINNING = 0.5  # If a field falls by exp(0.5) across a bin, the product of two bins is 2% too high.
+FINEST = 4  # times FEWEST_PLANES. No walk that is drawn makes a turn that needs more.
 
 
 @dataclass(frozen=True)
@@ -55,11 +59,24 @@ class MonteCarlo(Lattice):
             raise ValueError("bending, alpha and beta apply only to walks on the lattice. Set lattice=True.")
 
     def bytes_needed(self, problem: Problem) -> float:
-        return problem.orientations * (13 * problem.plane_bytes + 60 * problem.orientations)
+        planes = self._counted(problem).orientations
+        return planes * (13 * problem.plane_bytes + 60 * planes)
+
+    def _counted(self, problem: Problem) -> Problem:
+        """The problem with planes so fine that the two fields may be multiplied bin by bin."""
+        if self.lattice:  # Its planes define the walk.
+            return problem
+        needed = 2 * np.pi * rarest_turn(problem)[1] / THINNING
+        return refined(problem, FEWEST_PLANES * int(np.clip(math.ceil(needed / FEWEST_PLANES), 1, FINEST)))
 
     def run(self, problem: Problem, progress: Progress) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        problem, unit = normalised(problem)
-        tally, parts, rng = Tally(problem, unit), list(groups(problem)), np.random.default_rng(self.seed)
+        planes = problem.orientations
+        problem, unit = normalised(self._counted(problem))
+        running, parts, rng = (
+            FieldSums(problem, unit),
+            list(groups(problem)),
+            np.random.default_rng(self.seed),
+        )
         kinds = self._kinds(problem)
         sides = [(group.sources, group.sinks)[: len(kinds)] for group in parts]
         counts = [sum(map(len, side)) for side in zip(*sides, strict=True)]
@@ -74,9 +91,9 @@ class MonteCarlo(Lattice):
                 for share in self._walk(kind, states[side], counts[side], visits, rng):
                     done += share / sum(counts)
                     progress(min(done, 1))
-            tally.add(window, list(early), group.completes)
-        tally.add(whole(problem), list(late), completes=True)
-        return tally.fields
+            running.add(window, list(early), group.completes)
+        running.add(whole(problem), list(late), completes=True)
+        return rebinned(running.fields, planes)
 
     def _walk(
         self, kind: Walks, states: States, sharing: int, visits: Visits, rng: np.random.Generator

@@ -3,8 +3,9 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..core.angles import to_angles, turn
 from ..core.keypoints import Keypoints, States
+from .canvas import distances_beyond
+from .partners import NEGLIGIBLE, SAMPLE, candidate_pairs
 
 ORIENTATIONS = 36
 POSITION_SD = 1.0  # px
@@ -17,15 +18,21 @@ _MOST_DEVIATIONS = 6  # that a typical gap's bend may take; a rarer one drowns i
 _SHORTEST_GAP = 8.0  # px; below this the keypoints' own blur spans the gap
 _LONGEST_GAP = 1.5  # spacings; partners further apart than this line up by chance
 _BEND_SCALE = 0.3  # rad² of bending that count against a partner as much as e times the distance
-_CANDIDATES = 32  # nearest sinks among which a source picks its partner
-_SAMPLE = 2000  # sources looked at
 
 
 def default_parameters(keypoints: Keypoints, shape: tuple[int, ...]) -> tuple[float, float]:
     """(σ², τ) such that a walk lives across the keypoints' typical gap, and can take its typical bend.
 
-    A figure that is enlarged gives the same contours, enlarged.
+    A figure that is enlarged gives the same contours, enlarged. Keypoints beyond the image count
+    only if the walks from those on it can reach them.
     """
+    beyond = distances_beyond(keypoints.positions, shape)
+    walk = _fitting_walk(keypoints[beyond == 0] if beyond.any() else keypoints, shape)
+    near = beyond <= NEGLIGIBLE * walk[1]
+    return _fitting_walk(keypoints[near], shape) if beyond[near].any() else walk
+
+
+def _fitting_walk(keypoints: Keypoints, shape: tuple[int, ...]) -> tuple[float, float]:
     sources, sinks = keypoints.states()
     gap, bend = _typical_gap(sources or sinks, sinks or sources) or (max(shape) / 4, 0.0)
     places = keypoints.positions[np.union1d(sources.places, sinks.places)]
@@ -37,7 +44,7 @@ def _spacing(places: np.ndarray) -> float:
     """The usual distance from a place to the third nearest, which is infinite if there is none."""
     if not len(places):
         return np.inf
-    return float(np.median(KDTree(places).query(places[:: len(places) // _SAMPLE + 1], [4])[0]))
+    return float(np.median(KDTree(places).query(places[:: len(places) // SAMPLE + 1], [4])[0]))
 
 
 def _typical_gap(sources: States, sinks: States) -> tuple[float, float] | None:
@@ -45,23 +52,12 @@ def _typical_gap(sources: States, sinks: States) -> tuple[float, float] | None:
 
     The nearest keypoint is a poor guide: it is often the other end of the same line.
     """
-    if not sources:
-        return None
-    sources = sources[:: len(sources) // _SAMPLE + 1]
-    ranks = np.arange(min(_CANDIDATES, len(sinks))) + 1
-    distances, nearest = KDTree(sinks.positions).query(sources.positions, ranks)
-    apart = sinks.places[nearest] != sources.places[:, None]
-    chords = to_angles(sinks.positions[nearest] - sources.positions[:, None])
-    first, last = np.radians([turn(chords, sources.angles[:, None]), turn(chords, sinks.angles[nearest])])
-    bends = 4 * (first**2 + first * last + last**2)  # For a circular arc, the square of its turn.
-    logs = np.log(np.maximum(distances, 1))
-
-    rows = np.flatnonzero(apart.any(1))
+    pairs = candidate_pairs(sources, sinks)
+    rows = np.flatnonzero(pairs.apart.any(1))
     if not len(rows):
         return None
-    best = rows, np.where(apart, logs + bends / _BEND_SCALE, np.inf).argmin(1)[rows]
-    strengths = (
-        np.log(sources.weights[rows] * sinks.weights[nearest[best]] + 1e-300) - bends[best] / _BEND_SCALE
-    )
+    logs, bends = np.log(np.maximum(pairs.distances, 1)), pairs.bends
+    best = rows, np.where(pairs.apart, logs + bends / _BEND_SCALE, np.inf).argmin(1)[rows]
+    strengths = np.log(pairs.weights[best] + 1e-300) - bends[best] / _BEND_SCALE
     trust = np.exp(strengths - strengths.max())
     return float(np.exp(np.average(logs[best], weights=trust))), float(np.average(bends[best], weights=trust))

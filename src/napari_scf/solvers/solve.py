@@ -14,14 +14,16 @@ from ..core import checks
 from ..core.fields import Fields
 from ..core.keypoints import Keypoints, require_keypoints
 from ..core.tasks import Progress, available_threads, ignore_progress
+from .canvas import borders, run_on_canvas, within_reach
 from .method import METHODS, Method, Problem, method_class
 from .parameters import ANGLE_SD, MOST_CORNERS, ORIENTATIONS, POSITION_SD, default_parameters
-from .steering import decay_rates, require_steering
+from .steering import decay_rates, longest_tau, require_steering
 
 MOST_ORIENTATIONS = 3600
 LARGEST_BLUR = 1e6
 # Past these, a completion could overflow float32.
 LARGEST_WEIGHT, LARGEST_SIGMA2, LARGEST_TAU = 1e12, 1e9, 1e30
+SMALLEST_WEIGHT = 1e-16  # Below this, it would underflow.
 
 
 def solve(
@@ -47,7 +49,7 @@ def solve(
     Parameters
     ----------
     keypoints : Keypoints
-        Where contours start and stop. Whatever part of a keypoint lies off the image is lost.
+        Where contours start and stop. They may lie beyond the image, by up to its own size.
     shape : (rows, cols)
         Size of the image. Paths that leave it are lost. With `StackKeypoints` it may be that of
         a stack, which is solved plane by plane into fields of (t, θ, row, col).
@@ -127,23 +129,16 @@ def solve(
         volumes=volumes,
         threads=available_threads() if threads is None else checks.count("threads", threads, high=1024),
     )
+    problem = within_reach(problem, longest_tau(tau, guide))
     if tile is not None:
-        from .tiles import solve_tiles  # It imports dask, which is slow.
+        from .tiled import solve_tiled  # It imports dask, which is slow.
 
-        return solve_tiles(solver, problem, tile, guide, barrier)
+        return solve_tiled(solver, problem, tile, guide, barrier)
     if steered:
         cells = math.prod(size if guide is None else np.shape(guide))
         checks.require_memory(32 * cells, f"Steering over shape {size}", "Crop the image, or use tile=1024.")
         problem = replace(problem, decay=decay_rates(size, tau, guide, barrier))
-    checks.require_memory(
-        solver.bytes_needed(problem),
-        f"Solving shape {size} with {orientations} orientations",
-        "Use a smaller shape, fewer orientations, volumes=False for only the sums over θ, or tile=1024.",
-    )
-    source, sink, completion = (
-        field if volumes or len(field) == 1 else field.sum(0, keepdims=True)
-        for field in solver.run(problem, progress)
-    )
+    source, sink, completion = run_on_canvas(solver, problem, borders(problem), progress)
     progress(1.0)
     return Fields(source, sink, completion, problem.sigma2, problem.tau, solver.name)
 
@@ -162,4 +157,5 @@ def _check_keypoints(keypoints: Keypoints, shape: tuple[int, int]) -> None:
         raise ValueError(
             f"All the keypoints lie outside the image, of shape {shape}. Positions are (row, col) in pixels."
         )
-    checks.number("weights", keypoints.weights.max(), high=LARGEST_WEIGHT)
+    largest = keypoints.weights.max()
+    checks.number("The largest of the weights", largest, SMALLEST_WEIGHT * (largest > 0), LARGEST_WEIGHT)

@@ -32,6 +32,11 @@ def decay_rates(
     return Oriented(rates, 180 if undirected else 360)
 
 
+def longest_tau(tau: float, guide: ArrayLike | None) -> float:
+    """The decay length where the guide, if there is one, is brightest."""
+    return tau if guide is None else tau / (1 - RELIEF)
+
+
 def require_steering(shape: tuple[int, int], guide: ArrayLike | None, barrier: ArrayLike | None) -> None:
     """Refuse a guide or a barrier of another shape. A lazy one is not read."""
     if guide is not None and (np.shape(guide)[-2:] != shape or np.ndim(guide) > 3 or 0 in np.shape(guide)):

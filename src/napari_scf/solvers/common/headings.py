@@ -10,16 +10,16 @@ from ..method import Problem
 FEWEST_PLANES = 72
 
 
-def refined(problem: Problem) -> Problem:
+def refined(problem: Problem, fewest: int = FEWEST_PLANES) -> Problem:
     """The problem with enough planes, a multiple of its own."""
-    return replace(
-        problem, orientations=problem.orientations * math.ceil(FEWEST_PLANES / problem.orientations)
-    )
+    return replace(problem, orientations=problem.orientations * math.ceil(fewest / problem.orientations))
 
 
 def rebinned(fields: tuple[np.ndarray, ...], planes: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Source, sink and completion, each summed into a whole number of times fewer heading bins."""
     fine = len(fields[0])
+    if fine == planes:
+        return fields[0], fields[1], fields[2]
     apart = (np.arange(fine) - fine // planes * np.arange(planes)[:, None]) % fine
     overlaps = [np.clip((fine / planes + 1) / 2 - distance, 0, 1) for distance in (apart, fine - apart)]
     source, sink, completion = (

@@ -5,24 +5,29 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.angles import plane_angles, turn
 from ...core.keypoints import States
 from ..common.blobs import REACH, profile
 from ..method import Problem
-from .headings import along, fan
+from .headings import along, first_heading
 from .kernel import kernel
+from .lanes import LANES, load, store
+from .memory import PAD
+
+CELL = 16  # pixels of a line whose blobs are looked up together
 
 
 class Blobs(NamedTuple):
-    """One sector's, sorted by their first line. Those from `spans[x, 0]` to `spans[x, 1]` touch line x."""
+    """One sector's. Each starts at a line, a pixel and a heading, and has a profile along each."""
 
-    spans: np.ndarray
+    order: np.ndarray  # the blobs that touch the sector, by their first line and then their first pixel
+    cells: np.ndarray  # over (first line, first pixel // CELL), where in `order` those blobs start
     places: np.ndarray
-    first_lines: np.ndarray
-    by_line: np.ndarray
     first_pixels: np.ndarray
+    first_headings: np.ndarray  # counted from the fan's first
+    by_line: np.ndarray  # This and the next have LANES zeros between one blob and the next.
     by_pixel: np.ndarray
     by_heading: np.ndarray
+    size: int  # lines or pixels in a blob
 
 
 def blob_radius(problem: Problem) -> int:
@@ -32,47 +37,51 @@ def blob_radius(problem: Problem) -> int:
 
 def lay_out(states: States, problem: Problem, headings: int) -> list[Blobs]:
     """The blobs of each of the four sectors."""
-    step, radius = 360 / headings, blob_radius(problem)
-    sd = min(problem.angle_sd, 360) / step
-    laps = round(REACH * sd / headings)
-    offsets = turn(states.angles[:, None], plane_angles(headings)) / step
-    shares = sum(profile(offsets + lap * headings, sd) for lap in range(-laps, laps + 1))
+    centres, sd = states.angles * (headings / 360), min(problem.angle_sd, 360) * headings / 360
+    reach = max(math.ceil(REACH * sd), 2)
+    heading = centres.round().astype(np.int64) - reach
+    shares = profile((heading - centres)[:, None] + np.arange(2 * reach + 1), sd)
     by_heading = (shares * states.weights[:, None]).astype(np.float32)
 
-    sides = []
-    for centres, size in zip(states.positions.T, problem.shape, strict=True):
-        width = min(2 * radius + 1, size)
-        first = (centres.round() - radius).clip(0, size - width)
-        weights = profile((first - centres)[:, None] + np.arange(width), problem.position_sd)
-        sides.append((first.astype(np.int64), weights.astype(np.float32)))
+    radius, positions = blob_radius(problem), states.positions.T
+    size = min(2 * radius + 1, max(problem.shape))
+    last = np.maximum(np.subtract(problem.shape, size), 0)[:, None]
+    corners = np.minimum(np.maximum(positions.round() - radius, 0), last).astype(np.int64, order="C")
+    sides = np.zeros((2, len(states) + 1, LANES + size), np.float32)
+    sides[:, :-1, LANES:] = profile((corners - positions)[..., None] + np.arange(size), problem.position_sd)
 
     sectors = []
     for quarter in range(4):
-        in_fan = by_heading.take(np.round((fan(headings) + 90 * quarter) / step).astype(int), 1, mode="wrap")
-        (first, by_line), across = sides[along(quarter)], sides[1 - along(quarter)]
-        used = in_fan.any(1).nonzero()[0]
-        used = used[first[used].argsort(kind="stable")]
-        lines = np.arange(problem.shape[along(quarter)])[:, None]
-        spans = first[used].searchsorted(lines - [by_line.shape[1], 0], "right")
-        sectors.append(
-            Blobs(spans, *(values[used] for values in (states.places, first, by_line, *across, in_fan)))
-        )
+        axis, first = along(quarter), (heading - first_heading(headings, quarter)) % headings
+        used = ((first < headings // 3) | (first + 2 * reach > headings)).nonzero()[0]
+        lines, across = problem.shape[axis], problem.shape[1 - axis] // CELL + 2
+        cell = (corners[axis] * across + corners[1 - axis] // CELL)[used]
+        cells = np.bincount(cell + 1, minlength=lines * across).cumsum().reshape(lines, across)
+        index = used[cell.argsort(kind="stable")], cells, states.places, corners[1 - axis], first
+        sectors.append(Blobs(*index, sides[axis], sides[1 - axis], by_heading, size))
     return sectors
 
 
 @kernel
 def stamp(blobs: Blobs, line: int, start: int, size: int, without: int, out: np.ndarray) -> bool:
-    """Add the blobs, but for one place's, to `size` pixels of a line from `start`. Says if there are any."""
-    width, lit = blobs.by_pixel.shape[1], False
-    for n in range(blobs.spans[line, 0], blobs.spans[line, 1]):
-        first = blobs.first_pixels[n] - start
-        if -width < first < size and blobs.places[n] != without:
-            lit = True
-            profile = blobs.by_pixel[n, max(0, -first) : size - first]
-            for j in range(1, len(out) - 1):
-                weight = blobs.by_heading[n, j] * blobs.by_line[n, line - blobs.first_lines[n]]
-                if weight > 0:
-                    pixels = out[j, max(0, first) :]
-                    for i in range(len(profile)):
-                        pixels[i] += weight * profile[i]
+    """Add the blobs, but for one place's, to `size` pixels of a line from `start`. Says if there are any.
+
+    `out` is over (heading of the fan, PAD + pixel).
+    """
+    rim, spread, lit = len(out) - 1, blobs.by_heading.shape[1], False
+    left, right = max(start - blobs.size + 1, 0) // CELL, (start + size - 1) // CELL + 1
+    for depth in range(min(blobs.size, line + 1)):
+        for index in range(blobs.cells[line - depth, left], blobs.cells[line - depth, right]):
+            n = blobs.order[index]
+            pixel = blobs.first_pixels[n] - start
+            stop = min(pixel + blobs.size, size) if blobs.places[n] != without else 0
+            # Whole sets of lanes, with the profile shifted to suit: overlapping stores would stall.
+            for i in range(max(pixel, 0) // LANES * LANES, stop, LANES):
+                shape = blobs.by_line[n, LANES + depth] * load(blobs.by_pixel, (n, LANES + i - pixel))
+                lit, first = True, blobs.first_headings[n]
+                while first > -spread:  # A blob's headings may go round the circle, even more than once.
+                    for j in range(max(first, 1), min(first + spread, rim)):
+                        at = j, PAD + i
+                        store(out, at, load(out, at) + blobs.by_heading[n, j - first] * shape)
+                    first -= 3 * rim
     return lit

@@ -13,11 +13,11 @@ from ...core.tasks import Progress, thread_map
 from ..method import Problem
 from .headings import along, bin_shares
 from .kernel import entry, kernel
-from .lanes import LANES, load, store, transpose, zero_unless_above
-from .line import Front, new_front
+from .lanes import CACHE_LINE, LANES, larger, load, store, stream, transpose, zero_unless_above
+from .line import Front, Step, advance, clear, new_front
 from .memory import empty
 from .spots import SpotRoom, new_spot_room, remove_own_terms
-from .sweep import STRIP, Sector, cross, ordered, restore
+from .sweep import STRIP, Sector, ordered, restore
 
 TASK_CELLS = 2**25  # work between two chances to cancel
 SOURCE, SINK, COMPLETION = np.arange(3)
@@ -28,7 +28,7 @@ class Bins(NamedTuple):
     """Where one sector's core goes."""
 
     fields: np.ndarray  # (field, plane, row, col)
-    scales: np.ndarray  # from the sweeps' units to each field's
+    scales: np.ndarray  # from the sweeps' units to each field's, as two factors that each fit float32
     shares: np.ndarray  # (plane, heading)
     filled: np.ndarray  # which planes hold an earlier sector's part
     half_turn: int  # planes from a heading to its opposite, if that is filled in too; else -1
@@ -59,12 +59,13 @@ def gather(
     mirrored = sinks is sources and (planes == 1 or planes % 2 == 0)
     quarters = 2 if mirrored else 4
     filled = np.zeros(planes, bool)
+    roots = np.sqrt(scales)
 
     def work(quarter: int, bins: Bins, tasks: int, task: int) -> None:
         progress((quarter + task / tasks) / quarters)
         forward = sources[quarter]
         strips, fan, pixels = forward.saved.shape
-        arrays = empty((2, STRIP, fan, pixels | LANES)), empty((pixels // LANES, STRIP, LANES))
+        arrays = empty((2, STRIP, fan, pixels + CACHE_LINE // 4)), empty((3, LANES, LANES))
         room = Room(new_front(fan, pixels), new_spot_room(forward), *arrays)
         _gather(forward, sinks[quarter - 2], strips * task // tasks, strips * (task + 1) // tasks, room, bins)
 
@@ -75,7 +76,7 @@ def gather(
         # A plane that this sector reaches from both sides has no first part to store.
         fields[:, reached & opposite & ~filled] = 0
         filled = filled | (reached & opposite)
-        bins = Bins(fields, scales, shares, filled, planes // 2 if mirrored else -1, along(quarter) == 1)
+        bins = Bins(fields, roots, shares, filled, planes // 2 if mirrored else -1, along(quarter) == 1)
         saved = sources[quarter].saved
         tasks = min(len(saved), problem.threads * (1 + saved.size * STRIP // TASK_CELLS))
         thread_map(partial(work, quarter, bins, tasks), range(tasks), problem.threads)
@@ -85,69 +86,75 @@ def gather(
 
 @entry
 def _gather(forward: Sector, backward: Sector, start: int, stop: int, room: Room, bins: Bins) -> None:
+    clear(room.front)
+    clear(room.spots.front)
     for strip in range(start, stop):
         first = strip * STRIP
-        count = min(STRIP, forward.lines - first)
+        count = min(STRIP, len(forward.busy) - first)
         p, q = room.strips[0, :count], room.strips[1, :count]
-        for sector, values, field in ((forward, p, SOURCE), (backward, q, SINK)):
-            lines = ordered(first, first + count - 1, sector.course.step)
-            restore(room.front, lines.start, sector.saved[strip])
+        for sector, values in (forward, p), (backward, q):
+            lines = ordered(first, first + count - 1, sector.course.direction)
+            restore(room.front, lines.start, sector.saved[strip], np.int64(0), sector.pixels)
             for line in lines:
-                cross(sector, room.front, line, values[line - first])
-            _bin(values, values, first, field, room.tiles, bins)
+                step = Step(line, 0, 1, 0, sector.pixels, -1)
+                advance(sector.course, room.front, step, sector.rims[line], values[line - first])
         remove_own_terms(forward, backward, first, p, q, room.spots)
-        _bin(p, q, first, COMPLETION, room.tiles, bins)
+        for plane in range(len(bins.shares)):
+            _bin(p, q, first, plane, room, bins)
 
 
 @kernel
-def _bin(
-    values: np.ndarray, factors: np.ndarray, first: int, field: int, tiles: np.ndarray, bins: Bins
-) -> None:
-    """Add a strip, times `factors` for the completion, to one field and perhaps to its opposite."""
-    count, headings, _ = values.shape
-    scale, mirrored = bins.scales[field], bins.half_turn >= 0
-    least = min(LEAST_NORMAL / max(scale, 1e-300), 1e38)  # What is returned holds no denormal either.
-    for plane, shares in enumerate(bins.shares):
-        lowest, highest = headings, -1
-        for j in range(headings):
-            if shares[j] > 0:
-                lowest, highest = min(lowest, j), j
-        if highest < 0:
-            continue
-        out = bins.fields[field, plane]
-        turned = (plane + bins.half_turn) % len(bins.shares)
-        opposite = bins.fields[field if field == COMPLETION else 1 - field, turned]
-        for k in range(count):
-            for block in range(len(tiles)):
-                i = block * LANES
-                total = zero_unless_above(0, 0)
-                if field == COMPLETION:
+def _bin(p: np.ndarray, q: np.ndarray, first: int, plane: int, room: Room, bins: Bins) -> None:
+    """Add a strip to one plane of each field, and perhaps to the opposite plane.
+
+    It goes a tile at a time: a square if that must be transposed, and otherwise a run along one line.
+    """
+    shares, tiles, blocks = bins.shares[plane], room.tiles, room.spots.mended.shape[1]
+    lowest, highest = len(shares), -1
+    for j in range(len(shares)):
+        if shares[j] > 0:
+            lowest, highest = min(lowest, j), j
+    down, right = (1, 0) if bins.across else (0, 1)
+    opposite = (plane + bins.half_turn) % len(bins.shares)
+    for line in range(0, len(p) if highest >= 0 else 0, LANES if down else 1):
+        for block in range(0, blocks, LANES if right else 1):
+            for n in range(len(p) if down else min(LANES, blocks - block)):
+                k, i = line + n * down, (block + n * right) * LANES
+                source = sink = completion = zero_unless_above(0, 0)
+                for j in range(lowest, highest + 1):
+                    a, b = shares[j] * load(p, (k, j, i)), load(q, (k, j, i))
+                    source, sink, completion = source + a, sink + shares[j] * b, completion + a * b
+                if room.spots.mended[k, block + n * right]:
+                    completion = zero_unless_above(0, 0)
                     for j in range(lowest, highest + 1):
-                        total = total + shares[j] * load(values, (k, j, i)) * load(factors, (k, j, i))
-                else:
-                    for j in range(lowest, highest + 1):
-                        total = total + shares[j] * load(values, (k, j, i))
-                store(tiles, (block, k, 0), zero_unless_above(total, least) * scale)
-        if bins.across:
-            for tile in tiles:
-                transpose(tile)
-        _put(tiles, out, first, bins.across, bins.filled[plane])
-        if mirrored:
-            _put(tiles, opposite, first, bins.across, bins.filled[turned])
+                        completion = completion + shares[j] * larger(load(room.spots.products, (k, j, i)), 0)
+                store(tiles, (SOURCE, n, 0), source)
+                store(tiles, (SINK, n, 0), sink)
+                store(tiles, (COMPLETION, n, 0), completion)
+            row, col = (block * LANES, first) if down else (first + line, block * LANES)
+            for field in range(3):
+                tile, scale = tiles[field], bins.scales[field]
+                if down:
+                    transpose(tile)
+                _put(tile, scale, bins.fields[field, plane], row, col, down, bins.filled[plane])
+                if bins.half_turn >= 0:
+                    out = bins.fields[field if field == COMPLETION else 1 - field, opposite]
+                    _put(tile, scale, out, row, col, down, bins.filled[opposite])
 
 
 @kernel
-def _put(tiles: np.ndarray, out: np.ndarray, first: int, across: bool, add: bool) -> None:
-    """Store or add the part of the tiles that lies on the image."""
-    for block, tile in enumerate(tiles):
-        row, col = (block * LANES, first) if across else (first, block * LANES)
-        rows, cols = min(LANES, out.shape[0] - row), min(LANES, out.shape[1] - col)
-        if cols == LANES and not add:
-            for k in range(rows):
-                store(out, (row + k, col), load(tile, (k, 0)))
-        elif cols == LANES:
-            for k in range(rows):
-                store(out, (row + k, col), load(tile, (k, 0)) + load(out, (row + k, col)))
+def _put(tile: np.ndarray, scale: float, out: np.ndarray, row: int, col: int, down: int, add: bool) -> None:
+    """Store or add the part of a tile that lies on the image. Its sets of lanes run down, or along a row."""
+    least = min(LEAST_NORMAL / max(scale * scale, 1e-300), 1e38)  # What is returned holds no denormal either.
+    rows, cols = out.shape
+    for n in range(min(LANES, rows - row if down else (cols - col + LANES - 1) // LANES)):
+        at = row + n * down, col + n * (1 - down) * LANES
+        values = zero_unless_above(load(tile, (n, 0)), least) * scale * scale
+        if cols % LANES == 0 and not add:
+            stream(out, at, values)
+        elif at[1] + LANES <= cols:
+            store(out, at, values + load(out, at) if add else values)
         else:
-            for k, i in np.ndindex(rows, cols):
-                out[row + k, col + i] = tile[k, i] + out[row + k, col + i] if add else tile[k, i]
+            for i in range(cols - at[1]):
+                value = tile[n, i] * scale * scale if tile[n, i] > least else 0
+                out[at[0], at[1] + i] = value + out[at[0], at[1] + i] if add else value

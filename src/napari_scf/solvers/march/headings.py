@@ -7,11 +7,16 @@ import numpy as np
 
 from ...core.angles import plane_angles, turn
 from ..method import Problem
+from ..partners import rarest_turn
 
 REACH = 60  # degrees from its axis to a sector's rim
 CORE = 45  # degrees from its axis within which a sector supplies the result
 GRAIN = 12  # With a multiple of this many headings, the rims fall on headings.
 FEWEST, MOST = 24, 360
+# Walks that bend by n standard deviations come out within about 4% if, from one heading to the
+# next, they thin out by no more than exp(THINNING / n²).
+THINNING = 42
+BALANCED = 1.85  # σ between headings at which the errors of rare turns cancel; see ``scheme``
 
 
 def along(quarter: int) -> int:
@@ -21,22 +26,31 @@ def along(quarter: int) -> int:
 
 def spacing(problem: Problem) -> float:
     """Roughly how far a walk goes from a source to a sink."""
-    positions = np.vstack([problem.sources.positions, problem.sinks.positions])
+    positions = np.concatenate([problem.sources.positions, problem.sinks.positions])
     if not len(positions):
         return 0.0
-    places = len(np.union1d(problem.sources.places, problem.sinks.places))
-    extent = min(math.hypot(*np.ptp(positions, axis=0)), math.hypot(*problem.shape))
+    places = np.count_nonzero(np.bincount(np.concatenate([problem.sources.places, problem.sinks.places])))
+    extent = min(math.hypot(*(positions.max(0) - positions.min(0))), math.hypot(*problem.shape))
     return extent / math.sqrt(places / 2)
 
 
 def inner_headings(problem: Problem) -> int:
-    """Enough headings to resolve a beam of walks, and to keep it from fanning into separate rays."""
+    """Enough headings to resolve a beam of walks and its rare turns, and to keep it from splitting."""
     length = min(max(spacing(problem), problem.tau), max(problem.shape))
     beam = math.sqrt(problem.sigma2 * length + math.radians(min(problem.angle_sd, 360)) ** 2)
-    step = min(0.29 * beam, max(math.radians(5), 0.9 * math.sqrt(problem.sigma2)))
+    deviations, steepness = (0, 0) if problem.corners else rarest_turn(problem)  # A corner outshines any.
+    step = THINNING / (deviations**2 * steepness + 1e-9)
+    balanced = BALANCED * math.sqrt(problem.sigma2)
+    step = balanced if step < balanced else min(step, 0.29 * beam)
+    step = min(step, max(math.radians(5), 0.9 * math.sqrt(problem.sigma2)))
     if problem.decay is not None:
         step = min(step, 2 * math.pi / problem.decay.headings)
     return max(GRAIN * math.ceil(2 * math.pi / max(step, 2 * math.pi / MOST) / GRAIN - 0.01), FEWEST)
+
+
+def first_heading(headings: int, quarter: int) -> int:
+    """Which of all the headings is the first of the fan around `quarter` × 90°."""
+    return (90 * quarter - REACH) % 360 * headings // 360
 
 
 def fan(headings: int) -> np.ndarray:

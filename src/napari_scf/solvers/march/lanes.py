@@ -1,4 +1,4 @@
-"""Sixteen float32 values as one value inside a kernel.
+"""Thirty-two float32 values as one value inside a kernel.
 
 A loop that the compiler vectorises passes through memory at each stage. With these, a whole step
 stays in registers. They are LLVM's generic vectors, so they map to AVX, AVX-512 or NEON alike.
@@ -6,13 +6,16 @@ stays in registers. They are LLVM's generic vectors, so they map to AVX, AVX-512
 
 import operator
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
 
-LANES = 16
+LANES = 32  # With 16, the coefficients and the loops cost a fifth more.
+CACHE_LINE = 64  # bytes
+WINDOWS = 5
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _FAST = ("nnan", "ninf", "nsz", "arcp", "contract")
 
@@ -48,8 +51,9 @@ def _address(context: Any, builder: ir.IRBuilder, signature: Any, arguments: lis
     array_type, index_type = signature.args[:2]
     array = context.make_array(array_type)(context, builder, arguments[0])
     index = cgutils.unpack_tuple(builder, arguments[1], len(index_type))
+    address = cgutils.get_item_pointer(context, builder, array_type, array, index)
     return builder.bitcast(
-        cgutils.get_item_pointer(context, builder, array_type, array, index), _VECTOR.as_pointer()
+        address, ir.VectorType(context.get_value_type(array_type.dtype), LANES).as_pointer()
     )
 
 
@@ -58,9 +62,30 @@ def load(typer: Any, array: types.Array, index: types.BaseTuple) -> tuple:
     """The values from `array[index]` on along the last axis, with no check of bounds."""
 
     def build(context: Any, builder: ir.IRBuilder, signature: Any, arguments: list) -> ir.Value:
-        return builder.load(_address(context, builder, signature, arguments), align=4)
+        values = builder.load(_address(context, builder, signature, arguments), align=4)
+        return values if array.dtype == types.float32 else builder.fptrunc(values, _VECTOR)
 
     return _TYPE(array, types.UniTuple(types.intp, array.ndim)), build
+
+
+@intrinsic
+def load_windows(typer: Any, array: types.Array, index: types.BaseTuple) -> tuple:
+    """WINDOWS loads that each start one value later. Shuffles are quicker than straddling cache lines."""
+
+    def build(context: Any, builder: ir.IRBuilder, signature: Any, arguments: list) -> ir.Value:
+        address = _address(context, builder, signature, arguments)
+        after = builder.gep(address, [ir.IntType(32)(1)])
+        rest = builder.load(
+            builder.bitcast(after, ir.VectorType(ir.FloatType(), WINDOWS - 1).as_pointer()), align=4
+        )
+        pair = (
+            builder.load(address, align=4),
+            _shuffle(builder, rest, rest, [n % (WINDOWS - 1) for n in range(LANES)]),
+        )
+        windows = [_shuffle(builder, *pair, [*range(n, n + LANES)]) for n in range(WINDOWS)]
+        return context.make_tuple(builder, signature.return_type, windows)
+
+    return types.UniTuple(_TYPE, WINDOWS)(array, types.UniTuple(types.intp, array.ndim)), build
 
 
 @intrinsic
@@ -75,6 +100,30 @@ def store(typer: Any, array: types.Array, index: types.BaseTuple, value: types.T
 
 
 @intrinsic
+def stream(typer: Any, array: types.Array, index: types.BaseTuple, value: types.Type) -> tuple:
+    """Like `store`, but past the caches, so that nothing is read first. It must start on a cache line."""
+
+    def build(context: Any, builder: ir.IRBuilder, signature: Any, arguments: list) -> None:
+        written = builder.store(
+            arguments[2], _address(context, builder, signature, arguments), align=CACHE_LINE
+        )
+        written.set_metadata("nontemporal", builder.module.add_metadata([ir.IntType(32)(1)]))
+
+    return types.void(array, types.UniTuple(types.intp, array.ndim), value), build
+
+
+@intrinsic
+def added_up(typer: Any, values: types.Type) -> tuple:
+    """The sum of the lanes."""
+
+    def build(context: Any, builder: ir.IRBuilder, signature: Any, arguments: list) -> ir.Value:
+        lanes = (builder.extract_element(arguments[0], ir.IntType(32)(n)) for n in range(LANES))
+        return reduce(builder.fadd, lanes)
+
+    return types.float32(values), build
+
+
+@intrinsic
 def transpose(typer: Any, tile: types.Array) -> tuple:
     """Transpose a contiguous square of LANES × LANES in place."""
 
@@ -83,7 +132,7 @@ def transpose(typer: Any, tile: types.Array) -> tuple:
         start = builder.bitcast(data, _VECTOR.as_pointer())
         addresses = [builder.gep(start, [ir.IntType(32)(row)]) for row in range(LANES)]
         rows = [builder.load(address, align=4) for address in addresses]
-        for size in (1, 2, 4, 8):  # Swap the two blocks off the diagonal, at each size.
+        for size in (1, 2, 4, 8, 16):  # Swap the two blocks off the diagonal, at each size.
             upper = [lane + (LANES - size) * bool(lane & size) for lane in range(LANES)]
             for row in (row for row in range(LANES) if not row & size):
                 pair = rows[row], rows[row + size]

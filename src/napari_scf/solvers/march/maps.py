@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..method import Oriented
-from .headings import along, fan
+from .headings import along, fan, first_heading
 from .kernel import kernel
 from .lanes import LANES, Lanes, load
 from .memory import PAD, empty, padded
@@ -35,7 +35,7 @@ def lay_out_map(oriented: Oriented, headings: int, turned: int, total: float | N
     by_axis = [_by_line(oriented.values.transpose(order)) for order in ((1, 0, 2), (2, 0, 1))]
     maps = []
     for quarter in range(4):
-        in_fan = np.round((fan(headings) + 90 * quarter) * headings / 360).astype(int) % headings
+        in_fan = (first_heading(headings, quarter) + np.arange(len(fan(headings)))) % headings
         maps.append(Map(by_axis[along(quarter)], planes[in_fan], weights[in_fan].astype(np.float32)))
     return maps
 

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from .lanes import LANES
+from .lanes import CACHE_LINE, LANES
 
-PAD = 2 * LANES  # pixels before a line, for the taps of a move
+PAD = LANES + 16  # pixels before and after a line, for the taps of a move
 
 
 def padded(pixels: int) -> int:
@@ -18,7 +18,7 @@ def empty(shape: tuple[int, ...]) -> np.ndarray:
     """A float32 array that starts on a cache line."""
     size = math.prod(shape)
     room = np.empty(size + LANES, np.float32)
-    start = -room.__array_interface__["data"][0] // 4 % LANES
+    start = -room.__array_interface__["data"][0] % CACHE_LINE // 4
     return room[start : start + size].reshape(shape)
 
 

@@ -43,7 +43,7 @@ class March(Method):
         return GRAIN * math.ceil(self.headings / GRAIN) if self.headings else inner_headings(problem)
 
     def fixed_for(self, problem: Problem) -> "March":
-        return replace(self, headings=self._headings(_resolvable(problem)))
+        return self if self.headings else replace(self, headings=self._headings(_resolvable(problem)))
 
     def bytes_needed(self, problem: Problem) -> float:
         problem = _resolvable(problem)
@@ -56,13 +56,12 @@ class March(Method):
         planes += 3 * (problem.orientations if problem.volumes else 1)
         rooms = 16 * STRIP * rows * max(problem.shape) * min(problem.threads, max(problem.shape) / STRIP + 1)
         states = len(problem.sources) + len(problem.sinks)
-        spots = 8 * states * rows * min(spot_width(problem), max(problem.shape))
+        spots = rows * min(8 * states * spot_width(problem), 8 * problem.plane_bytes)
         return planes * problem.plane_bytes + rooms + spots
 
     def run(self, problem: Problem, progress: Progress) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        places = np.union1d(problem.sources.places, problem.sinks.places)
         march = partial(
-            self.fixed_for(problem)._march, completes=len(places) > 1 or problem.starts is not None
+            self.fixed_for(problem)._march, completes=problem.joins_places or problem.starts is not None
         )
         if not problem.corners:
             return march(problem, progress)

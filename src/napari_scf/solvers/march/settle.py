@@ -10,7 +10,7 @@ from ..method import Problem
 from .extrapolation import Extrapolation
 from .headings import REACH, spacing
 from .lanes import LANES
-from .line import new_front
+from .line import Front, new_front
 from .memory import zeros
 from .sweep import STRIP, Sector, sweep
 
@@ -34,9 +34,10 @@ def settle(fields: list[list[Sector]], problem: Problem, progress: Progress) -> 
     # A completion may rest on walks too rare to count in the rims' sum: those that make a U-turn,
     # and those that meander all the way to a distant sink.
     fewest = 3 + min(round(2.5 * problem.sigma2 * spacing(problem)), 40)
+    rooms = [list(map(_room, field)) for field in fields]
     extrapolation, done, change, ratio = None, 0.0, 1.0, bound
     for passes in range(1, MOST_PASSES):
-        before, change = change, _sweep_axis(fields, (passes - 1) % 2, problem.threads, hand_over=True)
+        before, change = change, _sweep_axis(fields, rooms, (passes - 1) % 2, problem.threads, hand_over=True)
         if problem.decay is not None and not extrapolation and before:  # Few walks meet the least decay.
             ratio = min(change / before, bound)
         error = change * ratio / (1 - ratio)
@@ -53,22 +54,29 @@ def settle(fields: list[list[Sector]], problem: Problem, progress: Progress) -> 
             f"The walks turn too often to settle, and the fields may be {min(error, 1):.0%} off. "
             "Lower sigma2 or tau.",
             RuntimeWarning,
-            stacklevel=4,
+            stacklevel=6,
         )
-    _sweep_axis(fields, passes % 2, problem.threads, hand_over=False)
+    _sweep_axis(fields, rooms, passes % 2, problem.threads, hand_over=False)
 
 
-def _sweep_axis(fields: list[list[Sector]], axis: int, threads: int, hand_over: bool) -> float:
+def _sweep_axis(
+    fields: list[list[Sector]], rooms: list[list[tuple]], axis: int, threads: int, hand_over: bool
+) -> float:
     """Sweep both ways along one axis. Returns the largest relative change of a field's rims."""
+    tasks = []
+    for field, room in zip(fields, rooms, strict=True):
+        neighbours = field[axis - 1].rims, field[axis + 1].rims
+        if not hand_over:
+            neighbours = neighbours[0][:0], neighbours[1][:0]
+        tasks += [
+            (field[axis], *room[axis], neighbours),
+            (field[axis + 2], *room[axis + 2], neighbours[::-1]),
+        ]
+    sums = thread_map(lambda task: sweep(*task), tasks, threads)
+    pairs = zip(sums[::2], sums[1::2], strict=True)
+    return max((one[0] + other[0]) / max(one[1] + other[1], 1e-6) for one, other in pairs)
 
-    def work(task: tuple[list[Sector], int]) -> np.ndarray:
-        field, quarter = task
-        _, headings, pixels = field[quarter].saved.shape
-        neighbours = tuple(field[(quarter + turn) % 4].rims[: pixels * hand_over] for turn in (-1, 1))
-        tiles, sums = zeros((2, pixels // LANES, STRIP, LANES)), zeros((2, LANES))
-        sweep(field[quarter], new_front(headings, pixels), neighbours, tiles, sums)
-        return sums.sum(1)
 
-    tasks = [(field, quarter) for field in fields for quarter in (axis, axis + 2)]
-    change, total = np.reshape(thread_map(work, tasks, threads), (-1, 2, 2)).sum(1).T
-    return float(np.max(change / np.maximum(total, 1e-6)))
+def _room(sector: Sector) -> tuple[Front, np.ndarray]:
+    _, headings, pixels = sector.saved.shape
+    return new_front(headings, pixels), zeros((2, pixels // LANES, STRIP, LANES))

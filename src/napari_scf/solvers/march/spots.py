@@ -15,8 +15,8 @@ from ..method import Problem
 from .blobs import blob_radius
 from .headings import CORE, along
 from .kernel import kernel
-from .lanes import LANES, load, store
-from .line import Front, advance, new_front
+from .lanes import LANES, load, smaller, store
+from .line import Front, Step, advance, extend, moved, new_front
 from .memory import PAD, empty, padded
 from .sweep import STRIP, Sector, restore
 
@@ -29,24 +29,27 @@ class SpotRoom(NamedTuple):
     front: Front
     rims: np.ndarray
     others: np.ndarray  # p′ and q′ over (field, line, heading, pixel)
-    own: np.ndarray  # float64 over a whole strip; zero between uses
+    products: np.ndarray  # pq without the own terms, in float64, over a whole strip
+    mended: np.ndarray  # over (line, pixel // LANES), where `products` holds them
 
 
 def new_spot_room(sector: Sector) -> SpotRoom:
     """Room for the spots of a sector."""
-    _, headings, width = sector.saved_spots.shape
-    own = np.zeros((STRIP, headings, sector.pixels if len(sector.spots) else 0))
-    return SpotRoom(new_front(headings, width), empty((2, width)), empty((2, STRIP, headings, width)), own)
+    headings, width = len(sector.saved_spots), padded(sector.spot_width)
+    pixels = padded(sector.pixels)
+    products = np.empty((STRIP, headings, pixels if len(sector.spots) else 0))
+    arrays = empty((2, width)), empty((2, STRIP, headings, width)), products
+    return SpotRoom(new_front(headings, width), *arrays, np.empty((STRIP, pixels // LANES), bool))
 
 
 def spot_width(problem: Problem) -> int:
     """Pixels along a line that hold a spot, and the walks that reach it from its first line."""
-    return padded(6 * blob_radius(problem) + 12)
+    return padded(5 * blob_radius(problem) + 12)
 
 
 def find_spots(problem: Problem, headings: int) -> list[np.ndarray]:
-    """For each sector, (first line, last line, first pixel, place) where a place's own term reaches it."""
-    sources, sinks, radius = problem.sources, problem.sinks, blob_radius(problem)
+    """For each sector, the rows of `Sector.spots`: one for each place whose own term reaches it."""
+    sources, sinks, radius, width = problem.sources, problem.sinks, blob_radius(problem), spot_width(problem)
     turning = math.degrees(math.sqrt(problem.sigma2 * radius))
     overlap = OVERLAP * math.hypot(problem.angle_sd, turning, 360 / headings)
     order = sinks.places.argsort(kind="stable")
@@ -58,17 +61,27 @@ def find_spots(problem: Problem, headings: int) -> list[np.ndarray]:
         outside = np.maximum(abs(turn(90 * np.arange(4), angles)) - CORE, 0)
         reached[paired] |= (abs(turn(*angles)) < overlap) & (np.hypot(*outside) < overlap)
 
+    # One spot for each place, around the first of its sources.
+    owners = np.unique(sources.places, return_index=True)[1]
+    by_place = np.zeros((sources.places.max(initial=0) + 1, 4), bool)
+    np.logical_or.at(by_place, sources.places, reached)
+    places, centres = sources.places[owners], sources.positions[owners].round().astype(np.int64).T
     radius += 1  # The keypoints of one place may lie in neighbouring pixels.
     sectors = []
     for quarter in range(4):
-        places, owners = np.unique(sources.places[reached[:, quarter]], return_index=True)
-        centres = sources.positions[reached[:, quarter]][owners].round()
-        line, pixel = centres[:, along(quarter)], centres[:, 1 - along(quarter)]
-        lines, pixels = problem.shape[along(quarter)], problem.shape[1 - along(quarter)]
-        width = min(spot_width(problem), pixels)
-        ends = (line + np.array([[-radius], [radius]])).clip(0, lines - 1)
-        spots = np.array([*ends, (pixel - width // 2).clip(0, pixels - width), places], np.int64).T
-        sectors.append(spots[line.argsort(kind="stable")])
+        axis, kept = along(quarter), by_place[places, quarter]
+        lines, pixels, line = problem.shape[axis], problem.shape[1 - axis], centres[axis, kept]
+        pixel = centres[1 - axis, kept] - width // 2
+        spots = np.array([line - radius, line + radius, pixel, places[kept], line])
+        np.minimum(
+            np.maximum(spots[:3], 0), [[lines - 1], [lines - 1], [pixels - min(width, pixels)]], spots[:3]
+        )
+        # Spots that overlap on the same lines share what is saved for them.
+        keys = line * (pixels + width) + spots[2]
+        order = keys.argsort()
+        spots, keys = spots[:, order], keys[order]
+        spots[4, :1], spots[4, 1:] = 0, np.minimum(keys[1:] - keys[:-1], width).cumsum()
+        sectors.append(spots.T.copy())
     return sectors
 
 
@@ -76,62 +89,55 @@ def find_spots(problem: Problem, headings: int) -> list[np.ndarray]:
 def remove_own_terms(
     forward: Sector, backward: Sector, first: int, p: np.ndarray, q: np.ndarray, room: SpotRoom
 ) -> None:
-    """Change the two fields on the lines from `first`, so that their product lacks each place's own term."""
-    spots, width = forward.spots, min(forward.saved_spots.shape[2], forward.pixels)
-    rim, lowest, highest = p.shape[1] - 1, 0, 0
-    for spot in range(len(spots)):
-        lowest += spots[spot, 1] < first
-        highest += spots[spot, 0] < first + len(p)
-
-    for summing in (True, False):
-        for spot in range(lowest, highest):
-            start, stop = max(spots[spot, 0], first), min(spots[spot, 1] + 1, first + len(p))
-            if summing:
-                _march_without(forward, spot, start, stop, room, room.others[0])
-                _march_without(backward, spot, start, stop, room, room.others[1])
-            on = slice(spots[spot, 2], spots[spot, 2] + width)
-            for k in range(stop - start):
-                for j in range(rim // 8, rim - rim // 8 + 1):  # all that the core draws on
-                    a, b, own = (
-                        p[start - first + k, j, on],
-                        q[start - first + k, j, on],
-                        room.own[start - first + k, j, on],
-                    )
-                    if summing:
-                        _add_own_term(a, b, room.others[0, k, j], room.others[1, k, j], own)
-                    else:
-                        _subtract(a, b, own)
+    """Find pq without the places' own terms, in the spots on the lines from `first`."""
+    spots, width = forward.spots, forward.spot_width
+    core = range((p.shape[1] - 1) // 8, p.shape[1] - (p.shape[1] - 1) // 8)
+    room.mended[:] = False
+    for spot in range(np.searchsorted(spots[:, 1], first), np.searchsorted(spots[:, 0], first + len(p))):
+        start, stop = max(spots[spot, 0], first), min(spots[spot, 1] + 1, first + len(p))
+        _march_without(forward, spot, start, stop, room, room.others[0])
+        _march_without(backward, spot, start, stop, room, room.others[1])
+        pixel = spots[spot, 2]
+        for k in range(start - first, stop - first):
+            for block in range(pixel // LANES, (pixel + width - 1) // LANES + 1):
+                if not room.mended[k, block]:
+                    room.mended[k, block], on = True, slice(block * LANES, (block + 1) * LANES)
+                    for j in core:
+                        _multiply(p[k, j, on], q[k, j, on], room.products[k, j, on])
+            on, others = slice(pixel, pixel + width), room.others[:, k + first - start]
+            for j in core:
+                _subtract_own(p[k, j, on], q[k, j, on], others[0, j], others[1, j], room.products[k, j, on])
 
 
 @kernel
-def _add_own_term(
-    p: np.ndarray, q: np.ndarray, p_others: np.ndarray, q_others: np.ndarray, own: np.ndarray
+def _multiply(p: np.ndarray, q: np.ndarray, out: np.ndarray) -> None:
+    for i in range(LANES):
+        out[i] = np.float64(p[i]) * q[i]
+
+
+@kernel
+def _subtract_own(
+    p: np.ndarray, q: np.ndarray, p_others: np.ndarray, q_others: np.ndarray, out: np.ndarray
 ) -> None:
-    for i in range(len(own)):
-        own[i] += max(np.float64(p[i]) - p_others[i], 0.0) * max(np.float64(q[i]) - q_others[i], 0.0)
-
-
-@kernel
-def _subtract(p: np.ndarray, q: np.ndarray, own: np.ndarray) -> None:
-    for i in range(len(own)):
-        p[i], q[i], own[i] = max(np.float64(p[i]) * q[i] - own[i], 0.0), 1, 0
+    for i in range(len(out)):
+        out[i] -= max(np.float64(p[i]) - p_others[i], 0.0) * max(np.float64(q[i]) - q_others[i], 0.0)
 
 
 @kernel
 def _march_without(sector: Sector, spot: int, start: int, stop: int, room: SpotRoom, out: np.ndarray) -> None:
     """The field of all other places, on a spot's lines from `start` to `stop`."""
-    first, last, pixel, place = sector.spots[spot]
-    _, headings, width = sector.saved_spots.shape
-    lines = range(first, stop) if sector.course.step > 0 else range(last, start - 1, -1)
-    restore(room.front, lines.start, sector.saved_spots[spot])
+    first, last, pixel, place, offset = sector.spots[spot]
+    moves, width = sector.course.moves[1], sector.spot_width
+    lines = range(first, stop) if sector.course.direction > 0 else range(last, start - 1, -1)
+    restore(room.front, lines.start, sector.saved_spots, offset, width)
     for line in lines:
-        # The true rims hold this place's walks too, so the field is taken to go on level past them.
-        for rim, j in enumerate((1, headings - 2)):
+        # The true rims hold this place's walks too. So the field is taken to go on level, but no higher.
+        w = room.front.rows[line % 2]
+        extend(moves, w, width)
+        for side, j in enumerate((1, len(moves) - 2)):
             for i in range(0, width, LANES):
-                store(
-                    room.rims,
-                    (rim, i),
-                    load(room.front.leaving, (line % 2, j, PAD + i)) / sector.course.scheme[j].gain,
-                )
+                level = moved(moves[j], w, j, PAD + i)
+                store(room.rims, (side, i), smaller(level, load(sector.rims, (line, side, pixel + i))))
         inside = out[line - start] if start <= line < stop else out[0, :0]
-        advance(sector.course, room.front, line, pixel, min(width, sector.pixels), place, room.rims, inside)
+        step = Step(line, 0, 1, pixel, width, place)
+        advance(sector.course, room.front, step, room.rims, inside)

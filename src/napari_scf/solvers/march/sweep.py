@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ..method import Problem
-from .blobs import lay_out
+from .blobs import blob_radius, lay_out
 from .headings import along
 from .kernel import UNIT, entry, kernel
-from .lanes import LANES, larger, load, store, transpose
-from .line import BLOCKED, Course, Front, advance
+from .lanes import LANES, Lanes, added_up, larger, load, store, transpose, zero_unless_above
+from .line import BLOCKED, HANDED, Course, Front, Step, advance, clear, moved
 from .maps import NO_MAP, lay_out_map
 from .memory import PAD, empty, padded, zeros
-from .scheme import build_scheme
+from .scheme import build_moves, build_turns, longest_step
 
 SHARP = 0.9  # px. Narrower blobs leave steps in a field, as barriers do.
 STRIP = LANES  # lines between two saved fronts
@@ -23,12 +23,13 @@ class Sector(NamedTuple):
     """One field's headings around one axis. Arrays run over lines and pixels in the image's own order."""
 
     course: Course
-    lines: int
     pixels: int
+    busy: np.ndarray  # for each line, whether it is so near a keypoint that it needs a step of its own
     rims: np.ndarray  # z at -60° and 60°, from the neighbours, over (line, rim, pixel)
     saved: np.ndarray  # the front as it enters each strip
-    spots: np.ndarray  # (first line, last line, first pixel, place), sorted
-    saved_spots: np.ndarray  # the front as it enters each spot
+    spots: np.ndarray  # (first line, last line, first pixel, place, offset), sorted
+    spot_width: int
+    saved_spots: np.ndarray  # the front as it enters each spot, over (heading, offset + pixel)
 
 
 def new_field(
@@ -39,95 +40,141 @@ def new_field(
         (problem.sinks.reversed(), problem.stops) if backward else (problem.sources, problem.starts)
     )
     total = states.weights.sum() + (0 if dense is None else float(dense.values.sum())) or 1.0
-    states = replace(states, weights=states.weights / total * UNIT)
+    blobs = lay_out(replace(states, weights=states.weights / total * UNIT), problem, headings)
     starts = extra = [NO_MAP] * 4
-    if dense is not None:
-        starts = lay_out_map(dense, headings, 180 * backward, UNIT / total)
     decay, sharp = 1 / problem.tau, problem.position_sd < SHARP
+    longest = longest_step(headings, problem.sigma2, problem.tau)
+    if dense is not None:
+        starts, longest = lay_out_map(dense, headings, 180 * backward, UNIT / total), 1
     if problem.decay is not None:
         rates = problem.decay.values
         decay, sharp = min(float(rates.min()), decay), sharp or bool(rates.max() == np.inf)
         beyond = replace(problem.decay, values=np.minimum(rates - decay, BLOCKED))
-        extra = lay_out_map(beyond, headings, 180 * backward)
-    sectors = []
-    for quarter, blobs in enumerate(lay_out(states, problem, headings)):
-        lines, pixels = problem.shape[along(quarter)], problem.shape[1 - along(quarter)]
-        scheme = build_scheme(headings, problem.sigma2, decay, sharp, side=-1 if quarter < 2 else 1)
-        course = Course(scheme, blobs, starts[quarter], extra[quarter], step=1 if quarter in (0, 3) else -1)
+        extra, longest = lay_out_map(beyond, headings, 180 * backward), 1
+    turns, busy = build_turns(headings, problem.sigma2, decay, sharp, longest), _busy_lines(problem)
+
+    sectors, fan = [], turns.shape[1]
+    for quarter in range(4):
+        axis, moves = along(quarter), build_moves(headings, side=-1 if quarter < 2 else 1)
+        lines, pixels = problem.shape[axis], problem.shape[1 - axis]
+        direction = 1 if quarter in (0, 3) else -1
+        course = Course(moves, turns, blobs[quarter], starts[quarter], extra[quarter], direction)
         rims = zeros((padded(lines), 2, padded(pixels)))
-        saved = empty((len(rims) // STRIP, len(scheme), padded(pixels)))
-        saved_spots = empty((len(spots[quarter]), len(scheme), padded(min(spot_width, pixels))))
-        sectors.append(Sector(course, lines, pixels, rims, saved, spots[quarter], saved_spots))
+        saved = empty((len(rims) // STRIP, fan, padded(pixels)))
+        width = min(spot_width, pixels)
+        saved_spots = empty((fan, spots[quarter][:, 4].max(initial=0) + padded(width)))
+        sectors.append(Sector(course, pixels, busy[axis], rims, saved, spots[quarter], width, saved_spots))
     return sectors, total / UNIT
 
 
+def _busy_lines(problem: Problem) -> list[np.ndarray]:
+    """For each axis, the lines that hold a blob or a spot, or that lead into one."""
+    radius, busy = blob_radius(problem) + 2, []
+    positions = np.concatenate([problem.sources.positions, problem.sinks.positions]).round()
+    for centres, size in zip(np.sort(positions.T), problem.shape, strict=True):
+        lines = np.arange(size)
+        busy.append(centres.searchsorted(lines - radius) < centres.searchsorted(lines + radius, "right"))
+    return busy
+
+
 @kernel
-def ordered(first: int, last: int, step: int) -> range:
+def ordered(first: int, last: int, direction: int) -> range:
     """The numbers from `first` to `last`, in the order in which a sweep meets them."""
-    return range(first, last + 1) if step > 0 else range(last, first - 1, -1)
+    return range(first, last + 1) if direction > 0 else range(last, first - 1, -1)
 
 
 @kernel
-def restore(front: Front, line: int, saved: np.ndarray) -> None:
-    """Put back the front that was saved as it entered a line."""
+def restore(front: Front, line: int, saved: np.ndarray, offset: int, size: int) -> None:
+    """Put back `size` pixels of the front that was saved as it entered a line."""
     for j in range(len(saved)):
-        for i in range(0, saved.shape[1], LANES):
-            store(front.leaving, (line % 2, j, PAD + i), load(saved, (j, i)))
+        for i in range(0, size, LANES):
+            store(front.rows, (line % 2, j, PAD + i), load(saved, (j, offset + i)))
 
 
 @kernel
-def _save(front: Front, line: int, start: int, saved: np.ndarray) -> None:
+def _save(front: Front, line: int, start: int, saved: np.ndarray, offset: int, size: int) -> None:
     for j in range(len(saved)):
-        for i in range(0, saved.shape[1], LANES):
-            store(saved, (j, i), load(front.leaving, (line % 2, j, PAD + start + i)))
+        for i in range(0, size, LANES):
+            store(saved, (j, offset + i), load(front.rows, (line % 2, j, PAD + start + i)))
+
+
+@entry
+def sweep(sector: Sector, front: Front, tiles: np.ndarray, neighbours: tuple) -> tuple[float, float]:
+    """Cross the image, and fill in the neighbours' rims, unless those are empty.
+
+    Returns how much they changed, and their size. `tiles` is zeros over (2, pixels / LANES, STRIP, LANES).
+    """
+    clear(front)
+    change = total = zero_unless_above(0, 0)
+    course, spots, reached = sector.course, sector.spots, len(sector.course.starts.values) > 0
+    direction, half = course.direction, 0
+    spot, side = (0, 0) if direction > 0 else (len(spots) - 1, 1)
+    for strip in ordered(np.int64(0), len(sector.saved) - 1, direction):
+        first = strip * STRIP
+        lines = ordered(first, min(first + STRIP, len(sector.busy)) - 1, direction)
+        line = lines.start
+        _save(front, line, np.int64(0), sector.saved[strip], np.int64(0), sector.pixels)
+        while line != lines.stop:
+            while 0 <= spot < len(spots) and spots[spot, side] == line:
+                _save(front, line, spots[spot, 2], sector.saved_spots, spots[spot, 4], sector.spot_width)
+                spot += direction
+            before, half = half, _longest_half(sector, line, abs(lines.stop - line))
+            line += half * direction
+            reached = reached or _has_input(sector, line)
+            if reached:
+                step = Step(line, half, before + 1 + half, 0, sector.pixels, -1)
+                advance(course, front, step, sector.rims[line], sector.saved[0, :0])
+            if len(neighbours[0]):
+                _spread_handed(sector, front, line - first, half, tiles)
+            line += (half + 1) * direction
+        change, total = _hand_over(tiles, first, neighbours, change, total)
+    return added_up(change), added_up(total)
 
 
 @kernel
-def cross(sector: Sector, front: Front, line: int, inside: np.ndarray) -> None:
-    """Advance over the whole of one line."""
-    advance(sector.course, front, line, np.int64(0), sector.pixels, np.int64(-1), sector.rims[line], inside)
+def _longest_half(sector: Sector, line: int, left: int) -> int:
+    """Half of the longest step from a line. The last line `left` in a strip is always a step of its own."""
+    free, most = 0, min(2 * len(sector.course.turns), left) - 1
+    while free < most and not sector.busy[line + free * sector.course.direction]:
+        free += 1
+    return max(free - 1, 0) // 2
 
 
 @kernel
 def _has_input(sector: Sector, line: int) -> bool:
-    """Whether any walk starts on a line, or enters over a rim."""
-    spans, found = sector.course.blobs.spans, 0
+    """Whether any walk may start on a line, or enters over a rim."""
+    found = 0
     for value in sector.rims[line].flat:
         found += value > 0
-    return found > 0 or spans[line, 0] < spans[line, 1] or len(sector.course.starts.values) > 0
+    return found > 0 or sector.busy[line]
 
 
-@entry
-def sweep(sector: Sector, front: Front, neighbours: tuple, tiles: np.ndarray, sums: np.ndarray) -> None:
-    """Cross the image with an empty front, and fill in the neighbours' rims, unless those are empty.
+@kernel
+def _spread_handed(sector: Sector, front: Front, middle: int, half: int, tiles: np.ndarray) -> None:
+    """Carry z at -30° and 30° along those headings, from the middle of a step to each of its lines."""
+    handed, moves, rim = front.rows[HANDED], sector.course.moves, front.rows.shape[1] - 1
+    for side, j in enumerate((rim // 4, 3 * rim // 4)):
+        store(handed, (side, PAD - LANES), handed[side, PAD])
+        store(handed, (side, PAD + sector.pixels), handed[side, PAD + sector.pixels - 1])
+        for lines in range(-half, half + 1):
+            move, line = moves[lines, j], middle + lines * sector.course.direction
+            for block in range(tiles.shape[1]):
+                store(tiles, (side, block, line, 0), moved(move, handed, side, PAD + block * LANES))
 
-    `tiles` is room for (2, pixels / LANES, STRIP, LANES). The two rows of `sums` gain how much the
-    rims changed, and their size.
-    """
-    step, spots, reached = sector.course.step, sector.spots, False
-    spot, side = (0, 0) if step > 0 else (len(spots) - 1, 1)
-    for strip in ordered(np.int64(0), len(sector.saved) - 1, step):
-        first = strip * STRIP
-        lines = ordered(first, min(first + STRIP, sector.lines) - 1, step)
-        _save(front, lines.start, np.int64(0), sector.saved[strip])
-        for line in lines:
-            while 0 <= spot < len(spots) and spots[spot, side] == line:
-                _save(front, line, spots[spot, 2], sector.saved_spots[spot])
-                spot += step
-            reached = reached or _has_input(sector, line)
-            if reached:
-                cross(sector, front, line, front.fresh[:0])
-            for rim in range(2):
-                for block in range(tiles.shape[1]):
-                    store(tiles, (rim, block, line - first, 0), load(front.handed, (rim, block * LANES)))
-        for rim, rims in enumerate(neighbours):
-            for block in range(len(rims) // LANES):
-                tile = tiles[rim, block]
-                transpose(tile)
-                for k in range(LANES):
-                    at = block * LANES + k, 1 - rim, first
-                    new, old = load(tile, (k, 0)), load(rims, at)
-                    store(rims, at, new)
-                    store(sums, (0, 0), load(sums, (0, 0)) + larger(new - old, old - new))
-                    store(sums, (1, 0), load(sums, (1, 0)) + larger(new, 0 - new))
-                    store(tile, (k, 0), 0)
+
+@kernel
+def _hand_over(
+    tiles: np.ndarray, first: int, neighbours: tuple, change: Lanes, total: Lanes
+) -> tuple[Lanes, Lanes]:
+    """Turn a strip's lines into the neighbours' pixels, clear the tiles, and add to the two sums."""
+    for side, rims in enumerate(neighbours):
+        for block in range(len(rims) // LANES):
+            tile = tiles[side, block]
+            transpose(tile)
+            for k in range(LANES):
+                at = block * LANES + k, 1 - side, first
+                new, old = load(tile, (k, 0)), load(rims, at)
+                change, total = change + larger(new - old, old - new), total + larger(new, 0 - new)
+                store(rims, at, new)
+                store(tile, (k, 0), 0)
+    return change, total

@@ -32,6 +32,9 @@ class Bent(Stepping):
 
     curvature: np.ndarray
 
+    def padded(self, widths: list[tuple[int, int]]) -> "Bent":
+        return Bent(np.pad(self.curvature, widths, "edge"))
+
     def rule(self, problem: Problem) -> Rule:
         # Each move blurs as much whatever its length, so it is as long as the keypoints' blobs can cover.
         length = int(np.clip(2 * problem.position_sd, 1, LONGEST_STEP))

@@ -16,7 +16,7 @@ import numpy as np
 
 from ...core.tasks import Progress, part, thread_map
 from ..common.blobs import Window, add_blobs, blob_radius, whole
-from ..common.tally import Group, Tally, groups, mirrored, normalised, short_length
+from ..common.sums import FieldSums, Group, groups, mirrored, normalised, short_length
 from ..method import Method, Problem
 from .density import Density, Rule
 
@@ -67,21 +67,21 @@ class Stepping(Method):
 
     def run(self, problem: Problem, progress: Progress) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         problem, unit = normalised(problem)
-        rules, tally = rules_for(problem, self.rule(problem)), Tally(problem, unit)
+        rules, running = rules_for(problem, self.rule(problem)), FieldSums(problem, unit)
         densities = [self.density(whole(problem), rule, problem) for rule in rules]
-        done = self._short_term(densities, problem, tally, part(progress, 0, SHORT_SHARE))
+        done = self._short_term(densities, problem, running, part(progress, 0, SHORT_SHARE))
         stops = itertools.pairwise(np.linspace(SHORT_SHARE, 1, len(densities) + 1))
         totals = [
             self.long_term(density, done, problem, part(progress, *stop))
             for density, stop in zip(densities, stops, strict=True)
         ]
-        tally.add(whole(problem), totals, completes=True)
-        return tally.fields
+        running.add(whole(problem), totals, completes=True)
+        return running.fields
 
     def _short_term(
-        self, densities: list[Density], problem: Problem, tally: Tally, progress: Progress
+        self, densities: list[Density], problem: Problem, running: FieldSums, progress: Progress
     ) -> int:
-        """Tally each group's first steps, and hand its walkers to `densities`. Returns the steps taken."""
+        """Sum each group's first steps, and hand its walkers to `densities`. Returns the steps taken."""
         rules, parts = [density.rule for density in densities], list(groups(problem))
         steps = int(min(self.short_steps(problem, rules[0]), self.most_terms))
         if all(group.completes for group in parts):
@@ -95,7 +95,7 @@ class Stepping(Method):
             set_out = partial(self._set_out, steps, rules, inner, report)
             for group, early in zip(batch, thread_map(set_out, batch, threads), strict=True):
                 if steps:
-                    tally.add(early[0].window, [density.total for density in early], group.completes)
+                    running.add(early[0].window, [density.total for density in early], group.completes)
                 for density, walkers in zip(densities, early, strict=True):
                     density.values[:, *walkers.window] += walkers.values
         return steps

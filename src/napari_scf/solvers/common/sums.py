@@ -65,7 +65,7 @@ def normalised(problem: Problem) -> tuple[Problem, float]:
     return replace(problem, sources=sources, sinks=sinks), unit
 
 
-class Tally:
+class FieldSums:
     """Source, sink and completion, summed over parts whose weights were divided by `unit`."""
 
     def __init__(self, problem: Problem, unit: float) -> None:

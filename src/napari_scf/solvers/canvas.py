@@ -1,0 +1,75 @@
+"""Run a method on a canvas that also holds the keypoints just beyond the image."""
+
+import warnings
+from dataclasses import replace
+
+import numpy as np
+
+from ..core import checks
+from ..core.tasks import Progress
+from .method import Method, Problem
+from .partners import reach
+
+FARTHEST = 256  # px beyond the image that a keypoint may lie, or the image's own size if that is more
+GRID = 32  # px; canvases and tiles start on it, so that a method's coarser grids always line up
+
+
+def distances_beyond(positions: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """How far each position lies outside an image, along the axis where that is farther."""
+    return np.maximum(-0.5 - positions, positions - np.subtract(shape[-2:], 0.5)).max(1, initial=0)
+
+
+def within_reach(problem: Problem, tau: float) -> Problem:
+    """The problem without the keypoints that are too far off the image for walks of decay length `tau`."""
+    sides = problem.sources, problem.sinks
+    beyond = [distances_beyond(states.positions, problem.shape) for states in sides]
+    if not any(map(np.any, beyond)):
+        return problem
+    farthest = min(reach(problem, tau), max(*problem.shape, FARTHEST))
+    sources, sinks = (states[far <= farthest] for states, far in zip(sides, beyond, strict=True))
+    near = replace(problem, sources=sources, sinks=sinks)
+    if problem.joins_places and not near.joins_places:
+        warnings.warn(
+            f"Nothing completes: the other keypoints lie more than {farthest:.0f} px outside the image, "
+            f"of shape {problem.shape}.",
+            RuntimeWarning,
+            stacklevel=3,
+        )
+    return near
+
+
+def borders(problem: Problem) -> np.ndarray:
+    """The pixels to add, over (before or after, axis), so that the canvas holds every keypoint."""
+    positions = np.concatenate([problem.sources.positions, problem.sinks.positions])
+    beyond = np.array([-0.5 - positions.min(0), positions.max(0) + 0.5 - problem.shape])
+    # Paths need room to bulge.
+    room = min(4 * problem.position_sd + 2 + problem.tau / 2, max(*problem.shape, FARTHEST))
+    return (np.ceil((beyond + room) / GRID) * GRID * (beyond > 0)).astype(int)
+
+
+def run_on_canvas(
+    solver: Method, problem: Problem, added: np.ndarray, progress: Progress
+) -> list[np.ndarray]:
+    """The three fields on the image, solved with `added` borders, in the planes that the problem asks for."""
+    shape, window = problem.shape, (slice(None), slice(None))
+    if added.any():
+        before, after = added
+        widths = [(0, 0), *zip(before.tolist(), after.tolist(), strict=True)]
+        sources, sinks = (
+            replace(s, positions=s.positions + before) for s in (problem.sources, problem.sinks)
+        )
+        decay = problem.decay and replace(problem.decay, values=np.pad(problem.decay.values, widths, "edge"))
+        canvas = tuple((before + shape + after).tolist())
+        problem = replace(problem, shape=canvas, sources=sources, sinks=sinks, decay=decay)
+        solver, window = solver.padded(widths), tuple(map(slice, before, before + shape))
+    solver = solver.fixed_for(problem)
+    checks.require_memory(
+        solver.bytes_needed(problem),
+        f"Solving shape {problem.shape} with {problem.orientations} orientations",
+        "Use a smaller shape, fewer orientations, volumes=False for only the sums over θ, or tile=1024.",
+    )
+    fields = (field[:, *window] for field in solver.run(problem, progress))
+    summed = (
+        field if problem.volumes or len(field) == 1 else field.sum(0, keepdims=True) for field in fields
+    )
+    return list(map(np.ascontiguousarray, summed))
