@@ -90,7 +90,10 @@ class CloseGaps(Repairing):
             picture = picture_behind(source, image, mask, settings)
             if settings.steered and picture is None:
                 raise ValueError("The settings steer by a picture. Give it as --images, or add --no-steer.")
-            steering = picture if image or settings.steered else None
+            unsaid = (
+                self.given is None and "steered" not in self.changes
+            )  # A grey input steers, as in the dock.
+            steering = picture if image or settings.steered or unsaid else None
             given = replace(mask, pixels=compute.as_dask(mask.pixels)) if self.on_cluster else mask
             repair = settings.close_gaps(given, steering, progress=part(progress, 0, 0.8))
             if repair.looks_whole:

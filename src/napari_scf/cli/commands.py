@@ -115,7 +115,7 @@ def gui(
         "close-gaps mask.png -o closed.png",
         "close-gaps masks --images photos -o closed --overlay",
         'close-gaps "day*/*.tif" -s settings.json -o closed --resume',
-        "close-gaps chances --steer --specks 10 -o closed --export branches --review",
+        "close-gaps chances --specks 10 -o closed --export branches --review",
         "close-gaps neuron.tif --axes zyx --spacing 2 0.5 0.5 --structure tree --export swc -o closed",
         "close-gaps slide.ome.zarr -o closed.ome.zarr",
     ),

@@ -121,7 +121,9 @@ Images = Annotated[
 Steered = Annotated[
     bool | None,
     typer.Option(
-        "--steer/--no-steer", help="With no --images, steer by the grey input itself.", show_default=False
+        "--steer/--no-steer",
+        help="With no --images, whether a grey input steers its own bridges.",
+        show_default="steer",
     ),
 ]
 Rois = Annotated[bool, _batch("--rois", help="Also write the bridges for Fiji's ROI Manager.")]
