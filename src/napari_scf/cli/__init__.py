@@ -1,5 +1,8 @@
 """The ``napari-scf`` command."""
 
-from .commands import app
+from .loading import loading_libraries
+
+with loading_libraries():
+    from .commands import app
 
 __all__ = ["app"]

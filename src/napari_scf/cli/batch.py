@@ -1,13 +1,11 @@
 """Run one step over many files: go on past bad ones, keep a summary, and resume."""
 
-import atexit
-import gc
 import json
 import time
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,12 +16,12 @@ from ..core.tasks import Progress
 from ..io.formats import suffix_of
 from . import compute, terminal
 from .inputs import SUMMARY_ENDING, find_inputs, stem_of
+from .loading import loading_libraries
 from .plan import Job, check_apart, names_a_file, plan
 from .step import Step
 from .summary import Summary, stamp
 
 DONE, FAILED, SKIPPED = "done", "failed", "skipped"
-_LOADED_OBJECTS = 500_000  # more than the libraries make
 
 
 @dataclass(frozen=True)
@@ -109,7 +107,7 @@ def _run_all(step: Step, jobs: list[Job], summary: Summary, options: str) -> lis
             for number, job in enumerate(jobs, 1):
                 with (
                     terminal.bar(shown, job.source.name) as progress,
-                    _loading() if number == 1 else nullcontext(),
+                    loading_libraries() if number == 1 else nullcontext(),
                 ):
                     cells = _attempt(step, job, stamps[number - 1], progress)
                 summary.update(job.source, **cells, output=_main_output(job, summary), options=options)
@@ -120,18 +118,6 @@ def _run_all(step: Step, jobs: list[Job], summary: Summary, options: str) -> lis
     finally:
         summary.save()
     return statuses
-
-
-@contextmanager
-def _loading() -> Iterator[None]:
-    """The first file loads numba and SciPy. Collecting garbage then, and at exit, is slow and finds none."""
-    usual = gc.get_threshold()
-    gc.set_threshold(_LOADED_OBJECTS)
-    atexit.register(gc.freeze)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*usual)
 
 
 def _attempt(step: Step, job: Job, expected: str, progress: Progress) -> dict[str, Any]:

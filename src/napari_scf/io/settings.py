@@ -22,7 +22,7 @@ from ..gaps.options import LABEL_MODES, LONGEST_GAP, MIN_CONFIDENCE, STRUCTURES
 from ..gaps.weights import Weights
 from ..solvers.method import METHODS, Method, method_class
 from ..solvers.parameters import ANGLE_SD, MOST_CORNERS, ORIENTATIONS, POSITION_SD
-from ..solvers.solve import MOST_ORIENTATIONS, solve
+from ..solvers.solve import MOST_ORIENTATIONS
 from .raster import Raster
 
 if TYPE_CHECKING:
@@ -172,11 +172,13 @@ class Settings:
 
     def _solve_plane(self, keypoints: Keypoints, shape: Sequence[int], guide: Any, **extras: Any) -> Fields:
         # Imported on use, so that holding settings loads neither numba nor scikit-image.
-        function: Any = solve
+        function: Any
         if self.variant == "salient":
             from ..contours.closed import salient_field as function
         elif self.variant == "curved":
             from ..contours.curvature import iterate_curvature as function
+        else:
+            from ..solvers.solve import solve as function
         if guide is not None:
             from ..detect.images import to_grey
             from ..detect.lazy_grey import lazy_grey
