@@ -112,7 +112,7 @@ def report() -> None:
         exact = sum(counts.items() <= numbers.totals.items() for numbers, counts, _ in runs)
         errors = np.abs([numbers.length / length - 1 for numbers, _, length in runs])
         print(
-            f"  {width} px wide, spacing {spacing}: {exact}, mean {errors.mean():.1%}, most {errors.max():.1%}"
+            f"  {width} px, spacing {spacing}: {exact}, mean {errors.mean():.1%}, most {errors.max():.1%}"
         )
     print("Fibres whole, of 20, over 30 seeds")
     for size, turning, widths in TANGLES:

@@ -1,4 +1,4 @@
-"""The real window: from a mouse move to the repainted field, and from launch to the first field.
+"""The real window: the fields painted during a drag, and from launch to the first field.
 
 Each measurement runs in a process of its own, under Xvfb if there is no screen.
 """
@@ -9,9 +9,9 @@ import subprocess
 import sys
 import tempfile
 import time
-from statistics import median
+from itertools import count
 
-SINGLE_MOVES = 20
+DRAGS = "first sample, 256²", "the same at 1024²", "Kanizsa picture, 256²", "photograph, 1024²"
 DRAG_SECONDS = 4
 MOUSE_INTERVAL = 16  # ms, as from a 60 Hz mouse
 
@@ -19,7 +19,7 @@ MOUSE_INTERVAL = 16  # ms, as from a 60 Hz mouse
 def report() -> None:
     with tempfile.TemporaryDirectory() as cache:
         cold, warm, bare = (_in_process(name, cache) for name in ("launch", "launch", "bare"))
-        drag = _in_process("drag", cache)
+        drags = [_in_process(name, cache) for name in DRAGS]
     print("Launch to the first field on screen")
     print(f"  napari alone, showing one image  {bare['total']:5.1f} s")
     for title, times in ("cold, with nothing compiled", cold), ("warm", warm):
@@ -27,11 +27,11 @@ def report() -> None:
             f"  {title:32} {times['total']:5.1f} s, {times['total'] / bare['total']:.2f} times that. "
             f"The window opens at {times['window']:.1f} s, then stalls for at most {times['stall']:.2f} s."
         )
-    print(f"Dragging one of 8 keypoints at 256 × 256, drawn by {drag['renderer']}")
-    print(f"  {drag['rate']:.1f} new fields painted a second")
-    print(f"  {sum(drag['steps'].values()):.0f} ms from one move to its field on screen (medians):")
-    for step, milliseconds in drag["steps"].items():
-        print(f"    {milliseconds:5.1f} ms  {step}")
+    print(f"Dragging a keypoint, drawn by {drags[0]['renderer']}")
+    for name, drag in zip(DRAGS, drags, strict=True):
+        print(
+            f"  {name:24} {drag['rate']:4.1f} fields painted a second, {drag['cpu']:3.0f} ms of CPU for each"
+        )
 
 
 def _in_process(name: str, cache: str) -> dict:
@@ -80,69 +80,62 @@ def launch() -> dict:
     return {"window": window, "total": painted[0], "stall": stall}
 
 
-def drag() -> dict:
+def drag(name: str) -> dict:
     import numpy as np
     from qtpy.QtCore import QTimer
+    from skimage import data, transform
     from vispy.gloo import gl
 
-    from napari_scf.plugin.common.app import open_dock, open_viewer
-    from tests.plugin.user import User, wait, wait_until
+    import napari_scf as scf
+    from napari_scf.plugin.common.app import PLUGIN, open_dock, open_viewer
+    from tests.plugin.user import User, wait
 
     viewer = open_viewer()
     viewer.window.set_geometry(0, 0, 1366, 740)
     user = User(open_dock(viewer))
     user.settle()
-    viewer.reset_view()
-    live, start = user.dock.live, viewer.layers["Keypoints"].data[0].copy()
-    marks, fields = {}, []
+    if name == DRAGS[1]:
+        figure = scf.stimuli.ehrenstein(6, 1024, radius=288, length=192)
+        scf.show(figure.keypoints, image=1 - figure.image)
+    elif name == DRAGS[2]:
+        viewer.open_sample(PLUGIN, "kanizsa")
+    elif name == DRAGS[3]:
+        viewer.add_image(transform.rescale(data.camera(), 2))
+        user.choose("Detector", "Edges")
+        user.click("Detect")
+    live, workspace = user.dock.live, user.dock.workspace
+    wait(500)
+    user.until(lambda: live.solved)
+    user.settle()
+    viewer.fit_to_view(layers=[workspace.image])
+    start, radius = workspace.keypoints.data[0].copy(), len(workspace.image.data) / 20
+    painted = [live.solved]
 
-    def mark(name: str) -> None:
-        marks.setdefault(name, time.perf_counter())
+    def note() -> None:
+        if painted[-1] is not live.solved:
+            painted[-1:] = None, live.solved
 
-    def painted() -> None:
-        if not fields or fields[-1] != id(live.solved):
-            fields.append(id(live.solved))
-            mark("repaint")
-
-    def timed_submit(work, *arguments, submit=live.jobs.submit, **keywords) -> None:
-        def timed(progress):
-            mark("mouse event and request")
-            result = work(progress)
-            mark("solve and contrast")
-            return result
-
-        submit(timed, *arguments, **keywords)
-
-    def position(step: int) -> np.ndarray:
-        return start + 12 * np.array([np.sin(step / 5), 1 - np.cos(step / 5)])
-
-    live.jobs.submit = timed_submit
-    live.changed.connect(lambda: mark("update of the layers"))
-    _paints(viewer, painted)
+    _paints(viewer, note)
     user.press(start)
-    moves = []
-    for step in range(1, SINGLE_MOVES + 1):
-        wait(50)
-        marks.clear()
-        mark("move")
-        user.move(position(step))
-        wait_until(lambda: "repaint" in marks)
-        moves.append(dict(zip(list(marks)[1:], 1000 * np.diff(list(marks.values())), strict=True)))
-
-    mouse, steps = QTimer(), iter(range(10**6))
-    mouse.timeout.connect(lambda: user.move(position(next(steps))))
+    mouse, turns = QTimer(), count(0.2, 0.2)
+    mouse.timeout.connect(
+        lambda: user.move(start + radius * np.array([np.sin(t := next(turns)), 1 - np.cos(t)]))
+    )
     mouse.start(MOUSE_INTERVAL)
-    before = len(fields)
+    wait(1000)
+    before, cpu = len(painted), time.process_time()
     wait(1000 * DRAG_SECONDS)
+    fields = len(painted) - before
     return {
-        "rate": (len(fields) - before) / DRAG_SECONDS,
-        "steps": {name: median(move[name] for move in moves) for name in moves[0]},
+        "rate": fields / DRAG_SECONDS,
+        "cpu": 1000 * (time.process_time() - cpu) / max(fields, 1),
         "renderer": gl.glGetParameter(gl.GL_RENDERER),
     }
 
 
 if __name__ == "__main__":
     if sys.argv[1:]:
-        print(json.dumps({"bare": bare, "launch": launch, "drag": drag}[sys.argv[1]]()))
+        name = sys.argv[1]
+        print(json.dumps(drag(name) if name in DRAGS else {"bare": bare, "launch": launch}[name]()))
     else:
         report()

@@ -20,7 +20,6 @@ TILE = 250  # px
 
 def window(user):
     open_sample(user, FIRST_SAMPLE)
-    user.click("Solve")
     return whole(user)
 
 
@@ -36,8 +35,14 @@ def editing(user):
     return picture
 
 
+def photograph(user):
+    open_sample(user, "photograph")
+    return whole(user)
+
+
 def views(user):
     open_sample(user, "kanizsa")
+    user.choose("Contours", "All completions")
     tiles = []
     for title, step in ("Sums over θ", 0), ("Slider for θ", 6), ("θ as hue", 0), ("Walks over time", 25):
         user.choose("Show", title)
@@ -49,11 +54,12 @@ def views(user):
     return strip
 
 
-PICTURES = window, editing, views
+PICTURES = window, editing, photograph, views
 
 
 def open_sample(user, key):
     user.viewer.open_sample(PLUGIN, key)
+    user.until(lambda: user.dock.live.solved)
     user.settle()
 
 

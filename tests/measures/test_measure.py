@@ -25,7 +25,7 @@ def test_a_chain_of_pixels_has_the_length_of_its_line_at_any_angle(spacing):
         stop = ray(degrees, 70)[1].round().astype(int)
         mask = np.zeros((150, 150), bool)
         mask[draw.line(75, 75, *stop + 75)] = True
-        assert scf.measure(mask, spacing).length == pytest.approx(np.hypot(*stop * spacing), rel=0.025)
+        assert scf.measure(mask, spacing).length == pytest.approx(np.hypot(*stop * spacing), rel=0.02)
 
 
 @pytest.mark.parametrize("width", [1, 2, 5, 8, 15])

@@ -18,7 +18,7 @@ def test_keypoints_that_cannot_complete_get_a_plain_message(user):
     assert_shows(user)
     cases = {
         "There is no sink": scf.Keypoints(ENDS.positions, 0, "source"),
-        "1 more fell outside": scf.Keypoints([[9, 9], [900, 9]], 0),
+        "1 more lie outside": scf.Keypoints([[9, 9], [900, 9]], 0),
         "off the image": scf.Keypoints(ENDS.positions + 500, 0),
         "no keypoints": ENDS[:0],
     }

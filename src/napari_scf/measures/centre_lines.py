@@ -17,7 +17,7 @@ from ..contours.bridge import curve_length
 from ..skeleton.graph import Skeleton, graph_of, pruned
 from ..skeleton.thinning import pinholes, skeletonize
 
-_TUBE_PRUNING = 2  # times that of a plane
+_PRUNING = 2  # so that a branch must stick out by about the width of the curve that it leaves
 _KNOT = 3  # steps. A cycle of branches this short goes round no hole.
 _SMOOTHING = 5  # pixels of each axis, on either side of a point
 _ARM = 12  # px of a branch that give its heading at a junction
@@ -69,8 +69,8 @@ def centre_lines(mask: np.ndarray, aspect: np.ndarray) -> CentreLines:
     """Trace a 2D or 3D bool mask."""
     mask = _without_hollows(mask) if mask.ndim == 3 else mask
     skeleton = pruned(_without_knots(skeletonize(mask, aspect, pruning=0)), 1)
-    if mask.ndim == 3:  # A tube's surface leaves more spurs. Their true length tells them from branches.
-        skeleton = pruned(replace(skeleton, pixels=skeleton.points.astype(float)), _TUBE_PRUNING)
+    # Spurs are judged again by their true length, where thinning counts whole pixels.
+    skeleton = pruned(replace(skeleton, pixels=skeleton.points.astype(float)), _PRUNING)
     paths = skeleton.branches()
     nodes, ends = np.unique(np.array([path[[0, -1]] for path in paths], int), return_inverse=True)
     branches = [
@@ -168,13 +168,14 @@ def _fit_to_outline(lines: CentreLines, pixels: np.ndarray, aspect: np.ndarray) 
             branch = replace(branch, widths=sections if len(aspect) == 2 else 2 * np.sqrt(sections / np.pi))
         for side, index in enumerate((start, stop - 1)):
             if lines.degrees[branch.nodes[side]] == 1:
-                positions[branch.nodes[side]] = _tip(branch, side, pixels[firsts[index] : firsts[index + 1]])
+                beyond = pixels[firsts[index] : firsts[index + 1]]
+                positions[branch.nodes[side]] = _tip(branch, side, beyond, aspect.max())
         branches.append(branch)
         start = stop
     return replace(lines, branches=branches, positions=positions)
 
 
-def _tip(branch: Branch, side: int, beyond: np.ndarray) -> np.ndarray:
+def _tip(branch: Branch, side: int, beyond: np.ndarray, grain: float) -> np.ndarray:
     """As far as a pen of the branch's width must go to cover these pixels: a round or a flat one."""
     points = branch.towards(side)
     onwards, offsets = heading(points, _ARM), beyond - points[-1]
@@ -182,7 +183,8 @@ def _tip(branch: Branch, side: int, beyond: np.ndarray) -> np.ndarray:
     aside = (offsets**2).sum(axis=1) - ahead**2
     covered = np.sqrt(np.maximum((branch.width / 2) ** 2 - aside, 0))
     flat, rounded = ahead.max(initial=0), (ahead - covered).max(initial=0)
-    return points[-1] + onwards * (flat if flat - rounded < _FLAT * branch.width else rounded)
+    is_flat = flat - rounded < _FLAT * branch.width or branch.width < 1.25 * grain  # or too thin to be round
+    return points[-1] + onwards * (flat if is_flat else rounded)
 
 
 def _merge_crossings(lines: CentreLines) -> CentreLines:

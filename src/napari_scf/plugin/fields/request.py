@@ -93,7 +93,7 @@ class Request:
         took = f"{seconds:.1f} s" if seconds >= 1 else f"{1000 * seconds:.0f} ms"
         notes = [f"Solved {counted(count, 'keypoint')} in {took}."]
         if count < len(inside):
-            notes.append(f"{len(inside) - count:,} more fell outside.")
+            notes.append(f"{len(inside) - count:,} more lie outside.")
         if roles in ({"source"}, {"sink"}):
             missing = "sink" if roles == {"source"} else "source"
             notes.append(f"There is no {missing}, so nothing completes. Add one, or change a role.")
