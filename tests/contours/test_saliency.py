@@ -1,4 +1,4 @@
-"""Closed shapes amid clutter."""
+"""Contours amid clutter."""
 
 import numpy as np
 import pytest
@@ -7,6 +7,7 @@ from skimage import data, measure
 
 import napari_scf as scf
 from benchmarks.drawings import curve_in_clutter, pairs
+from benchmarks.vision import path_in_clutter
 from napari_scf.contours.links import link, principal_vector
 from napari_scf.contours.saliency import closed_walk
 from napari_scf.core.tasks import ignore_progress
@@ -45,7 +46,7 @@ def test_shares_are_those_of_the_dense_matrix():
 def test_the_eigenvector_settles_on_a_long_uneven_loop():
     (positions, angles), kept = ring(1200, 900, 0), np.r_[0:600:2, 600:1200:8]
     keypoints = scf.Keypoints(positions[kept], angles[kept])
-    links = link(keypoints, closed_walk(keypoints, None, None))
+    links = link(keypoints, closed_walk(keypoints, None, None).log_likelihood).in_loops()
     logs = principal_vector(links, ignore_progress)
     growth = links.matrix(np.exp(links.logs + logs[links.starts] - logs[links.stops])).sum(1)
     assert np.ptp(logs[::2]) > 50
@@ -84,7 +85,7 @@ def test_a_small_curve_among_ten_thousand():
 def test_nothing_is_salient_where_no_walk_closes(count):
     line = scf.Keypoints([[5, 10 * index] for index in range(count)], 0)
     assert scf.saliency(line).tolist() == [0] * count
-    assert scf.salient_contours(line) == []
+    assert len(scf.salient_contours(line)) == (count == 9)
     with pytest.raises(ValueError, match="No closed contour"):
         scf.salient_field(line, (10, 100))
 
@@ -106,6 +107,25 @@ def test_contours_come_one_after_another_and_stop_at_the_clutter():
     assert np.linalg.norm(second - [180, 190], axis=1) == pytest.approx(45, abs=1)
     assert (first[0] == first[-1]).all()
     assert len(scf.salient_contours(keypoints, count=1)) == 1
+
+
+@pytest.mark.parametrize("count", [10, 100, 1000])
+def test_distractors_alone_form_no_contour(count):
+    for seed in range(10):
+        random = np.random.default_rng(seed)
+        clutter = scf.Keypoints(random.uniform(0, 256, (count, 2)), random.uniform(0, 360, count))
+        assert scf.salient_contours(clutter, count=3) == []
+
+
+@pytest.mark.parametrize("bend", [0, 15])
+def test_an_open_path_is_found_among_elements_as_dense_as_its_own(bend):
+    for seed in range(8):
+        keypoints = path_in_clutter(seed, bend)
+        (curve,) = scf.salient_contours(keypoints)
+        passed = np.linalg.norm(keypoints.positions[:, None] - curve, axis=-1).min(1) < 1e-6
+        assert passed[:12].sum() >= 9
+        assert passed[12:].sum() <= 4
+        assert np.linalg.norm(curve[0] - curve[-1]) > 100
 
 
 def test_contours_in_a_photograph_are_the_outlines_of_its_coins():

@@ -25,13 +25,13 @@ UNSEEN = 0.3  # the walks that start off the visible contours, beside those that
 DECAY = 0.15  # per unit length, where the picture shows nothing
 SHELTER = 0.45  # the certainty at which that would fall to nothing
 CROSSING = 0.5  # more decay, across a certain contour
-FLOOR = 0.1  # the certainty that is left to a completion where the picture shows nothing
+FLOOR = 0.05  # the certainty that is left to a completion where the picture shows nothing
 _SLOWEST = 0.02  # decay
 _HALF_LIT = 0.4  # the completion whose crest is shown as a half, on the compressed scale
 _COMPRESSION = 0.7  # power
-_CREST = 3  # how far to each side a crest is looked for
+_CREST = 5  # how far to each side a crest is looked for
 _THINNING = 0.25  # share of the crest that each pixel is measured against
-_WORTH_SOLVING = 0.2  # confidence of a curve across a blank gap
+_LIKELY = 0.5  # confidence from which a curve across a blank gap lights the field
 
 
 class FaintPicture:
@@ -62,7 +62,7 @@ class FaintPicture:
     ) -> tuple[Fields, list[Bridge]]:
         """The curves from the keypoints, and the fields with the walks across their gaps added."""
         followed, spans = self.curves.chosen(keypoints)
-        sure = [span for span in spans if span.confidence >= _WORTH_SOLVING]
+        sure = [span for span in spans if span.confidence >= _LIKELY]
         gaps = curve_fields(sure, self.visible.shape, volumes, progress)
         added = gaps.source, gaps.sink, gaps.completion * (1 - self._lit)
         source, sink, completion = map(np.add, self._fields, added)

@@ -24,23 +24,23 @@ from .trace import trace_curves
 # Log odds for a unit of each cue, from `python -m benchmarks.tune_pictures`.
 WEIGHTS = {
     "followed": {
-        "one": 0.72,
-        "shown": 0.31,
-        "least shown": 5.12,
-        "crossed": -3.95,
-        "length": -0.62,
-        "turning": -0.47,
-        "meets an end": 2.27,
-        "abrupt": 0.69,
+        "one": 0.97,
+        "shown": 3.32,
+        "least shown": 1.44,
+        "crossed": -3.28,
+        "length": -0.73,
+        "turning": -0.54,
+        "meets an end": 2.17,
+        "abrupt": 0.3,
     },
     "span": {
-        "one": -2.24,
-        "shown": 7.08,
-        "least shown": 4.57,
-        "crossed": -3.56,
-        "alignment": 0.62,
-        "support": 2.94,
-        "abrupt": 1.95,
+        "one": 0.0,
+        "shown": 7.16,
+        "least shown": 1.68,
+        "crossed": -0.79,
+        "alignment": 0.59,
+        "support": 1.22,
+        "length if fading": -1.0,
     },
 }
 
@@ -138,7 +138,8 @@ class FaintCurves:
         cues = self._cues(curves) | {
             "alignment": logit(np.clip([span.confidence for span in spans], 0.01, 0.99)),
             "support": np.log(np.minimum(np.where(extents > 0, extents / gaps, 2), 2)).mean(0),
-            "abrupt": exits.weights[ends].min(0) ** 2,
+            # A contour that stops abruptly was cut. One that fades has ended, unless its gap is short.
+            "length if fading": (1 - exits.weights[ends].min(0) ** 2) * np.log1p(gaps / self._step),
         }
         return Guesses(curves, ends, cues)
 

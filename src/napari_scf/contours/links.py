@@ -4,6 +4,7 @@ A contour passes each keypoint one way or the other. State 2i is keypoint i alon
 state 2i + 1 is the same keypoint turned round, so ``state ^ 1`` reverses a state.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,12 +12,14 @@ from scipy import sparse
 from scipy.spatial import KDTree
 from scipy.special import logsumexp
 
+from ..core import checks
 from ..core.angles import to_angles, turn
 from ..core.keypoints import SAME_PLACE, Keypoints
 from ..core.tasks import Progress
 from .likelihood import log_likelihood
 
-NEIGHBOURS = 64  # nearest keypoints that each may link to
+_NEIGHBOURS = 64  # nearest keypoints that each may link to
+_BYTES_PER_PAIR = 250
 _CORNER_CHANCE = 1e-4  # Any likelier, and walks that turn back along open edges outdo closed ones.
 _LIKELIEST = 8  # links kept from each state
 _NEGLIGIBLE = -100  # log of a likelihood, or of a factor, that leaves room to multiply in float64
@@ -25,7 +28,7 @@ _SETTLED = 1e-4  # change in all the shares together
 
 
 @dataclass(frozen=True)
-class Walk:
+class ClosedWalk:
     """The parameters of the closed walks."""
 
     sigma2: float
@@ -67,11 +70,17 @@ class Links:
         return self[parts[self.starts] == parts[self.stops]]
 
 
-def link(keypoints: Keypoints, walk: Walk) -> Links:
-    """The likeliest links between nearby keypoints, each with its reverse. Weights multiply them."""
+def link(keypoints: Keypoints, likelihood: Callable[..., np.ndarray]) -> Links:
+    """The likeliest links between nearby keypoints, each with its reverse. Weights multiply them.
+
+    `likelihood` gives the log of each link's from its (row, col) offset and its two headings.
+    """
+    checks.require_memory(
+        _BYTES_PER_PAIR * _NEIGHBOURS * len(keypoints), f"Linking {len(keypoints):,} keypoints", "Use fewer."
+    )
     used = np.flatnonzero(keypoints.weights)
     points = keypoints.positions[used]
-    distances, nearest = KDTree(points).query(points, NEIGHBOURS + 1)
+    distances, nearest = KDTree(points).query(points, _NEIGHBOURS + 1)
     rows, ranks = np.nonzero(np.isfinite(distances) & (distances > SAME_PLACE))
     one, other = used[rows], used[nearest[rows, ranks]]
 
@@ -79,7 +88,7 @@ def link(keypoints: Keypoints, walk: Walk) -> Links:
     offsets = keypoints.positions[other] - keypoints.positions[one]
     chords, headings = to_angles(offsets), state_angles(keypoints)
     starts, stops = (2 * end + (np.abs(turn(chords, keypoints.angles[end])) > 90) for end in (one, other))
-    logs = walk.log_likelihood(offsets, headings[starts], headings[stops])
+    logs = likelihood(offsets, headings[starts], headings[stops])
     weights = keypoints.weights / (keypoints.weights.max(initial=0) or 1)
     logs += (np.log(weights[one]) + np.log(weights[other])) / 2
 
@@ -89,7 +98,7 @@ def link(keypoints: Keypoints, walk: Walk) -> Links:
     found = found[(places < _LIKELIEST) & (found.logs > _NEGLIGIBLE)]
     starts, stops = np.r_[found.starts, found.stops ^ 1], np.r_[found.stops, found.starts ^ 1]
     distinct = np.unique(starts * found.states + stops, return_index=True)[1]
-    return Links(found.states, starts, stops, np.tile(found.logs, 2))[distinct].in_loops()
+    return Links(found.states, starts, stops, np.tile(found.logs, 2))[distinct]
 
 
 def state_angles(keypoints: Keypoints) -> np.ndarray:

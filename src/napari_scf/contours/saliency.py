@@ -6,14 +6,13 @@ from scipy.spatial import KDTree
 from ..core import checks
 from ..core.keypoints import Keypoints, require_keypoints
 from ..core.tasks import Progress, ignore_progress
-from .links import NEIGHBOURS, Walk, link, principal_vector, shares
+from .links import ClosedWalk, link, principal_vector, shares
 
 # The walk, in units of the keypoints' spacing. It is stiffer than that of `solve`, to pass clutter by.
 _TURN_VARIANCE = 0.02  # rad²
 _DECAY_LENGTH = 4.0
 _POSITION_SD = 0.05
 _ANGLE_SD = 4.0  # degrees
-_BYTES_PER_PAIR = 250
 
 
 def saliency(
@@ -42,7 +41,7 @@ def saliency(
     -------
     (n,) array
         The shares add up to 1, or are all 0 if no walk closes. Nearly all of it goes to the one
-        best contour. `salient_contours` finds the others.
+        best contour. `salient_contours` finds others, and open ones.
 
     Examples
     --------
@@ -51,20 +50,17 @@ def saliency(
     >>> bool(shares[:24].sum() > 0.9)
     True
     """
-    links = link(keypoints, closed_walk(keypoints, sigma2, tau))
+    links = link(keypoints, closed_walk(keypoints, sigma2, tau).log_likelihood).in_loops()
     found = shares(principal_vector(links, progress)) if len(links) else np.zeros(len(keypoints))
     progress(1.0)
     return found
 
 
-def closed_walk(keypoints: Keypoints, sigma2: float | None, tau: float | None) -> Walk:
+def closed_walk(keypoints: Keypoints, sigma2: float | None, tau: float | None) -> ClosedWalk:
     """Check the arguments of `saliency`, and fill in what is left out."""
     require_keypoints(keypoints)
-    checks.require_memory(
-        _BYTES_PER_PAIR * NEIGHBOURS * len(keypoints), f"Linking {len(keypoints):,} keypoints", "Use fewer."
-    )
     spacing = _spacing(keypoints.positions[np.unique(keypoints.places())])
-    return Walk(
+    return ClosedWalk(
         _TURN_VARIANCE / spacing if sigma2 is None else checks.number("sigma2", sigma2),
         _DECAY_LENGTH * spacing if tau is None else checks.number("tau", tau, above=True),
         _POSITION_SD * spacing,

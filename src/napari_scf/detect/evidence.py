@@ -51,7 +51,7 @@ def oriented_at(planes: np.ndarray, points: np.ndarray, angles: np.ndarray, peri
 
 def weighted(ends: Keypoints, contrast: np.ndarray, scale: float) -> Keypoints:
     """The ends, weighted from 0 to 1 by the contrast of the contour that leads up to each."""
-    behind = ends.positions - np.arange(2, 14, 2)[:, None, None] * scale * to_steps(ends.angles)
+    behind = ends.positions - np.arange(2, 9, 2)[:, None, None] * scale * to_steps(ends.angles)
     level = oriented_at(contrast, behind, np.broadcast_to(ends.angles, behind.shape[:-1])).max(0)
     return Keypoints(
         ends.positions, ends.angles, ends.roles, 1 - np.exp(-((np.maximum(level, 1) / _SURE) ** 2))
