@@ -122,7 +122,7 @@ def test_two_docks_share_their_settings_and_layers(user, gate):
 
 
 def test_a_drag_on_a_large_image_is_previewed_coarsely_and_refined_on_release(user):
-    shape, ends = (400, 600), scf.Keypoints([[200, 200], [200, 400]], [20, 160])
+    shape, ends = (300, 450), scf.Keypoints([[200, 200], [200, 400]], [20, 160])
     user.viewer.add_image(np.zeros(shape), scale=(2, 2), translate=(7, 9))
     layer = user.dock.keypoints.add(ends, user.dock.keypoints.placement())
     user.settle()
@@ -130,7 +130,7 @@ def test_a_drag_on_a_large_image_is_previewed_coarsely_and_refined_on_release(us
     user.press(layer.data_to_world((200, 200)))
     wait(12)
     user.move(stop := layer.data_to_world((180, 200)))
-    user.until(lambda: completion.data.shape == (200, 300))
+    user.until(lambda: completion.data.shape == (150, 225))
     assert not source.visible
     middle = np.array([completion.data[:, 150].argmax(), 150])
     crest, height = completion.data_to_world(middle), completion.data[*middle]

@@ -19,7 +19,7 @@ from .output.layer_data import LIKELY
 
 Pixels = tuple[Any, tuple[int | slice, ...]]  # an array that may be lazy, and the part of it to read
 
-PREVIEW_SIDE = 256  # px; during a drag, a larger image is solved at about this size
+PREVIEWED = 64**2  # pixels. A preview halves its resolution for each 16 times as many: 1024² becomes 256².
 CROWD = 50  # keypoints whose source and sink fields would cover the picture
 
 
@@ -54,7 +54,7 @@ class Request:
     def _coarseness(self) -> int:
         """The side of the blocks of pixels that are solved as one. Only `march` is free of scale."""
         shrinks = self.preview and self.settings.method == METHODS[0]
-        return max(round(math.sqrt(math.prod(self.placement.shape)) / PREVIEW_SIDE), 1) if shrinks else 1
+        return max(round((math.prod(self.placement.shape) / PREVIEWED) ** 0.25), 1) if shrinks else 1
 
     def _solve_bare(self, volumes: bool, progress: Progress) -> Solved:
         keypoints, settings, placement, size = self.keypoints, self.settings, self.placement, self._coarseness

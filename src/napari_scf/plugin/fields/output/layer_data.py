@@ -36,7 +36,7 @@ ADDITIVE = {
 }
 # Light added to a white page is invisible, so what is shown first is painted over the image instead.
 PAINT = Colormap([[1, 0.1, 0, 0], [1, 0.25, 0, 0.8], [1, 0.8, 0, 1]], name="scf contour")
-PAINTED = {"colormap": PAINT, "blending": "translucent_no_depth"}
+PAINTED = {"colormap": PAINT, "blending": "translucent_no_depth", "interpolation2d": "linear"}
 SEEN = {
     "colormap": Colormap([[0, 0, 0, 0], [0, 0.9, 0.6, 1]], name="scf visible"),
     "contrast_limits": (0, 1),
