@@ -55,10 +55,10 @@ def test_slices_show_the_bridges_that_they_cut_and_ends_are_picked_in_two_slices
     user.key("B")
     for z in 8, 22:
         user.viewer.dims.set_current_step(0, z)
-        user.tap(mask.data_to_world((z, 20, 52)))
+        user.tap(mask.data_to_world((z, 20, 62)))
     closed = user.applied().data
     assert [closed[z, y, 40] for z, y in TUBES] == [1, 1, 0]
-    assert closed[8:23, 20, 52].all() and user.numbers["Pieces"] == [6, 3]
+    assert closed[8:23, 20, 62].all() and user.numbers["Pieces"] == [6, 3]
 
 
 def test_in_3d_next_clips_away_what_hides_the_bridge(user, mask):

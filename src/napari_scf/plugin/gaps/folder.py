@@ -12,6 +12,7 @@ from ..common.app import PLUGIN
 from ..common.bridge_layer import SAVED
 from ..files.layers import project_of
 from .controller import GapController
+from .reviewer import Reviewer
 from .sources import RESULT
 
 
@@ -26,6 +27,7 @@ class Folder(QObject):
         self.paths: list[Path] = []
         self.index = 0
         self._layers: list[Layer] = []  # that came with the open file
+        controller.choice.dropped.connect(self._on_dropped)
 
     def open(self, folder: Path) -> None:
         paths = sorted(path for path in folder.iterdir() if path.suffix.lower() == ".scf")
@@ -78,10 +80,15 @@ class Folder(QObject):
 
     def _leave(self) -> None:
         self.save()
-        for layer in self._layers[::-1]:
+        layers, self._layers = self._layers, []
+        for layer in reversed(layers):
             if layer in self._viewer.layers:
                 self._viewer.layers.remove(layer)
-        self._layers = []
         for layer in self._viewer.layers:
             if RESULT in layer.metadata:  # It would seem to belong to the next file.
                 layer.visible = False
+
+    def _on_dropped(self, reviewer: Reviewer) -> None:
+        if reviewer.layer in self._layers:  # Deleting the open file's bridges ends the round.
+            self.paths, self._layers = [], []
+            self.changed.emit()
