@@ -51,9 +51,8 @@ def run_on_canvas(
     solver: Method, problem: Problem, added: np.ndarray, progress: Progress
 ) -> list[np.ndarray]:
     """The three fields on the image, solved with `added` borders, in the planes that the problem asks for."""
-    shape, window = problem.shape, (slice(None), slice(None))
+    shape, (before, after) = problem.shape, added
     if added.any():
-        before, after = added
         widths = [(0, 0), *zip(before.tolist(), after.tolist(), strict=True)]
         sources, sinks = (
             replace(s, positions=s.positions + before) for s in (problem.sources, problem.sinks)
@@ -61,13 +60,14 @@ def run_on_canvas(
         decay = problem.decay and replace(problem.decay, values=np.pad(problem.decay.values, widths, "edge"))
         canvas = tuple((before + shape + after).tolist())
         problem = replace(problem, shape=canvas, sources=sources, sinks=sinks, decay=decay)
-        solver, window = solver.padded(widths), tuple(map(slice, before, before + shape))
+        solver = solver.padded(widths)
     solver = solver.fixed_for(problem)
     checks.require_memory(
         solver.bytes_needed(problem),
         f"Solving shape {problem.shape} with {problem.orientations} orientations",
         "Use a smaller shape, fewer orientations, volumes=False for only the sums over θ, or tile=1024.",
     )
+    window = tuple(map(slice, before, before + shape))
     fields = (field[:, *window] for field in solver.run(problem, progress))
     summed = (
         field if problem.volumes or len(field) == 1 else field.sum(0, keepdims=True) for field in fields

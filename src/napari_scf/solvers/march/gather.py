@@ -4,7 +4,8 @@ A strip of lines at a time is marched again from its saved fronts, the source fi
 the sink field the other. So no field is ever held whole at the inner headings.
 """
 
-from functools import partial
+from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -58,30 +59,48 @@ def gather(
     fields = empty((3, planes, *problem.shape))
     mirrored = sinks is sources and (planes == 1 or planes % 2 == 0)
     quarters = 2 if mirrored else 4
-    filled = np.zeros(planes, bool)
     roots = np.sqrt(scales)
+    blank, stages = _plan(headings, planes, mirrored)
+    fields[:, blank] = 0
+    count = sum(map(len, stages))
 
-    def work(quarter: int, bins: Bins, tasks: int, task: int) -> None:
-        progress((quarter + task / tasks) / quarters)
+    def work(task: tuple[int, np.ndarray, np.ndarray, int, int]) -> None:
+        quarter, shares, filled, start, stop = task
         forward = sources[quarter]
         strips, fan, pixels = forward.saved.shape
+        progress((quarter + start / strips) / count)
         arrays = empty((2, STRIP, fan, pixels + CACHE_LINE // 4)), empty((3, LANES, LANES))
         room = Room(new_front(fan, pixels), new_spot_room(forward), *arrays)
-        _gather(forward, sinks[quarter - 2], strips * task // tasks, strips * (task + 1) // tasks, room, bins)
+        bins = Bins(fields, roots, shares, filled, planes // 2 if mirrored else -1, along(quarter) == 1)
+        _gather(forward, sinks[quarter - 2], start, stop, room, bins)
 
-    for quarter in range(quarters):
+    for stage in stages:
+        tasks = []
+        for quarter, shares, filled in stage:
+            saved = sources[quarter].saved
+            parts = min(len(saved), problem.threads * (1 + saved.size * STRIP // TASK_CELLS))
+            edges = (len(saved) * part // parts for part in range(parts + 1))
+            tasks += [(quarter, shares, filled, *strips) for strips in pairwise(edges)]
+        thread_map(work, tasks, problem.threads)
+    return fields[SOURCE], fields[SINK], fields[COMPLETION]
+
+
+@lru_cache(maxsize=8)
+def _plan(headings: int, planes: int, mirrored: bool) -> tuple[np.ndarray, list[list[tuple]]]:
+    """The planes that must start at zero, and (quarter, shares, filled) in stages that share no plane."""
+    blank, filled = np.zeros((2, planes), bool)
+    stages: list[list[tuple]] = [[]]
+    for quarter in range(2 if mirrored else 4):
         shares = bin_shares(headings, quarter, planes)
         reached = shares.any(1)
         opposite = np.roll(reached, planes // 2) & mirrored
+        if (filled & (reached | opposite)).any():
+            stages.append([])
         # A plane that this sector reaches from both sides has no first part to store.
-        fields[:, reached & opposite & ~filled] = 0
-        filled = filled | (reached & opposite)
-        bins = Bins(fields, roots, shares, filled, planes // 2 if mirrored else -1, along(quarter) == 1)
-        saved = sources[quarter].saved
-        tasks = min(len(saved), problem.threads * (1 + saved.size * STRIP // TASK_CELLS))
-        thread_map(partial(work, quarter, bins, tasks), range(tasks), problem.threads)
+        blank |= reached & opposite & ~filled
+        stages[-1].append((quarter, shares, filled | (reached & opposite)))
         filled = filled | reached | opposite
-    return fields[SOURCE], fields[SINK], fields[COMPLETION]
+    return blank.nonzero()[0], stages
 
 
 @entry

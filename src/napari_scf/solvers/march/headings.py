@@ -1,7 +1,6 @@
 """The headings used inside, and how they add up to the planes that are returned."""
 
 import math
-from functools import lru_cache
 
 import numpy as np
 
@@ -58,7 +57,6 @@ def fan(headings: int) -> np.ndarray:
     return np.arange(headings * 2 * REACH // 360 + 1) * (360 / headings) - REACH
 
 
-@lru_cache(maxsize=8)
 def bin_shares(headings: int, quarter: int, planes: int) -> np.ndarray:
     """(plane, heading of the fan): integrals over each bin's part of the core, by linear interpolation."""
     step = 360 / headings

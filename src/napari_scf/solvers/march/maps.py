@@ -29,7 +29,7 @@ def lay_out_map(oriented: Oriented, headings: int, turned: int, total: float | N
     """
     count = len(oriented.values)
     lower, share = np.divmod((np.arange(headings) * 360 / headings + turned) * count / oriented.period, 1)
-    planes, weights = (lower.astype(np.int64)[:, None] + [0, 1]) % count, np.c_[1 - share, share]
+    planes, weights = (lower.astype(int)[:, None] + [0, 1]) % count, np.c_[1 - share, share]
     if total is not None:
         weights *= total * 360 / oriented.period / np.bincount(planes.ravel(), weights.ravel())[planes]
     by_axis = [_by_line(oriented.values.transpose(order)) for order in ((1, 0, 2), (2, 0, 1))]

@@ -1,5 +1,6 @@
 """Arrays laid out for whole sets of lanes."""
 
+import ctypes
 import math
 
 import numpy as np
@@ -18,7 +19,7 @@ def empty(shape: tuple[int, ...]) -> np.ndarray:
     """A float32 array that starts on a cache line."""
     size = math.prod(shape)
     room = np.empty(size + LANES, np.float32)
-    start = -room.__array_interface__["data"][0] % CACHE_LINE // 4
+    start = -ctypes.addressof(ctypes.c_char.from_buffer(room)) % CACHE_LINE // 4
     return room[start : start + size].reshape(shape)
 
 
