@@ -21,8 +21,7 @@ from ..detect import KINDS, POLARITIES, detect_keypoints
 from ..gaps.options import LABEL_MODES, LONGEST_GAP, MIN_CONFIDENCE, STRUCTURES
 from ..gaps.weights import Weights
 from ..solvers.method import METHODS, Method, method_class
-from ..solvers.parameters import ANGLE_SD, MOST_CORNERS, ORIENTATIONS, POSITION_SD
-from ..solvers.solve import MOST_ORIENTATIONS
+from ..solvers.parameters import ANGLE_SD, MOST_CORNERS, MOST_ORIENTATIONS, ORIENTATIONS, POSITION_SD
 from .raster import Raster
 
 if TYPE_CHECKING:

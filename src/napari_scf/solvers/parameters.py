@@ -1,13 +1,12 @@
 """The walk's parameters where the caller leaves them out."""
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from ..core.keypoints import Keypoints, States
 from .canvas import distances_beyond
 from .partners import NEGLIGIBLE, SAMPLE, candidate_pairs
 
-ORIENTATIONS = 36
+ORIENTATIONS, MOST_ORIENTATIONS = 36, 3600
 POSITION_SD = 1.0  # px
 ANGLE_SD = 3.0  # degrees
 MOST_CORNERS = 3.0  # per τ; more are no longer rare, and σ² describes them better
@@ -42,8 +41,10 @@ def _fitting_walk(keypoints: Keypoints, shape: tuple[int, ...]) -> tuple[float, 
 
 def _spacing(places: np.ndarray) -> float:
     """The usual distance from a place to the third nearest, which is infinite if there is none."""
-    if not len(places):
+    if len(places) < 4:
         return np.inf
+    from scipy.spatial import KDTree  # Slow to import, and the settings need only the constants above.
+
     return float(np.median(KDTree(places).query(places[:: len(places) // SAMPLE + 1], [4])[0]))
 
 

@@ -4,7 +4,6 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from ..core.angles import to_angles, turn
 from ..core.keypoints import States
@@ -38,6 +37,8 @@ def candidate_pairs(sources: States, sinks: States) -> Pairs:
         sources = sources[:: len(sources) // SAMPLE + 1]
     nearest: np.ndarray = np.arange(len(sinks))[None]
     if len(sinks) > CANDIDATES:
+        from scipy.spatial import KDTree  # Slow to import, and not needed for a few keypoints.
+
         nearest = KDTree(sinks.positions).query(sources.positions, CANDIDATES)[1]
     steps = sinks.positions[nearest] - sources.positions[:, None]
     chords = to_angles(steps)

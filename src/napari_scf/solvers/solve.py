@@ -16,10 +16,16 @@ from ..core.keypoints import Keypoints, require_keypoints
 from ..core.tasks import Progress, available_threads, ignore_progress
 from .canvas import borders, run_on_canvas, within_reach
 from .method import METHODS, Method, Problem, method_class
-from .parameters import ANGLE_SD, MOST_CORNERS, ORIENTATIONS, POSITION_SD, default_parameters
+from .parameters import (
+    ANGLE_SD,
+    MOST_CORNERS,
+    MOST_ORIENTATIONS,
+    ORIENTATIONS,
+    POSITION_SD,
+    default_parameters,
+)
 from .steering import decay_rates, longest_tau, require_steering
 
-MOST_ORIENTATIONS = 3600
 LARGEST_BLUR = 1e6
 # Past these, a completion could overflow float32.
 LARGEST_WEIGHT, LARGEST_SIGMA2, LARGEST_TAU = 1e12, 1e9, 1e30

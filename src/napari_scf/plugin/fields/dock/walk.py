@@ -5,8 +5,7 @@ from napari.layers import Labels
 
 from ....io.settings import Settings
 from ....solvers.method import METHODS
-from ....solvers.parameters import MOST_CORNERS
-from ....solvers.solve import MOST_ORIENTATIONS
+from ....solvers.parameters import MOST_CORNERS, MOST_ORIENTATIONS
 from ...common.tags import SAMPLE
 from ...common.widgets import Dock, Fold, LayerPicker, Number, buttons, choice, form
 from ...common.workspace import FIELD_SETTINGS
