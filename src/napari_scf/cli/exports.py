@@ -1,7 +1,9 @@
 """The numbers of a mask before and after its repair, and the files of ``--export``."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +11,7 @@ import numpy as np
 
 from .. import io, measures
 from ..arrays.stacks import each_plane, is_chunked
+from ..core import checks
 from ..io.raster import Raster
 from ..io.tables import plane_columns, write_table
 from .step import note
@@ -18,6 +21,8 @@ FIGURES = tuple(f"{name}_{when}" for name in _TOTALS for when in ("before", "aft
 _FILES = {"branches": "_branches.csv", "swc": ".swc", "graphml": ".graphml", "rejected": "_rejected.csv"}
 _LABELS = "regions", "fills", "fibres"  # Each gives a label image and a table.
 EXPORTS = (*_FILES, *_LABELS)
+_MEASURED = set(EXPORTS) - {"rejected"}
+_BYTES_PER_PIXEL = 8  # at least, for the mask before and after, and its labels
 
 
 def endings(wanted: Sequence[str], extension: str) -> dict[str, str]:
@@ -30,17 +35,19 @@ def endings(wanted: Sequence[str], extension: str) -> dict[str, str]:
 
 def check(outputs: Mapping[str, Path], mask: Raster) -> None:
     """Refuse the exports that this mask cannot give, before any work is done."""
-    if is_chunked(mask.pixels) and (wanted := set(outputs) & set(EXPORTS) - {"rejected"}):
-        raise ValueError(f"It is too large to measure, as --export {min(wanted)} must. Crop it.")
+    if set(outputs) & _MEASURED:
+        needed = _BYTES_PER_PIXEL * math.prod(mask.shape)
+        checks.require_memory(needed, "Measuring it", "Leave out --export, or crop it.")
     if "t" in mask.axes and (wanted := set(outputs) & {"swc", "graphml"}):
         raise ValueError(f"--export {min(wanted)} is for one plane or one volume, and this is a series.")
 
 
 def write(outputs: Mapping[str, Path], mask: Raster, closed: Any) -> dict[str, float]:
     """Write the exports of the `closed` mask, and give the `FIGURES`, summed over the images of a series."""
-    if is_chunked(mask.pixels):
-        note("It is too large to measure.")
+    if is_chunked(mask.pixels) and not set(outputs) & _MEASURED:
+        note("It is not measured, to spare memory. Add --export branches to measure it.")
         return {}
+    mask = replace(mask, pixels=np.asarray(mask.pixels))
     closed, planes = (
         np.asarray(closed),
         [plane for plane, _ in each_plane(mask.shape[: mask.axes.count("t")])],

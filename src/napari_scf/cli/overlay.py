@@ -41,12 +41,14 @@ class Overlay:
             overlay._picture.paste(_MARK, mask=overlay._layer(_TINT * overlay._reduced(curves)))
         return overlay
 
-    def with_field(self, field: Any, full: float | None = None) -> Self:
-        """Add a glow, by default `full` on the strongest pixels that together hold half of the field."""
+    def with_field(self, field: Any, absolute: bool = False) -> Self:
+        """Add a glow, full at 1 if the scale is `absolute`, or else on the field's strongest half."""
         values = self._reduced(da.asarray(field))
-        ordered = np.sort(values, axis=None)
-        full = full or ordered[np.searchsorted(ordered.cumsum(), (1 - _GLOWING) * ordered.sum())] or 1
-        self._picture.paste(_GLOW, mask=self._layer(np.sqrt(np.minimum(values / full, 1))))
+        if not absolute:
+            ordered = np.sort(values, axis=None)
+            full = ordered[np.searchsorted(ordered.cumsum(), (1 - _GLOWING) * ordered.sum())] or 1
+            values = np.sqrt(values / full)
+        self._picture.paste(_GLOW, mask=self._layer(np.minimum(values, 1)))
         return self
 
     def with_keypoints(self, keypoints: Keypoints) -> Self:

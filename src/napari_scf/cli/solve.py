@@ -136,7 +136,7 @@ class Solve(Step):
         completion = io.open_image(job.outputs["fields"]).channel(FIELD_NAMES.index("completion")).pixels
         overlay = Overlay(da.zeros(completion.shape[-2:]) if image is None else image)
         if "curves" in job.outputs:
-            overlay.with_field(fields.completion.sum(axis=-3), full=1)
+            overlay.with_field(fields.completion.sum(axis=-3), absolute=True)
         else:
             overlay.with_keypoints(keypoints).with_field(completion)
         overlay.write(job.outputs["overlay"])

@@ -79,7 +79,7 @@ def to_mask(
         values, level = _ridges(raster, invert), None
     else:
         values, level = _curves(raster, label, threshold, bool(invert))
-        _check_polarity(replace(raster, pixels=values), invert)
+        _check_polarity(replace(raster, pixels=values, threshold=level), invert)
     if checks.count("specks", specks, low=0):
         values = _without_specks(values, raster.axes, specks)
     return replace(raster, pixels=values, threshold=level)
@@ -234,9 +234,9 @@ def _check_polarity(raster: Raster, invert: bool | None) -> None:
     channels = range(raster.shape[raster.letters.index("c")]) if "c" in raster.letters else ()
     for mask in [raster.channel(index).pixels for index in channels] or [raster.pixels]:
         if invert is None and looks_inverted(mask):
-            raise UnclearError(
-                "Most of the mask is set. Add --invert if its curves are dark, or else --no-invert.", "invert"
-            )
+            advice = "Add --invert if its curves are dark, or else --no-invert."
+            advice += "" if raster.threshold is None else " For a raw photograph or micrograph, add --ridges."
+            raise UnclearError(f"Most of the mask is set. {advice}", "invert")
         if invert and looks_inverted(mask, _SURELY_BACKGROUND):
             raise UnclearError(
                 "Nearly all of it is dark, so its curves are not. Leave out --invert.", "invert"

@@ -13,6 +13,7 @@ from .formats import is_zarr
 from .frame import HEADING, NO_UNIT, Frame
 
 CHUNK = 1024  # px
+_BLOCK = 32, 256, 256  # the chunks of a volume, which is closed in cubes
 _SMALLEST_LEVEL = 4096  # px; a wider image gets coarser levels, so that viewers can show it
 # The format has no axis for angles, so θ stands where z would.
 _AXIS_TYPES = {"t": "time", "c": "channel", "z": "space", HEADING: "space", "y": "space", "x": "space"}
@@ -61,12 +62,13 @@ def write(path: Path, pixels: Any, frame: Frame, header: Mapping[str, Any]) -> N
     while max(shapes[-1][-2:]) > _SMALLEST_LEVEL:
         shapes.append((*shapes[-1][:-2], *(-(-size // 2) for size in shapes[-1][-2:])))
     image = v05.Image(multiscales=[v05.Multiscale.from_dims(_dimensions(frame), "napari-scf", len(shapes))])
+    chunks = _chunks(pixels.shape, "z" in frame.axis_labels)
     with disk.replacing(path) as draft:
         datasets, notes = [(shape, pixels.dtype) for shape in shapes], {"napari-scf": header["notes"]}
-        options: dict[str, Any] = {"chunks": _chunks(pixels.shape), "writer": "zarr", "compression": "zstd"}
+        options: dict[str, Any] = {"chunks": chunks, "writer": "zarr", "compression": "zstd"}
         for level in prepare_image(draft, image, datasets, extra_attributes=notes, **options)[1].values():
             _store(pixels, level)
-            stored = da.from_array(level, (1,) * (pixels.ndim - 2) + (2 * CHUNK,) * 2, name=False)
+            stored = da.from_array(level, (*chunks[:-2], 2 * chunks[-2], 2 * chunks[-1]), name=False)
             pixels = stored[..., ::2, ::2]
         if header["channels"]:  # Their ranges are known only now.
             image.omero = v05.Omero(
@@ -82,17 +84,18 @@ def staged(pixels: Any, folder: str) -> zarr.Array:
     return array
 
 
-def _chunks(shape: Sequence[int]) -> tuple[int, ...]:
-    return (1,) * (len(shape) - 2) + tuple(min(size, CHUNK) for size in shape[-2:])
+def _chunks(shape: Sequence[int], volume: bool = False) -> tuple[int, ...]:
+    sides = _BLOCK if volume else (CHUNK, CHUNK)
+    return (1,) * (len(shape) - len(sides)) + tuple(map(min, shape[-len(sides) :], sides))
 
 
 def _store(pixels: Any, array: Any) -> None:
     if isinstance(pixels, da.Array):
         # Whole chunks to each task, so that no two write the same file.
-        sides = {
-            axis: -(-pixels.chunksize[axis] // array.chunks[axis]) * array.chunks[axis] for axis in (-2, -1)
-        }
-        da.store(pixels.rechunk(sides), array, lock=False)
+        sides = [
+            -(-ours // theirs) * theirs for ours, theirs in zip(pixels.chunksize, array.chunks, strict=True)
+        ]
+        da.store(pixels.rechunk(tuple(sides)), array, lock=False)
     else:
         array[...] = pixels
 
