@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 
 import napari_scf as scf
 from napari_scf.contours.bridge import curve_length
-from napari_scf.measures.centre_lines import evenly
+from napari_scf.core.vectors import evenly
 from napari_scf.measures.network import TOTALS
 
 
@@ -111,9 +111,7 @@ def report() -> None:
         runs = [measured(name, width, spacing, random) for name in FIGURES for _ in range(5)]
         exact = sum(counts.items() <= numbers.totals.items() for numbers, counts, _ in runs)
         errors = np.abs([numbers.length / length - 1 for numbers, _, length in runs])
-        print(
-            f"  {width} px, spacing {spacing}: {exact}, mean {errors.mean():.1%}, most {errors.max():.1%}"
-        )
+        print(f"  {width} px, spacing {spacing}: {exact}, mean {errors.mean():.1%}, most {errors.max():.1%}")
     print("Fibres whole, of 20, over 30 seeds")
     for size, turning, widths in TANGLES:
         counts = whole_counts(range(100, 130), size, turning, widths)

@@ -5,7 +5,7 @@ import pytest
 
 import napari_scf as scf
 from napari_scf.plugin.common.placement import Placement
-from napari_scf.plugin.fields.dock.curves import shape_lines
+from napari_scf.plugin.fields.dock.fit import shape_lines
 from tests.plugin.scenes import ENDS, SHAPE, add_ends, assert_shows
 
 

@@ -28,3 +28,10 @@ def normals(steps: np.ndarray) -> np.ndarray:
     level[..., -1] += length(level) < 1e-6  # Straight up, any level direction is across.
     level = unit(level)
     return level[None] if steps.shape[-1] == 2 else np.stack([level, np.cross(steps, level)])
+
+
+def evenly(curve: np.ndarray, step: float = 1) -> np.ndarray:
+    """Points along a polyline, at most `step` apart."""
+    along = np.r_[0, length(np.diff(curve, axis=0)).cumsum()]
+    places = np.linspace(0, along[-1], int(along[-1] / step) + 2)
+    return np.column_stack([np.interp(places, along, axis) for axis in np.transpose(curve)])

@@ -14,6 +14,7 @@ from scipy.cluster.hierarchy import DisjointSet
 from scipy.spatial import KDTree
 
 from ..contours.bridge import curve_length
+from ..core.vectors import unit
 from ..skeleton.graph import Skeleton, graph_of, pruned
 from ..skeleton.thinning import pinholes, skeletonize
 
@@ -81,17 +82,9 @@ def centre_lines(mask: np.ndarray, aspect: np.ndarray) -> CentreLines:
     return _merge_crossings(_fit_to_outline(lines, np.argwhere(mask) * aspect, aspect)) if paths else lines
 
 
-def heading(points: np.ndarray, span: int) -> np.ndarray:
+def _heading(points: np.ndarray, span: int) -> np.ndarray:
     """The unit vector along the last `span` steps of a curve."""
-    step = points[-1] - points[max(len(points) - 1 - span, 0)]
-    return step / max(np.linalg.norm(step), 1e-9)
-
-
-def evenly(curve: np.ndarray, step: float = 1) -> np.ndarray:
-    """Points along a polyline, at most `step` apart."""
-    along = np.r_[0, np.linalg.norm(np.diff(curve, axis=0), axis=1).cumsum()]
-    places = np.linspace(0, along[-1], int(along[-1] / step) + 2)
-    return np.column_stack([np.interp(places, along, axis) for axis in np.transpose(curve)])
+    return unit(points[-1] - points[max(len(points) - 1 - span, 0)])
 
 
 def _without_hollows(mask: np.ndarray) -> np.ndarray:
@@ -178,7 +171,7 @@ def _fit_to_outline(lines: CentreLines, pixels: np.ndarray, aspect: np.ndarray) 
 def _tip(branch: Branch, side: int, beyond: np.ndarray, grain: float) -> np.ndarray:
     """As far as a pen of the branch's width must go to cover these pixels: a round or a flat one."""
     points = branch.towards(side)
-    onwards, offsets = heading(points, _ARM), beyond - points[-1]
+    onwards, offsets = _heading(points, _ARM), beyond - points[-1]
     ahead = offsets @ onwards
     aside = (offsets**2).sum(axis=1) - ahead**2
     covered = np.sqrt(np.maximum((branch.width / 2) ** 2 - aside, 0))
@@ -205,7 +198,7 @@ def _merge_crossings(lines: CentreLines) -> CentreLines:
         if length > _LONGEST_OVERLAP * width:
             return False
         offsets = lines.positions[nodes].mean(axis=0) - [arm.towards(side)[-1] for arm, side in others]
-        headings = np.array([heading(arm.towards(side), int(_ARM + length)) for arm, side in others])
+        headings = np.array([_heading(arm.towards(side), int(_ARM + length)) for arm, side in others])
         ahead = np.maximum((offsets * headings).sum(axis=1, keepdims=True), 0)
         return bool(np.linalg.norm(offsets - ahead * headings, axis=1).mean() < 0.5 + width / 5)
 

@@ -20,8 +20,8 @@ from scipy.spatial import KDTree
 from ..contours.bridge import curve_length
 from ..contours.likelihood import join_steps, paths_of_steps
 from ..contours.pairing import winners
-from ..core.vectors import dot, length, normals, unit
-from .centre_lines import Branch, CentreLines, centre_lines, evenly
+from ..core.vectors import dot, evenly, length, normals, unit
+from .centre_lines import Branch, CentreLines, centre_lines
 from .masks import solid_mask
 
 SIGMA2 = 3e-4  # rad²/px; how much a fibre wanders from its steady curvature

@@ -52,7 +52,7 @@ def label_regions(
 def _table(labels: np.ndarray, count: int, sizes: np.ndarray) -> Any:
     import pandas as pd
 
-    names, grid = np.arange(1, count + 1), np.indices(labels.shape, sparse=True)
+    names, grid = np.arange(1, count + 1), np.ix_(*map(np.arange, labels.shape))
     pixels = np.bincount(labels.ravel(), minlength=count + 1)[1:]
     sums = [np.bincount(labels.ravel(), np.broadcast_to(axis, labels.shape).ravel())[1:] for axis in grid]
     rim = [labels.take([0, -1], axis).ravel() for axis in range(labels.ndim)] if count else [names]

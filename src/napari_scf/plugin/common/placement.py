@@ -54,13 +54,11 @@ class Placement(Frame):
         if len(frame.scale) != ndim:
             frame = frame.last_axes(ndim)
         units = [unit if unit in _UNITS else NO_UNIT for unit in frame.units]
-        return cls(
-            **vars(frame) | {"units": units, "plane": frame.plane or (0,) * (ndim - 2), "shape": shape}
-        )
+        return replace(cls(**vars(frame)), units=units, plane=frame.plane or (0,) * (ndim - 2), shape=shape)
 
     def frame(self, name: str = "") -> Frame:
         """What a file holds of it."""
-        return Frame(**{part.name: getattr(self, part.name) for part in fields(Frame)} | {"name": name})
+        return replace(Frame(*(getattr(self, part.name) for part in fields(Frame))), name=name)
 
     @classmethod
     def in_view(cls, viewer: Viewer, layer: Layer) -> "Placement":

@@ -16,18 +16,7 @@ from .tags import BLANK, KIND, SAMPLE, SETTINGS, SOLVED
 
 SET_ASIDE = 0.3  # opacity of an image's keypoints that are not being solved
 CANVAS = 256, 256
-# The settings that a sample brings. Those of gap closing stay the user's.
-FIELD_SETTINGS = (
-    "kind",
-    "scale",
-    "polarity",
-    "variant",
-    "guided",
-    "method",
-    "options",
-    "corners",
-    *Settings().walk,
-)
+_CHOICES = "kind", "scale", "polarity", "variant", "guided", "method", "options", "corners"
 
 _workspaces: WeakValueDictionary[int, "Workspace"] = WeakValueDictionary()
 
@@ -145,12 +134,12 @@ class Workspace(QObject):
 
     def _swap_sample(self, new: Image) -> None:
         """Put a sample away, with its settings, when another image comes. Bring a new one into view."""
-        old = None if self.image is None else self.image.metadata.get(SAMPLE)
+        old: Any = None if self.image is None else self.image.metadata.get(SAMPLE)
         if self.image is not None and old:
             self.image.visible = False
         if old or SAMPLE in new.metadata:
-            if SAMPLE in new.metadata or _field_settings(old) == _field_settings(self.settings):
-                self.change(**_field_settings(new.metadata.get(SAMPLE, Settings())))
+            if SAMPLE in new.metadata or field_settings(old) == field_settings(self.settings):
+                self.change(**field_settings(new.metadata.get(SAMPLE, Settings())))
             bring_into_view(self.viewer, new)
 
     def _on_selected(self, layer: Layer | None) -> None:
@@ -172,5 +161,6 @@ def _awaits(old: Layer | None, new: Layer) -> bool:
     return old is None or (stand_in and np.array_equal(old.level_shapes[0], new.level_shapes[0]))
 
 
-def _field_settings(settings: Settings | None) -> dict[str, Any]:
-    return {name: getattr(settings, name) for name in FIELD_SETTINGS}
+def field_settings(settings: Settings) -> dict[str, Any]:
+    """The settings of the Completion fields dock, without those of gap closing."""
+    return {name: getattr(settings, name) for name in (*_CHOICES, *settings.walk)}

@@ -8,15 +8,16 @@ from napari.layers import Labels, Layer
 from qtpy.QtCore import QObject, Signal
 
 from ...core.tasks import Progress
+from ...io.settings import Settings
 from ..common.jobs import Jobs
 from ..common.placement import Placement, current_plane, full_resolution
 from ..common.tags import BLANK, LOOK
-from ..common.workspace import Workspace
+from ..common.workspace import Workspace, field_settings
 from .keypoints import keypoint_layers
 from .output import Look, Solved, blank_fields, field_layer_data, shown_result
 from .output.in_viewer import FieldLayers
 from .output.layer_data import LayerData, movie_layer_data, preview_layer_data
-from .request import Pixels, Request
+from .request import BARE_DETECTORS, Pixels, Request
 
 OUT_OF_DATE = "Press Solve to bring the fields up to date."
 PLAY = " Press ▶ under the image to play the walks."
@@ -160,7 +161,8 @@ class LiveFields(QObject):
         self.changed.emit()
 
     def _request(self) -> Request | str:
-        workspace, settings = self.workspace, self.workspace.settings
+        # Only this dock's settings, so that those of gap closing start no solve.
+        workspace, settings = self.workspace, Settings(**field_settings(self.workspace.settings))
         if self.barrier not in self.viewer.layers:
             self.barrier = None
         pictured = settings.variant == "picture"
@@ -171,6 +173,8 @@ class LiveFields(QObject):
             keypoints, placement = self._keypoints.gather()
             if pictured and (workspace.image is None or BLANK in workspace.image.metadata):
                 raise ValueError(NO_PICTURE)
+            if pictured and settings.kind in BARE_DETECTORS:
+                raise ValueError("To be true to the picture, detect Edges, Lines or Illusory inducers.")
             image, barrier = (self._pixels(layer, placement) for layer in self._inputs)
         except ValueError as error:
             return str(error)

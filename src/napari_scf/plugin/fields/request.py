@@ -20,6 +20,7 @@ from .output.layer_data import LIKELY
 Pixels = tuple[Any, tuple[int | slice, ...]]  # an array that may be lazy, and the part of it to read
 
 PREVIEWED = 64**2  # pixels. A preview halves its resolution for each 16 times as many: 1024² becomes 256².
+BARE_DETECTORS = "mask", "elements"  # They find keypoints, but `complete` has no use for them.
 CROWD = 50  # keypoints whose source and sink fields would cover the picture
 
 

@@ -14,7 +14,7 @@ from ...common.tags import KIND, UNDETECTED
 from ...common.widgets import Dock, LayerPicker, Number, buttons, choice, form
 from ...common.workspace import is_keypoint_layer, is_picture
 from ..keypoints import adopt, write_layer
-from ..request import counted
+from ..request import BARE_DETECTORS, counted
 from .section import Section
 
 DETECTORS = {
@@ -80,8 +80,6 @@ class Detection(Section):
 
     def detect(self) -> None:
         """Find keypoints in the plane on show, or in all of them, and complete the picture from them."""
-        from ....contours.complete import KINDS
-
         workspace, jobs = self.workspace, self.jobs
         with jobs.explaining():
             if workspace.image is None:
@@ -94,7 +92,7 @@ class Detection(Section):
                 found = []
                 for index, place in enumerate(places):
                     step = part(progress, index / len(places), (index + 1) / len(places))
-                    found.append((place.plane, settings.detect(place.read(array), progress=step)))
+                    found.append((tuple(place.plane), settings.detect(place.read(array), progress=step)))
                     found[-1][1].positions += place.origin
                 if not any(len(keypoints) for _, keypoints in found):
                     other = suggest_kind(here.read(array), settings.kind)
@@ -106,7 +104,7 @@ class Detection(Section):
                 if image is not workspace.image:
                     raise ValueError(f"{image.name} was removed or set aside meanwhile.")
                 if workspace.settings.variant in ("plain", "picture"):
-                    workspace.change(variant="picture" if settings.kind in KINDS else "plain")
+                    workspace.change(variant="picture" if settings.kind not in BARE_DETECTORS else "plain")
                 self._keep(found, image, places)
 
             jobs.submit(work, done, "Detecting")
@@ -114,7 +112,9 @@ class Detection(Section):
     def _use_detector(self, kind: str) -> None:
         """One kind's keypoints mean nothing to another's completion, so that starts afresh."""
         pictured = self.workspace.settings.variant == "picture"
-        self.workspace.change(kind=kind)
+        self.workspace.change(
+            kind=kind, **{"variant": "plain"} if pictured and kind in BARE_DETECTORS else {}
+        )
         if pictured and self.workspace.keypoints is not None:
             self.detect()
 

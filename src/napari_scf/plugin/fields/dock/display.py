@@ -77,10 +77,11 @@ class Display(Section):
                 placed = (
                     replace(one.shifted(placement.origin), plane=tuple(placement.plane)) for one in curves
                 )
-                options = placement.layer_options() | {"name": "Curves"}
                 # In the job, because napari compiles code for its first Shapes layer.
-                review = Review(dict.fromkeys(placed, OPEN))
-                return Layer.create(*bridge_layer_data(review, settings.min_confidence, **options))
+                review, options = Review(dict.fromkeys(placed, OPEN)), placement.layer_options()
+                return Layer.create(
+                    *bridge_layer_data(review, settings.min_confidence, name="Curves", **options)
+                )
 
             self.jobs.submit(work, self._add_curves, "Making curves")
 

@@ -10,10 +10,10 @@ from ...common.widgets import Dock, Fold
 from ..keypoints import keypoint_layers
 from ..live import live_fields
 from .closed import ClosedShapes
-from .curves import Curves
 from .detection import Detection
 from .display import Display
 from .editing import Editing
+from .fit import FitAndScore
 from .generator import Generator
 from .options import MethodOptions
 from .walk import WalkControls
@@ -42,7 +42,7 @@ class FieldsDock(Dock):
             walk.fold,
             Fold("More settings", *detection.extras, *display.extras),
             ClosedShapes(self).fold,
-            Curves(self).fold,
+            FitAndScore(self).fold,
             Generator(self).fold,
             self._files,
         ):

@@ -8,7 +8,7 @@ from ....solvers.method import METHODS
 from ....solvers.parameters import MOST_CORNERS, MOST_ORIENTATIONS
 from ...common.tags import SAMPLE
 from ...common.widgets import Dock, Fold, LayerPicker, Number, buttons, choice, form
-from ...common.workspace import FIELD_SETTINGS
+from ...common.workspace import field_settings
 from ..output import Look
 from ..presets import PRESETS, walk_of
 from .section import Section
@@ -89,7 +89,7 @@ class WalkControls(Section):
         image, settings = self.workspace.image, self.workspace.settings
         usual = Settings(kind=settings.kind, variant="picture" if settings.variant == "picture" else "plain")
         usual = usual if image is None else image.metadata.get(SAMPLE, usual)
-        self.workspace.change(**{name: getattr(usual, name) for name in FIELD_SETTINGS})
+        self.workspace.change(**field_settings(usual))
         self.live.steer(look=Look(), live=True, barrier=None)
 
     def _preset(self) -> str:

@@ -42,7 +42,7 @@ class KeypointLayers(QObject):
     def editor(self) -> Editor | None:
         """The editor of the chosen keypoint layer."""
         mouse = self._mice.get(self._workspace.keypoints)
-        return mouse and mouse.editor
+        return mouse.editor if mouse else None
 
     def placement(self) -> Placement:
         """Where to solve: on the chosen image or, with none, on a margin around the keypoints."""

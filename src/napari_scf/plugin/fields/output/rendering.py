@@ -10,7 +10,7 @@ from skimage.measure import block_reduce
 from ....contours.bridge import Bridge
 from ....core.angles import plane_angles, to_steps
 from ....core.plotting import CURVE_STYLES
-from ....measures.centre_lines import evenly
+from ....core.vectors import evenly
 from ....reproduce.arrows import log_lengths
 
 FAINTEST = 1e-30  # napari divides by the contrast range, in float32.

@@ -16,7 +16,7 @@ from .section import Section
 ELLIPSE = to_steps(np.arange(361) % 360)
 
 
-class Curves(Section):
+class FitAndScore(Section):
     """A fold with a layer of curves, and the two things to do with it."""
 
     def __init__(self, dock: Dock) -> None:
