@@ -58,7 +58,6 @@ def gather(
     # One block, which the allocator keeps for the next solve. Three would go back to the system.
     fields = empty((3, planes, *problem.shape))
     mirrored = sinks is sources and (planes == 1 or planes % 2 == 0)
-    quarters = 2 if mirrored else 4
     roots = np.sqrt(scales)
     blank, stages = _plan(headings, planes, mirrored)
     fields[:, blank] = 0

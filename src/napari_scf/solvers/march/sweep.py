@@ -159,7 +159,8 @@ def _spread_handed(sector: Sector, front: Front, middle: int, half: int, tiles: 
         for lines in range(-half, half + 1):
             move, line = moves[lines, j], middle + lines * sector.course.direction
             for block in range(tiles.shape[1]):
-                store(tiles, (side, block, line, 0), moved(move, handed, side, PAD + block * LANES))
+                at = side, PAD + block * LANES
+                store(tiles, (side, block, line, 0), moved(move, handed, *at) if lines else load(handed, at))
 
 
 @kernel
