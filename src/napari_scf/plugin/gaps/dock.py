@@ -196,6 +196,8 @@ class GapsDock(Dock):
         self.add(Fold("Files", self._buttons, folder))
 
     def refresh(self) -> None:
+        if self.is_closed:
+            return
         controller, keys, applied = self.controller, self.keys, self.results.latest
         source, reviewer, paths = controller.choice.source, controller.choice.reviewer, self.folder.paths
         self.source.reset_choices()

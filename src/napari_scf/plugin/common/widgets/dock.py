@@ -29,6 +29,7 @@ class Dock(QWidget):
         self.viewer = self.workspace.viewer
         self._bound: dict[BaseValueWidget, Callable[[], Any]] = {}
         self._followed: list[Jobs] = []
+        self.is_closed = False
         column = QWidget()
         self._column = QVBoxLayout(column)
         self._column.setContentsMargins(2, 0, 2, 0)
@@ -91,13 +92,16 @@ class Dock(QWidget):
     def changeEvent(self, event: QEvent) -> None:  # type: ignore[override]
         # napari sends no close event: it takes the widget out of its dock.
         if event.type() == QEvent.Type.ParentChange:
+            self.is_closed = self.parent() is None
             for jobs in self._followed:
-                jobs.show_in(id(self), self.parent() is not None)
-            if self.parent() is None:
+                jobs.show_in(id(self), not self.is_closed)
+            if self.is_closed:
                 self.closed.emit()
         super().changeEvent(event)
 
     def _write(self, write: Callable[[Any], object], value: Any) -> None:
+        if self.is_closed:  # Its lists still follow the layers.
+            return
         with self.jobs.explaining():
             write(value)
         self.refresh()
