@@ -71,7 +71,9 @@ def open_paths() -> None:
 
     print(f"Scenes of {SCENES} in which salient_contours finds the contour")
     for bend in (0, 15, 30, 45):
-        print(f"  open, bends of {bend:2}°: {sum(found(path_in_clutter(s, bend), 12) for s in range(SCENES))}")
+        print(
+            f"  open, bends of {bend:2}°: {sum(found(path_in_clutter(s, bend), 12) for s in range(SCENES))}"
+        )
     for distractors, jitter in CLUTTER:
         hits = sum(found(drawings.curve_in_clutter(s, 24, distractors, jitter), 24) for s in range(SCENES))
         print(f"  closed, {distractors} distractors, jitter {jitter:2}°: {hits}")

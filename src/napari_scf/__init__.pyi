@@ -1,13 +1,14 @@
 from . import stimuli as stimuli
 from .arrays.planes import StackKeypoints as StackKeypoints
 from .contours.bridge import Bridge as Bridge
-from .contours.closed import salient_contours as salient_contours
-from .contours.closed import salient_field as salient_field
+from .contours.chains import salient_contours as salient_contours
 from .contours.complete import Completion as Completion
 from .contours.complete import complete as complete
 from .contours.curvature import iterate_curvature as iterate_curvature
 from .contours.fit import fit_parameters as fit_parameters
+from .contours.follow import sample_completions as sample_completions
 from .contours.saliency import saliency as saliency
+from .contours.saliency import salient_field as salient_field
 from .contours.score import score_field as score_field
 from .contours.trace import trace_curves as trace_curves
 from .core.fields import Fields as Fields

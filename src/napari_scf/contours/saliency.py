@@ -1,11 +1,16 @@
 """How much each keypoint takes part in smooth closed contours."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 from scipy.spatial import KDTree
 
 from ..core import checks
+from ..core.fields import Fields
 from ..core.keypoints import Keypoints, require_keypoints
-from ..core.tasks import Progress, ignore_progress
+from ..core.tasks import Progress, ignore_progress, part
+from ..solvers.solve import solve
 from .links import ClosedWalk, link, principal_vector, shares
 
 # The walk, in units of the keypoints' spacing. It is stiffer than that of `solve`, to pass clutter by.
@@ -13,6 +18,7 @@ _TURN_VARIANCE = 0.02  # rad²
 _DECAY_LENGTH = 4.0
 _POSITION_SD = 0.05
 _ANGLE_SD = 4.0  # degrees
+_FAINTEST_SHARE = 1e-4  # of the largest; a keypoint with less would not show in the field
 
 
 def saliency(
@@ -54,6 +60,38 @@ def saliency(
     found = shares(principal_vector(links, progress)) if len(links) else np.zeros(len(keypoints))
     progress(1.0)
     return found
+
+
+def salient_field(
+    keypoints: Keypoints,
+    shape: Sequence[int],
+    sigma2: float | None = None,
+    tau: float | None = None,
+    *,
+    progress: Progress = ignore_progress,
+    **options: Any,
+) -> Fields:
+    """The completion field of the keypoints, each weighted by its `saliency`.
+
+    Parameters
+    ----------
+    keypoints, sigma2, tau, progress
+        As in `saliency`.
+    shape, **options
+        As in `solve`.
+
+    Examples
+    --------
+    >>> from napari_scf import stimuli
+    >>> salient_field(stimuli.clutter().keypoints, (256, 256), volumes=False).completion.shape
+    (1, 256, 256)
+    """
+    weights = saliency(keypoints, sigma2, tau, progress=part(progress, 0, 0.3))
+    if not weights.any():
+        raise ValueError("No closed contour passes through these keypoints. Add more, or raise sigma2.")
+    weights /= weights.max()
+    salient = Keypoints(keypoints.positions, keypoints.angles, "through", weights)[weights > _FAINTEST_SHARE]
+    return solve(salient, shape, sigma2=sigma2, tau=tau, progress=part(progress, 0.3, 1), **options)
 
 
 def closed_walk(keypoints: Keypoints, sigma2: float | None, tau: float | None) -> ClosedWalk:

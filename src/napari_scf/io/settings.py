@@ -173,7 +173,7 @@ class Settings:
         # Imported on use, so that holding settings loads neither numba nor scikit-image.
         function: Any
         if self.variant == "salient":
-            from ..contours.closed import salient_field as function
+            from ..contours.saliency import salient_field as function
         elif self.variant == "curved":
             from ..contours.curvature import iterate_curvature as function
         else:

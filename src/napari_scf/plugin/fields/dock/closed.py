@@ -57,7 +57,7 @@ class ClosedShapes(Section):
 
 
 def _contour_layer(keypoints: Keypoints, placement: Placement, **options: Any) -> tuple[Layer, str]:
-    from ....contours.closed import salient_contours
+    from ....contours.chains import salient_contours
 
     if not (curves := salient_contours(keypoints, **options)):
         raise ValueError(NOTHING_CLOSES)

@@ -1,8 +1,6 @@
-"""The contours that stand out from clutter, as a completion field and as curves."""
+"""The chains of elements that stand out from clutter, open or closed, as curves."""
 
-from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -10,15 +8,11 @@ from scipy.stats import norm
 
 from ..core import checks
 from ..core.angles import to_angles, turn
-from ..core.fields import Fields
 from ..core.keypoints import Keypoints, require_keypoints
 from ..core.tasks import Progress, ignore_progress, part
-from ..solvers.solve import solve
 from .likelihood import likely_paths
 from .links import Links, link, state_angles
-from .saliency import saliency
 
-_FAINTEST_SHARE = 1e-4  # of the largest; a keypoint with less would not show in the field
 _USUAL_MOST = 10  # contours, where no count is given
 _POINTS_PER_LINK = 12
 
@@ -37,38 +31,6 @@ _CLOSURE = 6  # log odds that a loop may lose in closing
 _LUCK = 0.7  # log odds a link, with which chance draws out an open contour's ends
 _LONGEST = 128  # links looked ahead
 _TRIES = 10  # paths looked at for each contour wanted
-
-
-def salient_field(
-    keypoints: Keypoints,
-    shape: Sequence[int],
-    sigma2: float | None = None,
-    tau: float | None = None,
-    *,
-    progress: Progress = ignore_progress,
-    **options: Any,
-) -> Fields:
-    """The completion field of the keypoints, each weighted by its `saliency`.
-
-    Parameters
-    ----------
-    keypoints, sigma2, tau, progress
-        As in `saliency`.
-    shape, **options
-        As in `solve`.
-
-    Examples
-    --------
-    >>> from napari_scf import stimuli
-    >>> salient_field(stimuli.clutter().keypoints, (256, 256), volumes=False).completion.shape
-    (1, 256, 256)
-    """
-    weights = saliency(keypoints, sigma2, tau, progress=part(progress, 0, 0.3))
-    if not weights.any():
-        raise ValueError("No closed contour passes through these keypoints. Add more, or raise sigma2.")
-    weights /= weights.max()
-    salient = Keypoints(keypoints.positions, keypoints.angles, "through", weights)[weights > _FAINTEST_SHARE]
-    return solve(salient, shape, sigma2=sigma2, tau=tau, progress=part(progress, 0.3, 1), **options)
 
 
 def salient_contours(
@@ -134,7 +96,7 @@ def salient_contours(
 def _contours(
     keypoints: Keypoints, links: Links, most: int, width: float, progress: Progress
 ) -> list[tuple[float, np.ndarray, np.ndarray]]:
-    """The log odds, the curve and the keypoints of the best contour, then of the best that is left, and so on."""
+    """The log odds, curve and keypoints of the best contour, then of the best that is left, and so on."""
     # Of random paths from any one state, at most 1 in k reach odds of k.
     least, found = np.log(links.states / _FALSE_ALARMS), []
     for _ in range(_TRIES * most):
@@ -168,7 +130,11 @@ def _log_step(
     lengths = np.hypot(*offsets.T)
     first, last = np.radians(turn(to_angles(offsets), [leaving, arriving]))
     turn_sds = _TURN_SDS[:, None] if sigma2 is None else np.sqrt(sigma2 * lengths + _SKEW_SDS[0] ** 2)[None]
-    smooth = 2 * norm.pdf(last - first, 0, turn_sds).mean(0) * norm.pdf(last + first, 0, _SKEW_SDS[:, None]).mean(0)
+    smooth = (
+        2
+        * norm.pdf(last - first, 0, turn_sds).mean(0)
+        * norm.pdf(last + first, 0, _SKEW_SDS[:, None]).mean(0)
+    )
     far = norm.logpdf(np.log(lengths / usual), 0, _STEP_SD) - 2 * np.log(lengths) - lengths / tau
     return far + np.log(smooth + _CORNER / np.pi**2)
 

@@ -1,0 +1,179 @@
+"""`complete` on edges and lines: what it shows is in the picture."""
+
+import pickle
+
+import numpy as np
+import pytest
+from scipy import ndimage
+from skimage import data
+
+import napari_scf as scf
+from benchmarks.drawings import degrade
+from benchmarks.pictures import broken_picture, is_true, near_truth
+from napari_scf.detect import suggest_kind
+from napari_scf.detect.ridge_mask import ridge_mask
+
+each_kind = pytest.mark.parametrize("kind", ["edges", "ridges"])
+
+
+def broken_line(gap=20, offset=0, zoom=1, arm=50):
+    image = np.zeros((60 * zoom, (2 * arm + gap + 20) * zoom))
+    image[30 * zoom - 1 : 30 * zoom + 2, 10 * zoom : (10 + arm) * zoom] = 1
+    image[30 * zoom + offset - 1 : 30 * zoom + offset + 2, -(10 + arm) * zoom : -10 * zoom] = 1
+    return image
+
+
+def best(image, keypoints=None):
+    return max((curve.confidence for curve in scf.complete(image, "ridges", keypoints).curves), default=0)
+
+
+def sure(result):
+    return [curve for curve in result.curves if curve.confidence >= 0.5]
+
+
+def test_a_blank_gap_is_spanned_and_lit():
+    result = scf.complete(broken_line(), "ridges")
+    (curve,) = result.curves
+    assert (curve.kind, curve.confidence > 0.85) == ("faint", True)
+    assert np.sort(curve.ends[:, 1]) == pytest.approx([59.5, 79.5], abs=0.5)
+    assert result.fields.completion[0, 30, 15:125].min() > 0.8
+    assert result.fields.completion[0, :22].max() < 0.01
+    assert result.visible[30].nonzero()[0] == pytest.approx(np.r_[10:60, 80:130], abs=1)
+    assert result.keypoints == scf.detect_keypoints(broken_line(), "ridges")
+
+
+def test_confidence_ignores_size_and_falls_with_misalignment_and_less_support():
+    assert best(broken_line(zoom=4)) == pytest.approx(best(broken_line()), abs=0.05)
+    assert best(broken_line()) > best(broken_line(offset=5)) > best(broken_line(offset=12))
+    assert best(broken_line(40)) > best(broken_line(40, arm=15)) + 0.1
+
+
+def test_a_curve_follows_a_faint_detour():
+    rows, cols = np.indices((80, 160))
+    detour = np.clip((cols - 50) / 60, 0, 1)
+    middle = 50 - 12 * np.sin(np.pi * detour) ** 2
+    line = np.clip(2 - abs(rows - middle), 0, 1) * np.where(abs(cols - 80) < 25, 0.04, 1)
+    (curve,) = sure(scf.complete(degrade(line, 0, 0.005), "ridges"))
+    assert curve.length > 45
+    assert curve.curve[:, 0] == pytest.approx(np.interp(curve.curve[:, 1], cols[0], middle[0]), abs=2)
+
+
+def test_the_field_of_coins_is_their_outlines_and_not_their_engravings():
+    coins = data.coins()
+    field = scf.complete(coins).fields.completion[0]
+    solid = ndimage.binary_opening(coins - ndimage.grey_opening(coins, 81) > 45, iterations=2)
+    solid = ndimage.binary_fill_holes(ndimage.binary_closing(solid, iterations=3))
+    outline = solid & ~ndimage.binary_erosion(solid)
+    assert (ndimage.distance_transform_edt(~outline)[field > 0.5] <= 4).mean() > 0.9
+    assert (ndimage.maximum_filter(field, 5)[outline] > 0.5).mean() > 0.8
+
+
+def test_nothing_crosses_a_retinas_macula_or_runs_along_its_rim():
+    retina = data.retina()[::3, ::3]
+    result = scf.complete(retina, "ridges")
+    field, inside = result.fields.completion[0], ndimage.distance_transform_edt(retina[..., 0] > 40)
+    assert result.visible.mean() > 0.03
+    assert field[220:250, 220:250].max() < 0.3
+    assert (field[inside < 4] > 0.5).mean() < 0.002
+
+
+@each_kind
+def test_likely_curves_in_generated_pictures_are_true(kind):
+    verdicts = []
+    for seed in range(1000, 1008):
+        image, truth = broken_picture(seed, kind)
+        curves = scf.complete(image, kind).curves
+        verdicts += [is_true(curve.curve, near_truth(truth)) for curve in curves if curve.confidence >= 0.8]
+    assert len(verdicts) >= 8
+    assert np.mean(verdicts) >= 0.8
+
+
+@each_kind
+def test_contours_of_colour_alone_are_seen(kind):
+    radii = np.hypot(*np.indices((80, 80)) - 40)
+    shape = radii < 25 if kind == "edges" else abs(radii - 25) < 2
+    image = np.where(shape[..., None], [0.7154, 0, 0.5], [0, 0.2125, 0.5])  # equally bright
+    visible = scf.complete(degrade(image, 0, 0.01), kind).visible
+    assert visible.sum() > 120
+    assert radii[visible] == pytest.approx(25, abs=3)
+
+
+def test_a_crack_fainter_than_the_grain_of_its_ground_is_found():
+    crack = np.zeros((120, 200))
+    crack[59:62, 30:170] = 1
+    result = scf.complete(degrade(-crack, 0, 1), "ridges")
+    assert result.visible[58:63, 30:170].any(0).mean() > 0.8
+    assert result.fields.completion[0, :50].max() < 0.5 < result.fields.completion[0, 60, 40:160].mean()
+
+
+@pytest.mark.parametrize("kind", ["edges", "ridges", "inducers"])
+def test_blank_tiny_and_noise_pictures_give_an_empty_result(kind):
+    random = np.random.default_rng(0)
+    for image in (
+        np.zeros((40, 50)),
+        np.ones((1, 1)),
+        random.normal(size=(150, 150)),
+        random.random((90, 90, 3)),
+    ):
+        result = scf.complete(image, kind)
+        assert (len(result.keypoints), result.curves) == (0, [])
+        assert result.fields.completion.shape == (1, *image.shape[:2])
+        assert not result.fields.completion.any()
+
+
+def test_keypoints_decide_the_curves():
+    result = pickle.loads(pickle.dumps(scf.complete(broken_line(), "ridges")))
+    drawn = scf.Keypoints([[8, 30], [8, 100]], [0, 180])
+    edited, afresh = result.with_keypoints(drawn), scf.complete(broken_line(), "ridges", drawn)
+    assert [curve.ends.tolist() for curve in sure(edited)] == [drawn.positions.tolist()]
+    assert edited.fields.completion[0, 8, 65] > 0.8 > 0.01 > result.fields.completion[0, 8, 65]
+    assert np.array_equal(edited.fields.completion, afresh.fields.completion)
+    assert result.with_keypoints(scf.Keypoints([], [])).curves == []
+    assert best(np.zeros((20, 130)), scf.Keypoints(drawn.positions, drawn.angles, weights=0.2)) < 0.5
+
+
+def test_volumes_sum_to_the_same_field_and_hold_the_heading():
+    flat, volume = (
+        scf.complete(broken_line().T, "ridges", volumes=v).fields.completion for v in (False, True)
+    )
+    assert volume.sum(0) == pytest.approx(flat[0], abs=0.01)
+    assert set(np.argsort(-volume[:, 30, 30])[:2]) == {9, 27}
+
+
+def test_a_stack_is_completed_plane_by_plane():
+    stack = np.stack([0 * broken_line(), broken_line()])
+    result, alone = scf.complete(stack, "ridges"), scf.complete(stack[1], "ridges")
+    assert np.array_equal(result.fields.completion, [0 * alone.fields.completion, alone.fields.completion])
+    assert [curve.plane for curve in result.with_keypoints(result.keypoints).curves] == [(1,)]
+    assert result.keypoints.in_plane(1) == alone.keypoints
+    assert np.array_equal(result.visible[1], alone.visible)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"image": np.full((9, 9), np.nan)}, "image has NaN"),
+        ({"image": np.broadcast_to(0, (10**6, 10**6))}, "GB of memory"),
+        ({"image": np.broadcast_to(0, (10**5, 999, 999))}, "GB of memory"),
+        ({"image": np.zeros((2, 9, 9)), "keypoints": scf.Keypoints([[1, 1]], 0)}, "StackKeypoints"),
+        ({"keypoints": [[1, 1]]}, "keypoints must be"),
+        ({"kind": "mask"}, "kind must be one of"),
+    ],
+)
+def test_bad_arguments_are_named(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        scf.complete(**{"image": np.zeros((9, 9))} | arguments)
+
+
+def test_another_detector_is_suggested_only_if_it_finds_something():
+    assert suggest_kind(broken_line(), "edges", among=("edges", "ridges")) == "ridges"
+    assert suggest_kind(np.zeros((30, 30)), "edges") is None
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_the_mask_of_a_tube_in_uneven_light_and_unequal_voxels(sign):
+    z, y, x = np.indices((16, 48, 64))
+    radii = np.hypot(3 * (z - 8), y - 12 - x / 3)
+    mask = ridge_mask(degrade(sign * (radii < 3.5) + x / 40, 0.5, 0.1), spacing=(3, 1, 1))
+    assert mask[radii < 2].all()
+    assert radii[mask].max() < 7
