@@ -41,7 +41,8 @@ def test_a_field_shows_inline_with_its_contour_where_it_is():
 def test_a_repaired_volume_shows_as_its_projection_and_a_lazy_one_is_not_computed():
     mask = np.zeros((5, 20, 30), bool)
     mask[3, 7] = True
-    repair = scf.Repair(mask, [replace(bridge("end-to-end", 1), curve=np.array([[3, 7, 1], [3, 8, 5]]))])
+    bridges = [replace(bridge("end-to-end", 1), curve=np.array([[3, 7, 1], [3, 8, 5]]))]
+    repair = scf.Repair(mask, bridges, "network", False, bridges)
     ax = scf.plot(repair, ax=Figure().subplots())
     assert (ax.images[0].get_array() == mask[3]).all()
     assert ax.collections[0].get_segments()[0].tolist() == [[1, 7], [5, 8]]

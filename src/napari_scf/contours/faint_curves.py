@@ -49,6 +49,7 @@ _STEP = 1.5
 _MOST_STEPS = 48
 _MEETING = 6  # A curve that stops this near a keypoint that faces it has met that keypoint.
 _POINTS = 33  # on each curve
+_TELLING = 0.05  # difference in certainty
 _FAINTEST = 0.1  # confidence
 
 
@@ -58,6 +59,14 @@ class Guesses(NamedTuple):
     curves: np.ndarray
     exits: np.ndarray
     cues: dict[str, np.ndarray]
+
+
+class _Rival(NamedTuple):
+    chance: float
+    way: str
+    curve: np.ndarray
+    exits: frozenset[int]
+    shown: float
 
 
 class FaintCurves:
@@ -77,15 +86,18 @@ class FaintCurves:
         rivals = []
         for way, (curves, exits, cues) in self.guesses(keypoints).items():
             chances = expit(sum(weight * cues[name] for name, weight in WEIGHTS[way].items()))
-            rivals += [
-                (chances[i], way, curves[i], {*exits[:, i]}) for i in np.flatnonzero(chances >= _FAINTEST)
-            ]
+            for i in np.flatnonzero(chances >= _FAINTEST):
+                rivals.append(_Rival(chances[i], way, curves[i], frozenset(exits[:, i]), cues["least shown"][i]))
+        followed = {rival.exits: rival for rival in rivals if rival.way == "followed"}
         won: dict[str, list[Bridge]] = {way: [] for way in WEIGHTS}
         taken: set[int] = set()
-        for chance, way, curve, used in sorted(rivals, key=lambda rival: -rival[0]):
-            if not used & taken:
-                taken |= used - {-1}
-                won[way].append(Bridge(curve, float(curve_length(curve)), "faint", float(chance), width=1.0))
+        for best in sorted(rivals, key=lambda rival: -rival.chance):
+            if not best.exits & taken:
+                taken |= best.exits - {-1}
+                # Where the picture shows a way between the same ends, that way is the curve.
+                seen = followed.get(best.exits, best)
+                _, way, curve, *_ = seen if seen.shown > best.shown + _TELLING else best
+                won[way].append(Bridge(curve, float(curve_length(curve)), "faint", float(best.chance), 1.0))
         return won["followed"], won["span"]
 
     def guesses(self, keypoints: Keypoints) -> dict[str, Guesses]:

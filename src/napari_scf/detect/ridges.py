@@ -145,10 +145,10 @@ def height_above_ground(smooth: np.ndarray, scales: np.ndarray) -> np.ndarray:
     """Brightness above the surroundings. Neither an edge's bright side nor a space between lines has any."""
     opened = ndimage.white_tophat(smooth, 2 * np.round(_WIDEST * scales / 2).astype(int) + 1)
     opened -= np.quantile(opened, 0.25)
-    strides = np.ceil(_WIDEST * scales / 3).astype(int)
-    few = smooth[tuple(slice(None, None, stride) for stride in strides)]
+    counts = np.ceil(smooth.shape / np.ceil(_WIDEST * scales / 3)) + 1
+    few = ndimage.zoom(smooth, counts / smooth.shape, order=0, mode="nearest")
     medians = ndimage.median_filter(few, 9, mode="nearest")  # Mirroring would make a line of a slope.
-    ground = ndimage.affine_transform(medians, np.diag(1 / strides), 0, smooth.shape, order=1, mode="nearest")
+    ground = ndimage.zoom(medians, smooth.shape / counts, order=1, mode="nearest")
     return np.maximum(np.minimum(opened, smooth - ground), 0)
 
 
