@@ -21,7 +21,7 @@ from .faint_curves import FaintCurves
 
 # Lengths are multiples of the evidence's scale. `python -m benchmarks.tune_pictures` tunes these.
 SIGMA2 = 0.02  # rad² per unit length
-UNSEEN = 0.3  # the walks that start off the visible contours, beside those that start on them
+UNSEEN = 0.25  # the walks that start off the visible contours, beside those that start on them
 DECAY = 0.15  # per unit length, where the picture shows nothing
 SHELTER = 0.45  # the certainty at which that would fall to nothing
 CROSSING = 0.5  # more decay, across a certain contour
@@ -85,7 +85,8 @@ def _lit(completion: np.ndarray, scale: float) -> np.ndarray:
     """From 0 to 1. Each contour is scaled by its own crest, so that strong ones do not swell."""
     compressed = completion**_COMPRESSION
     crests = ndimage.maximum_filter(compressed, 2 * round(_CREST * scale) + 1)
-    return compressed / (compressed + _THINNING * (crests - compressed) + _HALF_LIT)
+    level = compressed / (compressed + _THINNING * (crests - compressed) + _HALF_LIT)
+    return level * level * (3 - 2 * level)  # This darkens the faint mesh that noise leaves.
 
 
 def _bin_shares(planes: int, wanted: int) -> np.ndarray:

@@ -87,7 +87,9 @@ class FaintCurves:
         for way, (curves, exits, cues) in self.guesses(keypoints).items():
             chances = expit(sum(weight * cues[name] for name, weight in WEIGHTS[way].items()))
             for i in np.flatnonzero(chances >= _FAINTEST):
-                rivals.append(_Rival(chances[i], way, curves[i], frozenset(exits[:, i]), cues["least shown"][i]))
+                rivals.append(
+                    _Rival(chances[i], way, curves[i], frozenset(exits[:, i]), cues["least shown"][i])
+                )
         followed = {rival.exits: rival for rival in rivals if rival.way == "followed"}
         won: dict[str, list[Bridge]] = {way: [] for way in WEIGHTS}
         taken: set[int] = set()

@@ -89,6 +89,7 @@ def _find_edges(planes: np.ndarray, scale: float | None) -> _Edges:
     tensors = [_structure(planes, scale, octave) for octave in OCTAVES]
     tensor, fine = np.mean(tensors, axis=0), tensors[0] + tensors[1]  # The coarsest would merge close edges.
     total, doubled = fine[0], fine[1:]
+    tensor *= np.minimum(total / (tensor[0] + _FLAT), 1)  # Nor may it widen them.
 
     # The slope across each orientation, less that along it.
     doubles = np.radians(2 * to_angles(ALONG))

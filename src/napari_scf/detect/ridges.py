@@ -37,7 +37,9 @@ WIDE_COST = 0.2  # A line must stand out more by this power of its octave, since
 DYNAMIC_RANGE = 16  # A line this many times fainter than the strongest is not plain to see, even on paper.
 MASS = 9  # the least area of a line, times its excess of contrast
 _WIDEST = 24  # Anything wider is a region.
+_SLACK = 6  # times the usual detail, by which noise may hide a line's height
 _RIM = 8  # times a line's height
+_TWO_SIDED = 2.5  # Only lines beside lower steps than this say which polarity a picture has.
 _CLEAR = 4  # contrast
 _SHORTEST = 5
 _FLAT = 1e-3  # of the picture's range
@@ -57,12 +59,19 @@ def see_ridges(
     grey = main_colour(planes)
     scale = scale or measure_gradient(grey, None, clear=0).scale  # The octaves see through noise.
     signs = SIGNS[polarity]
+    smooth = blurred(grey, scale)
+    heights = np.array([height_above_ground(sign * smooth, np.full(2, scale)) for sign in signs])
+    # Averaging would carry a strong line past its ends and sides. It counts only as high as it is here.
+    ceilings = heights[:, None] + _SLACK * np.median(abs(smooth - blurred(smooth, 2 * scale))[::2, ::2])
     contrasts = np.zeros((len(signs), len(ALONG), *grey.shape), np.float32)
     for done, octave in enumerate(OCTAVES):
         progress(0.7 * done / len(OCTAVES))
-        _add_octave(contrasts, grey, signs, scale, octave)
-    smooth = blurred(grey, scale)
-    lines = [_lines(found, sign * smooth, scale) for found, sign in zip(contrasts, signs, strict=True)]
+        found, plain = _octave(grey, signs, scale, octave)
+        np.minimum(found, ceilings, out=found)
+        found /= np.maximum(plain, found.max((1, 2, 3), keepdims=True, initial=_FLAT) / DYNAMIC_RANGE)
+        np.maximum(contrasts, found, out=contrasts)
+    steps = ndimage.morphological_gradient(smooth, round(_WIDEST * scale) | 1)
+    lines = [_lines(*found, steps, scale) for found in zip(contrasts, heights, strict=True)]
     lines.sort(key=lambda found: -found.score)
     if len(lines) > 1 and not _independent(lines[0], lines[1], scale):
         lines.pop()
@@ -73,17 +82,17 @@ def see_ridges(
     return OrientedEvidence(contrast / (contrast + HALF_SURE), visible, ends, scale)
 
 
-def _add_octave(
-    contrasts: np.ndarray, grey: np.ndarray, signs: tuple[int, ...], scale: float, octave: int
-) -> None:
-    """Raise each sign's contrast to that of the lines of one width.
+def _octave(
+    grey: np.ndarray, signs: tuple[int, ...], scale: float, octave: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The (sign, θ, row, col) contrast of the lines of one width, and the contrast that is just seen.
 
     A line's contrast is the smaller of those with its two flanks. So a step, such as the rim of a
     retina, has none. Texture is what varies in every direction, which neither lines nor steps do.
     """
     smooth = blurred(grey, scale * octave)
     stations = np.arange(-2, 3)[:, None] * STRIDE * scale * octave**0.5
-    found, texture = np.empty_like(contrasts), np.full_like(grey, np.inf)
+    found, texture = np.empty((len(signs), len(ALONG), *grey.shape), np.float32), np.full_like(grey, np.inf)
     for plane, along in enumerate(ALONG):
         middle = _mean_at(smooth, stations * along)
         flank = FLANK * scale * octave * left_of(along)[None]
@@ -93,9 +102,7 @@ def _add_octave(
         for oriented, sign in zip(found, signs, strict=True):
             np.subtract(sign * mean, lopsided, out=oriented[plane])
     texture = surroundings(texture, NEIGHBOURHOOD * scale)
-    plain = PLAIN * octave**WIDE_COST * (LOCAL * texture + (1 - LOCAL) * usual(texture))
-    found /= np.maximum(plain, found.max((1, 2, 3), keepdims=True, initial=_FLAT) / DYNAMIC_RANGE)
-    np.maximum(contrasts, found, out=contrasts)
+    return found, PLAIN * octave**WIDE_COST * (LOCAL * texture + (1 - LOCAL) * usual(texture))
 
 
 def _mean_at(plane: np.ndarray, offsets: np.ndarray) -> np.ndarray:
@@ -121,18 +128,16 @@ def _add_shifted(mean: np.ndarray, padded: np.ndarray, offsets: np.ndarray) -> N
                         line[col] += share * values[col]
 
 
-def _lines(contrast: np.ndarray, smooth: np.ndarray, scale: float) -> _Lines:
+def _lines(contrast: np.ndarray, height: np.ndarray, steps: np.ndarray, scale: float) -> _Lines:
     contrast = np.maximum(contrast - CROSSWISE * np.roll(contrast, len(contrast) // 2, axis=0), 0)
-    height = height_above_ground(smooth, np.full(2, scale))
     # What glows beside a far higher step is a rim, or the ringing of a sharpened edge.
-    steps = ndimage.morphological_gradient(smooth, round(_WIDEST * scale) | 1)
     crests = on_crests(height, np.full(2, scale)) & (height > steps / _RIM)
     strength = contrast.max(0) * crests
     # Tight bends and junctions have no one orientation, but they are as high as the clearest lines.
     clear = height[strength > _CLEAR]
     high = height > (0.7 * np.median(clear) if clear.size else np.inf)
     mask = massive((strength > 1) | (crests & high), strength, MASS * scale**2)
-    return _Lines(contrast, mask, height, float(strength[mask & (height > steps / 2.5)].sum()))
+    return _Lines(contrast, mask, height, float(strength[mask & (height > steps / _TWO_SIDED)].sum()))
 
 
 def _independent(main: _Lines, other: _Lines, scale: float) -> bool:
