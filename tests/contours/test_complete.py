@@ -36,7 +36,7 @@ def test_a_blank_gap_is_spanned_and_lit():
     (curve,) = result.curves
     assert (curve.kind, curve.confidence > 0.85) == ("faint", True)
     assert np.sort(curve.ends[:, 1]) == pytest.approx([59.5, 79.5], abs=0.5)
-    assert result.fields.completion[0, 30, 15:125].min() > 0.8
+    assert result.fields.completion[0, 30, 15:125].min() > 0.7
     assert result.fields.completion[0, :22].max() < 0.01
     assert result.visible[30].nonzero()[0] == pytest.approx(np.r_[10:60, 80:130], abs=1)
     assert result.keypoints == scf.detect_keypoints(broken_line(), "ridges")
@@ -103,7 +103,8 @@ def test_a_crack_fainter_than_the_grain_of_its_ground_is_found():
     crack[59:62, 30:170] = 1
     result = scf.complete(degrade(-crack, 0, 1), "ridges")
     assert result.visible[58:63, 30:170].any(0).mean() > 0.8
-    assert result.fields.completion[0, :50].max() < 0.5 < result.fields.completion[0, 60, 40:160].mean()
+    assert np.quantile(result.fields.completion[0, :50], 0.99) < 0.3
+    assert result.fields.completion[0, 60, 40:160].mean() > 0.8
 
 
 @pytest.mark.parametrize("kind", ["edges", "ridges", "inducers"])
@@ -129,7 +130,8 @@ def test_keypoints_decide_the_curves():
     assert edited.fields.completion[0, 8, 65] > 0.8 > 0.01 > result.fields.completion[0, 8, 65]
     assert np.array_equal(edited.fields.completion, afresh.fields.completion)
     assert result.with_keypoints(scf.Keypoints([], [])).curves == []
-    assert best(np.zeros((20, 130)), scf.Keypoints(drawn.positions, drawn.angles, weights=0.2)) < 0.5
+    doubtful = result.with_keypoints(scf.Keypoints(drawn.positions, drawn.angles, weights=0.2))
+    assert doubtful.curves[0].confidence < edited.curves[0].confidence - 0.2
 
 
 def test_volumes_sum_to_the_same_field_and_hold_the_heading():

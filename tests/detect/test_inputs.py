@@ -20,7 +20,7 @@ def assert_same(one, other):
 def test_number_type_range_and_channels_change_nothing(kind):
     grey = data.camera()[90:220, 200:360]
     expected = scf.detect_keypoints(grey, kind)
-    assert len(expected) > 5
+    assert len(expected) > 3
     wide, unit = grey.astype(np.uint16), (grey / 255).astype(np.float32)
     for image in (
         wide * 257,

@@ -41,12 +41,12 @@ class FaintPicture:
         self, evidence: OrientedEvidence, volumes: bool, progress: Progress = ignore_progress
     ) -> None:
         self.visible, self._ends = evidence.visible, evidence.ends
-        walks = _walks(evidence, progress)
+        walks = _walks(evidence.certainty, evidence.visible, evidence.scale, True, progress)
         self._sigma2, self._tau = walks.sigma2, walks.tau
         self.curves = FaintCurves(evidence, walks.sink.copy(), walks.sigma2)
 
         total = walks.completion.sum(0)
-        self._lit = _lit(total * (evidence.certainty.max(0) + FLOOR), evidence.scale)
+        self._lit = _lit(total, evidence.certainty, evidence.scale)
         shares = _bin_shares(len(walks.sink), ORIENTATIONS if volumes else 1)
         self._fields = [
             np.tensordot(shares, field, 1) for field in (walks.source, walks.sink, walks.completion)
@@ -69,21 +69,27 @@ class FaintPicture:
         return Fields(source, sink, completion, self._sigma2, self._tau, METHODS[0]), ranked(followed + spans)
 
 
-def _walks(evidence: OrientedEvidence, progress: Progress) -> Fields:
-    certainty, scale = evidence.certainty, evidence.scale
-    if not evidence.visible.any():  # Noise has faint contours too, but they complete nothing.
-        nothing = np.zeros((2 * len(certainty), *evidence.visible.shape), np.float32)
+def lit_contours(certainty: np.ndarray, visible: np.ndarray, scale: float) -> np.ndarray:
+    """Only the sum over θ of the completion, from 0 to 1. The arguments are as in `OrientedEvidence`."""
+    return _lit(_walks(certainty, visible, scale, False, ignore_progress).completion.sum(0), certainty, scale)
+
+
+def _walks(
+    certainty: np.ndarray, visible: np.ndarray, scale: float, volumes: bool, progress: Progress
+) -> Fields:
+    if not visible.any():  # Noise has faint contours too, but they complete nothing.
+        nothing = np.zeros((2 * len(certainty), *visible.shape), np.float32)
         return Fields(nothing, nothing, nothing, SIGMA2 / scale, scale / _SLOWEST, METHODS[0])
     starts = certainty * certainty * certainty / scale
     decay = np.maximum(DECAY / scale * (1 - certainty / SHELTER), _SLOWEST / scale)
     decay += CROSSING * np.roll(starts, len(starts) // 2, axis=0)
-    starts *= np.where(ndimage.maximum_filter(evidence.visible, 3), 1, np.float32(UNSEEN))
-    return solve_dense(starts, decay, SIGMA2 / scale, progress=progress)
+    starts *= np.where(ndimage.maximum_filter(visible, 3), 1, np.float32(UNSEEN))
+    return solve_dense(starts, decay, SIGMA2 / scale, volumes=volumes, progress=progress)
 
 
-def _lit(completion: np.ndarray, scale: float) -> np.ndarray:
+def _lit(completion: np.ndarray, certainty: np.ndarray, scale: float) -> np.ndarray:
     """From 0 to 1. Each contour is scaled by its own crest, so that strong ones do not swell."""
-    compressed = completion**_COMPRESSION
+    compressed = (completion * (certainty.max(0) + FLOOR)) ** _COMPRESSION
     crests = ndimage.maximum_filter(compressed, 2 * round(_CREST * scale) + 1)
     level = compressed / (compressed + _THINNING * (crests - compressed) + _HALF_LIT)
     return level * level * (3 - 2 * level)  # This darkens the faint mesh that noise leaves.

@@ -24,23 +24,23 @@ from .trace import trace_curves
 # Log odds for a unit of each cue, from `python -m benchmarks.tune_pictures`.
 WEIGHTS = {
     "followed": {
-        "one": 0.97,
-        "shown": 3.32,
-        "least shown": 1.44,
-        "crossed": -3.28,
-        "length": -0.73,
-        "turning": -0.54,
-        "meets an end": 2.17,
-        "abrupt": 0.3,
+        "one": 0.42,
+        "shown": 4.06,
+        "least shown": 1.4,
+        "crossed": -1.56,
+        "length": -0.62,
+        "turning": -0.63,
+        "meets an end": 2.11,
+        "abrupt": 0.63,
     },
     "span": {
-        "one": 0.0,
-        "shown": 7.16,
-        "least shown": 1.68,
-        "crossed": -0.79,
-        "alignment": 0.59,
-        "support": 1.22,
-        "length if fading": -1.0,
+        "one": 0.68,
+        "shown": 4.94,
+        "least shown": 4.06,
+        "crossed": -1.06,
+        "alignment": 0.65,
+        "support": 2.58,
+        "length if fading": -0.84,
     },
 }
 
