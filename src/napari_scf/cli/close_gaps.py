@@ -133,7 +133,7 @@ def mask_in(source: Raster, settings: Settings, spacing: Sequence[float] | None)
 def picture_behind(source: Raster, image: Path | None, mask: Raster, settings: Settings) -> Any:
     """What lies behind a mask: another file, or the grey image that it was made from."""
     if image is not None:
-        return io.open_image(image).picture_for(mask)
+        return io.open_image(image, settings.axes).picture_for(mask)
     if mask.threshold is None and not settings.ridges:
         return None
     picked = settings.mask_class is not None and "c" in source.letters

@@ -3,13 +3,13 @@
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from .. import io, measures
+from ..arrays.planes import Plane
 from ..arrays.stacks import each_plane, is_chunked
 from ..core import checks
 from ..io.raster import Raster
@@ -47,50 +47,41 @@ def write(outputs: Mapping[str, Path], mask: Raster, closed: Any) -> dict[str, f
     if is_chunked(mask.pixels) and not set(outputs) & _MEASURED:
         note("It is not measured, to spare memory. Add --export branches to measure it.")
         return {}
-    mask = replace(mask, pixels=np.asarray(mask.pixels))
-    closed, planes = (
-        np.asarray(closed),
-        [plane for plane, _ in each_plane(mask.shape[: mask.axes.count("t")])],
-    )
-    figures: Counter[str] = Counter()
-    branches = []
-    for plane in planes:
-        before = after = measures.measure(mask.pixels[plane], mask.spacing)
-        if not np.array_equal(mask.pixels[plane], closed[plane]):
-            after = measures.measure(closed[plane], mask.spacing)
-        for when, found in ("before", before), ("after", after):
-            figures.update({f"{name}_{when}": value for name, value in found.totals.items()})
-        for name in {"swc", "graphml"} & set(outputs):
-            io.write_measurements(outputs[name], after)
-        branches += [after.table] if "branches" in outputs else []
-    if branches:
-        _write_tables(outputs["branches"], planes, branches)
+    pixels, closed = np.asarray(mask.pixels), np.asarray(closed)
+    pairs = {
+        plane: (pixels[plane], closed[plane]) for plane, _ in each_plane(mask.shape[: mask.axes.count("t")])
+    }
     for name in set(_LABELS) & set(outputs):
-        images, tables = zip(
-            *(_labelled(name, closed[plane], mask.pixels[plane], mask.spacing) for plane in planes),
-            strict=True,
-        )
-        labels = np.reshape(images, mask.shape)
+        found = {plane: _labelled(name, *pair, mask.spacing) for plane, pair in pairs.items()}
+        labels = np.reshape([image for image, _ in found.values()], mask.shape)
         labels = labels.astype(np.promote_types(np.min_scalar_type(labels.max()), np.uint16))
         like = {key: value for key, value in mask.header.items() if key != "colours"}
         io.write_image(outputs[name], mask.restored(labels), mask.stored, like=like)
-        _write_tables(outputs[f"{name} table"], planes, tables)
+        _write_tables(outputs[f"{name} table"], {plane: table for plane, (_, table) in found.items()})
+    figures: Counter[str] = Counter()
+    networks = {}
+    for plane, (original, repaired) in pairs.items():
+        before = measures.measure(original, mask.spacing)
+        after = before if np.array_equal(original, repaired) else measures.measure(repaired, mask.spacing)
+        for when, numbers in ("before", before), ("after", after):
+            figures.update({f"{name}_{when}": value for name, value in numbers.totals.items()})
+        networks[plane] = after
+    for name in {"swc", "graphml"} & set(outputs):
+        io.write_measurements(outputs[name], networks[()])
+    if "branches" in outputs:
+        _write_tables(outputs["branches"], {plane: network.table for plane, network in networks.items()})
     return {name: value if value % 1 == 0 else float(f"{value:.6g}") for name, value in figures.items()}
 
 
-def _labelled(name: str, closed: np.ndarray, original: np.ndarray, spacing: Sequence[float]) -> Any:
+def _labelled(name: str, original: np.ndarray, repaired: np.ndarray, spacing: Sequence[float]) -> Any:
     if name == "fibres":
-        return measures.label_fibres(closed, spacing, return_table=True)
-    return measures.label_regions(
-        closed, spacing, lines=original if name == "fills" else None, return_table=True
-    )
+        return measures.label_fibres(repaired, spacing, return_table=True)
+    lines = original if name == "fills" else None
+    return measures.label_regions(repaired, spacing, lines=lines, return_table=True)
 
 
-def _write_tables(path: Path, planes: Sequence[tuple[int, ...]], tables: Sequence[Any]) -> None:
+def _write_tables(path: Path, tables: Mapping[Plane, Any]) -> None:
     """One table for a series, in which each row starts with its plane."""
-    rows = (
-        (*plane, *row)
-        for plane, table in zip(planes, tables, strict=True)
-        for row in table.itertuples(index=False)
-    )
-    write_table(path, [*plane_columns(len(planes[0])), *tables[0].columns], rows)
+    first, some = next(iter(tables.items()))
+    rows = ((*plane, *row) for plane, table in tables.items() for row in table.itertuples(index=False))
+    write_table(path, [*plane_columns(len(first)), *some.columns], rows)

@@ -13,7 +13,7 @@ from ..contours.complete import KINDS
 from ..core.fields import FIELD_NAMES, Fields
 from ..core.keypoints import Keypoints
 from ..core.tasks import Progress, part
-from ..io.formats import IMAGE_SUFFIXES, KEYPOINT_SUFFIXES, image_format
+from ..io.formats import IMAGE_SUFFIXES, KEYPOINT_SUFFIXES, image_format, suffix_of
 from ..io.images import LARGEST_PLANE
 from ..io.settings import Settings
 from . import compute
@@ -78,65 +78,54 @@ class Solve(Step):
         return {"fields": f"_fields{EXTENSIONS[kind]}"} | curves | self._overlay_ending("fields")
 
     def run(self, job: Job, progress: Progress) -> dict[str, Any]:
-        image, figures = None, {}
-        if image_format(job.source) is None:
-            settings, keypoints, shape, frame = self._without_image(job.source)
-        else:
-            raster = io.open_image(job.source)
-            settings, keypoints, image, shape, frame = (
-                self.settings(),
-                None,
-                raster.pixels,
-                raster.shape,
-                raster.frame,
-            )
-            if self.keypoints:
-                keypoints = io.read_keypoints(job.companion("keypoints"), self.pixel_size, raster)
+        settings, image, keypoints, shape, frame = self._read(job)
         large = self.on_cluster or math.prod(shape) > LARGEST_PLANE or is_chunked(image)
+        figures = {}
         with compute.on_threads(large or bool(self.tile), self.threads, progress):
             if "curves" in job.outputs:
                 found = settings.complete(image, keypoints, volumes=self.volumes, progress=progress)
                 keypoints, fields, figures = found.keypoints, found.fields, {"curves": len(found.curves)}
                 io.write_bridges(job.outputs["curves"], found.curves)
-                if not found.curves:
+                if not fields.completion.any():
                     note(f"Nothing completes with --kind {settings.kind}.")
             else:
                 if keypoints is None:
                     keypoints = settings.detect(image, progress=part(progress, 0, 0.3))
-                extras = {"tile": self.tile or _TILE} if large or self.tile else {}
-                if self.barrier:
-                    extras["barrier"] = io.to_mask(
-                        io.open_image(job.companion("barrier")), invert=False
-                    ).pixels
                 fields = settings.solve(
-                    keypoints,
-                    shape,
-                    image,
-                    volumes=self.volumes,
-                    threads=self.threads,
-                    progress=progress,
-                    **extras,
+                    keypoints, shape, image, progress=progress, **self._extras(job, large)
                 )
             io.write_fields(job.outputs["fields"], fields, frame)
             if self.overlay:
                 self._draw(job, image, keypoints, fields)
         return figures | {"keypoints": len(keypoints), "sigma2": fields.sigma2, "tau": fields.tau}
 
-    def _without_image(self, source: Path) -> tuple[Settings, Any, Any, Any]:
-        project = io.load(source, fields=False) if source.suffix.lower() == ".scf" else io.Project()
-        keypoints = project.keypoints or io.read_keypoints(source, self.pixel_size)
+    def _extras(self, job: Job, large: bool) -> dict[str, Any]:
+        extras: dict[str, Any] = {"volumes": self.volumes, "threads": self.threads}
+        if large or self.tile:
+            extras["tile"] = self.tile or _TILE
+        if self.barrier:
+            extras["barrier"] = io.to_mask(io.open_image(job.companion("barrier")), invert=False).pixels
+        return extras
+
+    def _read(self, job: Job) -> tuple[Settings, Any, Any, Any, io.Frame | None]:
+        """The settings, image, keypoints, shape and frame. Either the image or the keypoints may be None."""
+        if image_format(job.source):
+            raster = io.open_image(job.source)
+            given = self.keypoints and io.read_keypoints(job.companion("keypoints"), self.pixel_size, raster)
+            return self.settings(), raster.pixels, given, raster.shape, raster.frame
+        project = io.load(job.source, fields=False) if suffix_of(job.source) == ".scf" else io.Project()
+        keypoints = project.keypoints or io.read_keypoints(job.source, self.pixel_size)
         settings, shape = self.settings(project.settings), self.shape or project.shape
         if shape is None or settings.guided or settings.variant == "picture":
-            need = "The settings use an image" if shape else "Give its size, as in --shape 512,512"
-            raise ValueError(f"There is no image. {need}, or give the image, and this file as --keypoints.")
-        return settings, keypoints, shape, project.frames.get("keypoints")
+            way = "Add --variant plain --no-guided" if shape else "Give its size, as in --shape 512,512"
+            raise ValueError(f"There is no image. {way}, or give the image, and this file as --keypoints.")
+        return settings, None, keypoints, shape, project.frames.get("keypoints")
 
     def _draw(self, job: Job, image: Any, keypoints: Keypoints, fields: Fields) -> None:
-        # Read back, because lazy fields would be solved again.
-        completion = io.open_image(job.outputs["fields"]).channel(FIELD_NAMES.index("completion")).pixels
-        overlay = Overlay(da.zeros(completion.shape[-2:]) if image is None else image)
+        overlay = Overlay(da.zeros(fields.completion.shape[-2:]) if image is None else image)
         if "curves" in job.outputs:
             overlay.with_field(fields.completion.sum(axis=-3), absolute=True)
-        else:
-            overlay.with_keypoints(keypoints).with_field(completion)
+        else:  # Read back, because lazy fields would be solved again.
+            written = io.open_image(job.outputs["fields"]).channel(FIELD_NAMES.index("completion"))
+            overlay.with_keypoints(keypoints).with_field(written.pixels)
         overlay.write(job.outputs["overlay"])
