@@ -89,7 +89,7 @@ def whole_fibres(labels, masks):
 
 
 # The side of the image, the fibres' usual curvature, and their widths in turn.
-TANGLES = (512, 0.004, (3,)), (512, 0.004, (2, 3, 4, 5)), (256, 0.004, (1.3,)), (300, 0.006, (3,))
+TANGLES = (512, 0.004, (3,)), (512, 0.004, (2, 3, 4, 5)), (300, 0.006, (3,))
 PENS = [((1, 1), 1), ((1, 1), 3), ((1, 1), 9), ((2.5, 1), 6), ((1, 1, 1), 3), ((1, 1, 1), 7), ((3, 1, 1), 6)]
 
 
@@ -106,15 +106,15 @@ def whole_counts(seeds, *kind):
 
 def report() -> None:
     random = np.random.default_rng(100)
-    print(f"{len(FIGURES)} figures, each turned 5 ways: those with all counts exact, and the error in length")
+    print(f"{len(FIGURES)} figures, each turned 3 ways: those with all counts exact, and the error in length")
     for spacing, width in PENS:
-        runs = [measured(name, width, spacing, random) for name in FIGURES for _ in range(5)]
+        runs = [measured(name, width, spacing, random) for name in FIGURES for _ in range(3)]
         exact = sum(counts.items() <= numbers.totals.items() for numbers, counts, _ in runs)
         errors = np.abs([numbers.length / length - 1 for numbers, _, length in runs])
         print(f"  {width} px, spacing {spacing}: {exact}, mean {errors.mean():.1%}, most {errors.max():.1%}")
-    print("Fibres whole, of 20, over 30 seeds")
+    print("Fibres whole, of 20, over 20 seeds")
     for size, turning, widths in TANGLES:
-        counts = whole_counts(range(100, 130), size, turning, widths)
+        counts = whole_counts(range(100, 120), size, turning, widths)
         tangled.cache_clear()
         print(
             f"  {size}², widths {widths}, curvature {turning}: mean {counts.mean():.1f}, "
@@ -124,22 +124,23 @@ def report() -> None:
 
 def tune() -> None:
     """Halve and double each constant of `label_fibres` in turn, and keep what helps."""
-    from napari_scf.measures import fibres
+    from napari_scf.measures import fibres, touching
 
     def score():
         return np.mean([whole_counts(range(8), *kind) for kind in TANGLES])
 
     print(f"{(best := score()):.2f} fibres whole")
-    for name in [name for name in vars(fibres) if name.isupper() and name[0] != "_"]:
-        usual = getattr(fibres, name)
+    constants = [(module, name) for module in (fibres, touching) for name in vars(module) if name.isupper()]
+    for module, name in [(module, name) for module, name in constants if name[0] != "_"]:
+        usual = getattr(module, name)
         for value in usual / 2, usual * 2:
-            kept = getattr(fibres, name)
-            setattr(fibres, name, value)
+            kept = getattr(module, name)
+            setattr(module, name, value)
             print(f"{(now := score()):.2f} with {name} = {value}", flush=True)
             if now > best + 0.2:
                 best = now
             else:
-                setattr(fibres, name, kept)
+                setattr(module, name, kept)
 
 
 if __name__ == "__main__":

@@ -38,10 +38,10 @@ def test_closing_lines_part_the_regions_but_cannot_be_seen():
 
 def test_at_least_15_of_20_densely_crossing_fibres_are_whole():
     counts = []
-    for seed in range(100, 106):
+    for seed in range(100, 104):
         masks = [drawn([fibre], 3, (512, 512)) for fibre in tangle(seed)]
         counts.append(whole_fibres(scf.label_fibres(np.any(masks, axis=0)), masks))
-    assert np.mean(counts) >= 15
+    assert min(counts) >= 15
 
 
 @pytest.mark.parametrize("spacing", [(0.5, 0.5), (2, 1), (2, 1, 1)])
@@ -58,6 +58,13 @@ def test_fibres_keep_their_lengths_through_shallow_crossings(spacing):
     assert labels[(2,) * mask.ndim] == 5
     np.testing.assert_allclose(table["length"], [*map(curve_length, curves), 0], rtol=0.03)
     np.testing.assert_allclose(table["width"][:4], 4, rtol=0.15)
+
+
+@pytest.mark.parametrize("overlap", [-2, 0, 2])
+def test_a_ring_that_grazes_a_line_does_not_turn_into_it(overlap):
+    arc = 2 * RING[200:341] + (150 + overlap, 100)
+    masks = [drawn([curve], 3, (140, 200)) for curve in (arc, ray(0, 95, -95) + (60, 100))]
+    assert whole_fibres(scf.label_fibres(masks[0] | masks[1]), masks) == 2
 
 
 def test_a_fibre_that_ends_on_another_stays_apart_and_a_thick_one_stays_single():

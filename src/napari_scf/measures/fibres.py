@@ -2,6 +2,7 @@
 
 The stretches between crossings are strands. Their ends are paired all at once, by the likelihood of the
 walks that join them within the mask. That is repeated, since a joined strand knows its heading better.
+`touching` then mends the shallowest meetings.
 Lengths in the constants are for fibres up to 3 px wide, and grow with wider ones. They were tuned with
 ``python -m benchmarks.measures``, on other seeds than those of the manual's figures.
 """
@@ -23,6 +24,7 @@ from ..contours.pairing import winners
 from ..core.vectors import dot, evenly, length, normals, unit
 from .centre_lines import Branch, CentreLines, centre_lines
 from .masks import solid_mask
+from .touching import untangled
 
 SIGMA2 = 3e-4  # rad²/px; how much a fibre wanders from its steady curvature
 CURVATURE = 0.02  # rad/px; the usual size of that curvature
@@ -76,24 +78,28 @@ def label_fibres(mask: ArrayLike, spacing: ArrayLike | None = None, *, return_ta
     """
     solid, sizes = solid_mask(mask, spacing)
     aspect = sizes / sizes.min()
-    fibres = sorted(_trace(solid, aspect, centre_lines(solid, aspect)), key=lambda one: -curve_length(one[0]))
-    labels = _painted(solid, aspect, [curve for curve, _ in fibres])
+    lines = centre_lines(solid, aspect)
+    curves = sorted(_trace(solid, aspect, lines) if lines.branches else [], key=curve_length, reverse=True)
+    labels = _painted(solid, aspect, curves)
     labels[np.asarray(mask) == 0] = 0
     if not return_table:
         return labels
     import pandas as pd
 
-    count = labels.max(initial=0)
-    numbers = np.zeros((max(count, len(fibres)), 2))  # A dot has no length.
-    numbers[: len(fibres)] = np.reshape([(curve_length(curve), width) for curve, width in fibres], (-1, 2))
-    lengths, widths = sizes.min() * numbers.T
-    return labels, pd.DataFrame({"label": np.arange(len(numbers)) + 1, "length": lengths, "width": widths})
+    table = pd.DataFrame({"label": np.arange(max(labels.max(initial=0), len(curves))) + 1})
+    table["length"] = table["width"] = 0.0  # of a dot
+    if curves:
+        points, widths = (
+            np.concatenate([vars(one)[name] for one in lines.branches]) for name in ("points", "widths")
+        )
+        tree = KDTree(points)
+        numbers = [(curve_length(curve), np.median(widths[tree.query(curve)[1]])) for curve in curves]
+        table.loc[: len(curves) - 1, ["length", "width"]] = sizes.min() * np.array(numbers)
+    return labels, table
 
 
-def _trace(mask: np.ndarray, aspect: np.ndarray, lines: CentreLines) -> Iterator[tuple[np.ndarray, float]]:
-    """The centre line and the width of each fibre."""
-    if not lines.branches:
-        return
+def _trace(mask: np.ndarray, aspect: np.ndarray, lines: CentreLines) -> list[np.ndarray]:
+    """The centre line of each fibre."""
     usual = float(np.median(np.concatenate([branch.widths for branch in lines.branches])))
     scale = max(usual / _THIN, aspect.max() / 2, 1)
     strands = [_strand(lines, branch) for branch in lines.branches]
@@ -106,9 +112,8 @@ def _trace(mask: np.ndarray, aspect: np.ndarray, lines: CentreLines) -> Iterator
             part for one, width in zip(strands, own, strict=True) for part in _parted(one, width, scale)
         ]
         fibres = _follow(strands, mask, aspect, scale)
-    for fibre in fibres:
-        if np.isfinite(width := _width(strands, fibre)):  # It is seen alone somewhere.
-            yield _curve(strands, fibre, scale), width
+    seen_alone = (fibre for fibre in fibres if np.isfinite(_width(strands, fibre)))
+    return [scale * curve for curve in untangled([_curve(strands, one, scale) / scale for one in seen_alone])]
 
 
 def _curve(strands: list[Strand], fibre: Fibre, scale: float) -> np.ndarray:
