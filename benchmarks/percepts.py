@@ -12,8 +12,10 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial.distance import cdist
 from skimage import data
+from skimage.feature import canny
 
 import napari_scf as scf
+from napari_scf.detect.images import to_grey
 
 from .drawings import bar, degrade, paint, pairs
 from .measure import fastest
@@ -154,19 +156,36 @@ def grating_disc(random: Random) -> Percept:
 
 
 def occlusion(random: Random, shaded: bool = False) -> Percept:
-    """A disc, bar or square that is partly behind something else."""
+    """A disc, bar, line or square that is partly behind something else."""
     grey, size, tilt = random.uniform(0.4, 0.6), random.uniform(0.42, 0.55), random.uniform(-0.5, 0.5)
     post = bar(-0.85j, 0.85j, random.uniform(0.25, 0.4))
     way, middle = np.exp(1j * tilt), -0.15 - 0.15j
     back, front, seen = [
         (size * CIRCLE, post, size * np.array([1j, -1j])),
         (bar(-0.85 * way, 0.85 * way, size / 2), post, size / 4 * way * np.array([1j, -1j])),
+        (bar(-0.85 * way, 0.85 * way, 0.025), post, np.zeros(1)),
         (middle + size * CIRCLE, middle + 0.38 * (SQUARE + 1 + 1j), middle + size * CIRCLE[[15, 22, 30]]),
         (0.8 * size * SQUARE, 0.8 * size * (1 + 1j) + 0.3 * CIRCLE, 0.8 * size * SQUARE[:1]),
-    ][random.integers(4)]
+    ][random.integers(5)]
+    greys = (grey, 0.0) if random.random() < 0.5 else (0.0, grey)
     return Percept(
-        [(back, grey), (front, 0.0)], seen, kind="hidden", light=shaded * np.exp(7j * random.random())
+        [*zip((back, front), greys, strict=True)],
+        seen,
+        kind="hidden",
+        light=shaded * np.exp(7j * random.random()),
     )
+
+
+def line_drawing(random: Random) -> Percept:
+    """An outline circle behind an outline square."""
+    radius, width, middle = random.uniform(0.42, 0.55), random.uniform(0.015, 0.025), -0.15 - 0.15j
+    shapes = (middle, radius, CIRCLE), (middle + 0.38 + 0.38j, 0.38, SQUARE)
+    layers = [
+        (at + (size + (0.5 - grey) * width) * shape, grey)
+        for at, size, shape in shapes
+        for grey in (0.0, 1.0)
+    ]
+    return Percept(layers, middle + radius * CIRCLE[[15, 22, 30]], kind="hidden")
 
 
 def crosses(random: Random) -> Percept:
@@ -228,6 +247,7 @@ FIGURES: dict[str, Callable[[Random], Percept]] = {
     "discs behind": discs_behind,
     "occlusions": occlusion,
     "shaded occlusions": partial(occlusion, shaded=True),
+    "line drawings": line_drawing,
     "crosses": crosses,
     "outline inducers": outlines,
     "turned away": turned_away,
@@ -309,16 +329,12 @@ def report() -> None:
         ("misalignment", (5, 10, 15)),
     ):
         print(f"  {name}:", *(f"{value}: {confidence(square(**{name: value})):.2f};" for value in values))
-    print("Sure curves in photographs, and the time beside that of detecting the inducers")
+    print("Sure curves in photographs, and the time beside that of canny")
     for name in "camera", "coins", "astronaut", "coffee", "chelsea", "brick", "grass":
         image = getattr(data, name)()
-        sure = [curve.kind for curve in scf.complete(image, "inducers").curves if curve.confidence >= SURE]
-        whole, finding = (
-            fastest(partial(work, image, "inducers"), 1) for work in (scf.complete, scf.detect_keypoints)
-        )
-        print(
-            f"  {name:10} {sure.count('illusory')} illusory, {sure.count('hidden')} hidden, {whole / finding:.1f}"
-        )
+        sure = sum(curve.confidence >= SURE for curve in scf.complete(image, "inducers").curves)
+        seconds = fastest(partial(scf.complete, image, "inducers"), 1)
+        print(f"  {name:10} {sure}, {seconds / fastest(partial(canny, to_grey(image)), 3):.0f}")
 
 
 if __name__ == "__main__":

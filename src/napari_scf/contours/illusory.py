@@ -23,14 +23,16 @@ from ..detect.inducers.arms import Arms, read_arms
 from ..detect.tangents import cross, dot, left_of, length, unit
 from .bridge import Bridge, ranked
 from .curve_fields import curve_fields
-from .relatability import exits_of, paths, possible_joins, reweighted
+from .relatability import Exits, Joins, exits_of, paths, possible_joins
 from .rivalry import Chosen, best_of_pairs, choose
 
 _MUST_GO_ON = 8  # factor in the odds of an edge that is known to pass behind something
 _HOLLOW = np.radians(90)  # An edge that curls this far round a shape is that shape's, not a hole's.
 _BLOCKING = 0.15  # slope across a curve, as a share of the strongest edges', that tells against it
 _SHADING = 0.4  # share of its contrast by which a surface's grey changes across a gap
+_CLEAR = 8  # steps from an edge or a thin line at which its blur has faded
 _PROBES = 97  # points at which a curve is compared with the picture
+_BATCH = 1000  # curves probed at once
 
 
 class InducerPicture:
@@ -61,47 +63,64 @@ class InducerPicture:
         if not len(keypoints):
             return []
         arms, partners = read_arms(self._evidence, keypoints), _partners(keypoints)
-        hollow = np.maximum(arms.turns() * arms.bodies, 0) * (keypoints.roles != "through") / _HOLLOW
-        illusory = self._choose(reweighted(keypoints, ~arms.stems * np.exp(-(hollow**2))), arms, partners)
+        ends = keypoints.roles != "through"
+        hollow = ends * np.maximum(arms.turns() * arms.bodies, 0) / _HOLLOW
+        exits, joins = self._joins(keypoints, ~arms.stems * np.exp(-(hollow**2)), arms)
+        illusory = choose(keypoints, exits, joins, partners)
+        curves = _uncrossed(illusory).bridges("illusory")
 
-        fronts = np.zeros(len(keypoints) + 1)
-        fronts[illusory.owners] = illusory.confidences
-        loose = (arms.bodies == 0) & (keypoints.roles != "through")  # T-junctions, and ends in the open
-        behind = np.where(loose, 1 - fronts[:-1], fronts[partners])
-        if np.count_nonzero(behind) < 2:
-            return ranked(_uncrossed(illusory).bridges("illusory"))
-        ends = reweighted(keypoints, _MUST_GO_ON * (behind > 0) * np.where(loose, behind, 1))
-        hidden = self._choose(ends, replace(arms, bodies=-arms.bodies, far_ends=np.full(len(ends), -1)))
-        hidden = replace(hidden, confidences=hidden.confidences * behind[hidden.owners].min(0))
-        return ranked(_uncrossed(illusory).bridges("illusory") + _uncrossed(hidden).bridges("hidden"))
+        in_front = np.zeros(len(keypoints) + 1)
+        in_front[illusory.owners] = illusory.confidences
+        loose = ends & (arms.bodies == 0)  # T-junctions, and ends in the open
+        behind = np.where(loose, 1 - in_front[:-1], in_front[partners])
+        if np.count_nonzero(behind) > 1:
+            own_sides = replace(arms, bodies=-arms.bodies, far_ends=np.full(len(ends), -1))
+            exits, joins = self._joins(
+                keypoints, _MUST_GO_ON * np.where(loose, behind, behind > 0), own_sides
+            )
+            alike = self._alike(keypoints, arms, exits.owners[joins.exits])
+            hidden = choose(keypoints, exits, replace(joins, odds=joins.odds * alike))
+            hidden = replace(hidden, confidences=hidden.confidences * behind[hidden.owners].min(0))
+            curves += _uncrossed(hidden).bridges("hidden")
+        return ranked(curves)
 
-    def _choose(self, keypoints: Keypoints, arms: Arms, rivals: np.ndarray | None = None) -> Chosen:
-        """The winning joins. One that would cross a visible edge is unlikely, as that edge would stop it."""
-        evidence, exits = self._evidence, exits_of(keypoints, arms)
+    def _joins(self, keypoints: Keypoints, factors: np.ndarray, arms: Arms) -> tuple[Exits, Joins]:
+        """The possible joins with the weights times `factors`. Those that cross visible edges are unlikely."""
+        keypoints = Keypoints(
+            keypoints.positions, keypoints.angles, keypoints.roles, keypoints.weights * factors
+        )
+        exits = exits_of(keypoints, arms)
         joins = possible_joins(keypoints, exits, arms)
         best = joins[best_of_pairs(joins.pairs, joins.odds * exits.priors[joins.exits].prod(0))]
-        ends = keypoints.positions[exits.owners[best.exits]]
-        curves = paths(*ends, exits.headings[best.exits], best.cornered, _PROBES)
-        strides = np.gradient(curves, axis=1)
+        crossed = np.zeros(joins.pairs.max(initial=0) + 1)
+        for start in range(0, len(best.pairs), _BATCH):
+            some = best[start : start + _BATCH]
+            starts, stops = keypoints.positions[exits.owners[some.exits]]
+            curves = paths(starts, stops, exits.headings[some.exits], some.cornered, _PROBES)
+            crossed[some.pairs] = self._crossed(curves)
+        return exits, replace(joins, odds=joins.odds * np.exp(-crossed[joins.pairs]))
+
+    def _crossed(self, curves: np.ndarray) -> np.ndarray:
+        """How much visible edge runs across each curve, away from its ends: about 6 for one plain edge."""
+        gradient, step, strides = self._evidence.gradient, self._evidence.step, np.gradient(curves, axis=1)
         along = unit(strides)
         # An edge that crosses shows on the curve and to both sides of it. One that ends there does not.
-        slopes = evidence.gradient.at(curves + np.multiply.outer([-3, 0, 3], evidence.step * left_of(along)))
-        slopes = np.abs(dot(slopes, along)) - np.abs(cross(slopes, along)) / 2 - evidence.gradient.noise
+        slopes = gradient.at(curves + np.multiply.outer([-3, 0, 3], step * left_of(along)))
+        slopes = np.abs(dot(slopes, along)) - np.abs(cross(slopes, along)) / 2 - gradient.noise
         slopes = np.minimum(maximum_filter1d(slopes[::2], 5).min(0), slopes[1])
-        clear = length(curves - ends[:, :, None]).min(0) > 6 * evidence.step
-        crossing = clear * np.clip(slopes / evidence.gradient.threshold(_BLOCKING), 0, 1.5) ** 2
-        crossed = (crossing * length(strides)).sum(1) / (2 * evidence.step)
-        odds = np.exp(-crossed) * (
-            self._alike(keypoints, arms, exits.owners[best.exits]) if rivals is None else 1
-        )
-        odds = joins.odds * odds[np.searchsorted(best.pairs, joins.pairs)]
-        return choose(keypoints, exits, replace(joins, odds=odds), rivals)
+        near, far = length(curves - curves[:, :1]), length(curves - curves[:, -1:])
+        clear = np.minimum(near, far) > np.maximum(_CLEAR * step, (near + far) / 9)
+        crossing = clear * np.clip(slopes / gradient.threshold(_BLOCKING), 0, 1.5) ** 2
+        return (crossing * length(strides)).sum(1) / (2 * step)
 
     def _alike(self, keypoints: Keypoints, arms: Arms, pairs: np.ndarray) -> np.ndarray:
         """Near 1 where two edges have the same grey on one side, as parts of one surface's outline have."""
-        across = 3 * self._evidence.step * to_steps(keypoints.angles + 90)
-        greys = sample(self._evidence.gradient.smooth, arms.trails[:, 0] + np.multiply.outer([1, -1], across))
-        contrast = np.ptp(greys, axis=0)[pairs].max(0) + 1e-9
+        evidence, points = self._evidence, arms.trails[:, 0]
+        across = (
+            _CLEAR * evidence.step * to_steps(keypoints.angles + np.where(keypoints.roles == "sink", -90, 90))
+        )
+        greys = sample(evidence.gradient.smooth, points + np.multiply.outer([1, -1], across))
+        contrast = evidence.height(length(evidence.gradient.at(points)))[pairs].max(0) + 1e-9
         change = np.abs(greys[:, pairs[0]] - greys[::-1, pairs[1]]).min(0) / (_SHADING * contrast)
         return np.where(arms.lengths[pairs].all(0), np.exp(-(change**2)), 1)
 
@@ -110,8 +129,7 @@ def _partners(keypoints: Keypoints) -> np.ndarray:
     """For each end, the other end at its corner, or -1."""
     partners, ends = np.full(len(keypoints), -1), np.flatnonzero(keypoints.roles != "through")
     places = keypoints.places()[ends]
-    for place in np.flatnonzero(np.bincount(places) == 2):
-        partners[ends[places == place]] = ends[places == place][::-1]
+    partners[ends] = np.where(np.bincount(places)[places] == 2, np.bincount(places, ends)[places] - ends, -1)
     return partners
 
 
@@ -123,9 +141,7 @@ def _uncrossed(chosen: Chosen) -> Chosen:
         return chosen
     nearest = KDTree(starts).query(starts, 8)[1]
     offsets, sines = starts[nearest] - starts[:, None], cross(strides[:, None], strides[nearest])
-    shares = cross(offsets, np.array(np.broadcast_arrays(strides[:, None], strides[nearest]))) * np.sign(
-        sines
-    )
+    shares = np.sign(sines) * [cross(offsets, strides[:, None]), cross(offsets, strides[nearest])]
     segment, rank = ((shares >= 0) & (shares <= np.abs(sines)) & (sines != 0)).all(0).nonzero()
     pairs = np.sort([segment, nearest[segment, rank]], axis=0) // (middles.shape[1] - 1)
     pairs = np.unique(pairs[:, pairs[0] != pairs[1]], axis=1)

@@ -14,6 +14,7 @@ from scipy.spatial import KDTree
 from ..core.angles import to_angles, to_steps, turn
 from ..core.keypoints import SAME_PLACE, Keypoints
 from ..detect.inducers.arms import Arms
+from ..solvers.march.corners import GENTLEST, SHARPEST
 from ..solvers.parameters import TURN_VARIANCE
 from .likelihood import likely_paths
 
@@ -22,6 +23,7 @@ _MOST_SUPPORT = 2.5  # gaps; longer edges add nothing
 _UNSEEN_SUPPORT = 1.0  # gaps, for an end that is taken at its word, with no edge to measure
 _LINE_SUPPORT = 0.8  # gaps, for the end of a line as long as the gap
 _LONGEST_LINE = 1.6
+_FACE = 0.75  # share of a blunt line's width that shows as a straight edge
 _SKEW_SD = np.radians(16)  # Offset edges stop relating at about 15° from their chord (Kellman and Shipley).
 _ARC_SD = np.radians(62)  # of a steady turn across a gap, where no visible edge tells the curvature
 _CURVATURE_SD = 0.25  # share by which a visible edge's curvature changes across the gap
@@ -41,13 +43,8 @@ _STOPS = 0.15, 0.07
 _NEIGHBOURS = 32
 _MOST_BETWEEN = 6  # other inducers in a gap
 _WIDEST, _WIDEST_AT_LINE = 100, 70  # degrees between a heading and the chord
+_HEAVIEST = 1e4  # weight; more would only cost precision
 _FAINTEST = 1e-3  # odds
-
-
-def reweighted(keypoints: Keypoints, factors: np.ndarray | float = 1) -> Keypoints:
-    """The keypoints with their weights times `factors`, after those are scaled down to at most 1."""
-    weights = keypoints.weights / keypoints.weights.max(initial=1) * factors
-    return Keypoints(keypoints.positions, keypoints.angles, keypoints.roles, weights)
 
 
 @dataclass(frozen=True)
@@ -114,13 +111,13 @@ def possible_joins(
     chords, gaps = to_angles(offsets), np.hypot(*offsets.T)
     through = keypoints.roles[pairs] == "through"
     spans = arms.lengths[pairs] / gaps
-    visible = np.where(through, 0, spans)
+    visible = np.where(through, _FACE * (arms.widths * arms.bluntness)[pairs] / gaps, spans)
     support = np.where(through, np.minimum(np.sqrt(spans), _LONGEST_LINE) * _LINE_SUPPORT, spans)
     support = np.where(spans > 0, support, np.where(through, _LINE_SUPPORT, _UNSEEN_SUPPORT))
     leaving, arriving = np.array([arms.curvatures(ends, gaps) for ends in pairs]) * gaps * ~through
     # Chance alignments are rarer between large inducers, and commoner where others lie between.
     odds = _ALIGNED * (np.minimum(support.sum(0), _MOST_SUPPORT) / (1 + between)) ** 2
-    odds *= np.sqrt(keypoints.weights[pairs].prod(0)) * np.exp(-gaps / (tau or np.inf))
+    odds *= np.sqrt(np.minimum(keypoints.weights, _HEAVIEST)[pairs].prod(0)) * np.exp(-gaps / (tau or np.inf))
     # Parallel lines that end from either side are two gratings, and either may be in front.
     slant = np.sin(np.radians(np.subtract(*keypoints.angles[pairs])))
     other_side = np.maximum(through.all(0) * _bell(slant, TURN_VARIANCE), _OTHER_SIDE)
@@ -213,6 +210,7 @@ def _corner(first: np.ndarray, last: np.ndarray, bend: np.ndarray) -> np.ndarray
     """The same for two straight legs that meet at a corner."""
     turned = np.abs(last - first)
     meet = (first * last < 0) & (np.sin(np.abs([first, last])).min(0) > _SHORTEST_LEG * np.sin(turned))
+    meet &= (np.degrees(turned) > GENTLEST) & (np.degrees(turned) < SHARPEST)
     return _CORNER * meet * _bell(turned - np.pi / 2, _CORNER_SD**2) * _bell(bend, 4 * TURN_VARIANCE)
 
 

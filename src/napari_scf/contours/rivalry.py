@@ -76,9 +76,7 @@ def best_of_pairs(pairs: np.ndarray, merits: np.ndarray) -> np.ndarray:
     return order[np.diff(pairs[order], prepend=-1) > 0]
 
 
-def _beliefs(
-    exits: Exits, joins: Joins, inducers: np.ndarray, rivals: np.ndarray
-) -> np.ndarray:
+def _beliefs(exits: Exits, joins: Joins, inducers: np.ndarray, rivals: np.ndarray) -> np.ndarray:
     """Each join's odds once its rivals and the contour beyond it are counted, by belief propagation."""
     count, stops = len(exits.owners), exits.stops
     # A message passes each way between an exit and each pair that it may serve.

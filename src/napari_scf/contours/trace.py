@@ -9,7 +9,7 @@ from ..core import checks
 from ..core.keypoints import Keypoints, require_keypoints
 from ..detect.inducers.arms import Arms
 from .bridge import Bridge, ranked
-from .relatability import exits_of, possible_joins, reweighted
+from .relatability import exits_of, possible_joins
 from .rivalry import choose
 
 
@@ -19,8 +19,8 @@ def trace_curves(keypoints: Keypoints, sigma2: float | None = None, tau: float |
     Parameters
     ----------
     keypoints : Keypoints
-        Each takes at most one curve, and a ``"through"`` point one on each side. A weight of 1 is
-        a keypoint in no doubt.
+        Each takes at most one curve, and a ``"through"`` point one on each side. The odds of a
+        curve grow with the geometric mean of its two weights.
     sigma2, tau : float, optional
         As for `solve`. Left out, each gap sets its own, so that size does not matter.
 
@@ -45,7 +45,7 @@ def trace_curves(keypoints: Keypoints, sigma2: float | None = None, tau: float |
     tau = None if tau is None else checks.number("tau", tau, above=True)
     if not len(keypoints):
         return []
-    keypoints, arms = reweighted(keypoints), Arms.unknown(keypoints)
+    arms = Arms.unknown(keypoints)
     exits = exits_of(keypoints, arms)
     joins = possible_joins(keypoints, exits, arms, sigma2, tau)
     return ranked(choose(keypoints, exits, joins).bridges("end-to-end"))

@@ -37,8 +37,8 @@ class Arms:
         Whether it is the stem of a T-junction.
     far_ends
         The index of the keypoint at the other end of an edge, or -1.
-    cuts, bluntness
-        The degrees by which a line is cut off its normal, and how plainly that shows, from 0 to 1.
+    widths, cuts, bluntness
+        A line's width, the degrees by which it is cut off its normal, and how plainly, from 0 to 1.
     """
 
     trails: np.ndarray
@@ -46,6 +46,7 @@ class Arms:
     bodies: np.ndarray
     stems: np.ndarray
     far_ends: np.ndarray
+    widths: np.ndarray
     cuts: np.ndarray
     bluntness: np.ndarray
 
@@ -53,7 +54,7 @@ class Arms:
     def unknown(cls, keypoints: Keypoints) -> "Arms":
         """The arms of keypoints that have no picture."""
         none = np.zeros(len(keypoints), int)
-        return cls(keypoints.positions[:, None], none, none, none > 0, none - 1, none, none)
+        return cls(keypoints.positions[:, None], none, none, none > 0, none - 1, none, none, none)
 
     def at(self, index: np.ndarray, distances: np.ndarray) -> np.ndarray:
         """The points about so many px along these arms' trails."""
@@ -102,7 +103,7 @@ def read_arms(evidence: Evidence, keypoints: Keypoints) -> Arms:
     found = edges & ~stems & (misses < reach / 2 + 2 * overshoots) & (far != own)
     far = np.where(found & found[far] & (far[far] == own), far, -1)
     bluntness = np.clip(widths / (_THIN * evidence.step) - 1, 0, 1)
-    return Arms(trails, lengths, bodies, stems, far, cuts * bluntness, bluntness)
+    return Arms(trails, lengths, bodies, stems, far, widths, cuts * bluntness, bluntness)
 
 
 def _lines(evidence: Evidence, tips: np.ndarray, headings: np.ndarray) -> tuple[np.ndarray, ...]:

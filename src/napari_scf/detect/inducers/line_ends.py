@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ...core.angles import to_angles, to_steps
 from ..tangents import dot, end_tangents, left_of, length, unit
 from .evidence import LONGEST_ARM, PARALLEL, Evidence, Sightings
 from .outlines import Outlines
@@ -9,6 +10,7 @@ from .outlines import Outlines
 _CAPS = np.geomspace(6, 128, 14).round().astype(int)  # steps from a tip to where its sides are tested
 _FALL = 0.22  # share of the slope at its sides, which ripples along a line do not reach
 _BLURRED_CAP = 16  # steps
+_SLANTS = np.arange(-49, 50, 7)  # degrees off square at which a line may end on an edge
 _FADED = 0.6  # share of its contrast with which a line may go on, as behind a tinted film
 _CLOSING = np.cos(np.radians(50))  # The sides of a short, blurred line already draw together there.
 
@@ -40,7 +42,18 @@ def line_ends(evidence: Evidence, outlines: Outlines, visible: np.ndarray) -> Si
     left, right = (evidence.gradient.at(path + side * width[:, None, None] * across) for side in (0.5, -0.5))
     sides = np.array([dot(left, across), dot(right, across)])
     good &= np.median(sides[..., 1:] * np.sign(sides[..., :1]), axis=2).max(0) < _FADED * slope
+    good[good] = ~_on_edge(evidence, points[good], axes[good], width[good])
     return Sightings(points, axes, slope, np.ones(len(tips), bool), width).take(good)
+
+
+def _on_edge(evidence: Evidence, tips: np.ndarray, axes: np.ndarray, widths: np.ndarray) -> np.ndarray:
+    """Whether an unbroken edge runs past each tip. The line is then a T's stem, which its corners report."""
+    normals = to_steps(to_angles(axes) + _SLANTS[:, None])[..., None, :]
+    beside = 0.7 * widths[:, None] + evidence.step * np.arange(4, 17, 2)
+    top = tips[:, None] + np.hstack([beside, -beside])[..., None] * left_of(normals)
+    slopes = dot(evidence.gradient.at(top), normals)
+    least = np.maximum(slopes.min(2), -slopes.max(2))
+    return (least > np.maximum(evidence.faintest, np.abs(slopes).max(2)) / 2).any(0)
 
 
 def _tips(outlines: Outlines, index: np.ndarray, step: float) -> tuple[np.ndarray, np.ndarray]:

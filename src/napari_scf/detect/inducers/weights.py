@@ -8,15 +8,16 @@ from ...core.keypoints import Keypoints
 from ..images import sample
 from ..tangents import dot, left_of, unit
 from .arms import Arms, read_arms
-from .evidence import Evidence, Sightings
+from .evidence import PARALLEL, Evidence, Sightings
 
 _FULL_CONTRAST = 0.5  # share of the strongest edges' gradient
 # Steps of an arm that is only texture, and of one that is plainly an edge, for each e-fold of inducers.
 _SPECK = np.array([1.3, 2.9])
 _CURLED = 0.3  # the weight of an edge that curls far round its shape
 _CURL = np.radians(120)
-_BESIDE = np.array([0.15, 0.22, 0.3])  # arms' lengths from an edge, at which a surface still shows
+_BESIDE = np.geomspace(0.01, 0.35, 24)  # widths of a line, in lengths of its arm
 _BEYOND = np.linspace(1.25, 3, 10)  # arms' lengths from a corner, at which an edge may come out again
+_THIN = 8  # steps
 _NEIGHBOURS = 8
 
 
@@ -36,18 +37,20 @@ def weighed(inducers: Sightings, evidence: Evidence) -> Keypoints:
     weights = np.where(lines | arms.stems, 1, inducers.convex * (arms.bodies != 0) * ~drawn * ~crossed * curl)
     weights *= np.minimum(inducers.slopes / (_FULL_CONTRAST * evidence.gradient.strong), 1) ** 2
     weights *= np.interp(arms.lengths / evidence.step, _SPECK * np.log(2 * len(found)), [0, 1])
+    # Both sides of a thin line may be found where it ends on an edge. One will do.
+    twins = KDTree(found.positions).query_pairs(_THIN * evidence.step, output_type="ndarray").T
+    weights[twins[1, arms.stems[twins].all(0) & (dot(*inducers.directions[twins]) > PARALLEL)]] = 0
     used = np.flatnonzero(weights)
     weights[used] *= np.where(lines[used], _convexity(found[used]), 1)
     return Keypoints(found.positions, found.angles, found.roles, weights)
 
 
 def _drawn(evidence: Evidence, arms: Arms, reach: np.ndarray) -> np.ndarray:
-    """Whether each arm is a side of a drawn line, and no surface's edge: a little way off, both sides look alike."""
-    middles = arms.at(np.arange(len(reach)), reach / 2)
-    slopes = evidence.gradient.at(middles)
-    across = np.multiply.outer(_BESIDE, reach[:, None] * unit(slopes))
-    bright, dark = (sample(evidence.gradient.smooth, middles + side * across) for side in (1, -1))
-    return (bright - dark).min(0) < evidence.height(np.hypot(*slopes.T)) / 3
+    """Whether each arm is one side of a drawn line, with the other side close by all along it."""
+    points = np.array([arms.at(np.arange(len(reach)), share * reach) for share in (0.2, 0.4, 0.6)])
+    slopes = evidence.gradient.at(points)
+    beside = points + np.multiply.outer(np.r_[_BESIDE, -_BESIDE], reach[:, None] * unit(slopes))
+    return (-dot(evidence.gradient.at(beside), slopes) > dot(slopes, slopes) / 2).all(1).any(0)
 
 
 def _resumes(evidence: Evidence, found: Keypoints, arms: Arms) -> np.ndarray:
