@@ -94,7 +94,7 @@ def test_nothing_completes_in_a_blank_or_in_noise(image):
 
 
 def test_keypoints_off_the_picture_are_traced_and_leave_it_dark():
-    result = scf.complete(np.eye(32), "inducers", scf.Keypoints([[500, 0], [500, 90]], [0, 180]))
+    result = scf.complete(np.zeros((32, 32)), "inducers", scf.Keypoints([[500, 0], [500, 90]], [0, 180]))
     assert (len(result.curves), result.fields.completion.any()) == (1, False)
 
 

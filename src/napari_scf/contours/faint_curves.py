@@ -18,7 +18,6 @@ from ..detect.evidence import OrientedEvidence, oriented_at
 from ..detect.images import border_distance, sample
 from .bridge import Bridge, curve_length
 from .follow import follow
-from .relatability import reweighted
 from .trace import trace_curves
 
 # Log odds for a unit of each cue, from `python -m benchmarks.tune_pictures`.
@@ -104,9 +103,10 @@ class FaintCurves:
 
     def guesses(self, keypoints: Keypoints) -> dict[str, Guesses]:
         """All the curves worth weighing, of both ways."""
-        keypoints = reweighted(keypoints)[(keypoints.weights > 0) & keypoints.inside(self._solid.shape)]
+        keypoints = keypoints[(keypoints.weights > 0) & keypoints.inside(self._solid.shape)]
         if not len(keypoints):
             return {}
+        keypoints.weights /= keypoints.weights.max(initial=1)
         outward = keypoints.angles + 180 * (keypoints.roles == "sink")
         roles = np.where(keypoints.roles == "through", "through", "source")
         exits = Keypoints(keypoints.positions, outward, roles, keypoints.weights).states()[0]

@@ -62,17 +62,17 @@ class InducerPicture:
         """The illusory and hidden curves, the most confident first."""
         if not len(keypoints):
             return []
-        arms, partners = read_arms(self._evidence, keypoints), _partners(keypoints)
+        arms = read_arms(self._evidence, keypoints)
         ends = keypoints.roles != "through"
         hollow = ends * np.maximum(arms.turns() * arms.bodies, 0) / _HOLLOW
         exits, joins = self._joins(keypoints, ~arms.stems * np.exp(-(hollow**2)), arms)
-        illusory = choose(keypoints, exits, joins, partners)
+        illusory = choose(keypoints, exits, joins, arms.partners)
         curves = _uncrossed(illusory).bridges("illusory")
 
         in_front = np.zeros(len(keypoints) + 1)
         in_front[illusory.owners] = illusory.confidences
         loose = ends & (arms.bodies == 0)  # T-junctions, and ends in the open
-        behind = np.where(loose, 1 - in_front[:-1], in_front[partners])
+        behind = np.where(loose, 1 - in_front[:-1], in_front[arms.partners])
         if np.count_nonzero(behind) > 1:
             own_sides = replace(arms, bodies=-arms.bodies, far_ends=np.full(len(ends), -1))
             exits, joins = self._joins(
@@ -123,14 +123,6 @@ class InducerPicture:
         contrast = evidence.height(length(evidence.gradient.at(points)))[pairs].max(0) + 1e-9
         change = np.abs(greys[:, pairs[0]] - greys[::-1, pairs[1]]).min(0) / (_SHADING * contrast)
         return np.where(arms.lengths[pairs].all(0), np.exp(-(change**2)), 1)
-
-
-def _partners(keypoints: Keypoints) -> np.ndarray:
-    """For each end, the other end at its corner, or -1."""
-    partners, ends = np.full(len(keypoints), -1), np.flatnonzero(keypoints.roles != "through")
-    places = keypoints.places()[ends]
-    partners[ends] = np.where(np.bincount(places)[places] == 2, np.bincount(places, ends)[places] - ends, -1)
-    return partners
 
 
 def _uncrossed(chosen: Chosen) -> Chosen:

@@ -163,7 +163,7 @@ def _neighbours(keypoints: Keypoints) -> tuple[np.ndarray, np.ndarray]:
         np.unique(np.minimum(own, nearest) * len(used) + np.maximum(own, nearest)), len(used)
     )
     gaps = np.hypot(*(points[one] - points[other]).T)
-    places = KDTree(points[np.unique(keypoints[used].places())])
+    places = KDTree(keypoints.positions[np.unique(keypoints.places())])  # Even weightless ones are clutter.
     between = places.query_ball_point((points[one] + points[other]) / 2, 0.45 * gaps, return_length=True)
     clash = (roles[one] == roles[other]) & np.isin(roles[one], ("source", "sink"))
     kept = (gaps > SAME_PLACE) & (between <= _MOST_BETWEEN) & ~clash

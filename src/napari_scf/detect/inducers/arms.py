@@ -35,8 +35,8 @@ class Arms:
         1 if the shape that stops here lies to the left of the keypoint's heading, -1 if to the right, or 0.
     stems
         Whether it is the stem of a T-junction.
-    far_ends
-        The index of the keypoint at the other end of an edge, or -1.
+    partners, far_ends
+        The index of the other keypoint at its corner, and of the one at the other end of its edge, or -1.
     widths, cuts, bluntness
         A line's width, the degrees by which it is cut off its normal, and how plainly, from 0 to 1.
     """
@@ -45,6 +45,7 @@ class Arms:
     lengths: np.ndarray
     bodies: np.ndarray
     stems: np.ndarray
+    partners: np.ndarray
     far_ends: np.ndarray
     widths: np.ndarray
     cuts: np.ndarray
@@ -54,7 +55,7 @@ class Arms:
     def unknown(cls, keypoints: Keypoints) -> "Arms":
         """The arms of keypoints that have no picture."""
         none = np.zeros(len(keypoints), int)
-        return cls(keypoints.positions[:, None], none, none, none > 0, none - 1, none, none, none)
+        return cls(keypoints.positions[:, None], none, none, none > 0, none - 1, none - 1, none, none, none)
 
     def at(self, index: np.ndarray, distances: np.ndarray) -> np.ndarray:
         """The points about so many px along these arms' trails."""
@@ -95,6 +96,10 @@ def read_arms(evidence: Evidence, keypoints: Keypoints) -> Arms:
 
     edges, stems = seen & ~lines, np.zeros(len(seen), bool)
     bodies[edges], stems[edges] = _junctions(evidence, positions[edges], headings[edges], slopes[edges])
+    # Two ends at one place are a corner, even where blur has hidden that.
+    partners = _partners(keypoints)
+    sides = np.sign(turn(headings[partners], headings))
+    bodies = np.where((partners >= 0) & (bodies == 0) & ~stems, sides, bodies)
 
     # The far end lies where the trail stops, and points the way that the trail went.
     reach, own = 4 * _ROUNDED * evidence.step, np.arange(len(seen))
@@ -103,7 +108,15 @@ def read_arms(evidence: Evidence, keypoints: Keypoints) -> Arms:
     found = edges & ~stems & (misses < reach / 2 + 2 * overshoots) & (far != own)
     far = np.where(found & found[far] & (far[far] == own), far, -1)
     bluntness = np.clip(widths / (_THIN * evidence.step) - 1, 0, 1)
-    return Arms(trails, lengths, bodies, stems, far, widths, cuts * bluntness, bluntness)
+    return Arms(trails, lengths, bodies, stems, partners, far, widths, cuts * bluntness, bluntness)
+
+
+def _partners(keypoints: Keypoints) -> np.ndarray:
+    """For each end, the other end at its corner, or -1."""
+    partners, ends = np.full(len(keypoints), -1), np.flatnonzero(keypoints.roles != "through")
+    places = keypoints.places()[ends]
+    partners[ends] = np.where(np.bincount(places)[places] == 2, np.bincount(places, ends)[places] - ends, -1)
+    return partners
 
 
 def _lines(evidence: Evidence, tips: np.ndarray, headings: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -137,11 +150,10 @@ def _junctions(
     rays = to_steps(headings[:, None] + np.multiply.outer([1, -1], _BRANCHES)[:, None])
     branches = evidence.runs_on(ends[:, None], rays, range(5, 14, 2), strict=2)
     left, right = branches.max(2) > np.maximum(np.abs(slopes) / 5, evidence.faintest / 2)
-    straight = np.abs(_BRANCHES[branches.argmax(2)].sum(0) - 180) <= _BENT_TOP  # Otherwise it is a Y.
+    to_left, to_right = _BRANCHES[branches.argmax(2)]
+    straight = np.abs(to_left + to_right - 180) <= _BENT_TOP  # Otherwise it is a Y.
     # Shading may all but match two surfaces at a T. Half of its top then shows only on a longer look.
-    onward = (
-        headings + 180 + np.where(right, -_BRANCHES[branches[1].argmax(1)], _BRANCHES[branches[0].argmax(1)])
-    )
+    onward = headings + 180 + np.where(right, -to_right, to_left)
     fan = to_steps(onward[:, None] + np.arange(-12, 13, 6))
     near, far = (evidence.runs_on(ends[:, None], fan, steps) for steps in (range(5, 13), range(6, 30, 2)))
     faint = np.minimum(2 * near, far).max(1) > np.maximum(np.abs(slopes) / 16, 2 * evidence.gradient.noise)

@@ -29,7 +29,7 @@ def line_ends(evidence: Evidence, outlines: Outlines, visible: np.ndarray) -> Si
     (slope, clear), (other_slope, other_clear) = evidence.arm(one[:, :8]), evidence.arm(other[:, :8])
     slope, good = np.minimum(slope, other_slope), clear & other_clear
     # The tip is where the line falls off most steeply, whatever the level and however it is cut.
-    reach = np.outer(3 * evidence.step + width / 2, np.linspace(-1, 1, 13))
+    reach = np.outer(3 * evidence.step + width / 2, np.linspace(-1, 1, 41))
     falls = np.abs(
         dot(evidence.gradient.at(points[:, None] + reach[..., None] * axes[:, None]), axes[:, None])
     )
@@ -42,13 +42,13 @@ def line_ends(evidence: Evidence, outlines: Outlines, visible: np.ndarray) -> Si
     left, right = (evidence.gradient.at(path + side * width[:, None, None] * across) for side in (0.5, -0.5))
     sides = np.array([dot(left, across), dot(right, across)])
     good &= np.median(sides[..., 1:] * np.sign(sides[..., :1]), axis=2).max(0) < _FADED * slope
-    good[good] = ~_on_edge(evidence, points[good], axes[good], width[good])
+    good[good] = ~_on_edge(evidence, points[good], width[good])
     return Sightings(points, axes, slope, np.ones(len(tips), bool), width).take(good)
 
 
-def _on_edge(evidence: Evidence, tips: np.ndarray, axes: np.ndarray, widths: np.ndarray) -> np.ndarray:
+def _on_edge(evidence: Evidence, tips: np.ndarray, widths: np.ndarray) -> np.ndarray:
     """Whether an unbroken edge runs past each tip. The line is then a T's stem, which its corners report."""
-    normals = to_steps(to_angles(axes) + _SLANTS[:, None])[..., None, :]
+    normals = to_steps(to_angles(evidence.gradient.at(tips)) + _SLANTS[:, None])[..., None, :]
     beside = 0.7 * widths[:, None] + evidence.step * np.arange(4, 17, 2)
     top = tips[:, None] + np.hstack([beside, -beside])[..., None] * left_of(normals)
     slopes = dot(evidence.gradient.at(top), normals)
@@ -71,7 +71,8 @@ def _tips(outlines: Outlines, index: np.ndarray, step: float) -> tuple[np.ndarra
         short = (outlines.least_room(tip) < 3.5 * cap) & (widths[:, -1] < widths[:, 3]) & (cap < _BLURRED_CAP)
         good = dot(*sides) > np.where(short, _CLOSING, PARALLEL)
         good &= widths[:, :3].max(1) < 1.3 * widths[:, 3]  # A line that ends in a blob has no tip.
-        good &= short | (np.ptp(widths[:, 3:], axis=1) < 0.3 * widths[:, 3] + step)  # nor has a crescent
+        # Nor has a lens or a crescent, which keeps widening.
+        good &= short | (np.ptp(widths[:, 1:], axis=1) < 0.15 * widths[:, 3] + 2 * step)
         # At the tip itself, and nowhere else on the cap, the two sides are level with each other.
         good &= np.abs(dot(one[:, 3] - other[:, 3], unit(sides[0] + sides[1]))) < 1.2 * step
         claimed[outlines.moved(tip[good, None], np.arange(-cap, cap + 1))] = True

@@ -11,8 +11,9 @@ from .arms import Arms, read_arms
 from .evidence import PARALLEL, Evidence, Sightings
 
 _FULL_CONTRAST = 0.5  # share of the strongest edges' gradient
-# Steps of an arm that is only texture, and of one that is plainly an edge, for each e-fold of inducers.
-_SPECK = np.array([1.3, 2.9])
+# Steps of an arm that is only texture, and of one that is plainly an edge. Both grow with the
+# number of inducers, as the square of its logarithm, since more of them line up by chance.
+_SPECK = np.array([0.36, 0.76])
 _CURLED = 0.3  # the weight of an edge that curls far round its shape
 _CURL = np.radians(120)
 _BESIDE = np.geomspace(0.01, 0.35, 24)  # widths of a line, in lengths of its arm
@@ -36,7 +37,7 @@ def weighed(inducers: Sightings, evidence: Evidence) -> Keypoints:
     curl = np.maximum(np.exp(-((arms.turns() / _CURL) ** 2)), _CURLED)
     weights = np.where(lines | arms.stems, 1, inducers.convex * (arms.bodies != 0) * ~drawn * ~crossed * curl)
     weights *= np.minimum(inducers.slopes / (_FULL_CONTRAST * evidence.gradient.strong), 1) ** 2
-    weights *= np.interp(arms.lengths / evidence.step, _SPECK * np.log(2 * len(found)), [0, 1])
+    weights *= np.interp(arms.lengths / evidence.step, _SPECK * np.log(2 * len(found)) ** 2, [0, 1])
     # Both sides of a thin line may be found where it ends on an edge. One will do.
     twins = KDTree(found.positions).query_pairs(_THIN * evidence.step, output_type="ndarray").T
     weights[twins[1, arms.stems[twins].all(0) & (dot(*inducers.directions[twins]) > PARALLEL)]] = 0
