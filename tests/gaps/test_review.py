@@ -69,8 +69,10 @@ def test_the_effect_of_a_bridge_is_the_detour_or_the_part_cut_off_and_it_ranks_t
     mask[20, 600:610] = mask[20, 870:880] = mask[50, 890:895] = 0
     trunk, twig = straight((20, 599), (20, 610), 0.8), straight((50, 889), (50, 895), 0.45)
     tail, rung = straight((20, 869), (20, 880), 0.5), straight((20, 140), (50, 140), 0.7, kind="end-to-side")
-    effects = network_effects(mask, bridges := [twig, tail, rung, trunk])
-    np.testing.assert_allclose([effects[one] for one in bridges], [4, 19, 110, 289], atol=4)
+    mask[2:12, 605] = 1
+    fork = straight((11, 605), (20, 605), 0.5, kind="fork")
+    effects = network_effects(mask, bridges := [twig, tail, rung, trunk, fork])
+    np.testing.assert_allclose([effects[one] for one in bridges], [4, 19, 110, 289, 9], atol=4)
     assert Review(dict.fromkeys(bridges, "open"), effects).in_doubt(0.4) == [trunk, rung]
 
 

@@ -22,19 +22,30 @@ def network_effects(
     """What is lost without each bridge in one plane or volume, in pixels of curve up to `LARGEST_EFFECT`.
 
     That is the length of the detour between its ends, or of the smaller part that it would cut off.
-    Bridges that end on another bridge or on the border are left out.
+    Bridges to the border are left out.
     """
     effects = {bridge: min(bridge.length, LARGEST_EFFECT) for bridge in bridges if bridge.kind == "branch"}
-    joining = [bridge for bridge in bridges if bridge.kind in KINDS[:2]]
+    joining = [bridge for bridge in bridges if bridge.kind in KINDS[:3]]
     if not joining or not len((skeleton := skeletonize(mask != 0, spacing)).pixels):
         return effects
     aspect = aspect_of(spacing, mask.ndim)
     ends = KDTree(skeleton.pixels * aspect).query([bridge.ends * aspect for bridge in joining])[1]
+    _follow_forks(joining, ends)
     lengths = np.array([bridge.length * (bridge.confidence >= LIKELY) for bridge in joining])
     added = sparse.csr_array((lengths, tuple(ends.T)), skeleton.graph.shape)
     graph = sparse.csr_array(skeleton.graph + added + added.T)
     lost = _losses(graph.indptr.astype(int), graph.indices.astype(int), graph.data.astype(float), ends)
     return effects | dict(zip(joining, lost.tolist(), strict=True))
+
+
+def _follow_forks(bridges: Sequence[Bridge], ends: np.ndarray) -> None:
+    """A fork leads on to where the bridge that it meets starts. Its entry in `ends` is changed to that."""
+    counts = [len(bridge.curve) for bridge in bridges]
+    owners, tree = np.repeat(np.arange(len(bridges)), counts), KDTree(np.vstack([one.curve for one in bridges]))
+    for index, bridge in enumerate(bridges):
+        if bridge.kind == "fork" and len(bridges) > 1:
+            near = owners[tree.query(bridge.curve[-1], counts[index] + 1)[1]]
+            ends[index, 1] = ends[near[near != index][0], 0]
 
 
 @compiled()

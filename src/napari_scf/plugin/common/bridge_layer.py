@@ -72,7 +72,7 @@ def bridge_layer_data(
 
 def vertices(bridge: Bridge) -> np.ndarray:
     """A bridge's curve with its plane in front: along t, z, y and x."""
-    return np.column_stack([np.tile(bridge.plane, (len(bridge.curve), 1)), bridge.curve])
+    return np.hstack([np.full((len(bridge.curve), len(bridge.plane)), bridge.plane), bridge.curve])
 
 
 def looks(review: Review, bridges: Sequence[Bridge], threshold: float) -> dict[str, Any]:

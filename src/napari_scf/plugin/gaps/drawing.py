@@ -34,7 +34,8 @@ class Drawing:
             layer.selected_data = set()
             layer.data = [(path, "path") for path in paths.values()]
         look = looks(review, self.bridges, threshold)
-        layer.features = look["features"]
+        if not look["features"].equals(layer.features):  # napari takes longer over them than over the shapes.
+            layer.features = look["features"]
         if paths:
             look["edge_color"][:, 3] *= list(map(opacity, paths))
             layer.edge_color = look["edge_color"]

@@ -132,9 +132,8 @@ class Overlays(QObject):
         """Let the picture show through the masks, if there is one."""
         layers, masks = self._viewer.layers, tagged(self._viewer, MASK)
         if source and not source.tracing:
-            masks += [
-                one for one in layers if RESULT in one.metadata or (one is source.layer and not source.grey)
-            ]
+            is_picture_too = source.grey and source.image in (None, source.layer)
+            masks += [one for one in layers if RESULT in one.metadata] + [source.layer] * (not is_picture_too)
         pictured = any(isinstance(one, Image) and is_picture(one) and one not in masks for one in layers)
         opacity = 0 if self._keys.mask_hidden else FADED
         faded = masks if source and (pictured or self._keys.mask_hidden) else []
@@ -215,12 +214,14 @@ class Overlays(QObject):
         named = {"name": name, "metadata": {KIND: kind}, "blending": "translucent_no_depth"}
         options = Placement.of(reviewer.layer).layer_options() | named | options
         layer = place_layer(self._viewer, (data, options, type_), reviewer.layer)
-        layer.editable, layer.visible = False, True
+        if layer.editable or not layer.visible:  # Each assignment redraws it.
+            layer.editable, layer.visible = False, True
         return layer
 
     def _hide(self, kind: str) -> None:
         for layer in tagged(self._viewer, kind):
-            layer.visible = False
+            if layer.visible:
+                layer.visible = False
 
     def _remove(self, *kinds: str) -> None:
         for layer in [layer for kind in kinds for layer in tagged(self._viewer, kind)]:

@@ -89,6 +89,7 @@ class Results(QObject):
                 reviewer, applied, labelled[0], f"{reviewer.source.layer.name} {what}", features=features
             )
             self._controller.jobs.say(messages.labelled(what, len(features)))
+            self.changed.emit()
 
         self.jobs.submit(partial(_labelled, applied, what), done, f"Labelling the {what}")
 
@@ -150,6 +151,7 @@ class Results(QObject):
             self._applied[reviewer] = applied
             name = self._add(reviewer, applied, applied.pixels, f"{source.layer.name} closed", **look)
             self._controller.jobs.say(messages.painted(len(inside) - adrift, name, adrift))
+            self.changed.emit()
             if then:
                 then()
 
@@ -164,7 +166,6 @@ class Results(QObject):
             layer := Labels(pixels, name=name, metadata={RESULT: True}, **placed, **options)
         )
         insert_quietly(self._viewer, layer, self._viewer.layers.index(reviewer.layer))
-        self.changed.emit()
         return str(layer.name)
 
     def _mark(self) -> None:

@@ -154,9 +154,8 @@ class Reviewer(QObject):
 
     def change(self, changes: Changes) -> None:
         """Change some verdicts, as one step to undo."""
-        if before := self._replaced_by(changes):
-            self._history.record(before)
-        self.show(self.review.changed(changes))
+        self._record(changes)
+        self.show(self.review)
 
     def add(self, bridge: Bridge) -> None:
         """Add a bridge of the user's."""
@@ -170,10 +169,8 @@ class Reviewer(QObject):
         }:  # with napari's tool
             self.layer.selected_data = set()
             self.select([bridge for bridge in self.shown if bridge in picked])
-        if self.selected:
-            self.change(self.review.judging(self.selected, keep))
-        if self.stepping or not self.selected:
-            self.step(1)
+        self._record(self.review.judging(self.selected, keep))
+        self.step(1) if self.stepping or not self.selected else self.show(self.review)
 
     def select(self, bridges: Sequence[Bridge] = ()) -> None:
         """Put these bridges under review, and leave the view alone."""
@@ -195,8 +192,9 @@ class Reviewer(QObject):
                 if here and one != here and (rank(one) > rank(here)) == (direction > 0)
             )
             self._visit(next(ahead, doubtful[0]))
-        elif self._home:
-            self._home.restore(self.viewer)
+        else:
+            if self._home:
+                self._home.restore(self.viewer)
             self._home, self.selected = None, []
             self.show(self.review)
 
@@ -224,6 +222,11 @@ class Reviewer(QObject):
 
     def _opacity(self, bridge: Bridge) -> float:
         return SEE_THROUGH if bridge is self.current else float(self.filter.passes(bridge))
+
+    def _record(self, changes: Changes) -> None:
+        if before := self._replaced_by(changes):
+            self._history.record(before)
+            self.review = self.review.changed(changes)
 
     def _restore(self, changes: Changes) -> Changes:
         replaced = self._replaced_by(changes)

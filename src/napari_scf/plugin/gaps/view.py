@@ -86,7 +86,7 @@ class BridgeView:
 
     def to_layer(self, points: np.ndarray) -> np.ndarray:
         """The layer's coordinates. Along an axis of channels, they are where its slider stands."""
-        coordinates = np.tile(np.round(self._sliders), (*points.shape[:-1], 1))
+        coordinates = np.full((*points.shape[:-1], len(self._sliders)), self._sliders.round())
         coordinates[..., self._order] = points
         return coordinates
 

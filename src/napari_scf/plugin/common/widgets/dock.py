@@ -20,7 +20,6 @@ WIDTH = 336  # px
 class Dock(QWidget):
     """A scrolling column of controls, with the progress and messages of `jobs` pinned below."""
 
-    closed = Signal()
     refreshed = Signal()
 
     def __init__(self, viewer: Viewer, jobs: Jobs) -> None:
@@ -55,7 +54,7 @@ class Dock(QWidget):
 
     def reveal(self, widget: QWidget) -> None:
         """Scroll to a widget of the column that has just grown."""
-        for _ in range(3):  # It, the column and the scroller each grow in turn.
+        for _ in range(6):  # It, what holds it, the column and the scroller each grow in turn.
             QApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
         for edge in widget.geometry().bottom(), widget.y():
             self.scroller.ensureVisible(0, edge, 0, SPACING)
@@ -95,8 +94,6 @@ class Dock(QWidget):
             self.is_closed = self.parent() is None
             for jobs in self._followed:
                 jobs.show_in(id(self), not self.is_closed)
-            if self.is_closed:
-                self.closed.emit()
         super().changeEvent(event)
 
     def _write(self, write: Callable[[Any], object], value: Any) -> None:
