@@ -10,7 +10,7 @@ from napari_scf.gaps import Weights
 
 
 def test_round_trip(tmp_path):
-    weights = Weights({"length": 0.5})
+    weights = Weights({"odds": 0.5})
     settings = scf.Settings(tau=np.float32(40), spacing=[1, 2], labels="Merge", weights=weights).with_method(
         scf.March(48)
     )
