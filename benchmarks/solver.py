@@ -78,10 +78,20 @@ def report() -> None:
     print("\n| Keypoints on 1024² | `end` | `through` |\n|---|---|---|")
     random = np.random.default_rng(0)
     solve = partial(scf.solve, shape=(1024, 1024), sigma2=0.003, tau=30, threads=2)
-    for count in (2, 100, 1000, 10_000):
+    for count in (100, 10_000, 100_000):
         scattered = random.uniform(0, 1023, (count, 2)), random.uniform(0, 360, count)
         times = [fastest(partial(solve, scf.Keypoints(*scattered, role)), 1) for role in ("end", "through")]
         print(f"| {count:,} | " + " | ".join(f"{seconds:.2f} s" for seconds in times) + " |")
+
+    ends, guide = scf.Keypoints([[60, 60], [190, 190]], [0, 90]), random.random((PLANES, 256, 256))
+    extras = {
+        "a guide": {"guide": guide[0]},
+        "an oriented guide": {"guide": guide},
+        "corners": {"corners": 0.1},
+    }
+    plain = fastest(partial(scf.solve, ends, (256, 256)))
+    for name, extra in extras.items():
+        print(f"With {name}: {fastest(partial(scf.solve, ends, (256, 256), **extra)) / plain:.1f} × the time")
 
     returned = 3 * 4 * PLANES * 2048**2
     whole, sums = (peak_memory(partial(ehrenstein, 2048, volumes=volumes)) for volumes in (True, False))

@@ -77,7 +77,7 @@ def solve(
         Paths stop at its non-zero pixels.
     corners : float
         The mean number of corners that a path turns in τ pixels. At a corner the heading jumps
-        by 45° to 135°, either way. Try 0.1, which takes about three times as long.
+        by 45° to 135°, either way. Try 0.1. A solve then takes several times as long.
     volumes : bool
         If False, each field has one plane, the sum over θ. That saves time and memory.
     tile : int, optional

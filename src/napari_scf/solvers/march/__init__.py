@@ -5,9 +5,10 @@ The source field solves (1/τ + cos θ ∂x + sin θ ∂y − σ²/2 ∂θθ) p 
 field at the two headings on the rim of their sector. Each of the four sectors takes those rims
 from the inside of its neighbours, and a few rounds of sweeps make them agree.
 
-``headings`` picks the inner headings, ``scheme`` and ``line`` advance one line of pixels, ``sweep``
-crosses the image, ``settle`` repeats that, and ``gather`` multiplies and bins the fields, while
-``spots`` keeps each place from completing with itself.
+``headings`` picks the inner headings, ``blobs`` and ``maps`` lay out the keypoints and the steering,
+``scheme`` and ``line`` take one step, ``sweep`` crosses the image, ``settle`` repeats that, and
+``gather`` multiplies and bins the fields, while ``spots`` keeps each place from completing with
+itself. ``corners`` repeats all that for each corner.
 """
 
 from .method import March

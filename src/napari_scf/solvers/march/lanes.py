@@ -1,4 +1,4 @@
-"""Thirty-two float32 values as one value inside a kernel.
+"""Many float32 values as one value inside a kernel.
 
 A loop that the compiler vectorises passes through memory at each stage. With these, a whole step
 stays in registers. They are LLVM's generic vectors, so they map to AVX, AVX-512 or NEON alike.
@@ -11,11 +11,13 @@ from typing import Any
 
 from llvmlite import ir
 from numba import extending, types
-from numba.core import cgutils
+from numba.core import cgutils, codegen, config
 
-LANES = 32  # With 16, the coefficients and the loops cost a fifth more.
+_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+# More lanes share the cost of the loops and the coefficients, but only AVX-512 has the registers for 32.
+LANES = 32 if "+avx512f" in _FEATURES else 16
 CACHE_LINE = 64  # bytes
-WINDOWS = 5
+WINDOWS = 5  # the taps of a move
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _FAST = ("nnan", "ninf", "nsz", "arcp", "contract")
 
@@ -132,7 +134,7 @@ def transpose(typer: Any, tile: types.Array) -> tuple:
         start = builder.bitcast(data, _VECTOR.as_pointer())
         addresses = [builder.gep(start, [ir.IntType(32)(row)]) for row in range(LANES)]
         rows = [builder.load(address, align=4) for address in addresses]
-        for size in (1, 2, 4, 8, 16):  # Swap the two blocks off the diagonal, at each size.
+        for size in (2**n for n in range(LANES.bit_length() - 1)):  # Swap the two blocks off the diagonal.
             upper = [lane + (LANES - size) * bool(lane & size) for lane in range(LANES)]
             for row in (row for row in range(LANES) if not row & size):
                 pair = rows[row], rows[row + size]

@@ -29,14 +29,17 @@ def lay_out_map(oriented: Oriented, headings: int, turned: int, total: float | N
     """
     count = len(oriented.values)
     lower, share = np.divmod((np.arange(headings) * 360 / headings + turned) * count / oriented.period, 1)
-    planes, weights = (lower.astype(int)[:, None] + [0, 1]) % count, np.c_[1 - share, share]
+    planes = np.array([lower, lower + 1], np.int64).T % count
+    weights = np.array([1 - share, share]).T
     if total is not None:
         weights *= total * 360 / oriented.period / np.bincount(planes.ravel(), weights.ravel())[planes]
     by_axis = [_by_line(oriented.values.transpose(order)) for order in ((1, 0, 2), (2, 0, 1))]
     maps = []
     for quarter in range(4):
         in_fan = (first_heading(headings, quarter) + np.arange(len(fan(headings)))) % headings
-        maps.append(Map(by_axis[along(quarter)], planes[in_fan], weights[in_fan].astype(np.float32)))
+        maps.append(
+            Map(by_axis[along(quarter)], planes[in_fan].copy(), weights[in_fan].astype(np.float32, "C"))
+        )
     return maps
 
 

@@ -28,15 +28,15 @@ class March(Method):
     Parameters
     ----------
     headings : int, optional
-        Number of headings used inside, rounded up to a multiple of 12. More are slower and more
-        exact. By default it follows from σ², τ and the keypoints.
+        Number of headings used inside, rounded up to a multiple of 12. By default it follows from σ², τ
+        and the turns that the keypoints need. More are slower, and resolve narrower beams.
     """
 
     name: ClassVar[str] = "march"
     steerable: ClassVar[bool] = True
 
     headings: int | None = option(
-        None, "Inner headings", "Headings used inside. More are slower and more exact.", min=FEWEST, max=1440
+        None, "Inner headings", "Headings used inside. More resolve narrower beams.", min=FEWEST, max=1440
     )
 
     def _headings(self, problem: Problem) -> int:
