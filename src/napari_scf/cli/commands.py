@@ -99,7 +99,9 @@ def _run(kind: type["Step"], context: typer.Context, **parsed: Any) -> None:
 
 @app.command(epilog=_examples("gui", "gui cells.tif work.scf"))
 def gui(
-    paths: Annotated[list[Path] | None, typer.Argument(help="Images and .scf files.", exists=True)] = None,
+    paths: Annotated[
+        list[Path] | None, typer.Argument(help="Images, .scf files, or a folder to review.", exists=True)
+    ] = None,
 ) -> None:
     """Open napari with the plugin's dock."""
     from ..plugin.common.app import launch
