@@ -33,7 +33,7 @@ def test_tifffile_reads_fields(tmp_path):
     fields = samples.small_fields()
     scf.write_fields(tmp_path / "a.ome.tif", fields, MICRONS)
     with tifffile.TiffFile(tmp_path / "a.ome.tif") as tiff:
-        assert tiff.series[0].dims == ("channel", "angle", "height", "width")
+        assert tiff.series[0].axes == "CAYX"
         np.testing.assert_array_equal(tiff.asarray(), channels(fields))
         image = tifffile.xml2dict(tiff.ome_metadata)["OME"]["Image"]
     pixels = image["Pixels"]
