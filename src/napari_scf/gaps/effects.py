@@ -41,7 +41,10 @@ def network_effects(
 def _follow_forks(bridges: Sequence[Bridge], ends: np.ndarray) -> None:
     """A fork leads on to where the bridge that it meets starts. Its entry in `ends` is changed to that."""
     counts = [len(bridge.curve) for bridge in bridges]
-    owners, tree = np.repeat(np.arange(len(bridges)), counts), KDTree(np.vstack([one.curve for one in bridges]))
+    owners, tree = (
+        np.repeat(np.arange(len(bridges)), counts),
+        KDTree(np.vstack([one.curve for one in bridges])),
+    )
     for index, bridge in enumerate(bridges):
         if bridge.kind == "fork" and len(bridges) > 1:
             near = owners[tree.query(bridge.curve[-1], counts[index] + 1)[1]]

@@ -35,7 +35,7 @@ def project_of(
     review = {} if bridges is None else bridges.metadata[REVIEW]
     origin = Origin() if bridges is None else bridges.metadata[ORIGIN]
     if origin.order:
-        frames["bridges"] = frames["bridges"].take(origin.order)
+        frames["bridges"] = replace(frames["bridges"].take(origin.order), name=frames["bridges"].name)
     if origin.image_name:
         frames["guide"] = replace(frames["bridges"], name=origin.image_name)
     return Project(
