@@ -91,10 +91,7 @@ def test_the_encoding_makes_no_difference(read, encoding):
             "line 3, column Length: '0' is not of a straight",
         ),
         (" ,X,Y,Angle,Length\n1,0,0,0,32.17\n", "line 2, column Length: '32.17' is not of a straight"),
-        (
-            " ,X,Y,Major,Minor,Angle\n1,4,5,1.128,1.128,0\n",
-            "line 2, column Major: '1.128' is not of an oblong",
-        ),
+        (" ,X,Y,Major,Minor,Angle\n1,4,5,0,0,0\n", "line 2, column Major: '0' is not of an area"),
         ("y\0,\0x\0", "It is not text"),
     ],
 )
@@ -144,6 +141,11 @@ def test_fiji_prints_three_decimals_or_none(read, mark):
 def test_fiji_ellipses_are_undirected_and_count_from_the_pixels_corner(read):
     text = " \tX\tY\tMajor\tMinor\tAngle\tSlice\n1\t5.250\t2.750\t6\t3\t30\t1\n"
     assert read(text, pixel_size=0.5) == scf.Keypoints([5, 10], 30, "through")
+
+
+def test_a_round_particle_has_no_weight(read):
+    with pytest.warns(UserWarning, match="1 shapes, from line 3 on, are round"):
+        assert read(" ,X,Y,Major,Minor,Angle\n1,4,5,6,3,30\n2,4,5,1.128,1.128,0\n").weights.tolist() == [1, 0]
 
 
 def test_orientationj(read):

@@ -17,4 +17,6 @@ def loading_libraries() -> Iterator[None]:
     try:
         yield
     finally:
+        gc.freeze()
+        gc.unfreeze()  # All that was loaded now counts as old, without having been searched.
         gc.set_threshold(*usual)

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import warnings
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -78,30 +79,41 @@ def table_keypoints(table: Table, pixel_size: np.ndarray | None, image: Raster |
     if "role" in table.names:
         roles = [cell.lower() or layout.role for cell in table.texts("role")]
         table.require("role", [role in ROLES for role in roles], f"is not one of {', '.join(ROLES)}")
-    weights = None
-    if "weight" in table.names:
-        weights = table.numbers("weight", blank=1, small=True)
-        table.require("weight", weights >= 0, "is negative")
     angles = _angles(table, layout)
     if layout is _FIJI_LINES and pixel_size is not None and np.ptp(pixel_size):
         angles = to_angles(
             to_steps(angles) / pixel_size
         )  # A line's angle is calibrated, and an ellipse's is not.
-    keypoints = Keypoints(_positions(table, layout, pixel_size), angles, roles, weights)
+    keypoints = Keypoints(_positions(table, layout, pixel_size), angles, roles, _weights(table, layout))
     return on_planes(keypoints, _planes(table, layout, image))
 
 
 def _require_headings(table: Table, layout: Layout) -> None:
     """Fiji fills the cells that do not apply with zeros, which would pass for a heading of 0°."""
-    marks = [table.numbers(name, blank=0, small=True) for name in layout.marks]
     if layout is _FIJI_LINES:
         placed = np.any([table.numbers(name, small=True) for name in (layout.row, layout.col)], axis=0)
-        problem = "is not of a straight line, and only those have a heading. Delete the row"
-        table.require("length", (marks[0] > 0) & placed, problem)
+        straight = placed & (table.numbers("length", blank=1, small=True) > 0)  # A polyline lies at (0, 0).
+        table.require("length", straight, "is not of a straight line, so it has no heading. Delete the row")
     elif layout is _FIJI_ELLIPSES:
-        table.require(
-            "major", marks[0] > marks[1], "is not of an oblong shape, so it has no heading. Delete the row"
-        )
+        fitted = table.numbers("major", blank=1, small=True) > 0
+        table.require("major", fitted, "is not of an area, so it has no heading. Delete the row")
+
+
+def _weights(table: Table, layout: Layout) -> np.ndarray:
+    weights = np.ones(len(table.rows))
+    if "weight" in table.names:
+        weights = table.numbers("weight", blank=1, small=True)
+        table.require("weight", weights >= 0, "is negative")
+    if layout is _FIJI_ELLIPSES:  # Analyze Particles gives single pixels too, at 0°.
+        round_ = table.numbers("major", blank=1, small=True) == table.numbers("minor", blank=0, small=True)
+        if round_.any():
+            first = table.lines[round_.argmax()]
+            message = (
+                f"{round_.sum()} shapes, from line {first} on, are round. With no heading, they weigh 0."
+            )
+            warnings.warn(message, stacklevel=4)
+        weights[round_] = 0
+    return weights
 
 
 def _size_in(image: Raster, table: Table, layout: Layout) -> np.ndarray | None:

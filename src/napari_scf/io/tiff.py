@@ -150,7 +150,8 @@ def _labels(series: Any) -> list[str]:
     ):
         return [*[""] * (series.ndim - 3), "y", "x", "c"]  # an array of (y, x, class), saved with no axes
     colours = codes[-1] == "S" and page.photometric in _COLOURED and series.shape[-1] in (3, 4)
-    named = {code: label for label, code in _CODES.items()} | {"S": "" if codes[-1] != "S" else "c"}
+    unsure = series.kind == "shaped" and codes[-1] != "S"  # tifffile saves any three planes as RGB.
+    named = {code: label for label, code in _CODES.items()} | {"S": "" if unsure else "c"}
     return [named.get(code, "") for code in codes[: len(codes) - colours]]
 
 
