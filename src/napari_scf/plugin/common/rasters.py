@@ -62,7 +62,10 @@ def image_layers(path: Path, as_mask: bool = False) -> list[tuple[Any, dict[str,
         for axis, name in enumerate(frame.axis_labels, -len(frame.scale))
     ]
     options = Placement.from_frame(replace(frame, axis_labels=names), len(names)).layer_options()
-    options |= {"name": path.name.split(".")[0], "metadata": {PATH: path, _FILE: (None, raster.header)}}
+    options |= {
+        "name": path.name.split(".")[0] + " mask" * as_mask,
+        "metadata": {PATH: path, _FILE: (None, raster.header)},
+    }
     pixels = raster.restored(raster.pixels)
     if as_mask and pixels.dtype.kind in "bui" and not raster.rgb and "c" not in raster.letters:
         middle = middle_of(raster)

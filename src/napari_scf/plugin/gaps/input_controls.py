@@ -45,7 +45,7 @@ class InputControls(QObject):
             *map(dock.setting, controls, controls.values()),
             dock.setting("ridges", ridges),
         )
-        self._opened_for: object = None
+        self._opened_for = 0  # the id of the source
         for jobs in controller.jobs, overlays.masking:
             jobs.said.connect(self._reveal)
 
@@ -78,9 +78,9 @@ class InputControls(QObject):
             self.threshold.set_span(*source.layer.contrast_limits_range)
         self.threshold.enabled = not self._workspace.settings.ridges
         self.threshold.suggest(self._overlays.threshold)
-        if (needed := (id(source), bool(source and source.grey))) != self._opened_for:
-            self._opened_for = needed
-            self.grey.header.setChecked(needed[1])
+        if id(source) != self._opened_for:
+            self._opened_for = id(source)
+            self.grey.header.setChecked(bool(source and source.grey and not self._controller.choice.reviewer))
 
     def _volume(self) -> Raster | None:
         """The input, if it is taken as a volume."""

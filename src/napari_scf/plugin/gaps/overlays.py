@@ -65,8 +65,10 @@ class Overlays(QObject):
 
     def set_in_front(self, in_front: bool) -> None:
         """Behind another dock's tab, no mask is made of each picture that is opened."""
-        self._in_front = in_front or not cast(QWidget, self.sender()).isVisible()
-        self.update_soon()
+        in_front = in_front or not cast(QWidget, self.sender()).isVisible()
+        if in_front != self._in_front:  # A window that closes also sends this, and must be left alone.
+            self._in_front = in_front
+            self.update_soon()
 
     def _update(self) -> None:
         choice, keys, watched = self._controller.choice, self._keys, self._controller.jobs.watched

@@ -17,7 +17,7 @@ from ..common.workspace import Workspace
 from .drawing import Drawing
 from .request import GapRequest
 from .sources import Source
-from .view import Box, BridgeView, Pose
+from .view import BridgeView, ClipBox, Pose
 
 POLL = 250  # ms, for the Features table and the camera
 THINNEST = 4  # screen pixels, so that bridges show when the whole image is in view
@@ -99,7 +99,7 @@ class Reviewer(QObject):
         return self.selected[0] if len(self.selected) == 1 else None
 
     @property
-    def box(self) -> Box | None:
+    def box(self) -> ClipBox | None:
         """What is to be seen of a volume in 3D. From the first step to the last, the rest is clipped away."""
         inside = self._home and self.current and self.dimensions == self.viewer.dims.ndisplay == 3
         return self.view.box_around(self.selected[0]) if inside else None

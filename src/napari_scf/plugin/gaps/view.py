@@ -42,7 +42,7 @@ class Pose:
 
 
 @dataclass(frozen=True)
-class Box:
+class ClipBox:
     """The part of the world that is left of a volume when the rest is clipped away."""
 
     low: np.ndarray
@@ -162,11 +162,11 @@ class BridgeView:
         reach += np.linalg.norm(self.to_world(point) - self._viewer.dims.point)
         return point + np.outer(np.arange(-reach, reach, 0.5 / np.abs(step).max()), step)
 
-    def box_around(self, bridge: Bridge) -> Box:
+    def box_around(self, bridge: Bridge) -> ClipBox:
         """What is shown of a volume around a bridge."""
         points = self.to_world(vertices(bridge))
         margin = (DEPTH + bridge.length / 2 + bridge.width) / (self._camera.zoom * self.screen_pixel)
-        return Box(points.min(axis=0) - margin, points.max(axis=0) + margin)
+        return ClipBox(points.min(axis=0) - margin, points.max(axis=0) + margin)
 
     def look_at(self, bridge: Bridge) -> None:
         """Centre a bridge. The user's zoom and angle are kept if they show it well."""
