@@ -84,6 +84,8 @@ def test_in_3d_next_clips_away_what_hides_the_bridge(user, mask):
     assert not mask.experimental_clipping_planes
     user.key("Z", Qt.KeyboardModifier.ControlModifier)
     assert left((*TUBES[2], 40)) and not left((*TUBES[0], 40))
+    user.key(Qt.Key.Key_Escape)
+    assert not mask.experimental_clipping_planes
 
 
 def test_in_3d_clicks_select_and_pick_the_nearest_curve_under_the_mouse(user, mask):

@@ -69,12 +69,9 @@ class KeysAndClicks(QObject):
     def toggle(self, tool: str | None) -> None:
         """Take up a tool, or put it down if it is in use. None puts any down."""
         self.tool, self.points = tool if self._reviewer and tool != self.tool else None, []
-        if self._reviewer:
-            layer = self._reviewer.layer
-            layer.bind_key("Escape", (lambda _: self.toggle(None)) if self.tool else None, overwrite=True)
-            if self.tool:
-                layer.mode = "pan_zoom"
-                self.act(Reviewer.select, self._reviewer.selected if self._reviewer.stepping else [])
+        if self._reviewer and self.tool:
+            self._reviewer.layer.mode = "pan_zoom"
+            self.act(Reviewer.select, self._reviewer.selected if self._reviewer.stepping else [])
         self.changed.emit()
 
     def show_field(self, shown: bool) -> None:
@@ -91,13 +88,21 @@ class KeysAndClicks(QObject):
             self._bind(False)
             self._reviewer = self._controller.choice.reviewer
             self._bind(True)
-        if self._reviewer and self._reviewer.layer.mode == "pan_zoom":
-            self._reviewer.layer.help = HELP  # napari's own names the tools that these keys no longer pick.
-            if self._viewer.layers.selection.active is self._reviewer.layer:
-                self._viewer.help = HELP
+        if layer := self._reviewer and self._reviewer.layer:
+            free = layer.mode == "pan_zoom"  # In other modes, Escape finishes a shape.
+            layer.bind_key("Escape", self._escape if free else None, overwrite=True)
+            if free:
+                layer.help = HELP  # napari's own names the tools that these keys no longer pick.
+                if self._viewer.layers.selection.active is layer:
+                    self._viewer.help = HELP
+
+    def _escape(self, _: Layer) -> None:
+        self.toggle(None) if self.tool else self.act(Reviewer.select)
 
     def _bind(self, bound: bool) -> None:
         if self._reviewer:
+            mode = self._reviewer.layer.events.mode
+            (mode.connect if bound else mode.disconnect)(self._follow)
             for key, action in self._keys.items():
                 self._reviewer.layer.bind_key(key, action if bound else None, overwrite=True)
 

@@ -12,6 +12,7 @@ from qtpy.QtCore import QObject, QTimer
 from qtpy.QtWidgets import QWidget
 
 from ... import gaps
+from ...arrays.stacks import is_chunked
 from ...contours.bridge import Bridge
 from ...io import Raster
 from ..common.jobs import Jobs
@@ -31,6 +32,8 @@ MASK, RING, LASSO, FIELD = "mask of the input", "bridge ring", "lasso", "bridge 
 MARGIN = 12  # px that a ring is wider than what it marks
 FADED = 0.3  # opacity of a mask over its picture
 YELLOW = "#ffe600"
+# A low gamma, or only the peaks at its ends would show.
+FIELD_LOOK = {"colormap": PAINT, "contrast_limits": (0, 1), "opacity": 0.8, "gamma": 0.5, "rgb": False}
 
 
 class Overlays(QObject):
@@ -84,11 +87,12 @@ class Overlays(QObject):
         below = [
             reviewer.layer,
             *tagged(self._viewer, MASK),
-            *([source.layer, source.image] if source else []),
+            source and source.layer,
+            source and source.image,
         ]
         layers.move(layers.index(reviewer.layer), max(map(layers.index, filter(None, below))) + 1)
         picked = [point[None] for point in keys.points if keys.tool == ADDING]
-        self._draw_rings(reviewer, picked or [reviewer.view.path(bridge) for bridge in reviewer.selected])
+        self._draw_rings(reviewer, picked or list(map(reviewer.view.path, reviewer.selected)))
         self._draw_lasso(reviewer, [] if keys.tool == ADDING else keys.points)
 
     def _make_mask(self, source: Source | None) -> None:
@@ -96,8 +100,8 @@ class Overlays(QObject):
         crop = wanted.crop if source and wanted and not source.tracing else None
         if source and crop:
             source.face_viewer(crop)
-        if source and crop and isinstance(source.layer, Labels) and not any(crop.choices.values()):
-            crop = None
+            if is_chunked(crop.raster.pixels) and not (source.grey or any(crop.choices.values())):
+                crop = None  # Not worth reading all of it yet.
         if crop is self._cropped:
             return
         self._cropped = crop
@@ -116,9 +120,8 @@ class Overlays(QObject):
                 return
             pixels, options = laid_over(source.layer, crop.order, crop.origin, mask.pixels != 0)
             options |= {"name": "Mask", "metadata": {KIND: MASK}, "colormap": {None: "#0000", 1: "#ff9d00"}}
-            place_layer(
-                self._viewer, (pixels.astype(np.uint8), options, "labels"), source.layer
-            ).editable = False
+            layer = place_layer(self._viewer, (pixels.astype(np.uint8), options, "labels"), source.layer)
+            layer.editable = False
             self.threshold = mask.threshold
             self.masking.say("")
             self._controller.changed.emit()
@@ -162,10 +165,8 @@ class Overlays(QObject):
         if not paths or self._viewer.dims.ndisplay > reviewer.layer.ndim:
             self._hide(RING)
             return
-        low, high = (
-            np.array([reviewer.view.to_layer(end(path, axis=0)) for path in paths])
-            for end in (np.min, np.max)
-        )
+        corners = reviewer.view.to_layer(np.array([(path.min(axis=0), path.max(axis=0)) for path in paths]))
+        low, high = corners[:, 0], corners[:, 1]
         options = {"canvas_size_limits": (24, 10_000), "face_color": "transparent", "border_color": YELLOW}
         ring = self._place(reviewer, RING, "Under review", (low + high) / 2, options, "points")
         scale = np.abs(reviewer.layer.scale)  # A point's size is in pixels along the last axis.
@@ -198,15 +199,7 @@ class Overlays(QObject):
             values = solved[0] / max(solved[0].max(), np.finfo(np.float32).tiny)
             origin, values = (*bridge.plane, *solved[1]), values[(None,) * len(bridge.plane)]
             pixels, options = laid_over(reviewer.layer, reviewer.order, origin, values)
-            # A low gamma, or only the peaks at its ends would show.
-            options |= {
-                "colormap": PAINT,
-                "contrast_limits": (0, 1),
-                "opacity": 0.8,
-                "gamma": 0.5,
-                "rgb": False,
-            }
-            self._place(reviewer, FIELD, "Field behind the bridge", pixels, options, "image")
+            self._place(reviewer, FIELD, "Field behind the bridge", pixels, options | FIELD_LOOK, "image")
 
         self.solving.submit(lambda _: gaps.bridge_field(bridge, spacing=spacing), done, "Solving the field")
 

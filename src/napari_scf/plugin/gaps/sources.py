@@ -143,7 +143,7 @@ class Source(QObject):
             plain.order,
             plain.spacing,
             {name: getattr(settings, name) for name in MASK_CHOICES},
-            self._version(),
+            (*self._version(), raster.stored),
         )
         crop = self._crop = self._crop if crop == self._crop else crop  # The old one may have its mask ready.
         options = {name: getattr(settings, name) for name in ("max_gap", "structure", "weights")}
