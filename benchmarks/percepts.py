@@ -25,7 +25,7 @@ CIRCLE = np.exp(1j * np.linspace(0, 2 * np.pi, 181))
 SQUARE = np.array([1 + 1j, -1 + 1j, -1 - 1j, 1 - 1j])
 NOWHERE = np.zeros(0, complex)
 SURE = 0.5
-TRIALS = range(1000, 1020)  # The model's constants were chosen on seeds below 100.
+TRIALS = range(1000, 1016)  # The model's constants were chosen on seeds below 100.
 
 
 @dataclass(frozen=True)

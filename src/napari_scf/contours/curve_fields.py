@@ -40,7 +40,7 @@ def curve_fields(
         for leg in _legs(bridge.curve):
             walks.append(_add_leg(fields, leg, bridge.confidence))
     sigma2, tau = np.median(walks, axis=0) if walks else (TURN_VARIANCE / _LONGEST, _LIFE * _LONGEST)
-    return Fields(*fields, float(sigma2), float(tau), METHODS[0])
+    return Fields(fields[0], fields[1], fields[2], float(sigma2), float(tau), METHODS[0])
 
 
 def _legs(curve: np.ndarray) -> list[np.ndarray]:

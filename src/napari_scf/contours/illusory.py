@@ -85,7 +85,7 @@ class InducerPicture:
         return ranked(curves)
 
     def _joins(self, keypoints: Keypoints, factors: np.ndarray, arms: Arms) -> tuple[Exits, Joins]:
-        """The possible joins with the weights times `factors`. Those that cross visible edges are unlikely."""
+        """The possible joins with the weights times `factors`. Crossing a visible edge is unlikely."""
         keypoints = Keypoints(
             keypoints.positions, keypoints.angles, keypoints.roles, keypoints.weights * factors
         )
@@ -95,8 +95,8 @@ class InducerPicture:
         crossed = np.zeros(joins.pairs.max(initial=0) + 1)
         for start in range(0, len(best.pairs), _BATCH):
             some = best[start : start + _BATCH]
-            starts, stops = keypoints.positions[exits.owners[some.exits]]
-            curves = paths(starts, stops, exits.headings[some.exits], some.cornered, _PROBES)
+            ends = keypoints.positions[exits.owners[some.exits]]
+            curves = paths(ends, exits.headings[some.exits], some.cornered, _PROBES)
             crossed[some.pairs] = self._crossed(curves)
         return exits, replace(joins, odds=joins.odds * np.exp(-crossed[joins.pairs]))
 

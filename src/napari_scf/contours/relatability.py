@@ -14,6 +14,7 @@ from scipy.spatial import KDTree
 from ..core.angles import to_angles, to_steps, turn
 from ..core.keypoints import SAME_PLACE, Keypoints
 from ..detect.inducers.arms import Arms
+from ..detect.tangents import cross
 from ..solvers.march.corners import GENTLEST, SHARPEST
 from ..solvers.parameters import TURN_VARIANCE
 from .likelihood import likely_paths
@@ -22,9 +23,9 @@ _ALIGNED = 12.0  # odds of a straight join whose visible edges are together as l
 _MOST_SUPPORT = 2.5  # gaps; longer edges add nothing
 _UNSEEN_SUPPORT = 1.0  # gaps, for an end that is taken at its word, with no edge to measure
 _LINE_SUPPORT = 0.8  # gaps, for the end of a line as long as the gap
-_LONGEST_LINE = 1.6
+_LONGEST_LINE = 1.6  # times that, for the longest
 _FACE = 0.75  # share of a blunt line's width that shows as a straight edge
-_SKEW_SD = np.radians(16)  # Offset edges stop relating at about 15° from their chord (Kellman and Shipley).
+_SKEW_SD = np.radians(16)  # of the S-bend between offset edges: the sum of their angles to the chord
 _ARC_SD = np.radians(62)  # of a steady turn across a gap, where no visible edge tells the curvature
 _CURVATURE_SD = 0.25  # share by which a visible edge's curvature changes across the gap
 _CONCAVE_SD = np.radians(45)  # Surfaces are mostly convex.
@@ -33,7 +34,7 @@ _CORNER_SD = np.radians(30)  # about a right angle
 _SHORTEST_LEG = 0.2  # gaps from either end to a corner
 _OTHER_SIDE = 0.02  # likelihood that the surface changes sides on the way
 
-SLANTS = np.arange(-80, 81, 10)  # degrees by which a contour may cross a line's end off its normal
+_SLANTS = np.arange(-80, 81, 10)  # degrees by which a contour may cross a line's end off its normal
 _ALONG_CUT = 0.4, 0.9  # shares of contours that follow the cut, square if unseen, of a thin and a blunt line
 _CUT_SD = 7  # degrees
 # Odds that a contour stops at a thin line's end, so that two alone are not enough, and at a blunt one
@@ -67,12 +68,12 @@ class Exits:
 def exits_of(keypoints: Keypoints, arms: Arms) -> Exits:
     """The exits of keypoints. Those of the two ends of one visible edge are opposite."""
     through = keypoints.roles == "through"
-    counts = np.where(through, 2 * len(SLANTS), 1)
+    counts = np.where(through, 2 * len(_SLANTS), 1)
     owners, firsts = np.repeat(np.arange(len(counts)), counts), counts.cumsum() - counts
     slant, back = np.divmod(np.arange(len(owners)) - firsts[owners], 2)
-    slants = SLANTS[slant] * through[owners]
+    slants = _SLANTS[slant] * through[owners]
     # The rest cross at random, and a contour meets the more lines the more squarely it runs.
-    cut, random = _bell(SLANTS - arms.cuts[:, None], _CUT_SD**2), np.cos(np.radians(SLANTS))
+    cut, random = _bell(_SLANTS - arms.cuts[:, None], _CUT_SD**2), np.cos(np.radians(_SLANTS))
     share = np.interp(arms.bluntness, [0, 1], _ALONG_CUT)[:, None]
     priors = share * cut / cut.sum(1, keepdims=True) + (1 - share) * random / random.sum()
     priors = np.where(through[owners], priors[owners, slant], 1)
@@ -105,7 +106,7 @@ def possible_joins(
     sigma2: float | None = None,
     tau: float | None = None,
 ) -> Joins:
-    """All joins worth weighing."""
+    """All joins worth weighing, each at its odds with no rival and no contour beyond it."""
     pairs, between = _neighbours(keypoints)
     offsets = keypoints.positions[pairs[1]] - keypoints.positions[pairs[0]]
     chords, gaps = to_angles(offsets), np.hypot(*offsets.T)
@@ -136,19 +137,16 @@ def possible_joins(
     return Joins(ends, pair, odds, corner > smooth, convex)[odds > _FAINTEST]
 
 
-def paths(
-    starts: np.ndarray, stops: np.ndarray, headings: np.ndarray, cornered: np.ndarray, points: int
-) -> np.ndarray:
-    """The (n, points, 2) curves that leave their two ends along (2, n) `headings`. `points` is odd."""
-    offsets = stops - starts
+def paths(ends: np.ndarray, headings: np.ndarray, cornered: np.ndarray, points: int) -> np.ndarray:
+    """The (n, points, 2) curves that leave their (2, n, 2) ends along (2, n) headings. `points` is odd."""
+    offsets, (one, other) = ends[1] - ends[0], to_steps(headings)
     curves = likely_paths(offsets, headings[0], headings[1] + 180, points)
-    one, other = to_steps(headings[:, cornered])
-    legs = np.linalg.solve(np.stack([one, -other], axis=-1), offsets[cornered, :, None])[:, :1]
-    corners, shares = legs * one[:, None], np.linspace(0, 2, points)[:, None]
-    curves[cornered] = corners * (1 - np.abs(shares - 1)) + offsets[cornered, None] * np.maximum(
-        shares - 1, 0
-    )
-    return starts[:, None] + curves
+    sharp = cornered & (np.abs(cross(one, other)) > 0.5)
+    legs = cross(offsets, other)[sharp] / cross(one, other)[sharp]
+    shares = np.linspace(-1, 1, points)[:, None]
+    curves[sharp] = (legs[:, None] * one[sharp])[:, None] * (1 - np.abs(shares))
+    curves[sharp] += offsets[sharp, None] * np.maximum(shares, 0)
+    return ends[0, :, None] + curves
 
 
 def _neighbours(keypoints: Keypoints) -> tuple[np.ndarray, np.ndarray]:
@@ -158,10 +156,8 @@ def _neighbours(keypoints: Keypoints) -> tuple[np.ndarray, np.ndarray]:
         return np.zeros((2, 0), int), np.zeros(0)
     points, roles = keypoints.positions[used], keypoints.roles[used]
     nearest = KDTree(points).query(points, min(_NEIGHBOURS, len(used)))[1]
-    own = np.arange(len(used))[:, None]
-    one, other = np.divmod(
-        np.unique(np.minimum(own, nearest) * len(used) + np.maximum(own, nearest)), len(used)
-    )
+    own, count = np.arange(len(used))[:, None], len(used)
+    one, other = np.divmod(np.unique(np.minimum(own, nearest) * count + np.maximum(own, nearest)), count)
     gaps = np.hypot(*(points[one] - points[other]).T)
     places = KDTree(keypoints.positions[np.unique(keypoints.places())])  # Even weightless ones are clutter.
     between = places.query_ball_point((points[one] + points[other]) / 2, 0.45 * gaps, return_length=True)
@@ -182,10 +178,10 @@ def _facing(
         faces = np.abs(turn(chords[pair] + 180 * end, exits.headings[exit])) <= widest[end, pair]
         found.append((pair[faces], exit[faces]))
     (pair, first), (later, second) = found
-    shape = len(chords), len(later)
-    one, other = sparse.csr_array((np.ones(len(later)), (later, np.arange(len(later)))), shape)[
-        pair
-    ].nonzero()
+    by_pair = sparse.csr_array(
+        (np.ones(len(later)), (later, np.arange(len(later)))), (len(chords), len(later))
+    )
+    one, other = by_pair[pair].nonzero()
     return pair[one], np.array([first[one], second[other]])
 
 

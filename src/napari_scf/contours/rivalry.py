@@ -19,13 +19,11 @@ _FAINTEST = 0.1  # confidence
 
 @dataclass(frozen=True)
 class Chosen:
-    """Curves, with the (2, n) keypoints that they join and the headings along which they leave those."""
+    """Curves, with the (2, n) keypoints that they join."""
 
     curves: np.ndarray
     confidences: np.ndarray
     owners: np.ndarray
-    headings: np.ndarray
-    cornered: np.ndarray
 
     def bridges(self, kind: str) -> list[Bridge]:
         """The curves that are worth showing."""
@@ -59,15 +57,13 @@ def choose(keypoints: Keypoints, exits: Exits, joins: Joins, rivals: np.ndarray 
     # The two curves at a line's end share one heading there: the mean of what they ask for.
     asking = np.isin(joins.pairs, winners.pairs) * shares / (1 + odds[joins.pairs])
     asked, votes = exits.owners[joins.exits].ravel(), np.tile(asking, 2)
-    slants = np.bincount(asked, votes * exits.slants[joins.exits].ravel()) / (
-        np.bincount(asked, votes) + 1e-99
-    )
+    slants = np.bincount(asked, votes * exits.slants[joins.exits].ravel())
+    slants = slants / (np.bincount(asked, votes) + 1e-99)
     kept = sure > _FAINTEST
-    ends, cornered = winners.exits[:, kept], winners.cornered[kept]
-    owners = exits.owners[ends]
+    ends, owners = winners.exits[:, kept], exits.owners[winners.exits[:, kept]]
     headings = exits.headings[ends] - exits.slants[ends] + slants[owners]
-    curves = paths(*keypoints.positions[owners], headings, cornered, _POINTS)
-    return Chosen(curves, (sure / (1 + sure))[kept], owners, headings, cornered)
+    curves = paths(keypoints.positions[owners], headings, winners.cornered[kept], _POINTS)
+    return Chosen(curves, (sure / (1 + sure))[kept], owners)
 
 
 def best_of_pairs(pairs: np.ndarray, merits: np.ndarray) -> np.ndarray:

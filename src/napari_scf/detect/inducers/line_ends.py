@@ -28,22 +28,30 @@ def line_ends(evidence: Evidence, outlines: Outlines, visible: np.ndarray) -> Si
 
     (slope, clear), (other_slope, other_clear) = evidence.arm(one[:, :8]), evidence.arm(other[:, :8])
     slope, good = np.minimum(slope, other_slope), clear & other_clear
-    # The tip is where the line falls off most steeply, whatever the level and however it is cut.
-    reach = np.outer(3 * evidence.step + width / 2, np.linspace(-1, 1, 41))
-    falls = np.abs(
-        dot(evidence.gradient.at(points[:, None] + reach[..., None] * axes[:, None]), axes[:, None])
-    )
-    steepest = (falls / np.maximum(falls.max(1, keepdims=True), 1e-9)) ** 6 + 1e-9
-    points += np.average(reach, 1, steepest)[:, None] * axes
-    good &= falls.max(1) > _FALL * slope
-    # Ahead, the line's two sides are gone. Those of a grating that abuts here slope the other way.
-    across = left_of(axes)[:, None]
-    path = points[:, None] + evidence.step * np.r_[-5, 3:9][:, None] * axes[:, None]
-    left, right = (evidence.gradient.at(path + side * width[:, None, None] * across) for side in (0.5, -0.5))
-    sides = np.array([dot(left, across), dot(right, across)])
-    good &= np.median(sides[..., 1:] * np.sign(sides[..., :1]), axis=2).max(0) < _FADED * slope
+    points, falls = _steepest(evidence, points, axes, width)
+    good &= (falls > _FALL * slope) & (_ahead(evidence, points, axes, width) < _FADED * slope)
     good[good] = ~_on_edge(evidence, points[good], width[good])
     return Sightings(points, axes, slope, np.ones(len(tips), bool), width).take(good)
+
+
+def _steepest(
+    evidence: Evidence, tips: np.ndarray, axes: np.ndarray, widths: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Where each line falls off most steeply, whatever the level and however it is cut, and that slope."""
+    reach, axes = np.outer(3 * evidence.step + widths / 2, np.linspace(-1, 1, 41)), axes[:, None]
+    points = tips[:, None] + reach[..., None] * axes
+    falls = np.abs(dot(evidence.gradient.at(points), axes))
+    pull = (falls / np.maximum(falls.max(1, keepdims=True), 1e-9)) ** 6 + 1e-9
+    return tips + np.average(reach, 1, pull)[:, None] * axes[:, 0], falls.max(1)
+
+
+def _ahead(evidence: Evidence, tips: np.ndarray, axes: np.ndarray, widths: np.ndarray) -> np.ndarray:
+    """The slope with which a side of each line goes on. Those of an abutting grating slope the other way."""
+    across = left_of(axes)[:, None]
+    path = tips[:, None] + evidence.step * np.r_[-5, 3:9][:, None] * axes[:, None]
+    sides = path + np.multiply.outer([0.5, -0.5], widths[:, None, None] * across)
+    slopes = dot(evidence.gradient.at(sides), across)
+    return np.median(slopes[..., 1:] * np.sign(slopes[..., :1]), axis=2).max(0)
 
 
 def _on_edge(evidence: Evidence, tips: np.ndarray, widths: np.ndarray) -> np.ndarray:

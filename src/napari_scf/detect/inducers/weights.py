@@ -1,4 +1,4 @@
-"""How likely it is that a surface hides something at an inducer, and that the shape does not just end there."""
+"""How likely it is that something is hidden at an inducer, and that the shape does not just end there."""
 
 import numpy as np
 from scipy.spatial import KDTree
