@@ -143,6 +143,15 @@ def test_completion_is_the_sum_over_pairs_of_different_places(gap, sigma2, toler
     assert distance(both, pairs) < tolerance
 
 
+def test_crowded_places_complete_only_with_each_other():
+    positions = np.array([[row, col] for row in (18, 25, 40, 47, 66) for col in (20, 29)], float)
+    angles, walk = np.linspace(-20, 25, 10), {"sigma2": 0.004, "tau": 20, "method": scf.March(72)}
+    both = scf.Keypoints([*positions, *positions], [*angles, *angles], ["source"] * 10 + ["sink"] * 10)
+    alone = (scf.Keypoints(positions, angles, np.where(one, "source", "sink")) for one in np.eye(10))
+    expected = sum(scf.solve(keypoints, (90, 50), **walk).completion for keypoints in alone)
+    assert distance(scf.solve(both, (90, 50), **walk).completion, expected) < 0.01
+
+
 def test_one_place_completes_with_nothing():
     twice = scf.Keypoints([[20, 20], [20.1, 20]], 10, ["source", "sink"])
     fields = scf.solve(twice, (40, 40), **WALK)

@@ -23,8 +23,6 @@ def within_reach(problem: Problem, tau: float) -> Problem:
     """The problem without the keypoints that are too far off the image for walks of decay length `tau`."""
     sides = problem.sources, problem.sinks
     beyond = [distances_beyond(states.positions, problem.shape) for states in sides]
-    if not any(map(np.any, beyond)):
-        return problem
     farthest = min(reach(problem, tau), max(*problem.shape, FARTHEST))
     sources, sinks = (states[far <= farthest] for states, far in zip(sides, beyond, strict=True))
     near = replace(problem, sources=sources, sinks=sinks)

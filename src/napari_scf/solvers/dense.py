@@ -19,7 +19,6 @@ def solve_dense(
     starts: np.ndarray,
     decay: np.ndarray,
     sigma2: float,
-    keypoints: Keypoints | None = None,
     *,
     orientations: int = FEWEST,
     volumes: bool = True,
@@ -33,8 +32,6 @@ def solve_dense(
         Walks that leave each pixel, both ways along the orientation 180·k/n of plane k.
     decay : array like `starts`, or (rows, cols)
         The rate per pixel travelled at which walks end. Infinity is a wall.
-    keypoints : Keypoints, optional
-        More walks, as in `solve`.
     sigma2, orientations, volumes, progress
         As for `solve`.
     """
@@ -43,7 +40,7 @@ def solve_dense(
     rates = Oriented(np.asarray(decay, np.float32).reshape(-1, rows, cols), 180)
     problem = Problem(
         (rows, cols),
-        *(keypoints or Keypoints([], [])).states(),
+        *Keypoints([], []).states(),
         sigma2=sigma2,
         tau=1 / float(np.clip(rates.values.min(), SLOWEST_DECAY, 1 / SLOWEST_DECAY)),
         orientations=orientations,

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import Field, dataclass, field, fields
+from functools import cache
 from importlib import import_module
 from typing import Any, ClassVar
 
@@ -128,6 +129,10 @@ def _checked_option(entry: Field, value: Any) -> Any:
 
 def method_class(name: str) -> type[Method]:
     """The class of the method with this name."""
-    name = checks.choice("method", name, METHODS)
+    return _imported(checks.choice("method", name, METHODS))
+
+
+@cache
+def _imported(name: str) -> type[Method]:
     module = import_module(f".{name.replace('-', '_')}", __package__)
     return getattr(module, name.title().replace("-", ""))

@@ -112,7 +112,7 @@ def solve(
         solve_plane = partial(solve, method=solver, threads=threads, **walk, **output)
         return solve_stack(solve_plane, keypoints, shape, guide, barrier, progress)
     size = _checked_shape(shape)
-    _check_keypoints(keypoints, size)
+    all_inside = _checked_inside(keypoints, size).all()
     if sigma2 is None or tau is None:
         usual_sigma2, usual_tau = default_parameters(keypoints, size)
         sigma2 = usual_sigma2 if sigma2 is None else sigma2
@@ -135,7 +135,8 @@ def solve(
         volumes=volumes,
         threads=available_threads() if threads is None else checks.count("threads", threads, high=1024),
     )
-    problem = within_reach(problem, longest_tau(tau, guide))
+    if not all_inside:
+        problem = within_reach(problem, longest_tau(tau, guide))
     if tile is not None:
         from .tiled import solve_tiled  # It imports dask, which is slow.
 
@@ -155,13 +156,15 @@ def _checked_shape(shape: Sequence[int]) -> tuple[int, int]:
     return checks.count("shape", shape[0]), checks.count("shape", shape[1])
 
 
-def _check_keypoints(keypoints: Keypoints, shape: tuple[int, int]) -> None:
+def _checked_inside(keypoints: Keypoints, shape: tuple[int, int]) -> np.ndarray:
+    """Which keypoints lie on the image. Unusable ones are refused."""
     require_keypoints(keypoints)
     if len(keypoints) == 0:
         raise ValueError("There are no keypoints. Detect or draw some first.")
-    if not keypoints.inside(shape).any():
+    if not (inside := keypoints.inside(shape)).any():
         raise ValueError(
             f"All the keypoints lie outside the image, of shape {shape}. Positions are (row, col) in pixels."
         )
     largest = keypoints.weights.max()
     checks.number("The largest of the weights", largest, SMALLEST_WEIGHT * (largest > 0), LARGEST_WEIGHT)
+    return inside

@@ -15,7 +15,7 @@ from ..method import Problem
 from .headings import along, bin_shares
 from .kernel import entry, kernel
 from .lanes import CACHE_LINE, LANES, larger, load, store, stream, transpose, zero_unless_above
-from .line import Front, Step, advance, clear, new_front
+from .line import Front, Stride, advance, clear, new_front
 from .memory import empty
 from .spots import SpotRoom, new_spot_room, remove_own_terms
 from .sweep import STRIP, Sector, ordered, restore
@@ -114,7 +114,7 @@ def _gather(forward: Sector, backward: Sector, start: int, stop: int, room: Room
             lines = ordered(first, first + count - 1, sector.course.direction)
             restore(room.front, lines.start, sector.saved[strip], np.int64(0), sector.pixels)
             for line in lines:
-                step = Step(line, 0, 1, 0, sector.pixels, -1)
+                step = Stride(line, 0, 1, 0, sector.pixels, -1)
                 advance(sector.course, room.front, step, sector.rims[line], values[line - first])
         remove_own_terms(forward, backward, first, p, q, room.spots)
         for plane in range(len(bins.shares)):

@@ -49,7 +49,7 @@ def clear(front: Front) -> None:
             array[i] = 0
 
 
-class Step(NamedTuple):
+class Stride(NamedTuple):
     """Where a front advances."""
 
     line: int  # the middle one
@@ -61,7 +61,7 @@ class Step(NamedTuple):
 
 
 @kernel
-def advance(course: Course, front: Front, step: Step, rims: np.ndarray, inside: np.ndarray) -> None:
+def advance(course: Course, front: Front, step: Stride, rims: np.ndarray, inside: np.ndarray) -> None:
     """Take one step. `rims` is z at both rims. If `inside` has rows, those of the core get u."""
     line, half, moved, start, size, without = step
     moves, before, fresh = course.moves[moved], front.rows[(line + half) % 2], front.rows[FRESH]
@@ -90,7 +90,7 @@ def extend(moves: np.ndarray, w: np.ndarray, size: int) -> None:
 
 @inlined
 def _cross(
-    course: Course, front: Front, step: Step, rims: np.ndarray, inside: np.ndarray, lit: bool, steered: bool
+    course: Course, front: Front, step: Stride, rims: np.ndarray, inside: np.ndarray, lit: bool, steered: bool
 ) -> None:
     line, parity = step.line, (step.line + step.half) % 2
     moves, turns, rates, lanes = (

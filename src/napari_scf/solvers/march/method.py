@@ -78,7 +78,7 @@ class March(Method):
         width = spot_width(problem)
         sources, source_unit = sinks, sink_unit = new_field(problem, False, headings, spots, width)
         if not problem.symmetric:
-            sinks, sink_unit = new_field(problem, True, headings, spots[2:] + spots[:2], width)
+            sinks, sink_unit = new_field(problem, True, headings, spots, width)
         settle([sources] if sinks is sources else [sources, sinks], problem, part(progress, 0, 0.7))
 
         source_scale, sink_scale = (unit * lifetime / problem.tau for unit in (source_unit, sink_unit))

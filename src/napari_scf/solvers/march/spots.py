@@ -13,10 +13,10 @@ import numpy as np
 from ...core.angles import turn
 from ..method import Problem
 from .blobs import blob_radius
-from .headings import CORE, along
+from .headings import CORE
 from .kernel import kernel
 from .lanes import LANES, load, smaller, store
-from .line import Front, Step, advance, extend, moved, new_front
+from .line import Front, Stride, advance, extend, moved, new_front
 from .memory import PAD, empty, padded
 from .sweep import STRIP, Sector, restore
 
@@ -48,41 +48,35 @@ def spot_width(problem: Problem) -> int:
 
 
 def find_spots(problem: Problem, headings: int) -> list[np.ndarray]:
-    """For each sector, the rows of `Sector.spots`: one for each place whose own term reaches it."""
+    """For lines that are rows, and for columns, `Sector.spots`: the places whose own term reaches them."""
     sources, sinks, radius, width = problem.sources, problem.sinks, blob_radius(problem), spot_width(problem)
     turning = math.degrees(math.sqrt(problem.sigma2 * radius))
     overlap = OVERLAP * math.hypot(problem.angle_sd, turning, 360 / headings)
     order = sinks.places.argsort(kind="stable")
     first, stop = (sinks.places[order].searchsorted(sources.places, side) for side in ("left", "right"))
-    reached = np.zeros((len(sources), 4), bool)
+    owners = np.full((2, len(sources) and sources.places.max() + 1), -1)  # over (axis, place), a source there
     for offset in range((stop - first).max(initial=0)):
         paired = (first + offset < stop).nonzero()[0]
-        angles = np.array([sources.angles[paired], sinks.angles[order[first[paired] + offset]]])[..., None]
-        outside = np.maximum(abs(turn(90 * np.arange(4), angles)) - CORE, 0)
-        reached[paired] |= (abs(turn(*angles)) < overlap) & (np.hypot(*outside) < overlap)
+        angles = np.array([sources.angles[paired], sinks.angles[order[first[paired] + offset]]])
+        from_axes = abs((angles[:, None] + [[0], [90]]) % 180 - 90)
+        reached = (abs(turn(*angles)) < overlap) & (np.hypot(*np.maximum(from_axes - CORE, 0)) < overlap)
+        axes, pairs = reached.nonzero()
+        owners[axes, sources.places[paired[pairs]]] = paired[pairs]
 
-    # One spot for each place, around the first of its sources.
-    owners = np.unique(sources.places, return_index=True)[1]
-    by_place = np.zeros((sources.places.max(initial=0) + 1, 4), bool)
-    np.logical_or.at(by_place, sources.places, reached)
-    places, centres = sources.places[owners], sources.positions[owners].round().astype(np.int64).T
     radius += 1  # The keypoints of one place may lie in neighbouring pixels.
-    sectors = []
-    for quarter in range(4):
-        axis, kept = along(quarter), by_place[places, quarter]
-        lines, pixels, line = problem.shape[axis], problem.shape[1 - axis], centres[axis, kept]
-        pixel = centres[1 - axis, kept] - width // 2
-        spots = np.array([line - radius, line + radius, pixel, places[kept], line])
-        np.minimum(
-            np.maximum(spots[:3], 0), [[lines - 1], [lines - 1], [pixels - min(width, pixels)]], spots[:3]
-        )
+    centres, found = sources.positions.round().astype(np.int64).T, []
+    for axis, chosen in enumerate(owners):
+        chosen = chosen[chosen >= 0]
+        lines, pixels, line = problem.shape[axis], problem.shape[1 - axis], centres[axis, chosen]
+        spots = np.array([line - radius, line + radius, centres[1 - axis, chosen] - width // 2])
+        spots = np.minimum(np.maximum(spots, 0), [[lines - 1], [lines - 1], [max(pixels - width, 0)]])
         # Spots that overlap on the same lines share what is saved for them.
         keys = line * (pixels + width) + spots[2]
         order = keys.argsort()
-        spots, keys = spots[:, order], keys[order]
-        spots[4, :1], spots[4, 1:] = 0, np.minimum(keys[1:] - keys[:-1], width).cumsum()
-        sectors.append(spots.T.copy())
-    return sectors
+        offsets = np.zeros_like(keys)
+        offsets[1:] = np.minimum(keys[order[1:]] - keys[order[:-1]], width).cumsum()
+        found.append(np.array([*spots[:, order], sources.places[chosen[order]], offsets]).T.copy())
+    return found
 
 
 @kernel
@@ -139,5 +133,5 @@ def _march_without(sector: Sector, spot: int, start: int, stop: int, room: SpotR
                 level = moved(moves[j], w, j, PAD + i)
                 store(room.rims, (side, i), smaller(level, load(sector.rims, (line, side, pixel + i))))
         inside = out[line - start] if start <= line < stop else out[0, :0]
-        step = Step(line, 0, 1, pixel, width, place)
+        step = Stride(line, 0, 1, pixel, width, place)
         advance(sector.course, room.front, step, room.rims, inside)

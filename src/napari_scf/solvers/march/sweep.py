@@ -10,7 +10,7 @@ from .blobs import blob_radius, lay_out
 from .headings import along
 from .kernel import UNIT, entry, kernel
 from .lanes import LANES, Lanes, added_up, larger, load, store, transpose, zero_unless_above
-from .line import BLOCKED, HANDED, Course, Front, Step, advance, clear, moved
+from .line import BLOCKED, HANDED, Course, Front, Stride, advance, clear, moved
 from .maps import NO_MAP, lay_out_map
 from .memory import PAD, empty, padded, zeros
 from .scheme import build_moves, build_turns, longest_step
@@ -62,8 +62,8 @@ def new_field(
         rims = zeros((padded(lines), 2, padded(pixels)))
         saved = empty((len(rims) // STRIP, fan, padded(pixels)))
         width = min(spot_width, pixels)
-        saved_spots = empty((fan, spots[quarter][:, 4].max(initial=0) + padded(width)))
-        sectors.append(Sector(course, pixels, busy[axis], rims, saved, spots[quarter], width, saved_spots))
+        saved_spots = empty((fan, spots[axis][:, 4].max(initial=0) + padded(width)))
+        sectors.append(Sector(course, pixels, busy[axis], rims, saved, spots[axis], width, saved_spots))
     return sectors, total / UNIT
 
 
@@ -122,7 +122,7 @@ def sweep(sector: Sector, front: Front, tiles: np.ndarray, neighbours: tuple) ->
             line += half * direction
             reached = reached or _has_input(sector, line)
             if reached:
-                step = Step(line, half, before + 1 + half, 0, sector.pixels, -1)
+                step = Stride(line, half, before + 1 + half, 0, sector.pixels, -1)
                 advance(course, front, step, sector.rims[line], sector.saved[0, :0])
             if len(neighbours[0]):
                 _spread_handed(sector, front, line - first, half, tiles)
@@ -142,11 +142,12 @@ def _longest_half(sector: Sector, line: int, left: int) -> int:
 
 @kernel
 def _has_input(sector: Sector, line: int) -> bool:
-    """Whether any walk may start on a line, or enters over a rim."""
+    """Whether any walk starts on a line, or enters over a rim."""
     found = 0
     for value in sector.rims[line].flat:
         found += value > 0
-    return found > 0 or sector.busy[line]
+    blobs = sector.course.blobs
+    return found > 0 or blobs.cells[max(line - blobs.size + 1, 0), 0] < blobs.cells[line, -1]
 
 
 @kernel
