@@ -26,6 +26,7 @@ DECAY = 0.15  # per unit length, where the picture shows nothing
 SHELTER = 0.45  # the certainty at which that would fall to nothing
 CROSSING = 0.5  # more decay, across a certain contour
 FLOOR = 0.05  # the certainty that is left to a completion where the picture shows nothing
+_FREER = 3  # times σ², for a curve that takes each likeliest turn, which would else cut corners
 _SLOWEST = 0.02  # decay
 _HALF_LIT = 0.4  # the completion whose crest is shown as a half, on the compressed scale
 _COMPRESSION = 0.7  # power
@@ -43,7 +44,8 @@ class FaintPicture:
         self.visible, self._ends = evidence.visible, evidence.ends
         walks = _walks(evidence.certainty, evidence.visible, evidence.scale, True, progress)
         self._sigma2, self._tau = walks.sigma2, walks.tau
-        self.curves = FaintCurves(evidence, walks.sink.copy(), walks.sigma2)
+        both_ways = walks.sink.reshape(2, *evidence.certainty.shape) * (evidence.certainty + FLOOR)
+        self.curves = FaintCurves(evidence, both_ways.reshape(walks.sink.shape), _FREER * walks.sigma2)
 
         total = walks.completion.sum(0)
         self._lit = _lit(total, evidence.certainty, evidence.scale)

@@ -23,23 +23,23 @@ from .trace import trace_curves
 # Log odds for a unit of each cue, from `python -m benchmarks.tune_pictures`.
 WEIGHTS = {
     "followed": {
-        "one": 0.42,
-        "shown": 4.06,
-        "least shown": 1.4,
-        "crossed": -1.56,
-        "length": -0.62,
-        "turning": -0.63,
-        "meets an end": 2.11,
-        "abrupt": 0.63,
+        "one": -0.22,
+        "shown": 4.9,
+        "least shown": 1.88,
+        "crossed": -1.74,
+        "length": -0.27,
+        "turning": -1.02,
+        "meets an end": 2.3,
+        "abrupt": 0.12,
     },
     "span": {
-        "one": 0.68,
-        "shown": 4.94,
-        "least shown": 4.06,
-        "crossed": -1.06,
-        "alignment": 0.65,
-        "support": 2.58,
-        "length if fading": -0.84,
+        "one": 0.72,
+        "shown": 5.11,
+        "least shown": 3.83,
+        "crossed": -0.78,
+        "alignment": 0.55,
+        "support": 2.44,
+        "length if fading": -0.88,
     },
 }
 

@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from ..core.angles import to_steps
 from ..core.keypoints import Keypoints
-from .images import LUMINANCE
+from .images import LUMINANCE, border_distance
 
 ORIENTATIONS = 12  # over 180°
 ALONG = to_steps(np.arange(ORIENTATIONS) * 180 / ORIENTATIONS)
@@ -40,13 +40,9 @@ class OrientedEvidence:
 
 def oriented_at(planes: np.ndarray, points: np.ndarray, angles: np.ndarray, period: int = 180) -> np.ndarray:
     """(θ, row, col) planes at (..., 2) points and their angles, interpolated. Off the picture, 0."""
-    turns = angles % period * (len(planes) / period)
-    below = np.floor(turns)
-    sides = (
-        ndimage.map_coordinates(planes, [plane % len(planes), *np.moveaxis(points, -1, 0)], order=1)
-        for plane in (below, below + 1)
-    )
-    return next(sides) * (below + 1 - turns) + next(sides) * (turns - below)
+    where = [angles * (len(planes) / period), *np.moveaxis(points, -1, 0)]
+    values = ndimage.map_coordinates(planes, where, order=1, mode="grid-wrap")
+    return values * (border_distance(points, planes.shape[1:]) >= 0)
 
 
 def weighted(ends: Keypoints, contrast: np.ndarray, scale: float) -> Keypoints:
@@ -60,7 +56,7 @@ def weighted(ends: Keypoints, contrast: np.ndarray, scale: float) -> Keypoints:
 
 def blurred(planes: np.ndarray, scale: float) -> np.ndarray:
     """Smooth each plane."""
-    return ndimage.gaussian_filter(planes, scale, truncate=3, axes=(-2, -1))
+    return ndimage.gaussian_filter(planes, scale, truncate=2.5, axes=(-2, -1))
 
 
 def surroundings(values: np.ndarray, side: float | np.ndarray) -> np.ndarray:

@@ -37,6 +37,7 @@ WIDE_COST = 0.2  # A line must stand out more by this power of its octave, since
 DYNAMIC_RANGE = 16  # A line this many times fainter than the strongest is not plain to see, even on paper.
 MASS = 9  # the least area of a line, times its excess of contrast
 _WIDEST = 24  # Anything wider is a region.
+_MOST_CONTRAST = 50  # even with no texture at all
 _SLACK = 6  # times the usual detail, by which noise may hide a line's height
 _RIM = 8  # times a line's height
 _TWO_SIDED = 2.5  # Only lines beside lower steps than this say which polarity a picture has.
@@ -68,7 +69,7 @@ def see_ridges(
         progress(0.7 * done / len(OCTAVES))
         found, plain = _octave(grey, signs, scale, octave)
         np.minimum(found, ceilings, out=found)
-        found /= np.maximum(plain, found.max((1, 2, 3), keepdims=True, initial=_FLAT) / DYNAMIC_RANGE)
+        found /= np.maximum(plain, found.max((1, 2, 3), keepdims=True, initial=_FLAT) / _MOST_CONTRAST)
         np.maximum(contrasts, found, out=contrasts)
     steps = ndimage.morphological_gradient(smooth, round(_WIDEST * scale) | 1)
     lines = [_lines(*found, steps, scale) for found in zip(contrasts, heights, strict=True)]
@@ -133,6 +134,7 @@ def _lines(contrast: np.ndarray, height: np.ndarray, steps: np.ndarray, scale: f
     # What glows beside a far higher step is a rim, or the ringing of a sharpened edge.
     crests = on_crests(height, np.full(2, scale)) & (height > steps / _RIM)
     strength = contrast.max(0) * crests
+    strength /= max(strength.max() / DYNAMIC_RANGE, 1)
     # Tight bends and junctions have no one orientation, but they are as high as the clearest lines.
     clear = height[strength > _CLEAR]
     high = height > (0.7 * np.median(clear) if clear.size else np.inf)
