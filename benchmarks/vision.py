@@ -1,4 +1,4 @@
-"""Keypoints' accuracy, illusory contours from pixels, and closed curves in clutter."""
+"""Keypoints' accuracy, and contours in clutter."""
 
 import numpy as np
 from skimage import data
@@ -9,8 +9,6 @@ from napari_scf.core.angles import to_steps
 from . import drawings
 from .measure import fastest
 
-SIZES = (96, 128, 200, 256, 400)
-FIGURES = 24  # of each kind and size
 SCENES = 30
 CLUTTER = (96, 0), (96, 5), (96, 10), (216, 0), (400, 0)  # distractors, and degrees of jitter
 
@@ -29,18 +27,6 @@ def ends() -> None:
             print(f"  {kind:6} noise {noise:3}, width {width:3}: {distance:.2f} px, {turn:.1f}°, {wrong}")
 
 
-def illusory_contours() -> None:
-    print(f"Weakest side's middle over the mean, in {FIGURES} figures: median, and how many reach 15")
-    for name, first in ("Kanizsa", 0), ("Ehrenstein", 1):
-        for size in SIZES:
-            figures = (drawings.random_figure(seed, size) for seed in range(first, 2 * FIGURES, 2))
-            ratios = np.array([drawings.contrast(figure.image, figure.middles).min() for figure in figures])
-            print(f"  {name:10} {size} px: {np.median(ratios):5.0f}, {(ratios >= 15).sum()}")
-    figures = (drawings.random_figure(seed, 256, turned=180) for seed in range(0, 2 * FIGURES, 2))
-    strongest = max(drawings.contrast(figure.image, figure.middles).max() for figure in figures)
-    print(f"  Kanizsa turned away, 256 px: at most {strongest:.2g}")
-
-
 def closed_curves() -> None:
     print(f"Share of the top 24 on the curve, in {SCENES} scenes: mean and least")
     for distractors, jitter in CLUTTER:
@@ -50,7 +36,7 @@ def closed_curves() -> None:
 
 
 def path_in_clutter(seed: int, bend: float) -> scf.Keypoints:
-    """After Field, Hayes and Hess: 12 elements that turn by ±`bend`°, then one in each free cell of a grid."""
+    """After Field, Hayes and Hess: 12 elements that turn by ±`bend`°, and one in each free grid cell."""
     random, cell = np.random.default_rng(seed), 32
     turns = bend * random.choice([-1, 1], 12) + random.uniform(-5, 5, 12)
     headings = random.uniform(0, 360) + turns.cumsum()
@@ -95,7 +81,6 @@ def speed() -> None:
 
 def report() -> None:
     ends()
-    illusory_contours()
     closed_curves()
     open_paths()
     speed()

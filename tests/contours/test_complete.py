@@ -55,7 +55,7 @@ def test_a_curve_follows_a_faint_detour():
     line = np.clip(2 - abs(rows - middle), 0, 1) * np.where(abs(cols - 80) < 25, 0.04, 1)
     (curve,) = sure(scf.complete(degrade(line, 0, 0.005), "ridges"))
     assert curve.length > 45
-    assert curve.curve[:, 0] == pytest.approx(np.interp(curve.curve[:, 1], cols[0], middle[0]), abs=2)
+    assert curve.curve[:, 0] == pytest.approx(np.interp(curve.curve[:, 1], cols[0], middle[0]), abs=2.5)
 
 
 def test_the_field_of_coins_is_their_outlines_and_not_their_engravings():

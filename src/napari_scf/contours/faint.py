@@ -44,7 +44,7 @@ class FaintPicture:
         self.visible, self._ends = evidence.visible, evidence.ends
         walks = _walks(evidence.certainty, evidence.visible, evidence.scale, True, progress)
         self._sigma2, self._tau = walks.sigma2, walks.tau
-        both_ways = walks.sink.reshape(2, *evidence.certainty.shape) * (evidence.certainty + FLOOR)
+        both_ways = walks.sink.reshape(2, *evidence.certainty.shape) * (evidence.certainty + FLOOR) ** 2
         self.curves = FaintCurves(evidence, both_ways.reshape(walks.sink.shape), _FREER * walks.sigma2)
 
         total = walks.completion.sum(0)

@@ -23,14 +23,14 @@ from .trace import trace_curves
 # Log odds for a unit of each cue, from `python -m benchmarks.tune_pictures`.
 WEIGHTS = {
     "followed": {
-        "one": -0.22,
-        "shown": 4.9,
-        "least shown": 1.88,
-        "crossed": -1.74,
-        "length": -0.27,
-        "turning": -1.02,
-        "meets an end": 2.3,
-        "abrupt": 0.12,
+        "one": -0.36,
+        "shown": 5.86,
+        "least shown": 0.64,
+        "crossed": -2.05,
+        "length": -0.24,
+        "turning": -0.91,
+        "meets an end": 1.82,
+        "abrupt": 0.81,
     },
     "span": {
         "one": 0.72,

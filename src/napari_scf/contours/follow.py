@@ -14,6 +14,7 @@ from ..detect.evidence import oriented_at
 from ..solvers.parameters import ANGLE_SD, POSITION_SD
 
 _TURNS = np.linspace(-3, 3, 13)  # standard deviations
+_FORESIGHT = 2  # steps
 _STEP = 1.0  # px, of a sampled walk
 _ARRIVED = 3 * POSITION_SD  # px from a keypoint, within which a walk is at it
 _STARTS = 50_000  # among which each walk's start is drawn
@@ -102,14 +103,15 @@ def follow(
     """The (n, 2) points and the headings of walks, after each step for ever.
 
     With `random`, the turns are drawn as for a walk that is known to reach a sink. Without, each is
-    the likeliest.
+    the likeliest, judged a little further on, which keeps the walk on the field's crest.
     """
     turns = np.degrees(np.sqrt(sigma2 * step)) * _TURNS
     walks = np.arange(len(points))
     while True:
         headings = angles[:, None] + turns
         reached = points[:, None] + step * to_steps(headings - turns / 2)
-        merits = np.log(oriented_at(sink, reached, headings, 360) + 1e-37) - _TURNS**2 / 2
+        judged = reached if random else reached + _FORESIGHT * step * to_steps(headings)
+        merits = np.log(oriented_at(sink, judged, headings, 360) + 1e-37) - _TURNS**2 / 2
         best = (merits + random.gumbel(size=merits.shape) if random else merits).argmax(1)
         points, angles = reached[walks, best], headings[walks, best]
         yield points, angles

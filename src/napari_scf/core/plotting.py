@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 CURVE_STYLES = {"faint": ("#56b4e9", "-"), "illusory": ("#e69f00", "-"), "hidden": ("#cc79a7", "--")}
 _BRIDGE_STYLE = "#d55e00", "-"
 _VISIBLE = "#009e73"
-_ARROW = 0.025  # of the picture's longer side
+_SATURATED = 0.998  # quantile of a field; between two close keypoints it outshines all the rest
+_ARROW = 0.04  # of the picture's longer side
 _MOST_SHOWN = 4096**2  # pixels; a larger or a lazy result is not drawn unless it is asked for
 
 
@@ -128,7 +129,11 @@ def _draw_field(ax: "Axes", fields: Any, absolute: bool, over: bool) -> None:
 
     level = _flat(fields.completion.sum(-3))
     # The bare equation has no absolute scale, and spans decades.
-    level = np.minimum(level, 1) if absolute else np.sqrt(level / (level.max() or 1))
+    level = (
+        np.minimum(level, 1)
+        if absolute
+        else np.sqrt(level / (np.quantile(level, _SATURATED) or level.max() or 1)).clip(0, 1)
+    )
     if not over:
         ax.imshow(level, cmap="inferno", vmin=0, vmax=1)
         return
@@ -156,4 +161,4 @@ def _draw_keypoints(ax: "Axes", keypoints: Keypoints) -> None:
     size = max(ax.images[0].get_size()) if ax.images else np.ptp(keypoints.positions, axis=0).max() or 1
     rows, cols = keypoints.positions.T
     down, right = _ARROW * size * to_steps(keypoints.angles).T
-    ax.quiver(cols, rows, right, down, color=_VISIBLE, angles="xy", scale_units="xy", scale=1, width=0.005)
+    ax.quiver(cols, rows, right, down, color=_VISIBLE, angles="xy", scale_units="xy", scale=1, width=0.006)
