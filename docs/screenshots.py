@@ -83,6 +83,7 @@ def main(names):
             user = User(open_dock(viewer))
             user.settle()
             viewer.layers.clear()
+            user.choose("Contours", "All completions")
             user.click("Reset")
             pose(user).save(IMAGES / f"{pose.__name__.replace('_', '-')}.png", optimize=True)
     viewer.close()

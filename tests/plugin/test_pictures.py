@@ -28,8 +28,8 @@ def test_detect_shows_the_completion_and_edits_stay_live(user, monkeypatch):
     user.viewer.add_image(KANIZSA)
     user.click("Detect")
     assert "“Illusory inducers” finds some" in user.reads
+    assert_shows_completion(user.viewer, scf.complete(KANIZSA, "edges"))
     user.choose("Detector", "Illusory inducers")
-    user.click("Detect")
     assert_shows_completion(user.viewer, expected)
     assert "3 illusory, 3 hidden" in user.reads
 
@@ -61,7 +61,7 @@ def test_one_button_turns_the_field_into_curves(user):
     assert list(user.viewer.layers["Curves"].metadata[REVIEW]) == scf.trace_curves(ENDS)
     assert user.viewer.layers["Curves"].scale.tolist() == [2, 2]
 
-    user.viewer.add_image(broken_line())
+    user.viewer.add_image(broken_line(), name="Line")
     user.choose("Detector", "Lines")
     user.click("Detect")
     user.click("Make curves")
@@ -70,6 +70,12 @@ def test_one_button_turns_the_field_into_curves(user):
         == scf.complete(broken_line(), "ridges").curves
         != []
     )
+
+    user.viewer.add_image(KANIZSA)
+    user.choose("Detector", "Illusory inducers")
+    user.click("Detect")
+    user.choose("Image", "Line")  # It comes back with its own detector.
+    assert_shows_completion(user.viewer, scf.complete(broken_line(), "ridges"))
 
 
 def test_show_takes_a_completion(viewer):

@@ -7,6 +7,7 @@ KIND = "scf"  # what the layer is, such as "keypoints" or "completion"
 SOLVED = "scf_solved"  # the `Solved` that a field layer shows
 SAMPLE = "scf_sample"  # marks the image of a sample, with the `Settings` that it came with
 BLANK = "scf_blank"  # marks an image that only shows where to solve
+DETECTED = "scf_detected"  # the detector and the variant that go with a layer of detected keypoints
 UNDETECTED = "scf_undetected"  # marks a sample image whose keypoints the dock is to detect
 LOOK = "scf_look"  # the `Look` that the fields take on when this image is first chosen
 SETTINGS = "scf_settings"  # `Settings` that the viewer takes on when the layer is added

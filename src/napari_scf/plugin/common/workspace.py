@@ -12,7 +12,7 @@ from qtpy.QtCore import QObject, Signal
 from ...io.settings import Settings
 from .placement import bring_into_view
 from .private_api import make_canvas_current, unwrapped
-from .tags import BLANK, KIND, SAMPLE, SETTINGS, SOLVED
+from .tags import BLANK, DETECTED, KIND, SAMPLE, SETTINGS, SOLVED
 
 SET_ASIDE = 0.3  # opacity of an image's keypoints that are not being solved
 CANVAS = 256, 256
@@ -114,6 +114,8 @@ class Workspace(QObject):
         for layer in filter(None, {image, keypoints} - {self.image, self.keypoints}):
             if not layer.visible:  # Any assignment resets the layer's mode.
                 layer.visible = True
+        if keypoints is not None and keypoints is not self.keypoints:
+            self.change(**keypoints.metadata.get(DETECTED, {}))
         self.choose(image, keypoints)
         if keypoints is not None:  # Or the mouse and the keys would go to another layer.
             self.viewer.layers.selection.active = keypoints

@@ -101,7 +101,7 @@ class Request:
         elif solved.completion:
             kinds = Counter(curve.kind for curve in solved.completion.curves if curve.confidence >= LIKELY)
             listed = ", ".join(f"{number:,} {kind}" for kind, number in kinds.most_common())
-            notes.append(f"Likely curves: {listed}." if kinds else "Nothing completes: no curve is likely.")
+            notes.append(f"Likely curves: {listed}." if kinds else "Nothing completes across a gap.")
         elif count == 1:
             notes.append("Add a second one to complete a contour.")
         return " ".join(notes)

@@ -10,7 +10,7 @@ from ....core.tasks import Progress, part
 from ....detect import POLARITIES, suggest_kind
 from ...common.placement import Placement, bring_into_view, full_resolution, is_huge, shows_planes
 from ...common.rasters import raster_of
-from ...common.tags import KIND, UNDETECTED
+from ...common.tags import DETECTED, KIND, UNDETECTED
 from ...common.widgets import Dock, LayerPicker, Number, buttons, choice, form
 from ...common.workspace import is_keypoint_layer, is_picture
 from ..keypoints import adopt, write_layer
@@ -88,26 +88,22 @@ class Detection(Section):
             here, array = self.keypoints.placement(), full_resolution(image)
             places = here.in_every_plane(array) if self._all_planes.value else [here]
 
-            def work(progress: Progress) -> Keypoints:
+            def work(progress: Progress) -> tuple[Keypoints, str]:
                 found = []
                 for index, place in enumerate(places):
                     step = part(progress, index / len(places), (index + 1) / len(places))
                     found.append((tuple(place.plane), settings.detect(place.read(array), progress=step)))
                     found[-1][1].positions += place.origin
-                if not any(len(keypoints) for _, keypoints in found):
-                    other = suggest_kind(here.read(array), settings.kind)
-                    advice = f"“{DETECTORS[other]}” finds some" if other else "Press New to draw some"
-                    raise ValueError(f"“{DETECTORS[settings.kind]}” found no keypoints. {advice}.")
-                return stack_keypoints(found)
+                if len(keypoints := stack_keypoints(found)):
+                    return (
+                        keypoints,
+                        f"Found {counted(len(keypoints), 'keypoint')}{' in view' * is_huge(image)}.",
+                    )
+                other = suggest_kind(here.read(array), settings.kind)
+                advice = f"“{DETECTORS[other]}” finds some" if other else "You can draw some"
+                return keypoints, f"“{DETECTORS[settings.kind]}” found no keypoints. {advice}."
 
-            def done(found: Keypoints) -> None:
-                if image is not workspace.image:
-                    raise ValueError(f"{image.name} was removed or set aside meanwhile.")
-                if workspace.settings.variant in ("plain", "picture"):
-                    workspace.change(variant="picture" if settings.kind not in BARE_DETECTORS else "plain")
-                self._keep(found, image, places)
-
-            jobs.submit(work, done, "Detecting")
+            jobs.submit(work, lambda result: self._keep(*result, settings.kind, image, places), "Detecting")
 
     def _use_detector(self, kind: str) -> None:
         """One kind's keypoints mean nothing to another's completion, so that starts afresh."""
@@ -138,19 +134,25 @@ class Detection(Section):
         bring_into_view(viewer, upright)
         return upright
 
-    def _keep(self, found: Keypoints, image: Image | Labels, places: list[Placement]) -> None:
-        workspace = self.workspace
+    def _keep(self, found: Keypoints, message: str, kind: str, image: Layer, places: list[Placement]) -> None:
+        workspace, variant = self.workspace, self.workspace.settings.variant
+        if image is not workspace.image:
+            raise ValueError(f"{image.name} was removed or set aside while its keypoints were detected.")
+        if variant in ("plain", "picture"):
+            variant = "plain" if kind in BARE_DETECTORS else "picture"
+        if len(found) == 0 and variant != "picture":  # A picture's closed contours need no keypoints.
+            raise ValueError(message)
+        workspace.change(variant=variant)
         layer, editor = workspace.keypoints, self.keypoints.editor
         if layer is None or editor is None or not _same_grid(layer, image):
-            self.keypoints.add(found, Placement.of(image))
-            replaced = 0
+            layer = self.keypoints.add(found, Placement.of(image))
         else:
             with editor.step():
-                replaced = write_layer(layer, found, places)
+                if replaced := write_layer(layer, found, places):
+                    message += f" Undo brings back the {replaced:,} before."
             editor.use_mode("select")
-        where = " in view" if is_huge(image) else ""
-        undo = f" Undo brings back the {replaced:,} before." if replaced else ""
-        self.jobs.say(f"Found {counted(len(found), 'keypoint')}{where}.{undo}")
+        layer.metadata[DETECTED] = {"kind": kind, "variant": variant}
+        self.jobs.say(message)
 
     def _use(self, layer: Points | Vectors | None) -> None:
         workspace = self.workspace

@@ -60,17 +60,18 @@ class Display(Section):
     def make_curves(self) -> None:
         """Add the curves of the field on show, as bridges."""
         with self.jobs.explaining():
-            (keypoints, placement), solved = self.keypoints.gather(), self.live.solved
-            settings = self.workspace.settings
-            if solved is None:
-                raise ValueError("There is no field yet. Wait for it, or press Solve.")
+            if (solved := self.live.solved) is None:
+                raise ValueError("There is no field to make curves from.")
+            (keypoints, placement), settings = self.keypoints.gather(), self.workspace.settings
 
             def work(progress: Progress) -> Layer:
                 from ....contours.trace import trace_curves
 
                 found = solved.completion
                 if settings.variant == "picture" and not found:
-                    raise ValueError("These fields came without their curves. Press Solve first.")
+                    raise ValueError(
+                        "These fields came without their curves. Press Solve, under More settings."
+                    )
                 curves = found.curves if found else trace_curves(keypoints, settings.sigma2, settings.tau)
                 if not curves:
                     raise ValueError("Nothing completes, so there are no curves.")

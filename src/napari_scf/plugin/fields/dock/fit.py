@@ -67,7 +67,7 @@ class FitAndScore(Section):
         with self.jobs.explaining():
             layer, solved = self._layer.value, self.live.solved
             if solved is None:
-                raise ValueError("There is no field to score. Solve first.")
+                raise ValueError("There is no field to score.")
             if layer is not None and not isinstance(layer, Shapes):
                 raise ValueError(f"Scoring needs a Shapes layer, and {layer.name} is not one. Press Draw.")
             contour = None if layer is None else shape_lines(layer, solved.placement)

@@ -61,6 +61,8 @@ class KeypointLayers(QObject):
         placement, layer = self.placement(), self._workspace.keypoints
         if layer is None:
             raise ValueError("There are no keypoints. Press Detect to find some, or New to draw them.")
+        if self._workspace.settings.variant == "picture":  # Its contours show with no keypoints too.
+            return read_layer(layer, placement), placement
         if len(layer.data) == 0:
             raise ValueError("There are no keypoints yet. To draw one: press, drag to aim, and release.")
         keypoints = read_layer(layer, placement)

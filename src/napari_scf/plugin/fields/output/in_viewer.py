@@ -16,7 +16,7 @@ from .look import Look, Solved
 DIMMED = 0.3  # opacity of the image under colours that would vanish on white
 TONED_DOWN = 0.55  # that of a colour picture, whose own reds would pass for contours
 STEADY = 0.15  # Contrast follows only larger changes than this share, so that it does not flicker.
-USUALLY_VISIBLE = "scf_visible"  # metadata: the last choice made here. Until it changes, the user's holds.
+USUAL = "scf_usual"  # metadata: the visibility and opacity last set here. The user's hold until they change.
 PLACING = "scale", "translate", "units", "axis_labels", "affine"
 
 
@@ -45,7 +45,7 @@ class FieldLayers:
             for layer in unwanted:
                 layer.metadata[SOLVED] = layers[0][1]["metadata"][SOLVED]
                 if layer.visible:
-                    layer.visible = layer.metadata[USUALLY_VISIBLE] = False
+                    layer.visible = layer.metadata.setdefault(USUAL, {})["visible"] = False
             return
         if unwanted:
             with viewer.layers.batched_update():  # napari collects garbage after each removal, or batch.
@@ -104,14 +104,17 @@ def place_layer(viewer: Viewer, layer_data: LayerData, above: Layer | None, prev
     layer = next(reversed(tagged(viewer, options["metadata"][KIND])), None)
     if layer is None or layer.ndim != len(options["scale"]):
         layer = Layer.create(*layer_data)
-        layer.metadata[USUALLY_VISIBLE] = layer.visible
+        layer.metadata[USUAL] = {"visible": layer.visible, "opacity": layer.opacity}
         replace_layer(viewer, layer, floor)
         return layer
     if viewer.layers.index(layer) < floor:
         viewer.layers.move(viewer.layers.index(layer), floor)
     move_layer(layer, {name: options[name] for name in PLACING})
-    if (visible := options.get("visible", True)) != layer.metadata.get(USUALLY_VISIBLE, True):
-        layer.visible = layer.metadata[USUALLY_VISIBLE] = visible
+    usual = layer.metadata.setdefault(USUAL, {})
+    for name, default in ("visible", True), ("opacity", 1.0):
+        if (value := options.get(name, default)) != usual.get(name):
+            usual[name] = value
+            setattr(layer, name, value)
     if LIMITS in options["metadata"]:
         _follow_contrast(layer, options["contrast_limits"])
     layer.metadata.update({key: value for key, value in options["metadata"].items() if key != LIMITS})

@@ -16,6 +16,7 @@ LayerData = tuple[Any, dict[str, Any], str]
 
 GROUP = 3
 LIKELY = 0.5  # the confidence from which a curve is drawn
+UNDER_CURVES = 0.5  # opacity of a completion, so that the colours of its curves stand out
 STROKES_ACROSS = 220  # widths of a curve's stroke that span the picture
 HEADINGS_OF_A_CONTOUR = 3  # the planes of θ over which its completion is spread
 LIMITS = "scf_limits"  # metadata: the contrast limits last chosen here, to tell the user's changes by
@@ -70,7 +71,7 @@ def field_layer_data(
             layers.append(_channel(kind, name, values.sum(0) if sums else values, place, look, top))
             layers[-1][1]["visible"] = name == "completion" or not solved.crowded
         if sums:
-            layers[-1][1].update(PAINTED)
+            layers[-1][1].update(_painted(solved))
         if sums and solved.completion:
             visible = place.patch(solved.completion.visible.astype(np.uint8))
             layers.append((visible, _named("visible contours") | place.patch_options() | SEEN, "image"))
@@ -85,7 +86,7 @@ def preview_layer_data(solved: Solved, look: Look) -> list[LayerData]:
         return field_layer_data(solved, look)
     top = 1.0 if solved.absolute else None
     data, options, kind = _channel("completion", "completion", completion, solved.placement, look, top)
-    return _of(solved, [(data, options | PAINTED, kind), *_curves(solved)])
+    return _of(solved, [(data, options | _painted(solved), kind), *_curves(solved)])
 
 
 def movie_layer_data(density: np.ndarray, solved: Solved, look: Look, placement: Placement) -> LayerData:
@@ -110,6 +111,10 @@ def _of(solved: Solved, layers: list[LayerData]) -> list[LayerData]:
     for _, options, _ in layers:
         options["metadata"][SOLVED] = solved
     return layers
+
+
+def _painted(solved: Solved) -> dict[str, Any]:
+    return PAINTED | {"opacity": UNDER_CURVES if solved.completion else 1.0}
 
 
 def _named(kind: str) -> dict[str, Any]:
