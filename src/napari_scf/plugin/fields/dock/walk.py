@@ -27,7 +27,7 @@ class WalkControls(Section):
 
     def __init__(self, dock: Dock) -> None:
         super().__init__(dock)
-        workspace, live = self.workspace, self.live
+        workspace, live, layers = self.workspace, self.live, self.workspace.viewer.layers
         variant = choice(
             "Contours",
             "True to the picture: the walks see the image, and only likely contours are bright. "
@@ -78,7 +78,11 @@ class WalkControls(Section):
             dock.setting("position_sd", Number("Blur", blur.format("position"), 0.2, 10, unit="px")),
             dock.setting("angle_sd", Number("Spread", blur.format("heading"), 0.5, 45, unit="°")),
             dock.setting("orientations", orientations),
-            dock.bind(barrier, lambda: live.barrier, lambda layer: live.steer(barrier=layer)),
+            dock.bind(
+                barrier,
+                lambda: live.barrier if live.barrier in layers else None,
+                lambda layer: live.steer(barrier=layer),
+            ),
             dock.setting("guided", guided),
             dock.bind(method, lambda: workspace.settings.method, self._use_method),
         )
