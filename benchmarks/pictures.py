@@ -1,4 +1,4 @@
-"""`complete` on pictures: its speed, and how much of what it shows is true."""
+"""The speed of `complete`, and generated pictures whose true contours are known."""
 
 import numpy as np
 from scipy import ndimage
@@ -52,7 +52,7 @@ def near_truth(truth: np.ndarray) -> np.ndarray:
     return ndimage.distance_transform_edt(~truth) <= NEAR
 
 
-def speed() -> None:
+def report() -> None:
     photograph = data.camera()
     edges = fastest(lambda: canny(photograph))
     for name, picture in ("grey", photograph), ("colour", data.astronaut()):
@@ -64,10 +64,6 @@ def speed() -> None:
     result = scf.complete(photograph)
     again = fastest(lambda: result.with_keypoints(result.keypoints[1:]))
     print(f"After an edit to {len(result.keypoints)} keypoints: {again * 1e3:.0f} ms")
-
-
-def report() -> None:
-    speed()
 
 
 if __name__ == "__main__":

@@ -24,11 +24,11 @@ from napari_scf.detect.kinds import see_contours
 from .pictures import broken_picture, is_true, near_truth
 
 GENERATED = 80  # pictures of each kind
-SHRINKAGE = 0.3  # pictures' worth of pull on each weight towards 0
+SHRINKAGE = 0.03  # pull on each weight towards 0
 TUNED = {
     faint: ("SIGMA2", "UNSEEN", "DECAY", "SHELTER", "CROSSING", "FLOOR"),
-    edges: ("PLAIN", "HALF_SURE", "LOCAL", "COLOUR_GAIN", "STRIPES"),
-    ridges: ("PLAIN", "HALF_SURE", "LOCAL", "FLANK", "STRIDE", "CROSSWISE", "WIDE_COST"),
+    edges: ("PLAIN", "HALF_SURE", "LOCAL", "COLOUR_SHARE", "COLOUR_GAIN", "NEIGHBOURHOOD", "STRIPES"),
+    ridges: ("PLAIN", "HALF_SURE", "LOCAL", "FLANK", "STRIDE", "CROSSWISE", "LOPSIDED", "WIDE_COST"),
 }
 Picture = tuple[np.ndarray, str, np.ndarray]  # the image, its kind, and what is near a true contour
 
@@ -61,15 +61,13 @@ def fit_weights(sets: dict[str, list[Picture]]) -> dict[str, dict[str, float]]:
         labels, cues, true = map(np.array, zip(*found, strict=True))
         _, which, counts = np.unique(labels, return_inverse=True, return_counts=True)
         shares, signed = counts.mean() / counts[which], cues * np.where(true, 1, -1)[:, None]
-        fit = minimize(
-            lambda w, s=shares, x=signed: SHRINKAGE * (w @ w) / 10 - s @ log_expit(x @ w), 0 * cues[0]
-        )
+        fit = minimize(lambda w, s=shares, x=signed: SHRINKAGE * (w @ w) - s @ log_expit(x @ w), 0 * cues[0])
         weights[way] = dict(zip(names[way], fit.x.round(2).tolist(), strict=True))
     return weights
 
 
 def brightest_true(result: scf.Completion, near: np.ndarray) -> tuple[float, float]:
-    """The share that is true of the brightest 1% of the field, and of the brightest 0.5% off what is visible."""
+    """The true share of the field's brightest 1%, and of its brightest 0.5% off what is visible."""
     field, unseen = result.fields.completion[0], ndimage.distance_transform_edt(~result.visible) > 3
     shown = near.ravel()[np.argsort(field, None)[-near.size // 100 :]].mean()
     return shown, near[unseen][np.argsort(field[unseen])[-near.size // 200 :]].mean()

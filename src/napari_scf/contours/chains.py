@@ -98,7 +98,8 @@ def _contours(
 ) -> list[tuple[float, np.ndarray, np.ndarray]]:
     """The log odds, curve and keypoints of the best contour, then of the best that is left, and so on."""
     # Of random paths from any one state, at most 1 in k reach odds of k.
-    least, found = np.log(links.states / _FALSE_ALARMS), []
+    least = np.log(links.states / _FALSE_ALARMS)
+    found: list[tuple[float, np.ndarray, np.ndarray]] = []
     for _ in range(_TRIES * most):
         if not len(links) or len(found) == most:
             break
@@ -148,7 +149,8 @@ def _best_path(links: Links) -> Links:
         worth[states] = np.maximum(np.maximum.reduceat(merits, firsts), 0)
     order = np.argsort(merits)
     onward = dict(zip(links.starts[order].tolist(), order.tolist(), strict=True))
-    state, path = int(links.starts[order[-1]]), {}
+    state = int(links.starts[order[-1]])
+    path: dict[int, int] = {}
     while state not in path and (worth[state] > 0 or not path):
         path[state] = onward[state]
         state = int(links.stops[onward[state]])

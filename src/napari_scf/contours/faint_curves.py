@@ -139,7 +139,11 @@ class FaintCurves:
             "meets an end": 1.0 * (second >= 0),
             "abrupt": exits.weights[first],
         }
-        return Guesses(curves, np.array([first, second]), cues)
+        # The border is no contour, so only the picture can speak for a curve that ends there.
+        kept = ~outside[first, steps] | (cues["least shown"] > _TELLING)
+        return Guesses(
+            curves[kept], np.array([first, second])[:, kept], {k: v[kept] for k, v in cues.items()}
+        )
 
     def _spans(self, keypoints: Keypoints, exits: States) -> Guesses:
         spans = trace_curves(keypoints)

@@ -93,9 +93,8 @@ def _find_edges(planes: np.ndarray, scale: float | None) -> _Edges:
 
     # The slope across each orientation, less that along it.
     doubles = np.radians(2 * to_angles(ALONG))
-    contrast = np.tensordot(
-        np.float32([np.ones_like(doubles), np.cos(doubles), np.sin(doubles)]).T, tensor, 1
-    )
+    mixes = np.stack([np.ones_like(doubles), np.cos(doubles), np.sin(doubles)], axis=1, dtype=np.float32)
+    contrast = np.tensordot(mixes, tensor, 1)
     np.sqrt(np.maximum(contrast / 2, 0, out=contrast), out=contrast)
     contrast = np.maximum(contrast - np.roll(contrast, len(ALONG) // 2, axis=0), 0)
 

@@ -1,5 +1,7 @@
 """A mask of the thin lines in a raw micrograph, or of the tubes and sheets in a volume."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage
@@ -43,7 +45,7 @@ def ridge_mask(
         raise ValueError(
             f"With three spacings, image must be one grey volume, not of shape {np.shape(image)}."
         )
-    checks.require_memory(_BYTES_PER_VOXEL * np.prod(np.shape(image)), "Finding ridges", "Crop the volume.")
+    checks.require_memory(_BYTES_PER_VOXEL * math.prod(np.shape(image)), "Finding ridges", "Crop the volume.")
     scales = (scale or 1) / aspect_of(spacing, 3)
     smooth = ndimage.gaussian_filter(evened(checks.finite_array("image", image)), scales)
     detail = (smooth - ndimage.uniform_filter(smooth, np.ceil(12 * scales).astype(int) | 1)).ravel()
