@@ -220,6 +220,13 @@ def move_layer(layer: Layer, options: dict[str, Any]) -> None:
             setattr(layer, name, value)
 
 
+def overwrite(viewer: Viewer, layer: Layer, data: np.ndarray) -> None:
+    """Give a layer new data of the same shape, and repaint the canvas but not the list of layers."""
+    layer.data[:] = data
+    with viewer.layers.events.blocker():
+        layer.refresh(thumbnail=False, extent=False, highlight=False)
+
+
 def _conversion(given: Sequence[Any], wanted: Sequence[Any]) -> np.ndarray:
     """The factor for each axis. Like napari, it leaves alone units that cannot be converted."""
     return np.array(list(map(_factor, given, wanted)))

@@ -7,7 +7,7 @@ from napari.utils.color import ColorArray
 
 from ....core.angles import to_steps
 from ....core.keypoints import ROLES, Keypoints
-from ...common.placement import Placement, move_layer
+from ...common.placement import Placement, move_layer, overwrite
 from ...common.tags import KIND, insert_quietly
 
 COLOURS = {"end": "#2ee66b", "source": "#2e9bff", "sink": "#e64bff", "through": "#00d5d5"}
@@ -72,8 +72,7 @@ class Arrows:
             if getattr(layer, name) != value:  # Each assignment redraws the layer.
                 setattr(layer, name, value)
         if np.array_equal(layer.data[:, 0, :-2], vectors[:, 0, :-2]):  # As in a drag, which must be quick.
-            layer.data[:] = vectors
-            layer.refresh(thumbnail=False, extent=False)
+            overwrite(self._viewer, layer, vectors)
         else:
             layer.data = vectors
         if not np.array_equal(layer.edge_color, colours):

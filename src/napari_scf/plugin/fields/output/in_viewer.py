@@ -7,7 +7,7 @@ import numpy as np
 from napari import Viewer
 from napari.layers import Image, Layer
 
-from ...common.placement import Placement, move_layer
+from ...common.placement import Placement, move_layer, overwrite
 from ...common.private_api import same_extent
 from ...common.tags import KIND, SOLVED, replace_layer, tagged
 from .layer_data import BY_HEADING, FIELD_KINDS, LIMITS, WITH_SLIDER, LayerData
@@ -149,8 +149,7 @@ def _field_layers(viewer: Viewer) -> list[Layer]:
 def _set_data(viewer: Viewer, layer: Layer, data: Any, preview: bool) -> None:
     same_shape = layer.data.shape == data.shape
     if preview and same_shape:
-        layer.data[:] = data
-        layer.refresh(thumbnail=False, extent=False, highlight=False)
+        overwrite(viewer, layer, data)
     elif preview or (same_shape and isinstance(layer, Image)):
         with same_extent(viewer, layer):  # Or the viewer would work out all its sliders again.
             layer.data = data
