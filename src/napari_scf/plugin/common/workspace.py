@@ -60,6 +60,7 @@ class Workspace(QObject):
         self.keypoints: Points | None = None
         self.bridges: Shapes | None = None
         self._settings = Settings()
+        self._sample: Settings | None = None  # those that the newest image brought, if it is a sample
         self._images: dict[Points, Image | Labels | None] = {}  # the one last used with each keypoint layer
         for layer in list(viewer.layers):
             self._on_added(layer)
@@ -136,12 +137,12 @@ class Workspace(QObject):
 
     def _swap_sample(self, new: Image) -> None:
         """Put a sample away, with its settings, when another image comes. Bring a new one into view."""
-        old: Any = None if self.image is None else self.image.metadata.get(SAMPLE)
-        if self.image is not None and old:
+        old, self._sample = self._sample, new.metadata.get(SAMPLE)
+        if self.image is not None and SAMPLE in self.image.metadata:
             self.image.visible = False
-        if old or SAMPLE in new.metadata:
-            if SAMPLE in new.metadata or field_settings(old) == field_settings(self.settings):
-                self.change(**field_settings(new.metadata.get(SAMPLE, Settings())))
+        if self._sample or (old and field_settings(old) == field_settings(self.settings)):
+            self.change(**field_settings(self._sample or Settings()))
+        if old or self._sample:
             bring_into_view(self.viewer, new)
 
     def _on_selected(self, layer: Layer | None) -> None:
