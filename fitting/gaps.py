@@ -9,10 +9,11 @@ import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
+from scipy.special import expit
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
@@ -22,7 +23,7 @@ from napari_scf.gaps.candidates import Candidates, list_candidates, sources
 from napari_scf.gaps.choice import Chooser, Weighed
 from napari_scf.gaps.cues import Cues, cues_of_ends, cues_of_rivals
 from napari_scf.gaps.curves import Curves
-from napari_scf.gaps.learning import TOLERANCE, Truth
+from napari_scf.gaps.learning import Truth
 from napari_scf.gaps.options import Options
 from napari_scf.gaps.survey import survey
 from napari_scf.gaps.weights import BUILT_IN, Network, table, write_networks
@@ -32,7 +33,7 @@ from .trials import Trial
 
 SCREEN, JUDGE = (32, 16), (64, 32)  # hidden units
 MEMBERS = 4  # of the judge
-PASSES = 3
+PASSES = 0.6, 0.35, 1  # the screen's least confidence in each
 SHARES = {"drawings": 2.0, "generated 2D": 1.0, "generated 3D": 0.4}  # of the loss; a folder has 1
 KINDS = {"natural": 3, "guided": 3, "speckled": 0.5, "faded": 0.5}  # the weight of a trial; the others have 1
 
@@ -65,21 +66,22 @@ def all_trials(folders: Sequence[Path], scale: float = 1) -> Iterator[Trial]:
 
 
 def lessons(given: Iterable[Trial], screen: Network | None) -> Iterator[Lesson]:
-    """Go through each trial as `search` does, but with a teacher who picks only right bridges, and not all.
+    """Go through each trial as `search` does, choosing bridges by the screen.
 
-    With a screen, only the candidates that pass it are kept, and they get the cues of their paths.
+    The candidates that pass it are kept, with the cues of their paths. With no screen yet, all are kept, and
+    right bridges are chosen. Only the candidates that meet those are then new, and the others would be biased.
     """
     random, truth, last = np.random.default_rng(4), None, None
     for trial in given:
         if trial.truth is not last:
-            truth, last = Truth(trial.truth, trial.aspect, TOLERANCE * trial.zoom), trial.truth
+            truth, last = Truth(trial.truth, trial.aspect, trial.tolerance), trial.truth
         curves, looks, guide = Curves.of(trial.mask, trial.aspect), [], None
         reach = search.usual_reach(curves) * (random.choice([1, 3]) if trial.name == "drawings" else 1)
         chooser = Chooser(
             curves, Options.checked(trial.mask.ndim, None, trial.aspect, "auto", None, "keep"), reach
         )
         tips = np.flatnonzero(sources(curves))
-        for _ in range(PASSES if screen else 2):
+        for least in PASSES[: 3 if screen else 2]:
             found = list_candidates(curves, tips, reach)
             cues = cues_of_ends(curves, found)
             cues = dict(zip(cues, table(cues, tuple(cues)).T, strict=True))
@@ -91,19 +93,30 @@ def lessons(given: Iterable[Trial], screen: Network | None) -> Iterator[Lesson]:
                 paths, along = search.paths_and_cues(curves, found, guide)
                 cues |= along
             else:
+                if looks:
+                    new = cues["to bridge"] + cues["from bridge"] > 0
+                    found, odds, cues = found[new], odds[new], {name: cue[new] for name, cue in cues.items()}
                 paths = found.paths(curves)
-            right = truth.holds(paths)
-            right[right] = ~overshoots(curves, found[right], paths[right])
+            right = are_right(truth, curves, found, paths)
             looks.append(Look(curves, found, {name: np.float16(cue) for name, cue in cues.items()}, right))
-            merits = 0.6 + 0.3 * np.tanh((odds + random.normal(0, 0.5, len(odds))) / 4)
-            taught = right & (random.random(len(curves.ends)) < 0.8)[found.first]
-            weighed = Weighed(found, paths, found.widths(curves), merits, odds[:, None])
-            chosen = chooser.choose(curves, weighed[taught], "network", 0)
+            chances = expit(odds) if screen else right * (0.8 + 0.1 * np.tanh(odds / 4))
+            weighed = Weighed(found, paths, found.widths(curves), 0.999 * chances, odds[:, None])
+            chosen = chooser.choose(curves, weighed, "network", least)
             if not len(chosen):
                 break
-            curves, tips = search.advanced(curves, chosen, found[odds > -3])
+            curves, tips = search.advanced(curves, chosen, found[:0])
             vars(looks[-1].curves).pop("tree", None)  # to save memory
         yield Lesson(trial.name, trial.kind, trial.structure, looks)
+
+
+def are_right(truth: Truth, curves: Curves, found: Candidates, paths: np.ndarray) -> np.ndarray:
+    """A right bridge follows the truth, and joins what the mask does not join nearby."""
+    right = 2 * truth.ways(paths) + 3 * (found.widths(curves) + found.far_widths(curves)) + 8 < found.ways
+    # What it adds must be right too, however much of it runs inside the mask.
+    added = ~curves.bitmap.covers(paths[right])
+    right[right] = (added & ~truth.near(paths[right])).sum(axis=1) <= 0.2 * added.sum(axis=1)
+    right[right] = ~overshoots(curves, found[right], paths[right])
+    return right
 
 
 def overshoots(curves: Curves, right: Candidates, paths: np.ndarray) -> np.ndarray:
@@ -192,9 +205,7 @@ def fit_judge(given: Sequence[Lesson], screen: Network, members: int = MEMBERS) 
         [(lesson, *rows) for lesson in given for rows in judge_rows(lesson, screen)],
         JUDGE,
         members,
-        200_000,
-        10,
-    )
+        200_000, 12)
 
 
 def main() -> None:
@@ -208,7 +219,7 @@ def main() -> None:
     )
     options = parser.parse_args()
     folders = [folder.resolve() for folder in options.folders]
-    first = list(lessons(all_trials(folders), None))
+    first = list(lessons(islice(all_trials(folders), None, None, 2), None))  # The screen needs less.
     screen = fit_screen(first)
     second = list(lessons(all_trials(folders), screen))
     write_networks(options.output, screen, fit_judge(second, screen))

@@ -12,6 +12,7 @@ from scipy.special import expit
 
 from napari_scf.core.vectors import length, unit
 from napari_scf.detect.images import to_grey
+from napari_scf.gaps.learning import TOLERANCE
 from napari_scf.skeleton.thinning import skeletonize
 
 from . import figures
@@ -34,10 +35,15 @@ class Trial:
     structure: str = "auto"
     zoom: float = 1
 
+    @property
+    def tolerance(self) -> float:
+        """How far from the truth a right bridge may stray. A drawing is exact."""
+        return self.zoom * (TOLERANCE / 2 if self.name == "drawings" else TOLERANCE)
 
-def cut(truth: np.ndarray, aspect: np.ndarray, every: float, random: Generator) -> np.ndarray:
-    """The mask without balls and ellipsoids, up to 45 px across, at about one in `every` px of its curves."""
-    mask, points = truth.copy(), skeletonize(truth, aspect).points
+
+def cut(truth: np.ndarray, points: np.ndarray, aspect: np.ndarray, every: float, random: Generator) -> np.ndarray:
+    """The mask without balls and ellipsoids, up to 45 px across, at about one in `every` of its `points`."""
+    mask = truth.copy()
     largest, holes = random.uniform(14, 22) - 4 * (truth.ndim - 2), np.empty((0, truth.ndim + 1))
     for centre in random.permutation(points)[: int(len(points) / every) + 1]:
         radius = random.uniform(2, largest)
@@ -108,14 +114,16 @@ def zoomed(trial: Trial, random: Generator) -> Trial:
 def broken(whole: Trial, random: Generator, repeats: int = 1) -> Iterator[Trial]:
     """An intact mask, and the same broken in each way."""
     truth, aspect = whole.truth, whole.aspect
+    points = skeletonize(truth, aspect, 2).points
     yield whole
     for _ in range(repeats):
         yield (
-            trial := replace(whole, kind="cut", mask=cut(truth, aspect, log_uniform(50, 200, random), random))
+            trial := replace(whole, kind="cut", mask=cut(truth, points, aspect, log_uniform(50, 200, random), random))
         )
-        yield replace(whole, kind="few", mask=cut(truth, aspect, log_uniform(400, 1500, random), random))
+        if truth.ndim == 2 or random.random() < 0.3:
+            yield replace(whole, kind="few", mask=cut(truth, points, aspect, log_uniform(400, 1500, random), random))
     if truth.ndim == 2:
-        yield zoomed(replace(whole, mask=cut(truth, aspect, 100, random)), random)
+        yield zoomed(replace(whole, mask=cut(truth, points, aspect, 100, random)), random)
     if random.random() < 0.3:
         yield replace(trial, kind="speckled", mask=speckled(trial.mask, random))
     picture = faded(truth, aspect, random)
@@ -176,7 +184,7 @@ def drawings(random: Generator, count: int) -> Iterator[Trial]:
             truth,
             mask,
             PLANE,
-            zoom=max(zoom, 1) * (1.5 if make is figures.pen_stroke else 1),
+            zoom=max(zoom, 1) * (2 if make is figures.pen_stroke else 1),
         )
         if (style := random.random()) < 0.1:
             trial = replace(trial, mask=speckled(mask, random))
@@ -227,6 +235,6 @@ def real(folder: Path) -> Iterator[Trial]:
 def from_folder(folder: Path, random: Generator, repeats: int = 1) -> Iterator[Trial]:
     """Its segmentations, and its intact masks broken in each way."""
     for trial in real(folder):
-        yield from (
-            broken(trial, random, repeats * (trial.truth.ndim - 1)) if trial.kind == "intact" else [trial]
-        )
+        # Masks with few curves, and volumes, which are scarce, are broken more often.
+        more = 3 if trial.truth.ndim == 3 or np.count_nonzero(trial.truth) < 10_000 else 1
+        yield from broken(trial, random, repeats * more) if trial.kind == "intact" else [trial]

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.optimize import nnls
 
 from ..arrays.axes import aspect_of
 from ..core import checks
@@ -60,7 +59,10 @@ class Turns:
         # A walk's turn between blocks of h px has the variance 11/20 σ² h; that of noise falls as 1/h³.
         terms = np.column_stack([0.55 * scales, scales**-3.0])
         weights = np.sqrt(counts[used] / scales) / variances
-        sigma2 = nnls(terms * weights[:, None], variances * weights)[0][0]
+        terms, target = terms * weights[:, None], variances * weights
+        sigma2, noise = np.linalg.lstsq(terms, target)[0]
+        if noise < 0:
+            sigma2 = terms[:, 0] @ target / (terms[:, 0] @ terms[:, 0])
         # Each walk has two ends. Curves that close, or leave the image, add length but no end.
         return Parameters(max(float(sigma2), _STRAIGHTEST), self.length / max(self.ends / 2, 1))
 

@@ -13,6 +13,7 @@ _LEAVING = {"end": (0,), "source": (0,), "sink": (), "through": (0, 180)}
 _ARRIVING = {"end": (180,), "source": (), "sink": (0,), "through": (0, 180)}
 ROLES = tuple(_LEAVING)
 SAME_PLACE = 0.5  # px
+_FEW = 64  # keypoints, among which a tree costs more than it saves
 
 
 @dataclass(frozen=True)
@@ -113,6 +114,8 @@ class Keypoints:
 
     def places(self) -> np.ndarray:
         """For each keypoint, the index of the first one at its place."""
+        if 0 < len(self) <= _FEW:
+            return (((self.positions[:, None] - self.positions) ** 2).sum(-1) <= SAME_PLACE**2).argmax(1)
         from scipy.spatial import KDTree  # Slow to import, and not needed to hold keypoints.
 
         _, first, inverse = np.unique(

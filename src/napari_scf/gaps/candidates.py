@@ -10,7 +10,7 @@ from ..contours.likelihood import Join, join_steps, paths_of_steps
 from ..core.compiled import compiled
 from ..core.rows import Rows
 from ..core.vectors import dot, length, unit
-from ..skeleton.graph import distance, search
+from ..skeleton.graph import MOST_NODES, distance, search, ways_round
 from ..skeleton.thinning import THICKEST
 from .curves import Curves
 
@@ -24,7 +24,6 @@ _LOOKS = (
 _SIDES = 4  # candidates for each tip
 _SIDE_REACH = 0.7  # of the reach. A side has no heading to vouch for a long bridge.
 _FURTHEST_ROUND = 3  # reaches; a longer way round counts as none
-_MOST_NODES = 4096  # that the search for a way round visits
 _BATCH = 1024  # tips at a time, to bound the memory
 _KINK = 0.85  # cosine of the least turn that may be a corner, about 30°
 
@@ -96,12 +95,14 @@ def list_candidates(curves: Curves, tips: np.ndarray, reach: float) -> Candidate
         [_to_ends(curves, tips, reach), _to_sides(curves, tips, reach), _to_border(curves, tips)]
     )
     found = found[np.argsort(found.first, kind="stable")]
-    found = found[length(found.offsets(curves)) <= reach]
+    offsets = found.offsets(curves)
+    inside = curves.bitmap.run(ends.positions[found.first], unit(offsets), reach, inside=True)
+    found = found[(inside < length(offsets)) & (length(offsets) <= reach)]
     starts = ends.nodes[found.first]
     found.ways[:] = ways_round(*skeleton.links, starts, found.nodes, _FURTHEST_ROUND * float(reach))
     # A bridge that is hardly shorter than the way round joins nothing.
     direct = length(skeleton.points[found.nodes] - skeleton.points[starts])
-    return found[found.ways > 1.5 * direct + ends.widths[found.first] + 3]
+    return found[found.ways > 1.7 * direct + ends.widths[found.first] + 3]
 
 
 def _plain(first: np.ndarray, second: np.ndarray, nodes: np.ndarray, stops: np.ndarray) -> Candidates:
@@ -210,7 +211,7 @@ def _best_sides(
 ) -> np.ndarray:
     """Of the nodes `near` each tip: the likeliest, the nearest, the next likeliest, and one of another piece."""
     picks = np.full((len(tips), _SIDES), -1)
-    found, travelled = np.empty(_MOST_NODES, np.int32), np.full(len(points), np.inf, np.float32)
+    found, travelled = np.empty(MOST_NODES, np.int32), np.full(len(points), np.inf, np.float32)
     gaps, costs = np.empty(len(near)), np.empty(len(near))
     for i, tip in enumerate(tips):
         count = search(starts, others, lengths, tip, reach, found, travelled)
@@ -243,23 +244,3 @@ def _best_sides(
     return picks
 
 
-@compiled()
-def ways_round(
-    starts: np.ndarray,
-    others: np.ndarray,
-    lengths: np.ndarray,
-    origins: np.ndarray,
-    goals: np.ndarray,
-    reach: float,
-) -> np.ndarray:
-    """The distance along the lines from each origin to its goal, or infinity beyond `reach`."""
-    ways, count = np.full(len(origins), np.inf), 0
-    found, travelled = np.full(_MOST_NODES, -1, np.int32), np.full(len(starts) - 1, np.inf, np.float32)
-    for i in range(len(origins)):
-        if origins[i] != found[0]:
-            for node in found[:count]:
-                travelled[node] = np.inf
-            count = search(starts, others, lengths, origins[i], reach, found, travelled)
-        if goals[i] >= 0:
-            ways[i] = travelled[goals[i]]
-    return ways

@@ -88,6 +88,7 @@ def _of_each_end(curves: Curves) -> Cues:
         "doubt": np.log(ends.sds),
         "taper": np.minimum(ends.tapers, 1.5),
         "face": np.minimum(ends.faces, 2),
+        **{f"section {depth}": np.sqrt(section) for depth, section in enumerate(ends.sections.T)},
         "stem": np.log((np.minimum(ends.stems, 4 * scale) + 1) / scale),
         "height": np.log(np.clip(ends.heights, 0.5, 4 * scale) / scale),
         "straightness": ends.straightness,

@@ -8,23 +8,16 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from ..arrays.stacks import is_chunked
 from ..contours.fit import turns_of_skeleton
 from ..core.rows import Rows
 from ..core.tasks import Progress, ignore_progress
 from ..core.vectors import dot, length, unit
 from ..skeleton.bitmap import Bitmap
 from ..skeleton.ends import USUAL_SIGMA2, Ends, corners, find_ends
-from ..skeleton.graph import Skeleton, graph_of, pruned
-from ..skeleton.masks import checked_mask, require_labels
-from ..skeleton.thinning import THICKEST, Centres, pinholes, thin
+from ..skeleton.graph import Skeleton, graph_of
+from ..skeleton.lines import centre_lines
+from ..skeleton.thinning import THICKEST
 
-_PRUNING = {
-    2: 0.5,
-    3: 1.0,
-}  # Light, because a gap beside a junction leaves only a stub. Surfaces are rougher.
-_MARGIN = 32  # px around a tile, at first
-_DEPTHS = 4  # Thinning looks this many times as far as the curves are deep.
 _NEIGHBOURS = 6  # among which a dot finds the line that it belongs to
 
 
@@ -55,17 +48,7 @@ class Curves:
     @classmethod
     def of(cls, mask: Any, aspect: np.ndarray, progress: Progress = ignore_progress) -> "Curves":
         """Thin a plane or a volume. A chunked one is read tile by tile."""
-        read = _thin_tiles if is_chunked(mask) else _thin_whole
-        bitmap, centres, labels = read(mask, aspect, progress)
-        whole = centres.skeleton(aspect)
-        inside = bitmap.covers(whole.points)[:, None]
-        skeleton = pruned(
-            replace(whole, points=np.where(inside, whole.points, whole.pixels * aspect)),
-            _PRUNING[len(aspect)],
-        )
-        keys = (np.ravel_multi_index(tuple(lines.pixels.T), bitmap.shape) for lines in (whole, skeleton))
-        labels = labels[np.searchsorted(*keys)]
-
+        bitmap, skeleton, labels = centre_lines(mask, aspect, progress)
         piece_of, pieces = _pieces(skeleton, bitmap)
         counted = np.flatnonzero(pieces.solid[piece_of]) if pieces.solid.any() else np.arange(len(skeleton))
         width = float(np.exp(np.log(skeleton.widths[counted]).mean())) if len(counted) else 1.0
@@ -106,11 +89,11 @@ class Curves:
         widths: np.ndarray,
         confidences: np.ndarray,
         taken: np.ndarray,
-        kinked: np.ndarray,
+        bent: np.ndarray,
     ) -> "Curves":
         """The lines with these paths added, each between the two nodes that it `joins`.
 
-        The ends that are `taken` go, and the middle of each `kinked` path becomes a corner.
+        The ends that are `taken` go, and the middle of each `bent` path becomes a corner.
         """
         old, points, links, owners, late, kinks = self.skeleton, [], [], [], [], []
         count = len(old)
@@ -123,7 +106,7 @@ class Curves:
             links.append(np.stack([chain[:-1], chain[1:]])[:, : len(places) + (last >= 0)])
             owners.append(np.full(len(places), number))
             late.append(np.arange(len(places)) > half)
-            kinks += [count + half] * int(kinked[number])
+            kinks += [count + half] * int(bent[number])
             count += len(places)
         owner, added = np.concatenate(owners), np.concatenate(points)
         everywhere, graph = np.r_[old.points, added], old.graph.copy()
@@ -181,53 +164,3 @@ def _with_dots(bitmap: Bitmap, skeleton: Skeleton, ends: Ends) -> Ends:
     return ends[np.argsort(ends.nodes, kind="stable")]
 
 
-def _thin_whole(mask: Any, aspect: np.ndarray, progress: Progress) -> tuple[Bitmap, Centres, np.ndarray]:
-    values = checked_mask(mask)
-    require_labels(values)
-    bits, centres, labels = _thin_window(aspect, values, tuple(slice(0, size) for size in values.shape))
-    return Bitmap(bits, values.shape, aspect), centres, labels
-
-
-def _thin_window(
-    aspect: np.ndarray, values: np.ndarray, core: tuple[slice, ...]
-) -> tuple[np.ndarray, Centres, np.ndarray]:
-    """The bits of a window's core, and the centres in it with their labels."""
-    holes, rims = pinholes(values)
-    values = np.array(values)
-    values[holes] = values[rims]
-    centres, start, stop = thin(values, aspect), *np.transpose([(span.start, span.stop) for span in core])
-    centres = centres[((centres.pixels >= start) & (centres.pixels < stop)).all(axis=1)]
-    labels, centres = (
-        values[tuple(centres.pixels.T)],
-        replace(centres, pixels=centres.pixels - np.int32(start)),
-    )
-    return Bitmap.of(values[core], aspect).bits, centres, labels
-
-
-def _thin_tile(
-    aspect: np.ndarray, values: np.ndarray, core: tuple[slice, ...]
-) -> tuple[np.ndarray, Centres, np.ndarray]:
-    require_labels(checked_mask(values))
-    return _thin_window(aspect, values, core)
-
-
-def _thin_tiles(mask: Any, aspect: np.ndarray, progress: Progress) -> tuple[Bitmap, Centres, np.ndarray]:
-    from ..arrays.tiling import Tiling  # It imports dask, which is slow.
-
-    tiling, margin = Tiling.for_work(mask.shape), _MARGIN
-    while True:
-        bits, parts, labels = zip(
-            *tiling.map(partial(_thin_tile, aspect), mask, np.ceil(margin / aspect), progress), strict=True
-        )
-        needed = _DEPTHS * max(part.radii.max(initial=0) for part in parts)
-        if needed <= margin:
-            break
-        margin = needed
-    centres = Centres.joined(
-        [
-            replace(part, pixels=part.pixels + np.int32(tiling.box(tile).start))
-            for tile, part in zip(tiling, parts, strict=True)
-        ]
-    )
-    order = np.lexsort(centres.pixels.T[::-1])
-    return Bitmap(tiling.joined(bits), mask.shape, aspect), centres[order], np.concatenate(labels)[order]

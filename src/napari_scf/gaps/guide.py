@@ -79,12 +79,12 @@ class Guide:
         count, _, _ = _LANES[paths.shape[-1]]
         size = _BATCH // (POINTS * (2 * count + 1) ** (paths.shape[-1] - 1))
         parts = [
-            self._follow(paths[i : i + size], widths[i : i + size]) for i in range(0, len(paths) or 1, size)
+            self._steer(paths[i : i + size]) for i in range(0, len(paths) or 1, size)
         ]
-        steered, cues = map(np.concatenate, zip(*parts, strict=True))
-        return steered, dict(zip(CUES, cues.T, strict=True))
+        steered, detours = map(np.concatenate, zip(*parts, strict=True))
+        return steered, self.cues(steered, widths) | {"detour": detours}
 
-    def _follow(self, paths: np.ndarray, widths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _steer(self, paths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         covers, floors = self.curves.bitmap.covers, self._background(paths[:, POINTS // 2])[0]
         count, width, swerve = _LANES[paths.shape[-1]]
         lanes = np.array(list(itertools.product(range(-count, count + 1), repeat=paths.shape[-1] - 1)), float)
@@ -102,33 +102,29 @@ class Guide:
         shifts[:, 1:-1] = (shifts[:, :-2] + 2 * shifts[:, 1:-1] + shifts[:, 2:]) / 4
         steered = paths + (shifts[:, :, None] @ across)[:, :, 0]
 
-        on, open_ = self._evidence(steered, floors), 1.01 - covers(steered)
-        flanks = np.moveaxis(flanks_of(steered, widths / 2 + 2 + self.curves.width / 4), 0, 2)
-        ridge, weights = (
-            on - self._evidence(flanks, floors).mean(axis=2),
-            open_ / open_.sum(axis=1, keepdims=True),
-        )
-        evidence, ones = (on * weights).sum(axis=1), np.ones(len(paths))
-        cues = (
-            *(ones, ones * np.log(self.noise + _FAINTEST) / 3, ones * self.trust),
-            *(evidence, np.sort(on, axis=1)[:, :3].mean(axis=1)),
-            *((ridge * weights).sum(axis=1), np.sort(ridge[:, 2:-2], axis=1)[:, :3].mean(axis=1)),
-            *(np.abs(np.diff(on, axis=1)).mean(axis=1), on[:, [0, -1]].min(axis=1) - evidence),
-            length(shifts).mean(axis=1) * width,
-        )
-        return steered, np.column_stack(cues)
+        return steered, length(shifts).mean(axis=1) * width
+
+    def cues(self, paths: np.ndarray, widths: np.ndarray) -> Cues:
+        """What the image shows along each path."""
+        floors, open_ = self._background(paths[:, POINTS // 2])[0], 1.01 - self.curves.bitmap.covers(paths)
+        flanks = np.moveaxis(flanks_of(paths, widths / 2 + 2 + self.curves.width / 4), 0, 2)
+        on, weights = self._evidence(paths, floors), open_ / open_.sum(axis=1, keepdims=True)
+        ridge, evidence = on - self._evidence(flanks, floors).mean(axis=2), (on * weights).sum(axis=1)
+        ones = np.ones(len(paths))
+        return {
+            "guided": ones,
+            "noise": ones * np.log(self.noise + _FAINTEST) / 3,
+            "trust": ones * self.trust,
+            "evidence": evidence,
+            "least evidence": np.sort(on, axis=1)[:, :3].mean(axis=1),
+            "ridge": (ridge * weights).sum(axis=1),
+            "least ridge": np.sort(ridge[:, 2:-2], axis=1)[:, :3].mean(axis=1),
+            "flicker": np.abs(np.diff(on, axis=1)).mean(axis=1),
+            "dip": on[:, [0, -1]].min(axis=1) - evidence,
+        }
 
     def _read(self, points: np.ndarray) -> np.ndarray:
-        """The brightness at each point. Alpha is left out, because blending it would depend on the whole image."""
-        values = values_at(self.image, self.curves.bitmap.pixels(points))
-        if values.dtype.kind not in "buif" or not np.isfinite(values).all():
-            raise ValueError(
-                "image has NaN or infinity, or values that are not numbers. Replace those pixels."
-            )
-        values = values / 8.0  # So that sums of differences cannot overflow.
-        if values.ndim == points.ndim:
-            values = values[..., :3] @ LUMINANCE if values.shape[-1] >= 3 else values[..., 0]
-        return values.astype(float, copy=False)
+        return brightness(values_at(self.image, self.curves.bitmap.pixels(points)), points.ndim - 1)
 
     def _background(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The median of the image off the mask around each point, and its interquartile range.
@@ -150,6 +146,16 @@ class Guide:
         """Log odds of a curve at the points of each path. A noisy image gives little."""
         levels, doubt = (self._read(points).T - floors).T / self.contrast, self.noise + _FAINTEST
         return np.log((levels.clip(0, 1) + doubt) / (_EVEN + doubt))
+
+
+def brightness(values: np.ndarray, axes: int) -> np.ndarray:
+    """Of values with this many axes, and perhaps colours. Blending alpha would depend on the whole image."""
+    if values.dtype.kind not in "buif" or not np.isfinite(values).all():
+        raise ValueError("image has NaN or infinity, or values that are not numbers. Replace those pixels.")
+    grey = values.astype(float) / 8  # So that sums of differences cannot overflow.
+    if grey.ndim == axes:
+        return grey
+    return grey[..., :3] @ LUMINANCE if grey.shape[-1] >= 3 else grey[..., 0]
 
 
 @compiled()

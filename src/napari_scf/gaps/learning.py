@@ -5,16 +5,15 @@ from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.spatial import KDTree
 from scipy.special import expit
 
 from ..contours.bridge import Bridge, curve_length
-from .candidates import ways_round
+from ..skeleton.graph import ways_round
 from .curves import Curves
 from .review import ACCEPTED, REJECTED, checked_verdicts
 from .weights import SUMMARY, Weights
 
-TOLERANCE = 2.0  # px from a true curve's edge
+TOLERANCE = 3.0  # px from a true curve's edge
 _MOSTLY = 0.85  # of a right bridge lies that near
 _SLIPS = 0.1  # the share of verdicts that are taken to be wrong
 _PRIOR_SDS = dict.fromkeys(SUMMARY, 0.3) | {"odds": 0.1, "any": 0.4}  # so that a few slips change little
@@ -28,23 +27,26 @@ class Truth:
 
     def holds(self, paths: np.ndarray) -> np.ndarray:
         """Whether each path, in pixels of the finest axis, follows one true curve from end to end."""
-        skeleton, tree = self.curves.skeleton, self.curves.tree
-        if not len(skeleton) or not len(paths):
-            return np.zeros(len(paths), bool)
-        near = self._near(tree, paths[:, paths.shape[1] // 2])  # Most are wrong, and this is quick.
-        paths = paths[near]
-        nodes, spans = tree.query(paths[:, [0, -1]])[1], curve_length(paths)
-        limits = 1.5 * spans + 2 * skeleton.widths[nodes].sum(axis=1) + 2 * self._tolerance
-        ways = ways_round(
-            *skeleton.links, nodes[:, 0].copy(), nodes[:, 1].copy(), float(limits.max(initial=0))
-        )
-        joined = (ways <= limits) | self.curves.bitmap.covers(paths).all(axis=1)
-        near[near] = joined & (self._near(tree, paths).mean(axis=1) >= _MOSTLY)
-        return near
+        return np.isfinite(self.ways(paths))
 
-    def _near(self, tree: KDTree, points: np.ndarray) -> np.ndarray:
+    def ways(self, paths: np.ndarray) -> np.ndarray:
+        """For each path that holds, the distance between its ends along the true curve. Otherwise infinity."""
+        skeleton, tree, result = self.curves.skeleton, self.curves.tree, np.full(len(paths), np.inf)
+        if not len(skeleton) or not len(paths):
+            return result
+        near = self.near(paths[:, paths.shape[1] // 2])  # Most are wrong, and this is quick.
+        near[near] = self.near(paths[near]).mean(axis=1) >= _MOSTLY
+        nodes, spans = tree.query(paths[near][:, [0, -1]])[1], curve_length(paths[near])
+        limits = 1.5 * spans + 2 * skeleton.widths[nodes].sum(axis=1) + 2 * self._tolerance
+        ways = ways_round(*skeleton.links, nodes[:, 0].copy(), nodes[:, 1].copy(), float(limits.max(initial=0)))
+        within = self.curves.bitmap.covers(paths[near]).all(axis=1)
+        result[near] = np.where(ways <= limits, ways, np.where(within, 2 * spans, np.inf))
+        return result
+
+    def near(self, points: np.ndarray) -> np.ndarray:
+        """Whether each point lies on a true curve, give or take the tolerance."""
         skeleton = self.curves.skeleton
-        away, nodes = tree.query(points)
+        away, nodes = self.curves.tree.query(points)
         return (away <= skeleton.widths[nodes] / 2 + self._tolerance) | self.curves.bitmap.covers(points)
 
     def verdicts(self, bridges: Sequence[Bridge]) -> list[str]:

@@ -17,7 +17,7 @@ from scipy.special import expit
 
 from ..contours.bridge import Bridge, curve_length, label_pair, ranked
 from ..core.tasks import Progress, ignore_progress, part
-from ..core.vectors import length
+from ..core.vectors import dot, length, unit
 from .candidates import POINTS, Candidates, list_candidates, sources
 from .choice import Chooser, Weighed
 from .cues import Cues, cues_of_ends, cues_of_paths, cues_of_rivals
@@ -33,6 +33,7 @@ from .weights import SUMMARY, Weights, summary
 PASSES = (0.7, MIN_CONFIDENCE, MIN_CONFIDENCE, LEAST_CONFIDENCE)
 HOPELESS = -4.5  # screened log odds that neither path nor image makes up for
 _OBVIOUS = 1.0  # screened log odds
+_BENT = 0.9  # cosine between a bridge's halves, below which its middle may be a lost junction
 _SUREST = 0.999  # Only the mask itself is certain.
 _SHORTEST_REACH, _REACH = 50, 14  # px, and widths of the curves
 _BATCH = 50_000  # candidates at a time, to bound the memory
@@ -175,7 +176,9 @@ def advanced(curves: Curves, chosen: Weighed, hopeful: Candidates) -> tuple[Curv
         np.column_stack([curves.ends.nodes[found.first], found.nodes]),
         np.r_[found.first, found.second],
     )
-    later = curves.bridged(chosen.paths, joins, chosen.widths, chosen.confidences, taken, found.kinked)
+    legs = unit(np.diff(chosen.paths[:, :: POINTS // 2], axis=1))
+    bent = dot(legs[:, 0], legs[:, 1]) < _BENT
+    later = curves.bridged(chosen.paths, joins, chosen.widths, chosen.confidences, taken, bent)
     ends = later.ends
     waiting = np.isin(
         ends.nodes, curves.ends.nodes[np.r_[hopeful.first, hopeful.second[hopeful.second >= 0]]]

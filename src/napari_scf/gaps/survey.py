@@ -12,6 +12,7 @@ from scipy.special import expit
 
 from ..contours.pairing import winners
 from ..core.vectors import length
+from ..skeleton.graph import pruned
 from .candidates import Candidates
 from .cues import Cues, specks_around
 from .curves import Curves
@@ -20,7 +21,7 @@ from .options import STRUCTURES
 _FEW = 0.1  # A structure's rule is taken up if it forbids no more than this share of what the mask shows.
 _FREE_ENDS = 0.45  # for each enclosed region, at most, where the curves are walls
 _ENOUGH = 4  # forks to call a mask a tree, or bridges to call it fibres
-_CROSSING = 4  # scales; two forks that are closer than this may be one crossing
+_CROSSING = 3  # scales; two forks that are closer than this may be one crossing
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,7 @@ def survey(curves: Curves, found: Candidates, odds: np.ndarray, structure: str) 
     won = won[solid[found.first[won]] | pieces.solid[curves.piece_of[found.nodes[won]]]]
     weights, gaps = chances[won] ** 2, np.log((length(found[won].offsets(curves)) + 1) / scale)
     gap, extent = _mean(gaps, weights, 1), pieces.lengths[pieces.solid].sum() / scale + 30
+    loops = int(pieces.loops[pieces.solid].sum())
     statistics = {
         "broken": _mean(best, tips, 0.5),
         "surely broken": _mean(best > 0.8, tips, 0.3),
@@ -61,13 +63,13 @@ def survey(curves: Curves, found: Candidates, odds: np.ndarray, structure: str) 
         "tip density": np.log((tips.sum() + 1) / extent),
         "bump density": np.log(((solid * ends.free - tips).sum() + 1) / extent),
         "orphans": np.log(((pieces.solid & ~pieces.leaves).sum() + 0.3) / (tips.sum() + 1)),
-        "loop density": np.log((pieces.loops[pieces.solid].sum() + 1) / extent),
+        "loop density": np.log((loops + 1) / extent),
         "specks near tips": _mean(np.log1p(specks_around(curves)), tips, 0),
         "tip width": _mean(np.log((ends.widths + 1) / (curves.width + 1)), tips, 0),
         "tip taper": _mean(ends.tapers, tips, 1),
     }
     if structure == "auto":
-        structure = _structure(curves, found[won[chances[won] > 0.5]], tips, best)
+        structure = _structure(curves, found[won[chances[won] > 0.5]], tips, best, loops)
     return Survey(structure, gap, statistics)
 
 
@@ -76,28 +78,31 @@ def _mean(values: np.ndarray, weights: np.ndarray, usual: float) -> float:
     return float((values @ weights + usual) / (weights.sum() + 1))
 
 
-def _structure(curves: Curves, sure: Candidates, tips: np.ndarray, best: np.ndarray) -> str:
+def _structure(curves: Curves, sure: Candidates, tips: np.ndarray, best: np.ndarray, open_loops: int) -> str:
     """What the mask would be with its sure bridges. `best` is the chance that each end has a bridge."""
     pieces = curves.pieces
     joins = curves.piece_of[curves.ends.nodes[sure.first]], curves.piece_of[sure.nodes]
     left = connected_components(coo_array((np.ones(len(sure)), joins), (len(pieces),) * 2), directed=False)[0]
-    loops = pieces.loops[pieces.solid].sum() + len(sure) - (len(pieces) - left)
+    loops = open_loops + len(sure) - (len(pieces) - left)
     if loops and tips @ (1 - best) <= _FREE_ENDS * loops:
         return "regions"
     waiting = tips * best
     waiting[np.r_[sure.first, sure.second[sure.second >= 0]]] = 0
-    forks = _forks(curves) + np.count_nonzero((sure.second < 0) | ~curves.ends.free[sure.second])
-    if len(sure) >= _ENOUGH and forks + waiting.sum() <= _FEW * tips.sum():
+    sides = np.count_nonzero((sure.second < 0) | ~curves.ends.free[sure.second])
+    forks, crossings = _junctions(curves)
+    if len(sure) >= _ENOUGH and forks + sides + waiting.sum() <= _FEW * tips.sum():
         return "fibres"
-    return "tree" if forks >= _ENOUGH and loops <= _FEW * forks else "network"
+    forks += 2 * crossings + sides
+    return "tree" if forks >= _ENOUGH and loops <= _FEW / 2 * forks else "network"
 
 
-def _forks(curves: Curves) -> int:
-    """The junctions of three lines, leaving out bumps and the pairs that a crossing makes."""
-    skeleton = curves.skeleton
+def _junctions(curves: Curves) -> tuple[int, int]:
+    """The forks of three lines, and the crossings, which thinning leaves as two forks close together."""
+    skeleton = pruned(curves.skeleton, shortest=2 * curves.scale)
     indices, starts = skeleton.joined_branches()
     sizes = np.diff(starts, append=len(indices))
-    short = sizes < _CROSSING * curves.scale
-    forks = (skeleton.degrees == 3) & curves.pieces.solid[curves.piece_of]
-    forks[indices[np.r_[starts[short], (starts + sizes - 1)[short]]]] = False
-    return int(forks.sum())
+    ends = indices[np.stack([starts, starts + sizes - 1])]
+    short = (sizes < _CROSSING * curves.scale) & (skeleton.degrees[ends] > 2).all(axis=0)
+    forks = skeleton.degrees == 3
+    forks[ends[:, short]] = False
+    return int(forks.sum()), int((np.maximum(skeleton.degrees - 2, 0).sum() - forks.sum()) // 2)

@@ -40,8 +40,9 @@ class Bitmap:
         return _run(self.bits.ravel(), sizes, *rays, float(limit), inside).reshape(points.shape[:-1])
 
     def room(self, points: np.ndarray, steps: np.ndarray) -> np.ndarray:
-        """How far each ray goes before it passes the outermost pixel centres."""
+        """How far each ray goes before it is within half a fine pixel of the image's edge."""
         ahead = np.where(steps > 0, np.subtract(self.shape, 1) * self.aspect - points, points)
+        ahead += (self.aspect - 1) / 2
         return np.where(np.abs(steps) > 1e-6, ahead / np.maximum(np.abs(steps), 1e-6), np.inf).min(axis=-1)
 
 

@@ -1,5 +1,6 @@
 """The one tip finder: where a mask's curves stop, with their headings and widths, in any dimension."""
 
+import itertools
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,9 +13,11 @@ from .graph import Skeleton, distance, search
 from .thinning import THICKEST
 
 USUAL_SIGMA2 = 0.003  # rad²/px, where nothing is known of the curves
+_MEMORY = 0.42  # A heading is fitted over this many times σ^(-2/3) px, where turning outgrows pixel noise.
 _SHELLS = 32  # in the trail behind an end
-_THIN = 4  # px of width up to which a shell is one pixel deep
+_THIN = 5  # px of width up to which a shell is one pixel deep
 _MOST_NODES = 1024  # in one trail
+_BEHIND = -0.3, 0.15, 0.6, 1.5  # widths behind a tip, at which its cross-section is taken
 _CORNER = 0.35  # how lopsided a corner is: 0 on a straight line, 0.5 on a bend of 60°, 1 at a tip
 _SMOOTH = 0.35  # shells² of scatter about a parabola, beyond which a curve winds rather than bends
 _STRAIGHT = 0.95  # progress for each pixel travelled along a straight line's nodes
@@ -34,6 +37,7 @@ class Ends(Rows):
     widths: np.ndarray
     tapers: np.ndarray  # the width at the tip, over the width behind it
     faces: np.ndarray  # the mask's width just inside the outline, over the same
+    sections: np.ndarray  # (n, 4): the share of a patch across the heading that is mask, ever further behind
     stems: np.ndarray  # length of line behind it, as far as a junction
     sizes: np.ndarray  # length of line behind it in all, as far as the trail goes
     heights: np.ndarray  # how far it sticks out of the curve at that junction
@@ -69,6 +73,7 @@ def find_ends(
     weights = np.minimum(across, 1.5 * widths[:, None]) ** 3
     axes = np.moveaxis(trails, -1, 0)
     centres, steps, sds, straightness = _fit_headings(axes, behind, weights, widths / depths, sigma2 * depths)
+    steps[length(steps) < 0.5, -1] = 1  # A dot has no heading.
     near = -_line(axes, behind, real * np.exp(-behind / 2))[1].T
     far = -_line(axes, behind, real * (behind + 0.1) * np.exp(-behind / 12))[1].T
 
@@ -102,9 +107,7 @@ def find_ends(
             unit(near),
             unit(far),
             widths,
-            tapers,
-            faces,
-        ),
+            tapers, faces, _sections(bitmap, positions, steps, widths)),
         *(stems * depths, sizes * depths, np.where(junctions < 0, np.inf, heights), straightness),
     )[inland]
 
@@ -112,6 +115,15 @@ def find_ends(
 def corners(skeleton: Skeleton, among: np.ndarray) -> np.ndarray:
     """Those of some nodes where the lines turn sharply, as a fork does that has lost an arm."""
     return among[_corners(*skeleton.links, skeleton.points, skeleton.widths, among)]
+
+
+def _sections(bitmap: Bitmap, positions: np.ndarray, steps: np.ndarray, widths: np.ndarray) -> np.ndarray:
+    """A tip that was cut off is at once as stout as its curve. One that fades out is not."""
+    count = 15 if len(bitmap.shape) == 2 else 7
+    patch = np.array(list(itertools.product(np.linspace(-0.8, 0.8, count), repeat=len(bitmap.shape) - 1)))
+    across = patch @ np.moveaxis(normals(steps), 0, 1) * (widths + 2)[:, None, None]
+    middles = positions - np.multiply.outer(_BEHIND, steps * (widths + 2)[:, None])
+    return np.column_stack([bitmap.covers(middle[:, None] + across).mean(axis=1) for middle in middles])
 
 
 def _mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -129,7 +141,7 @@ def _fit_headings(
     axes: np.ndarray, behind: np.ndarray, weights: np.ndarray, widths: np.ndarray, sigma2: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """A point on the line that each trail ends in, its heading, the doubt of that, and the straightness."""
-    memories = 0.7 * sigma2 ** (-1 / 3) + 0.3 * widths  # The more the curves bend, the sooner it forgets.
+    memories = _MEMORY * sigma2 ** (-1 / 3) + 0.3 * widths  # The more the curves bend, the sooner it forgets.
     weights = weights * np.minimum((behind + 1) / (widths[:, None] / 8 + 1), 1) ** 2
     ages = behind / memories[:, None]
     axes = _straightened(axes, behind, weights * np.exp(-ages / 4))

@@ -1,14 +1,16 @@
 """Centre lines as a graph: its branches, its spurs, and short searches along it."""
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array
+from scipy.sparse.csgraph import minimum_spanning_tree
 
 from ..core.compiled import compiled
 
+MOST_NODES = 4096  # that the search for a way round visits
 _ROUNDS = 4  # of pruning; a forked spur leaves its stem for the next
 
 
@@ -110,6 +112,18 @@ def pruned(skeleton: Skeleton, pruning: float = 1, shortest: float = 0) -> Skele
             break
         skeleton = skeleton[np.flatnonzero(~spurs)]
     return skeleton
+
+
+def without_slits(skeleton: Skeleton, longest: float) -> Skeleton:
+    """The skeleton with each loop that is shorter than `longest` cut open where it is thinnest."""
+    first, second = (nodes.astype(np.int64) for nodes in skeleton.graph.nonzero())
+    first, second = first[first < second], second[first < second]
+    thinness = 1 / (skeleton.radii[first] + skeleton.radii[second])
+    kept = minimum_spanning_tree(csr_array((thinness, (first.astype(np.int32), second.astype(np.int32))), skeleton.graph.shape)).nonzero()
+    tree, count = replace(skeleton, graph=graph_of(skeleton.points, *kept)), len(skeleton)
+    closing = ~np.isin(first * count + second, np.minimum(*kept).astype(np.int64) * count + np.maximum(*kept))
+    closing[closing] = np.isfinite(ways_round(*tree.links, first[closing], second[closing], float(longest)))
+    return replace(skeleton, graph=graph_of(skeleton.points, first[~closing], second[~closing]))
 
 
 @compiled()
@@ -266,3 +280,25 @@ def _branches(starts: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.nd
                     previous, here = here, _next(starts, others, previous, here)
                 indices.append(here)
     return np.array(indices), np.array(firsts)
+
+
+@compiled()
+def ways_round(
+    starts: np.ndarray,
+    others: np.ndarray,
+    lengths: np.ndarray,
+    origins: np.ndarray,
+    goals: np.ndarray,
+    reach: float,
+) -> np.ndarray:
+    """The distance along the lines from each origin to its goal, or infinity beyond `reach`."""
+    ways, count = np.full(len(origins), np.inf), 0
+    found, travelled = np.full(MOST_NODES, -1, np.int32), np.full(len(starts) - 1, np.inf, np.float32)
+    for i in range(len(origins)):
+        if origins[i] != found[0]:
+            for node in found[:count]:
+                travelled[node] = np.inf
+            count = search(starts, others, lengths, origins[i], reach, found, travelled)
+        if goals[i] >= 0:
+            ways[i] = travelled[goals[i]]
+    return ways
