@@ -178,6 +178,13 @@ def lone_curve(width: float, random: Generator) -> Drawing:
     )
 
 
+def frayed(width: float, random: Generator) -> Drawing:
+    """A line whose tips are bent aside at a gap."""
+    half = _gap(width, random) + 2
+    hooks = [side * (half - _line(0, (random.uniform(0.5, 4) + width / 2) * _turn(random.uniform(-1.2, 1.2)))) for side in (1, -1)]
+    return Drawing([_line(-88, 88), *hooks], shown=[_line(-88, -half), _line(half, 88), *hooks])
+
+
 def polygon(width: float, random: Generator) -> Drawing:
     """A polygon or a star that is open at corners, perhaps inside another outline."""
     count = random.integers(3, 8)
@@ -231,26 +238,21 @@ def parallels(width: float, random: Generator) -> Drawing:
     apart, along, style = width + log_uniform(2.5, 25, random), np.linspace(-160, 160, 321), random.random()
     slope = np.tan(random.uniform(0, 0.75)) * (random.random() < 0.6)
     curve = along + 1j * slope * np.hypot(along, log_uniform(1, 40, random))
-    count = random.integers(2, 8)
+    count = random.choice([2, 2, 2, 3, 4, 6, 7])
     lines = [curve + 1j * apart * np.hypot(1, slope) * (number - count / 2) for number in range(count)]
-    if style < 0.45:
+    if style < 0.4:
         shift = random.normal(0, 3)
         return Drawing(lines, strips=[(shift - 200j, shift + 200j, log_uniform(3, 30, random))])
-    if style < 0.7:
+    if style < 0.65:
         spans = (
             160
             + random.integers(-12, 13, (count, 1))
             + (random.integers(3, 16) + int(width / 2)) * np.array([-1, 1])
         )
-        return Drawing(
-            lines,
-            shown=[
-                part
-                for line, (start, stop) in zip(lines, spans, strict=True)
-                for part in (line[:start], line[stop:])
-            ],
-        )
-    ragged = random.choice([1, 8, 30])
+        rim = random.choice([0, 80])
+        parts = [(line[rim:start], line[stop : 321 - rim]) for line, (start, stop) in zip(lines, spans, strict=True)]
+        return Drawing([line[rim : 321 - rim] for line in lines], shown=[part for both in parts for part in both])
+    ragged = random.choice([1, 1, 8, 30])
     return Drawing([line[80 + random.integers(ragged) : 240 - random.integers(ragged)] for line in lines])
 
 
@@ -278,7 +280,7 @@ def junction(width: float, random: Generator) -> Drawing:
     ][style]
     lines = [_line(0, reach * way) for way in _turn(arms)]
     if style == 0 and random.random() < 0.3 or style in (1, 3) and random.random() < 0.7:
-        start = int(width / np.sin(arms[2]) + log_uniform(2, 36, random))
+        start = int(width / np.sin(arms[2]) + random.uniform(2, 40))
         return Drawing(lines, shown=[*lines[:2], *(line[min(start, 60) :] for line in lines[2:])])
     return Drawing(lines, [(complex(*random.normal(0, 1.5, 2)), width + random.uniform(4, 20))])
 
@@ -302,9 +304,7 @@ def scattered(width: float, random: Generator) -> Drawing:
     )
 
 
-DRAWINGS: list[Callable[[float, Generator], Drawing]] = [
-    lone_curve,
-    polygon,
+DRAWINGS: list[Callable[[float, Generator], Drawing]] = [lone_curve, frayed, parallels, polygon,
     pen_stroke,
     parallels,
     dotted,

@@ -23,6 +23,8 @@ from napari_scf.gaps.candidates import Candidates, list_candidates, sources
 from napari_scf.gaps.choice import Chooser, Weighed
 from napari_scf.gaps.cues import Cues, cues_of_ends, cues_of_rivals
 from napari_scf.gaps.curves import Curves
+from napari_scf.gaps.faint import stretches
+from napari_scf.core.tasks import ignore_progress
 from napari_scf.gaps.learning import Truth
 from napari_scf.gaps.options import Options
 from napari_scf.gaps.survey import survey
@@ -31,10 +33,10 @@ from napari_scf.gaps.weights import BUILT_IN, Network, table, write_networks
 from . import trials
 from .trials import Trial
 
-SCREEN, JUDGE = (32, 16), (64, 32)  # hidden units
+SCREEN, JUDGE, TRACER = (32, 16), (64, 32), (16,)  # hidden units
 MEMBERS = 4  # of the judge
 PASSES = 0.6, 0.35, 1  # the screen's least confidence in each
-SHARES = {"drawings": 2.0, "generated 2D": 1.0, "generated 3D": 0.4}  # of the loss; a folder has 1
+SHARES = {"drawings": 2.5, "generated 2D": 1.0, "generated 3D": 0.4}  # of the loss; a folder has 1
 KINDS = {"natural": 3, "guided": 3, "speckled": 0.5, "faded": 0.5}  # the weight of a trial; the others have 1
 
 
@@ -54,13 +56,14 @@ class Lesson:
     kind: str
     structure: str
     looks: list[Look]
+    traced: tuple[Cues, np.ndarray] | None = None  # the cues of its faint stretches, and which are right
 
 
 def all_trials(folders: Sequence[Path], scale: float = 1) -> Iterator[Trial]:
     """Always the same ones. `scale` sets the number of generated ones."""
     generated = (
         trials.tangles(np.random.default_rng(1), round(8 * scale), round(3 * scale)),
-        trials.drawings(np.random.default_rng(2), round(2700 * scale)),
+        trials.drawings(np.random.default_rng(2), round(3300 * scale)),
     )
     return chain(*generated, *(trials.from_folder(folder, np.random.default_rng(3), 2) for folder in folders))
 
@@ -106,15 +109,16 @@ def lessons(given: Iterable[Trial], screen: Network | None) -> Iterator[Lesson]:
                 break
             curves, tips = search.advanced(curves, chosen, found[:0])
             vars(looks[-1].curves).pop("tree", None)  # to save memory
-        yield Lesson(trial.name, trial.kind, trial.structure, looks)
+        lesson = Lesson(trial.name, trial.kind, trial.structure, looks)
+        if guide and trial.kind in ("guided", "faded") and (faint := stretches(curves, guide, ignore_progress)):
+            lesson.traced = faint.cues, truth.lacks(curves.bitmap, faint.paths)
+        yield lesson
 
 
 def are_right(truth: Truth, curves: Curves, found: Candidates, paths: np.ndarray) -> np.ndarray:
     """A right bridge follows the truth, and joins what the mask does not join nearby."""
     right = 2 * truth.ways(paths) + 3 * (found.widths(curves) + found.far_widths(curves)) + 8 < found.ways
-    # What it adds must be right too, however much of it runs inside the mask.
-    added = ~curves.bitmap.covers(paths[right])
-    right[right] = (added & ~truth.near(paths[right])).sum(axis=1) <= 0.2 * added.sum(axis=1)
+    right[right] = truth.lacks(curves.bitmap, paths[right])
     right[right] = ~overshoots(curves, found[right], paths[right])
     return right
 
@@ -149,6 +153,15 @@ def judge_rows(lesson: Lesson, screen: Network) -> Iterator[tuple[Cues, np.ndarr
         )
 
 
+def harm(cues: Cues, right: np.ndarray) -> np.ndarray:
+    """The weight of each row. A wrong bridge does the more harm, the longer it is than the mask's usual one."""
+    if "longer than usual" in cues:
+        return np.where(right, 1, np.exp(np.clip(np.float32(cues["longer than usual"]), -1.5, 1.5) / 2))
+    if "furthest" in cues:  # A faint stretch counts by its length. Most join nothing, so they gain less.
+        return np.exp(np.float32(cues["log length"])) * np.where(right, 1, 2)
+    return np.ones(len(right))
+
+
 def fit(
     parts: Sequence[tuple[Lesson, Cues, np.ndarray]],
     hidden: tuple[int, ...],
@@ -172,6 +185,7 @@ def fit(
         ],
         counts,
     )
+    chances *= np.concatenate([harm(cues, right) for _, cues, right in parts])
     chances /= chances.sum()
     random = np.random.default_rng(5)
     sample = values[random.choice(len(right), 100_000, p=chances)]
@@ -208,6 +222,10 @@ def fit_judge(given: Sequence[Lesson], screen: Network, members: int = MEMBERS) 
         200_000, 12)
 
 
+def fit_tracer(given: Sequence[Lesson]) -> Network:
+    return fit([(lesson, *lesson.traced) for lesson in given if lesson.traced], TRACER, MEMBERS, 30_000, 8)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -222,12 +240,12 @@ def main() -> None:
     first = list(lessons(islice(all_trials(folders), None, None, 2), None))  # The screen needs less.
     screen = fit_screen(first)
     second = list(lessons(all_trials(folders), screen))
-    write_networks(options.output, screen, fit_judge(second, screen))
+    write_networks(options.output, screen, fit_judge(second, screen), fit_tracer(second))
     for folder in folders if options.leave_out else ():
         options.leave_out.mkdir(exist_ok=True)
         screen = fit_screen([lesson for lesson in first if lesson.name != folder.name])
-        judge = fit_judge([lesson for lesson in second if lesson.name != folder.name], screen)
-        write_networks(options.leave_out / f"{folder.name}.npz", screen, judge)
+        others = [lesson for lesson in second if lesson.name != folder.name]
+        write_networks(options.leave_out / f"{folder.name}.npz", screen, fit_judge(others, screen), fit_tracer(others))
 
 
 if __name__ == "__main__":

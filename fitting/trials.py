@@ -90,6 +90,12 @@ def speckled(mask: np.ndarray, random: Generator) -> np.ndarray:
     )
 
 
+def inset(trial: Trial, random: Generator) -> Trial:
+    """With walls that stop short of the border."""
+    rim = random.integers(2, 10)
+    return replace(trial, mask=np.pad(trial.mask[rim:-rim, rim:-rim], rim), structure="regions")
+
+
 def zoomed(trial: Trial, random: Generator) -> Trial:
     """Part of a plane at a higher magnification."""
     zoom, level = random.uniform(1.7, 3.6), random.uniform(0.25, 0.5)
@@ -143,7 +149,8 @@ def tangles(random: Generator, planes: int, volumes: int) -> Iterator[Trial]:
             truth = drawn(make(size, random), size, aspect)
             told = structure if (structure, len(size)) != ("regions", 3) else "network"
             for trial in broken(Trial(f"generated {len(size)}D", "intact", truth, truth, aspect), random):
-                yield replace(trial, structure=random.choice([told, "auto"]))
+                walls = told == "regions" and trial.kind == "few"
+                yield inset(trial, random) if walls else replace(trial, structure=random.choice([told, "auto"]))
 
 
 def drawings(random: Generator, count: int) -> Iterator[Trial]:
@@ -184,7 +191,7 @@ def drawings(random: Generator, count: int) -> Iterator[Trial]:
             truth,
             mask,
             PLANE,
-            zoom=max(zoom, 1) * (2 if make is figures.pen_stroke else 1),
+            zoom=max(zoom, 1) * (2 if make in (figures.pen_stroke, figures.frayed) else 1),
         )
         if (style := random.random()) < 0.1:
             trial = replace(trial, mask=speckled(mask, random))
@@ -194,9 +201,8 @@ def drawings(random: Generator, count: int) -> Iterator[Trial]:
                 image=ndimage.gaussian_filter(np.maximum(mask, truth * random.choice([0, 0.2, 0.5])), 0.7)
                 + random.normal(0, 0.03, mask.shape),
             )
-        elif style < 0.22:  # Walls that stop short of the border.
-            rim = random.integers(2, 10)
-            trial = replace(trial, mask=np.pad(mask[rim:-rim, rim:-rim], rim), structure="regions")
+        elif style < 0.4 and truth.sum() > truth[1:-1, 1:-1].sum():
+            trial = inset(replace(trial, mask=truth if style < 0.3 else mask), random)
         yield trial
 
 

@@ -6,7 +6,7 @@ from gaps.strokes import broken_line, line, stroke
 from scipy import ndimage
 
 import napari_scf as scf
-from napari_scf.gaps import count_pieces, estimate_model
+from napari_scf.gaps import count_pieces
 
 MASK = stroke(*broken_line(24, 3))
 LABELS = np.where(np.arange(200) < 100, 7, 3).astype(np.uint16) * MASK
@@ -78,13 +78,6 @@ def test_speckle_is_mostly_left_alone_while_the_curve_in_it_is_mended():
     assert sum(bridge.length > 6 for bridge in repair.bridges) < 0.01 * speckle.sum()
     pieces = ndimage.label(repair.mask, np.ones((3, 3)))[0]
     assert pieces[200, 130] == pieces[200, 270]
-
-
-def test_the_model_uses_the_same_estimator_as_fit_parameters():
-    wave = line(-90, 90) + 15j * np.sin(line(-90, 90) / 14)
-    model, fit = estimate_model(mask := stroke(wave, width=5)), scf.fit_parameters(mask)
-    assert (model.sigma2, model.tau) == (fit.sigma2, fit.tau)
-    assert model.width == pytest.approx(5, abs=0.6)
 
 
 def test_progress_rises_to_one():

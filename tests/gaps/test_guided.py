@@ -6,7 +6,7 @@ from gaps.strokes import broken_line, distances, line, stroke
 from scipy import ndimage
 
 import napari_scf as scf
-from napari_scf.gaps import propose_bridges
+from napari_scf.gaps import find_bridges
 
 MASK = stroke(*broken_line(40, 3))
 DETOUR = line(-21, 21) + 10j * np.cos(line(-21, 21) * np.pi / 42) ** 2
@@ -33,7 +33,7 @@ def test_a_bridge_follows_the_curve_in_the_image(look):
 def test_confidence_rises_with_a_trace_in_the_image_and_falls_without():
     images = MASK, None, picture(MASK, line(-21, 21))
     blank, unguided, traced = (
-        max((bridge.confidence for bridge in propose_bridges(MASK, image)), default=0) for image in images
+        max((bridge.confidence for bridge in find_bridges(MASK, image).bridges), default=0) for image in images
     )
     assert blank < unguided < traced
 

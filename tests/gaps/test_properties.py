@@ -7,7 +7,7 @@ from scipy import ndimage
 
 import napari_scf as scf
 from napari_scf.contours.bridge import KINDS
-from napari_scf.gaps import count_pieces, draw_bridges, estimate_model, propose_bridges
+from napari_scf.gaps import count_pieces, draw_bridges, find_bridges
 
 seeded = settings(derandomize=True, max_examples=40, deadline=None, database=None)
 
@@ -61,9 +61,9 @@ def test_at_any_threshold_each_bridge_connects_the_labels_that_it_names(picture,
 @given(pictures(), st.integers(1, 70), st.integers(1, 70))
 def test_moving_a_mask_moves_its_bridges_exactly(picture, down, right):
     mask = np.pad(picture[0], 60)
-    model = estimate_model(mask)
-    bridges = propose_bridges(mask, model=model)
-    moved = propose_bridges(np.pad(mask, ((down, 0), (right, 0))), model=model)
-    assert moved == [bridge.shifted((down, right)) for bridge in bridges]
+    bridges = find_bridges(mask).bridges
+    moved = find_bridges(np.pad(mask, ((down, 0), (right, 0)))).bridges
+    assert len(moved) == len(bridges)
+    np.testing.assert_array_equal(draw_bridges(mask, moved, origin=(down, right)), draw_bridges(mask, bridges))
     window = draw_bridges(mask[down:, right:], bridges, origin=(down, right))
     np.testing.assert_array_equal(window, draw_bridges(mask, bridges)[down:, right:])

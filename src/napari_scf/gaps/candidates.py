@@ -25,6 +25,7 @@ _SIDES = 4  # candidates for each tip
 _SIDE_REACH = 0.7  # of the reach. A side has no heading to vouch for a long bridge.
 _FURTHEST_ROUND = 3  # reaches; a longer way round counts as none
 _BATCH = 1024  # tips at a time, to bound the memory
+_HOOK = 8  # scales
 _KINK = 0.85  # cosine of the least turn that may be a corner, about 30°
 
 
@@ -152,7 +153,10 @@ def _to_ends(curves: Curves, tips: np.ndarray, reach: float) -> Candidates:
     )
     corners = found[kinked]
     corners.kinks[:] = np.mean(meets, axis=0)[kinked]
-    return found[facing] + corners
+    # Hooks mislead, so tips that are near but do not face each other may also join straight.
+    straight = found[(np.minimum(ahead, back) < 0.3 * gaps) & (gaps < _HOOK * curves.scale) & ends.free[first] & ends.free[second] & (gaps > curves.scale)]
+    straight.kinks[:] = straight.stops - straight.offsets(curves) / 2
+    return found[facing] + corners + straight
 
 
 def _to_sides(curves: Curves, tips: np.ndarray, reach: float) -> Candidates:

@@ -35,10 +35,11 @@ from .curves import Curves
 from .guide import Guide, brightness
 from .options import LEAST_CONFIDENCE, MIN_CONFIDENCE, Options
 
-_FAINTEST = 0.02  # of the curves' contrast: the least ridge, if the image has no noise
+# Of the curves' contrast: the least ridge, if the image has no noise. In a volume no walk vouches for it.
+_FAINTEST = {2: 0.02, 3: 0.05}
 _SIGNIFICANT = 2.5  # times the noise
 _HALF_SURE = 2.0  # times the least ridge
-_LIT = 0.5  # of the walks' field, on the scale of `complete`
+_LIT = 0.2  # of the walks' field, on the scale of `complete`
 _TILES = {2: (1024, 48), 3: (256, 12)}  # px of side and of margin. Small images use the same, to give the same.
 
 
@@ -182,21 +183,22 @@ def _ridges(aspect: np.ndarray, blur: float, mask: np.ndarray, grey: np.ndarray)
     smooth = np.pad(ndimage.gaussian_filter(grey.astype(np.float32), blur / aspect, truncate=3), 1, "edge")
     core, sizes = (slice(1, -1),) * grey.ndim, np.maximum(blur / aspect, 1)
     bends = [np.diff(smooth, 2, axis)[(*core[:axis], slice(None), *core[axis + 1 :])] * np.float32(sizes[axis] ** 2) for axis in range(grey.ndim)]
-    least = max(_FAINTEST, _SIGNIFICANT * 1.48 * float(np.median(np.abs(bends[-1].ravel()[::7]))))
+    least = max(_FAINTEST[grey.ndim], _SIGNIFICANT * 1.48 * float(np.median(np.abs(bends[-1].ravel()[::7]))))
     pixels = np.nonzero(np.minimum.reduce(bends) < -least / 2)
     flat, strides = np.ravel_multi_index(tuple(axis + 1 for axis in pixels), smooth.shape), np.array(smooth.strides) // 4
     hessians = np.empty((len(flat), grey.ndim, grey.ndim))
     for one, other in itertools.product(range(grey.ndim), repeat=2):
         corners = (up * down * smooth.flat[flat + up * strides[one] + down * strides[other]] for up in (1, -1) for down in (1, -1))
         hessians[:, one, other] = bends[one][pixels] if one == other else sum(corners) * sizes[one] * sizes[other] / 4
-    found = mask.astype(bool)
+    known, found = mask.astype(bool), np.zeros(grey.shape, bool)
     if grey.ndim == 3:
         curvatures = np.linalg.eigvalsh(hessians)
-        found[pixels] |= (curvatures[:, 0] < -least) & (curvatures[:, 1] < -least / 4)
-        return found
-    across = normals(ALONG)[0]
-    ridges = np.maximum(-np.einsum("ki,nij,kj->kn", across, hessians, across), 0)
-    ridges = np.maximum(ridges - np.roll(ridges, len(ALONG) // 2, axis=0) / 2, 0)
-    certainty = np.zeros((len(ALONG), *grey.shape), np.float32)
-    certainty[:, *pixels] = ridges / (ridges + _HALF_SURE * least)
-    return found | (lit_contours(certainty, found, blur) > _LIT)
+        found[pixels] = (curvatures[:, 0] < -least) & (curvatures[:, 1] < -least / 4)
+    else:
+        across = normals(ALONG)[0]
+        ridges = np.maximum(-np.einsum("ki,nij,kj->kn", across, hessians, across), 0)
+        ridges = np.maximum(ridges - np.roll(ridges, len(ALONG) // 2, axis=0) / 2, 0)
+        certainty = np.zeros((len(ALONG), *grey.shape), np.float32)
+        certainty[:, *pixels] = ridges / (ridges + _HALF_SURE * least)
+        found = (lit_contours(certainty, known, blur) > _LIT) | (certainty.max(axis=0) > 1 / (1 + _HALF_SURE))
+    return known | found

@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
+from scipy.spatial import KDTree
 from scipy.special import expit
 
 from ..contours.bridge import Bridge, curve_length
+from ..skeleton.bitmap import Bitmap
 from ..skeleton.graph import ways_round
 from .curves import Curves
 from .review import ACCEPTED, REJECTED, checked_verdicts
@@ -34,8 +36,8 @@ class Truth:
         skeleton, tree, result = self.curves.skeleton, self.curves.tree, np.full(len(paths), np.inf)
         if not len(skeleton) or not len(paths):
             return result
-        near = self.near(paths[:, paths.shape[1] // 2])  # Most are wrong, and this is quick.
-        near[near] = self.near(paths[near]).mean(axis=1) >= _MOSTLY
+        near = self._near(paths[:, paths.shape[1] // 2])  # Most are wrong, and this is quick.
+        near[near] = self._near(paths[near]).mean(axis=1) >= _MOSTLY
         nodes, spans = tree.query(paths[near][:, [0, -1]])[1], curve_length(paths[near])
         limits = 1.5 * spans + 2 * skeleton.widths[nodes].sum(axis=1) + 2 * self._tolerance
         ways = ways_round(*skeleton.links, nodes[:, 0].copy(), nodes[:, 1].copy(), float(limits.max(initial=0)))
@@ -43,11 +45,19 @@ class Truth:
         result[near] = np.where(ways <= limits, ways, np.where(within, 2 * spans, np.inf))
         return result
 
-    def near(self, points: np.ndarray) -> np.ndarray:
+    def _near(self, points: np.ndarray) -> np.ndarray:
         """Whether each point lies on a true curve, give or take the tolerance."""
         skeleton = self.curves.skeleton
         away, nodes = self.curves.tree.query(points)
         return (away <= skeleton.widths[nodes] / 2 + self._tolerance) | self.curves.bitmap.covers(points)
+
+    def lacks(self, mask: Bitmap, paths: np.ndarray) -> np.ndarray:
+        """Whether most of what each path adds to a mask lies where that mask lacks the true centre line."""
+        skeleton, added = self.curves.skeleton, ~mask.covers(paths)
+        missing = np.flatnonzero(~mask.covers(skeleton.points))
+        away, nearest = KDTree(skeleton.points[missing]).query(paths)
+        astray = away > np.append(skeleton.widths[missing], 0)[nearest] / 2 + self._tolerance
+        return (added & astray & ~self.curves.bitmap.covers(paths)).sum(axis=1) <= (1 - _MOSTLY) * added.sum(axis=1)
 
     def verdicts(self, bridges: Sequence[Bridge]) -> list[str]:
         """What a careful review would say."""

@@ -6,6 +6,7 @@
 4. Judge the rest by their paths, the image, their rivals and the survey (`cues`, `guide`, `weights`).
 5. Take the best at each end, add those to the lines, and look again from step 2. That finds the forks
    that meet a bridge, so a gap that swallowed several junctions closes as a whole.
+6. With an image, trace the faint branches that are still missing (`faint`).
 """
 
 from typing import Any
@@ -69,7 +70,7 @@ def search(mask: Any, image: Any, options: Options, progress: Progress) -> Propo
     tips, chooser, bridges = np.flatnonzero(sources(curves)), Chooser(curves, options, limit), []
     whole = guide = weighed = None
     for number, least in enumerate(PASSES):
-        progress(0.5 + number / len(PASSES) / 2)
+        progress(0.5 + 0.4 * number / len(PASSES))
         if weighed is None:
             found, screened, cues = _screened(curves, tips, usual, limit, options.weights)
             if whole is None:
@@ -82,8 +83,12 @@ def search(mask: Any, image: Any, options: Options, progress: Progress) -> Propo
             bridges += _bridges(curves, chosen)
             hopeful = weighed.found[weighed.confidences > LEAST_CONFIDENCE / 4]
             curves, tips, weighed = *advanced(curves, chosen, hopeful), None
-    progress(1.0)
     assert whole is not None
+    if guide is not None:
+        from .faint import faint_branches  # It imports dask and the solver, which are slow.
+
+        bridges += faint_branches(curves, guide, options, whole.structure, part(progress, 0.9, 1))
+    progress(1.0)
     sure = any(bridge.confidence >= MIN_CONFIDENCE for bridge in bridges)
     return Proposal(ranked(bridges), whole.structure, not sure, limit, guide is not None)
 
@@ -95,7 +100,7 @@ def usual_reach(curves: Curves) -> float:
 
 def guide_for(curves: Curves, image: Any, found: Candidates, screened: np.ndarray) -> Guide | None:
     """The guide, if there is an image and the curves show in it."""
-    if image is None or not len(found):
+    if image is None or not len(curves.skeleton):
         return None
     return Guide.of(curves, image, found[screened > _OBVIOUS].paths(curves)[:, POINTS // 2])
 

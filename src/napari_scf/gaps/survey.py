@@ -84,7 +84,7 @@ def _structure(curves: Curves, sure: Candidates, tips: np.ndarray, best: np.ndar
     joins = curves.piece_of[curves.ends.nodes[sure.first]], curves.piece_of[sure.nodes]
     left = connected_components(coo_array((np.ones(len(sure)), joins), (len(pieces),) * 2), directed=False)[0]
     loops = open_loops + len(sure) - (len(pieces) - left)
-    if loops and tips @ (1 - best) <= _FREE_ENDS * loops:
+    if loops and len(curves.bitmap.shape) == 2 and tips @ (1 - best) <= _FREE_ENDS * loops:
         return "regions"
     waiting = tips * best
     waiting[np.r_[sure.first, sure.second[sure.second >= 0]]] = 0

@@ -12,6 +12,7 @@ from ..core import checks
 
 BUILT_IN = Path(__file__).with_name("weights.npz")
 VERSION = 1  # of that file's layout
+ROLES = "screen", "judge", "tracer"
 # The few cues that a bridge keeps, and that `learn_weights` corrects for.
 SUMMARY = (
     "odds",
@@ -88,6 +89,11 @@ class Weights:
         """Judges those that pass, by all their cues."""
         return read_networks(BUILT_IN)[1]
 
+    @property
+    def tracer(self) -> Network:
+        """Judges a faint stretch that was traced in the image."""
+        return read_networks(BUILT_IN)[2]
+
     def corrected(self, notes: np.ndarray) -> np.ndarray:
         """The log odds for rows of `summary`."""
         return notes[:, 0] + notes @ [self.corrections.get(name, 0) for name in SUMMARY]
@@ -104,7 +110,7 @@ class Weights:
 
 @cache
 def read_networks(path: Path) -> tuple[Network, ...]:
-    """The screen and the judge."""
+    """One for each of the `ROLES`."""
     with np.load(path) as file:
         if file["version"] != VERSION:
             raise ValueError(
@@ -118,14 +124,14 @@ def read_networks(path: Path) -> tuple[Network, ...]:
                     file[key].astype(np.float32) for key in sorted(file) if key.startswith(f"{role} layer")
                 ),
             )
-            for role in ("screen", "judge")
+            for role in ROLES
         )
 
 
-def write_networks(path: Path, screen: Network, judge: Network) -> None:
+def write_networks(path: Path, *networks: Network) -> None:
     """The inverse of `read_networks`."""
     arrays: dict[str, Any] = {"version": VERSION}
-    for role, network in ("screen", screen), ("judge", judge):
+    for role, network in zip(ROLES, networks, strict=True):
         arrays |= {f"{role} names": network.names, f"{role} scaling": [network.means, network.sds]}
         arrays |= {
             f"{role} layer {depth}": layer.astype(np.float16) for depth, layer in enumerate(network.layers)

@@ -223,7 +223,7 @@ def _spurs(
             previous, here = here, _next(starts, others, previous, here)
             height = distance(points, tip, here) + radii[tip] - radii[here]
             # The line that runs into a corner of a blunt tip deepens almost as fast as it goes.
-            if radii[here] > radii[previous] and radii[here] > radii[tip] + 1 and height < 0.6 * radii[here]:
+            if radii[here] > radii[previous] and radii[here] > radii[tip] + 1 and height < 0.95 * radii[here]:
                 necks[i] = here
         # In whole pixels, since an outline is rougher along a coarse axis.
         heights[i] = distance(pixels, tip, here) + radii[tip] - radii[here]
