@@ -7,19 +7,23 @@ exclude_docs: |
   __pycache__/
 nav:
   - index.md
-  - Tutorials:
+  - Complete a picture:
       - getting-started.md
-      - closing-gaps.md
+      - pictures.md
       - illusory-contours.md
-      - scripting.md
-      - batch.md
-  - Background:
-      - model.md
       - keypoints.md
+  - Repair and measure a mask:
+      - closing-gaps.md
+      - volumes.md
+      - measuring.md
+      - batch.md
       - gap-model.md
+  - Study the model:
+      - model.md
       - methods.md
       - papers.md
   - Reference:
+      - scripting.md
       - api.md
       - formats.md
       - limits.md

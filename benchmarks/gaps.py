@@ -1,76 +1,64 @@
 """Scores, calibration and speed of `close_gaps`. docs/gap-model.md gives the method.
 
-``python -m benchmarks.gaps FOLDER ...`` scores it on your own masks instead of on generated ones.
-A folder holds unbroken masks, itself or in ``masks/``. A segmentation in ``predicted/`` and its
-map in ``probability/``, under the same file name, are scored too.
+``python -m benchmarks.gaps FOLDER ...`` scores it on your own masks instead of on generated ones, and then
+how much it learns from two of them. `fitting.trials.real` says what a folder holds.
 """
 
 import argparse
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
-import imageio.v3 as iio
 import numpy as np
 from scipy import ndimage
-from scipy.spatial import KDTree
-from skimage import draw, measure, morphology
+from skimage import measure, morphology
 
 import napari_scf as scf
-from napari_scf.core.angles import to_steps
-from napari_scf.detect.images import to_grey
-from napari_scf.gaps import MIN_CONFIDENCE, draw_bridges, propose_bridges
+from fitting import figures, trials
+from fitting.trials import Trial
+from napari_scf.gaps import learn_from_verdicts, weights
+from napari_scf.gaps.learning import Truth
+from napari_scf.skeleton.thinning import skeletonize
 
-from . import networks
 from .measure import fastest, peak_memory
 
 TOLERANCE = 3  # px from the true curve's edge
 LONGEST = 45  # px of gap that count towards recall
 BINS = (0.1, 0.3, 0.5, 0.7, 0.85, 0.95, 1)
-
-
-@dataclass(frozen=True)
-class Trial:
-    """A broken mask, and the truth."""
-
-    name: str
-    kind: str
-    truth: np.ndarray
-    mask: np.ndarray
-    image: np.ndarray | None = None
+KINDS = ("cut", "few", "zoomed", "natural", "guided", "intact")
+SEED = 2024  # not one of those that the weights are fitted with
 
 
 class Gaps:
-    """The stretches of true centre line that a mask lacks, each with a corridor of its own around it."""
+    """The stretches of true centre line that a trial's mask lacks, each with a corridor of its own around it."""
 
-    def __init__(self, truth: np.ndarray, mask: np.ndarray) -> None:
-        stretches = measure.label(morphology.skeletonize(truth) & ~mask)
-        distances, nearest = ndimage.distance_transform_edt(stretches == 0, return_indices=True)
-        half_widths = ndimage.distance_transform_edt(truth)[*nearest]
-        self.mask = mask
-        self.corridors = stretches[*nearest] * (distances <= half_widths + TOLERANCE)
-        sizes = [max(span.stop - span.start for span in box) for box in ndimage.find_objects(stretches)]
-        self.shores = mask & (distances < 1.5) & (np.array([np.inf, *sizes]) <= LONGEST)[self.corridors]
+    def __init__(self, trial: Trial) -> None:
+        skeleton, missing = skeletonize(trial.truth, trial.aspect, 2), np.zeros(trial.mask.shape, np.float32)
+        missing[*skeleton.pixels.T] = skeleton.radii * ~trial.mask[*skeleton.pixels.T]
+        self.trial, self.length, stretches = trial, len(skeleton), measure.label(missing > 0)
+        self.allowed, self.corridors = np.zeros(missing.shape, bool), []
+        for number, box in enumerate(ndimage.find_objects(stretches), 1):
+            reach = TOLERANCE * trial.zoom + np.median(missing[box][stretches[box] == number])
+            window = tuple(slice(max(span.start - int(reach) - 1, 0), span.stop + int(reach) + 1) for span in box)
+            stretch = stretches[window] == number
+            shores = trial.mask[window] & ndimage.maximum_filter(stretch, 3)
+            corridor = shores | (ndimage.distance_transform_edt(~stretch, trial.aspect) <= reach)
+            self.allowed[window] |= corridor
+            if max([span.stop - span.start for span in box] * trial.aspect) <= LONGEST * trial.zoom:
+                self.corridors.append((window, corridor, shores))
 
     def open_joins(self, mask: np.ndarray) -> int:
         """How many more joins it would take to connect the shores within each corridor."""
-        pieces = measure.label(self.corridors * mask)
-        return len(np.unique(pieces[self.shores])) - len(np.unique(self.corridors[self.shores]))
+        return sum(max(len(np.unique(measure.label(mask[window] & corridor)[shores])) - 1, 0) for window, corridor, shores in self.corridors)
 
     def counts(self, repaired: np.ndarray) -> np.ndarray:
-        """Joins made and needed, and added pixels in a corridor and in all."""
-        needed, added = self.open_joins(self.mask), repaired & ~self.mask
-        return np.array(
-            [needed - self.open_joins(repaired), needed, (self.corridors[added] > 0).sum(), added.sum()]
-        )
-
-    def holds(self, bridge: scf.Bridge) -> bool:
-        """Whether nine tenths of a bridge's curve lie in a corridor or in the mask."""
-        rows, cols = np.clip(np.round(bridge.curve), 0, np.subtract(self.mask.shape, 1)).astype(int).T
-        return ((self.corridors[rows, cols] > 0) | self.mask[rows, cols]).mean() >= 0.9
+        """Joins made and needed, and added pixels that are right and in all."""
+        needed, added = self.open_joins(self.trial.mask), repaired & ~self.trial.mask
+        right = (self.allowed | self.trial.truth)[added].sum()
+        return np.array([needed - self.open_joins(repaired), needed, right, added.sum()])
 
 
 def scores(counts: np.ndarray) -> tuple[float, float, float]:
@@ -79,121 +67,108 @@ def scores(counts: np.ndarray) -> tuple[float, float, float]:
     return recall, precision, 2 * recall * precision / max(recall + precision, 1e-12)
 
 
-def straight_joins(mask: np.ndarray) -> np.ndarray:
-    """The usual method: a straight line between ends that face each other within 45°, nearest first."""
-    ends, joined, used = scf.detect_keypoints(mask, kind="mask"), mask.copy(), set()
-    pairs = KDTree(ends.positions).query_pairs(LONGEST, output_type="ndarray")
-    chords = np.diff(ends.positions[pairs], axis=1)
-    lengths = np.linalg.norm(chords, axis=2)
-    facing = ((to_steps(ends.angles[pairs]) * chords).sum(axis=2) * (1, -1) > lengths / np.sqrt(2)).all(
-        axis=1
-    )
-    for pair in pairs[facing][np.argsort(lengths[facing, 0])].tolist():
-        if used.isdisjoint(pair):
-            used.update(pair)
-            tips = ends.positions[pair] - to_steps(ends.angles[pair])
-            joined[draw.line(*np.clip(tips.round(), 0, np.subtract(mask.shape, 1)).astype(int).ravel())] = (
-                True
-            )
-    return joined
+def repair_of(trial: Trial, **options: object) -> scf.Repair:
+    return scf.close_gaps(trial.mask, trial.image, spacing=trial.aspect, **options)
 
 
-PEERS = {
-    "straight joins": straight_joins,
-    "closing": lambda mask: mask | morphology.isotropic_closing(mask, 3),
-}
+def generated(planes: int = 2, volumes: int = 1) -> Iterator[Trial]:
+    """Trials on generated curves. Those that fade stand for a network's output."""
+    for trial in trials.tangles(np.random.default_rng(SEED), planes, volumes):
+        faded = "natural" if trial.image is None else "guided"
+        yield replace(trial, kind=faded) if trial.kind == "faded" else trial
 
 
-def generated(images: int = 4, side: int = 600) -> Iterator[Trial]:
-    """Trials on generated curves."""
-    random = np.random.default_rng(0)
-    for kind in (networks.fibres, networks.trees, networks.mesh):
-        for _ in range(images):
-            truth = networks.drawn(kind(side, random), side)
-            probability = networks.faded(truth, random)
-            yield Trial(kind.__name__, "cut", truth, networks.erased(truth, random))
-            yield Trial(kind.__name__, "natural", truth, probability > 0.5)
-            yield Trial(kind.__name__, "guided", truth, probability > 0.5, probability)
+def report_scores(given: Iterable[Trial]) -> dict[str, list[tuple[float, bool]]]:
+    """Print a row of F1 for each set. Returns each bridge's confidence, and whether it is right."""
+    totals, verdicts = defaultdict(lambda: defaultdict(int)), defaultdict(list)
+    for trial in given:
+        if trial.kind not in KINDS:
+            continue
+        gaps, repair = Gaps(trial), repair_of(trial)
+        totals[trial.name][trial.kind] += np.array([len(repair.bridges), gaps.length]) if trial.kind == "intact" else gaps.counts(repair.mask)
+        truth = Truth(trial.truth, trial.aspect, trial.tolerance)
+        verdicts[trial.name] += [(bridge.confidence, verdict == "accepted") for bridge, verdict in zip(repair.proposed, truth.verdicts(repair.proposed), strict=True)]
+    for name, kinds in totals.items():
+        cells = [f"{scores(kinds[kind])[2]:.2f}" if kind in kinds else "" for kind in KINDS[:-1]]
+        print(f"| {name} |", " | ".join(cells), f"| {1e4 * kinds['intact'][0] / kinds['intact'][1]:.1f} |", flush=True)
+    return verdicts
 
 
-def from_folder(folder: Path) -> Iterator[Trial]:
-    """Trials on the PNG and TIFF masks in a folder."""
-    masks, random = folder / "masks" if (folder / "masks").is_dir() else folder, np.random.default_rng(0)
-    files = sorted(file for file in masks.glob("*") if file.suffix.lower() in (".png", ".tif", ".tiff"))
-    if not files:
-        raise SystemExit(f"There are no PNG or TIFF masks in {masks}.")
-    for file in files:
-        truth = to_grey(iio.imread(file)) > 0
-        yield Trial(folder.name, "cut", truth, networks.erased(truth, random))
-        if (predicted := folder / "predicted" / file.name).exists():
-            mask = to_grey(iio.imread(predicted)) > 0
-            yield Trial(folder.name, "natural", truth, mask)
-            if (probability := folder / "probability" / file.name).exists():
-                yield Trial(folder.name, "guided", truth, mask, iio.imread(probability))
+def report_calibration(verdicts: list[tuple[float, bool]]) -> None:
+    confidences, right = np.reshape(verdicts, (-1, 2)).T
+    counts, hits = (np.histogram(confidences, BINS, weights=counted)[0] for counted in (None, right))
+    print("\n| Confidence |", *(f"{low} to {high} |" for low, high in pairwise(BINS)))
+    print("| Right (bridges) |", *(f"{hit / max(count, 1):.2f} ({count}) |" for hit, count in zip(hits, counts, strict=True)))
 
 
-def report_scores(trials: Iterable[Trial]) -> None:
-    """Print the scores of `close_gaps` and its peers, and how often its bridges are right."""
-    totals, verdicts = defaultdict(int), defaultdict(list)
-    for trial in trials:
-        gaps, bridges = Gaps(trial.truth, trial.mask), propose_bridges(trial.mask, trial.image)
-        ours = draw_bridges(trial.mask, [bridge for bridge in bridges if bridge.confidence >= MIN_CONFIDENCE])
-        repairs = ours, *(peer(trial.mask) for peer in PEERS.values())
-        totals[trial.kind, trial.name] += np.array([gaps.counts(repaired) for repaired in repairs])
-        for kind in (trial.kind, "all"):
-            verdicts[kind] += [(bridge.confidence, gaps.holds(bridge)) for bridge in bridges]
-
-    print("| Set | Kind | Joins | Recall | Precision | F1 |", *(f"F1 of {name} |" for name in PEERS))
-    for (kind, name), (ours, *peers) in sorted(totals.items()):
-        figures = *scores(ours), *(scores(counts)[2] for counts in peers)
-        print(f"| {name} | {kind} | {ours[1]} |", *(f"{figure:.2f} |" for figure in figures))
-    print(
-        "\n| Share right (bridges) |",
-        *(f"{low} to {high} |" for low, high in pairwise(BINS)),
-    )
-    for kind, pairs in sorted(verdicts.items()):
-        confidences, right = np.reshape(pairs, (-1, 2)).T
-        counts, hits = (np.histogram(confidences, BINS, weights=weights)[0] for weights in (None, right))
-        cells = (
-            f"{hit / count:.2f} ({count}) |" if count else "|"
-            for hit, count in zip(hits, counts, strict=True)
-        )
-        print(f"| {kind} |", *cells)
+def report_learning(given: list[Trial]) -> None:
+    """F1 on all but the first two masks, after learning from those two in three ways."""
+    taught, others, random = given[:2], [Gaps(trial) for trial in given[2:]], np.random.default_rng(SEED)
+    bridges, verdicts = [], []
+    for trial in taught:
+        bridges += (found := repair_of(trial).proposed)
+        verdicts += Truth(trial.truth, trial.aspect).verdicts(found)
+    some = random.permutation(len(bridges))[:50]
+    learnt = {
+        "built in": None,
+        "two truths": learn_from_verdicts(bridges, verdicts),
+        "50 verdicts": learn_from_verdicts([bridges[row] for row in some], [verdicts[row] for row in some]),
+        "10 at random": learn_from_verdicts([bridges[row] for row in some[:10]], random.choice(["accepted", "rejected"], len(some[:10])).tolist()),
+    }
+    cells = (f"{name} {scores(sum(gaps.counts(repair_of(gaps.trial, weights=each).mask) for gaps in others))[2]:.3f}" for name, each in learnt.items())
+    print(f"  F1 of {given[0].name}, {given[0].kind}:", ", ".join(cells), flush=True)
 
 
 def report_speed() -> None:
-    """Print time and memory, with the time of thinning the same mask in scikit-image for scale."""
-    random = np.random.default_rng(0)
-    vessels = networks.faded(networks.drawn(networks.trees(575, random), 575), random)
-    roads = networks.erased(networks.drawn(networks.fibres(1500, random)[::2], 1500), random)
-    speckle = random.random((1150, 1150)) < 0.02
+    """Print time and memory, with the time of a library's function on the same mask for scale."""
+    random, plane, space = np.random.default_rng(SEED), np.ones(2), np.array([2.0, 1, 1])
+
+    def cut(truth: np.ndarray, aspect: np.ndarray) -> np.ndarray:
+        return trials.cut(truth, skeletonize(truth, aspect).points, aspect, 150, random)
+
+    vessels = trials.faded(figures.drawn(figures.trees((575, 575), random, 4), (575, 575), plane), plane, random)
+    mesh = cut(figures.drawn(figures.streets((1500, 1500), random), (1500, 1500), plane), plane)
+    tubes = [(points, 6.0) for points, _ in figures.streets((212, 256, 256), random)]
+    capillaries = cut(figures.drawn(tubes, (212, 256, 256), space), space)
     cases = {
-        "trees": (vessels > 0.5, None),
-        "trees, guided": (vessels > 0.5, vessels),
-        "fibres": (roads, None),
-        "fibres, 10 times the area": (np.tile(roads, (2, 5)), None),
-        "speckle, 5,000 ends": (speckle[:115], None),
-        "speckle, 50,000 ends": (speckle, None),
+        "vessels": (vessels > 0.5, None, plane),
+        "vessels, guided": (vessels > 0.5, vessels, plane),
+        "mesh": (mesh, None, plane),
+        "speckle, 50,000 ends": (random.random((1150, 1150)) < 0.02, None, plane),
+        "capillaries": (capillaries, None, space),
+        "capillaries, ten times": (np.tile(capillaries, (1, 2, 5)), None, space),
     }
-    print("\n| Mask | Shape | Seconds | Times skeletonize | Peak MB |")
-    for name, (mask, image) in cases.items():
-        work = partial(scf.close_gaps, mask, image)
-        seconds, thinning = fastest(work, 2), fastest(partial(morphology.skeletonize, mask), 2)
-        megabytes = peak_memory(work) / 1e6
-        print(f"| {name} | {mask.shape} | {seconds:.3f} | {seconds / thinning:.0f} | {megabytes:.0f} |")
+    print("\n| Mask | Shape | Seconds | Times skeletonize, or the distance transform in 3D | Bytes a pixel |")
+    for name, (mask, image, aspect) in cases.items():
+        work = partial(scf.close_gaps, mask, image, spacing=aspect)
+        peer = morphology.skeletonize if mask.ndim == 2 else partial(ndimage.distance_transform_edt, sampling=aspect)
+        seconds, other = (fastest(each, int(mask.size < 1e7)) for each in (work, partial(peer, mask)))
+        print(f"| {name} | {mask.shape} | {seconds:.2f} | {seconds / other:.1f} | {peak_memory(work) / mask.size:.0f} |", flush=True)
 
 
 def report() -> None:
-    report_scores(generated())
+    print("| Set |", " | ".join(KINDS[:-1]), "| strays |")
+    report_calibration(sum(report_scores(generated()).values(), []))
     report_speed()
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folders", nargs="*", type=Path, metavar="FOLDER")
-    if folders := parser.parse_args().folders:
-        report_scores(trial for folder in folders for trial in from_folder(folder.resolve()))
-    else:
-        report()
+    parser.add_argument("--left-out", type=Path, help="use the weights that fitting.gaps --leave-out wrote there")
+    options, verdicts = parser.parse_args(), []
+    if not options.folders:
+        return report()
+    print("| Set |", " | ".join(KINDS[:-1]), "| strays |")
+    for folder in map(Path.resolve, options.folders):
+        if options.left_out:
+            weights.BUILT_IN = options.left_out / f"{folder.name}.npz"
+        given = list(trials.from_folder(folder, np.random.default_rng(SEED)))
+        verdicts += report_scores(given)[folder.name]
+        if len(natural := [trial for trial in given if trial.kind == "natural"]) > 2:
+            report_learning(natural)
+    return report_calibration(verdicts)
+
+
+if __name__ == "__main__":
+    main()

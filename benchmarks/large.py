@@ -1,6 +1,7 @@
 """Memory and time of closing a large mask from Zarr to Zarr, and the error of solving in tiles.
 
-``python -m benchmarks.large 10000 20000`` closes square masks with these sides instead.
+``python -m benchmarks.large 10000 20000`` closes square masks with these sides instead, and
+``python -m benchmarks.large --cubes 1000`` a volume.
 """
 
 import subprocess
@@ -16,10 +17,11 @@ import zarr
 from PIL import Image, ImageDraw
 
 import napari_scf as scf
+from fitting import figures, trials
 
 SIDES = (6000, 12000)
 THREADS = 2
-PATCH = 1000  # px
+PATCH, CUBE = 1000, 250  # px
 
 
 def broken_curves(shape: tuple[int, int], seed: int = 0, spacing: float = 75) -> np.ndarray:
@@ -37,6 +39,16 @@ def broken_curves(shape: tuple[int, int], seed: int = 0, spacing: float = 75) ->
     return np.array(canvas)
 
 
+def write_volume(path: Path, side: int) -> None:
+    """Broken capillaries, the same in each patch."""
+    random, size, aspect = np.random.default_rng(0), (CUBE,) * 3, np.ones(3)
+    tubes = [(points, 6.0) for points, _ in figures.streets(size, random)]
+    patch = trials.cut(figures.drawn(tubes, size, aspect), np.concatenate([points for points, _ in tubes]), aspect, 40, random)
+    mask = zarr.create_array(path, shape=(side,) * 3, chunks=size, dtype="uint8")
+    for block in np.ndindex(*mask.cdata_shape):
+        mask.blocks[block] = patch[tuple(map(slice, mask.blocks[block].shape))]
+
+
 def write_mask(path: Path, side: int) -> None:
     """Different curves in each patch."""
     mask = zarr.create_array(path, shape=(side, side), chunks=(PATCH, PATCH), dtype="uint8")
@@ -44,12 +56,12 @@ def write_mask(path: Path, side: int) -> None:
         mask.blocks[block] = broken_curves(mask.blocks[block].shape, seed)
 
 
-def close_file(side: int) -> tuple[float, float, int, int]:
+def close_file(side: int, axes: str = "yx") -> tuple[float, float, int, int]:
     """Seconds, CPU seconds, most resident bytes, and bridges, of the whole command."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        write_mask(folder / "mask.zarr", side)
-        arguments = ["close-gaps", "mask.zarr", "-o", "closed.zarr", "--threads", str(THREADS)]
+        (write_mask if axes == "yx" else write_volume)(folder / "mask.zarr", side)
+        arguments = ["close-gaps", "mask.zarr", "-o", "closed.zarr", "--axes", axes, "--threads", str(THREADS)]
         command = [sys.executable, "-c", "from napari_scf.cli import app; app()", *arguments]
         start, peak, used = time.perf_counter(), 0, 0.0
         with psutil.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True) as process:
@@ -99,4 +111,9 @@ def report(sides: tuple[int, ...] = SIDES) -> None:
 
 
 if __name__ == "__main__":
-    report(tuple(map(int, sys.argv[1:])) or SIDES)
+    if sys.argv[1:2] == ["--cubes"]:
+        for cube in sys.argv[2:]:
+            seconds, _, peak, bridges = close_file(int(cube), "zyx")
+            print(f"{cube}³: {bridges:,} bridges, {peak / 1e9:.2f} GB, {seconds:.0f} s")
+    else:
+        report(tuple(map(int, sys.argv[1:])) or SIDES)

@@ -8,7 +8,7 @@ import argparse
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from scipy.special import expit
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
+from napari_scf.core.tasks import ignore_progress
 from napari_scf.core.vectors import length
 from napari_scf.gaps import search
 from napari_scf.gaps.candidates import Candidates, list_candidates, sources
@@ -24,7 +25,6 @@ from napari_scf.gaps.choice import Chooser, Weighed
 from napari_scf.gaps.cues import Cues, cues_of_ends, cues_of_rivals
 from napari_scf.gaps.curves import Curves
 from napari_scf.gaps.faint import stretches
-from napari_scf.core.tasks import ignore_progress
 from napari_scf.gaps.learning import Truth
 from napari_scf.gaps.options import Options
 from napari_scf.gaps.survey import survey
@@ -34,6 +34,9 @@ from . import trials
 from .trials import Trial
 
 SCREEN, JUDGE, TRACER = (32, 16), (64, 32), (16,)  # hidden units
+# Many wrong bridges miss by little, or lose to a better one. With this weight, confidences come out calibrated.
+WRONG = 0.6
+WRONG_STRETCH = 3
 MEMBERS = 4  # of the judge
 PASSES = 0.6, 0.35, 1  # the screen's least confidence in each
 SHARES = {"drawings": 2.5, "generated 2D": 1.0, "generated 3D": 0.4}  # of the loss; a folder has 1
@@ -156,9 +159,9 @@ def judge_rows(lesson: Lesson, screen: Network) -> Iterator[tuple[Cues, np.ndarr
 def harm(cues: Cues, right: np.ndarray) -> np.ndarray:
     """The weight of each row. A wrong bridge does the more harm, the longer it is than the mask's usual one."""
     if "longer than usual" in cues:
-        return np.where(right, 1, np.exp(np.clip(np.float32(cues["longer than usual"]), -1.5, 1.5) / 2))
+        return np.where(right, 1, WRONG * np.exp(np.clip(np.float32(cues["longer than usual"]), -1.5, 1.5) / 2))
     if "furthest" in cues:  # A faint stretch counts by its length. Most join nothing, so they gain less.
-        return np.exp(np.float32(cues["log length"])) * np.where(right, 1, 2)
+        return np.exp(np.float32(cues["log length"])) * np.where(right, 1, WRONG_STRETCH)
     return np.ones(len(right))
 
 
@@ -223,7 +226,9 @@ def fit_judge(given: Sequence[Lesson], screen: Network, members: int = MEMBERS) 
 
 
 def fit_tracer(given: Sequence[Lesson]) -> Network:
-    return fit([(lesson, *lesson.traced) for lesson in given if lesson.traced], TRACER, MEMBERS, 30_000, 8)
+    """In a picture that was made from the truth, every ridge is right. So those all count as one set."""
+    traced = [(replace(lesson, name="faded") if lesson.kind == "faded" else lesson, *lesson.traced) for lesson in given if lesson.traced]
+    return fit(traced, TRACER, MEMBERS, 30_000, 8)
 
 
 def main() -> None:

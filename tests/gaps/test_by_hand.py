@@ -2,10 +2,9 @@
 
 import numpy as np
 import pytest
-from gaps.strokes import arc, broken_line, distances, line, rows_and_cols, stroke
+from gaps.strokes import arc, broken_line, line, stroke
 
 import napari_scf as scf
-from napari_scf.arrays.planes import StackKeypoints
 from napari_scf.gaps import bridge_between, bridge_field, count_pieces, draw_bridges
 
 

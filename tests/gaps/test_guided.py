@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from gaps.strokes import broken_line, distances, line, stroke
+from gaps.strokes import MIDDLE, broken_line, distances, line, rows_and_cols, stroke
 from scipy import ndimage
 
 import napari_scf as scf
@@ -60,3 +60,18 @@ def test_gaps_are_closed_when_an_occluder_blanks_them_all():
 @pytest.mark.parametrize("brightness", [1, 1.7e308])
 def test_a_lone_obvious_gap_is_closed_although_the_image_is_blank_there(brightness):
     assert len(scf.close_gaps(MASK, image=MASK * brightness).bridges) == 1
+
+
+@pytest.mark.parametrize("look", LOOKS)
+def test_a_faint_branch_is_traced_from_a_side_and_a_faint_end_from_a_tip(look):
+    mask, hidden = stroke(line(-85, 30)), np.r_[line(30, 85), line(-30, 10 + 70j)]
+    repair = scf.close_gaps(mask, LOOKS[look](picture(mask, hidden)))
+    assert "branch" in {bridge.kind for bridge in repair.bridges}
+    assert ndimage.label(repair.mask, np.ones((3, 3)))[1] == 1
+    assert (distances(rows_and_cols(hidden), np.argwhere(repair.mask) @ [1j, 1] - MIDDLE) < 1.5).mean() > 0.9
+    assert distances(np.argwhere(repair.mask & ~mask), hidden).max() < 4
+
+
+def test_noise_grows_no_branches():
+    mask = stroke(line(-85, 85), line(-85j, 85j))
+    assert not scf.close_gaps(mask, picture(mask, line(0, 1), noise=0.15)).bridges

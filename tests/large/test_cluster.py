@@ -10,8 +10,8 @@ from typer.testing import CliRunner
 
 import napari_scf as scf
 from benchmarks.large import broken_curves
+from napari_scf.arrays import tiling
 from napari_scf.cli import app
-from napari_scf.gaps import tiles
 from napari_scf.io import images
 
 MASK = broken_curves((100, 500), spacing=15)
@@ -30,7 +30,7 @@ def tasks_run(cluster):
 
 @pytest.fixture(autouse=True)
 def small_tiles(monkeypatch):
-    monkeypatch.setattr(tiles, "TILE", 200)
+    monkeypatch.setitem(tiling.WORK_SIDES, 2, 200)
 
 
 def test_the_library_on_a_mask_that_the_cluster_holds(cluster):
@@ -39,7 +39,7 @@ def test_the_library_on_a_mask_that_the_cluster_holds(cluster):
         repair = scf.close_gaps(da.from_array(MASK, 128).persist())
         np.testing.assert_array_equal(repair.mask, whole.mask)
         assert list(repair.bridges) == whole.bridges
-    assert "propose" in tasks_run(cluster)
+    assert "work" in tasks_run(cluster)
 
 
 def test_the_commands(cluster, tmp_path, monkeypatch):

@@ -1,7 +1,6 @@
-"""Tiles are made small here, so that a long strip has many seams."""
+"""Tiles are made small here, so that a strip has many seams."""
 
 import itertools
-import time
 import weakref
 
 import dask
@@ -13,16 +12,20 @@ from scipy import ndimage
 
 import napari_scf as scf
 from benchmarks.large import broken_curves
-from napari_scf.gaps import reach, tiles
+from fitting import figures, trials
+from napari_scf.arrays import tiling
+from napari_scf.gaps import faint
 
 MAX_GAP = 24
-TILE = 250
-MASK = broken_curves((300, 2 * reach(MAX_GAP) + 3 * TILE), spacing=25)
+TILE = 200
+MASK = broken_curves((300, 1500), spacing=15)
 
 
 @pytest.fixture(autouse=True)
 def small_tiles(monkeypatch):
-    monkeypatch.setattr(tiles, "TILE", TILE)
+    monkeypatch.setitem(tiling.WORK_SIDES, 2, TILE)
+    monkeypatch.setitem(tiling.WORK_SIDES, 3, 48)
+    monkeypatch.setitem(faint._TILES, 2, (512, 48))
 
 
 def assert_same(lazy, whole):
@@ -63,19 +66,33 @@ def test_a_zarr_array_is_lazy_too():
     assert_same(scf.close_gaps(zarr.create_array({}, data=mask, chunks=(40, 40))), scf.close_gaps(mask))
 
 
-def test_only_what_is_needed_is_read(monkeypatch):
-    model, read = tiles.estimate_model(MASK), []
-    monkeypatch.setattr(tiles, "estimate_model", lambda *_, **__: model)
+@pytest.mark.parametrize("structure", ["auto", "tree"])
+def test_identical_in_a_volume(structure):
+    random, aspect = np.random.default_rng(0), np.array([2.0, 1, 1])
+    strokes = figures.trees((100, 120, 120), random)
+    truth = figures.drawn(strokes, (100, 120, 120), aspect)
+    mask = trials.cut(truth, np.concatenate([points for points, _ in strokes]), aspect, 20, random)
+    whole = scf.close_gaps(mask, spacing=aspect, structure=structure)
+    assert len(whole.bridges) > 5
+    assert_same(scf.close_gaps(da.from_array(mask, 32), spacing=aspect, structure=structure), whole)
 
+
+def test_identical_where_curves_are_thicker_than_the_first_margin():
+    mask = ndimage.zoom(MASK[:50, :70], 12, order=0)
+    assert_same(scf.close_gaps(da.from_array(mask, 256)), scf.close_gaps(mask))
+
+
+def test_nothing_is_read_until_it_is_used_and_then_the_search_runs_once():
     def load(block_id=None):
         read.append(block_id)
         return MASK[:100, :500]
 
-    mask = da.map_blocks(load, chunks=((100,), (500,) * 40), meta=np.empty((0, 0), np.uint8))
-    repair = scf.close_gaps(mask, max_gap=MAX_GAP)
+    read = []
+    repair = scf.close_gaps(da.map_blocks(load, chunks=((100,), (500,) * 8), meta=np.empty((0, 0), np.uint8)))
     assert read == []
+    assert repair.bridges
     repair.mask[:, :TILE].compute()
-    assert 0 < max(across for _, across in read) <= (TILE + 2 * reach(MAX_GAP) + TILE) // 500
+    assert sorted(read) == [(0, 0)] + [(0, across) for across in range(8)]
 
 
 @pytest.mark.parametrize(
@@ -95,27 +112,21 @@ def test_bad_arguments_fail_at_once(mask, options, message):
 
 
 @pytest.mark.parametrize("labels", ["keep", "merge"])
-def test_the_mask_is_never_held_whole(monkeypatch, labels):
-    def slow_model(*_, **__):
-        time.sleep(0.3)  # The other thread is free to run ahead.
-        return model
-
+def test_the_mask_is_never_held_whole(labels):
     def load():
         chunk = np.zeros((8, TILE), np.uint8)
         held[next(numbers)] = chunk
         most.append(len(held))
         return chunk
 
-    model = tiles.estimate_model(MASK)
     held, numbers, most = weakref.WeakValueDictionary(), itertools.count(), []
-    monkeypatch.setattr(tiles, "estimate_model", slow_model)
     mask = da.map_blocks(load, chunks=((8,), (TILE,) * 60), meta=np.empty((0, 0), np.uint8), name="load")
     with dask.config.set(num_workers=2):
         assert not scf.close_gaps(mask.rechunk(300), max_gap=MAX_GAP, labels=labels).mask.any()
     assert max(most) < 30
 
 
-def test_what_all_chunks_share_is_not_repeated_for_each_tile(monkeypatch):
+def test_what_all_chunks_share_is_not_repeated_for_each_tile():
     def middle(brightest):
         calls.append(1)
         return np.float64(brightest / 2)
@@ -126,7 +137,5 @@ def test_what_all_chunks_share_is_not_repeated_for_each_tile(monkeypatch):
     )
     threshold = da.from_delayed(dask.delayed(middle)(smooth.max()), (), float)
     whole = ndimage.maximum_filter(picture, 3) > 127
-    model = tiles.estimate_model(whole)
-    monkeypatch.setattr(tiles, "estimate_model", lambda *_, **__: model)
     np.testing.assert_array_equal(scf.close_gaps(smooth > threshold).mask, scf.close_gaps(whole).mask)
-    assert len(calls) == 1
+    assert len(calls) == 2  # once to search, and once to paint

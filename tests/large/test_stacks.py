@@ -14,7 +14,7 @@ ENDS = scf.StackKeypoints([[16, 5], [16, 27], [5, 9], [20, 9]], [20, 160, 270, 9
 
 @pytest.mark.parametrize("kind", [np.asarray, lambda stack: da.from_array(stack, (2, 1, 50, 50))])
 def test_gaps_are_closed_plane_by_plane(kind):
-    repair, bridges = scf.close_gaps(kind(STACK)), []
+    repair, bridges = scf.close_gaps(kind(STACK), axes="ttyx"), []
     for plane in np.ndindex(2, 2):
         alone = scf.close_gaps(STACK[plane])
         np.testing.assert_array_equal(repair.mask[plane], alone.mask, strict=True)

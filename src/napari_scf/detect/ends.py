@@ -103,7 +103,8 @@ def _fitted(
     advance = reach[rows, step] + (reach[:, 1] - reach[:, 0]) * above / np.maximum(above - below, 1e-12)
     tips = points + np.where(falls.any(1), advance, 0)[:, None] * headings
     tips, headings = end_tangents(body, fitted, tips, _TOLERANCE)
-    return np.where(falls.any(1)[:, None], tips, outline), headings, (excess < 0).any(1)
+    found = falls.any(1) & (length(tips - outline) < radii / 2 + 2)
+    return np.where(found[:, None], tips, outline), headings, (excess < 0).any(1)
 
 
 def _centred(chains: np.ndarray, radii: np.ndarray, strength: np.ndarray) -> np.ndarray:

@@ -72,7 +72,7 @@ def find_ends(
     # Thin parts of the trail, such as a hook into a corner of the tip, count for little.
     weights = np.minimum(across, 1.5 * widths[:, None]) ** 3
     axes = np.moveaxis(trails, -1, 0)
-    centres, steps, sds, straightness = _fit_headings(axes, behind, weights, widths / depths, sigma2 * depths)
+    centres, steps, sds, straightness = _fit_headings(axes, behind, weights, widths / depths, sigma2 * depths, sizes * depths)
     steps[length(steps) < 0.5, -1] = 1  # A dot has no heading.
     near = -_line(axes, behind, real * np.exp(-behind / 2))[1].T
     far = -_line(axes, behind, real * (behind + 0.1) * np.exp(-behind / 12))[1].T
@@ -138,13 +138,13 @@ def _line(axes: np.ndarray, behind: np.ndarray, weights: np.ndarray) -> tuple[np
 
 
 def _fit_headings(
-    axes: np.ndarray, behind: np.ndarray, weights: np.ndarray, widths: np.ndarray, sigma2: np.ndarray
+    axes: np.ndarray, behind: np.ndarray, weights: np.ndarray, widths: np.ndarray, sigma2: np.ndarray, spans: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """A point on the line that each trail ends in, its heading, the doubt of that, and the straightness."""
     memories = _MEMORY * sigma2 ** (-1 / 3) + 0.3 * widths  # The more the curves bend, the sooner it forgets.
     weights = weights * np.minimum((behind + 1) / (widths[:, None] / 8 + 1), 1) ** 2
     ages = behind / memories[:, None]
-    axes = _straightened(axes, behind, weights * np.exp(-ages / 4))
+    axes = _straightened(axes, behind, weights * np.exp(-ages / 4), spans)
     weights = weights * np.exp(-ages)
     (centres, slopes), lags = _line(axes, behind, weights), _mean(behind, weights)
     along = behind - lags[:, None]
@@ -164,7 +164,7 @@ def _fit_headings(
     )
 
 
-def _straightened(axes: np.ndarray, behind: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def _straightened(axes: np.ndarray, behind: np.ndarray, weights: np.ndarray, spans: np.ndarray) -> np.ndarray:
     """The trails without their steady curvature, as far as it stands out from their wiggles.
 
     A line fitted to an arc would give the heading of its middle, not of its tip.
@@ -179,8 +179,8 @@ def _straightened(axes: np.ndarray, behind: np.ndarray, weights: np.ndarray) -> 
     curved = without(terms[:-1], terms[-1])[0]
     wiggles, bends = without(curved[:-1], curved[-1])
     before, after = _mean(curved[:-1] ** 2, weights).sum(axis=0), _mean(wiggles**2, weights).sum(axis=0)
-    trust = np.maximum(1 - (after + 0.02) / (before + 1e-9), 0) / (1 + (after / _SMOOTH) ** 2)
-    trust *= np.clip(behind.max(axis=1, initial=0) / 20 - 0.5, 0, 1)  # Any short trail fits a parabola.
+    trust = np.maximum(1 - (after + 0.01) / (before + 1e-9), 0) / (1 + (after / _SMOOTH) ** 2)
+    trust *= np.clip(spans / 20 - 0.5, 0, 1)  # Any short trail fits a parabola.
     return axes - (trust * bends)[..., None] * behind**2
 
 

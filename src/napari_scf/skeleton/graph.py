@@ -11,6 +11,7 @@ from scipy.sparse.csgraph import minimum_spanning_tree
 from ..core.compiled import compiled
 
 MOST_NODES = 4096  # that the search for a way round visits
+_TAPER = 0.3  # of radius for each pixel along; a curve's own taper is slower
 _ROUNDS = 4  # of pruning; a forked spur leaves its stem for the next
 
 
@@ -218,13 +219,13 @@ def _spurs(
     roots, necks, heights = tips.copy(), tips.copy(), np.zeros(len(tips))
     stubs = np.zeros(len(radii), np.int32)
     for i, tip in enumerate(tips):
-        previous, here = -1, tip
+        previous, here, most = -1, tip, 0.0
         while previous < 0 or degrees[here] == 2:
             previous, here = here, _next(starts, others, previous, here)
-            height = distance(points, tip, here) + radii[tip] - radii[here]
-            # The line that runs into a corner of a blunt tip deepens almost as fast as it goes.
-            if radii[here] > radii[previous] and radii[here] > radii[tip] + 1 and height < 0.95 * radii[here]:
-                necks[i] = here
+            # The line that runs into a corner of a blunt tip deepens fast, up to where the curve is fully wide.
+            lead = radii[here] - radii[tip] - _TAPER * distance(points, tip, here)
+            if lead > most and radii[here] > radii[tip] + 1:
+                necks[i], most = here, lead
         # In whole pixels, since an outline is rougher along a coarse axis.
         heights[i] = distance(pixels, tip, here) + radii[tip] - radii[here]
         roots[i] = here
