@@ -71,9 +71,9 @@ def repair_of(trial: Trial, **options: object) -> scf.Repair:
     return scf.close_gaps(trial.mask, trial.image, spacing=trial.aspect, **options)
 
 
-def generated(planes: int = 2, volumes: int = 1) -> Iterator[Trial]:
+def generated(planes: int = 2, volumes: int = 1, structures: Iterable[str] = figures.TANGLES) -> Iterator[Trial]:
     """Trials on generated curves. Those that fade stand for a network's output."""
-    for trial in trials.tangles(np.random.default_rng(SEED), planes, volumes):
+    for trial in trials.tangles(np.random.default_rng(SEED), planes, volumes, structures):
         faded = "natural" if trial.image is None else "guided"
         yield replace(trial, kind=faded) if trial.kind == "faded" else trial
 

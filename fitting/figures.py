@@ -279,7 +279,7 @@ def junction(width: float, random: Generator) -> Drawing:
         [0, random.uniform(0.8, 2.2)],
     ][style]
     lines = [_line(0, reach * way) for way in _turn(arms)]
-    if style == 0 and random.random() < 0.3 or style in (1, 3) and random.random() < 0.7:
+    if style == 0 and random.random() < 0.5 or style in (1, 3) and random.random() < 0.7:
         start = int(width / np.sin(arms[2]) + random.uniform(2, 40))
         return Drawing(lines, shown=[*lines[:2], *(line[min(start, 60) :] for line in lines[2:])])
     return Drawing(lines, [(complex(*random.normal(0, 1.5, 2)), width + random.uniform(4, 20))])
@@ -294,22 +294,23 @@ def partition(width: float, random: Generator) -> Drawing:
 
 
 def scattered(width: float, random: Generator) -> Drawing:
-    """A few whole strokes that have nothing to do with each other."""
-    return Drawing(
-        [
-            _line(0, random.uniform(30, 110) * _turn(random.uniform(0, 7)))
-            + complex(*random.uniform(-70, 70, 2))
-            for _ in range(random.integers(2, 6))
-        ]
-    )
+    """A few whole strokes that have nothing to do with each other: none points straight at another nearby."""
+    lines, rays = [], []
+    for _ in range(random.integers(2, 8)):
+        start, step, span = complex(*random.uniform(-70, 70, 2)), _turn(random.uniform(0, 7)), random.uniform(30, 110)
+        line, ahead = start + step * _line(0, span), start + step * np.r_[_line(-45, -1), _line(span + 1, span + 45)]
+        pairs = [(ahead, other) for other in lines] + [(line, ray) for ray in rays]
+        if all(np.abs(one[:, None] - other).min() > width + 1 for one, other in pairs):
+            lines.append(line)
+            rays.append(ahead)
+    return Drawing(lines)
 
 
 DRAWINGS: list[Callable[[float, Generator], Drawing]] = [lone_curve, frayed, parallels, polygon,
     pen_stroke,
     parallels,
     dotted,
-    junction,
-    junction,
+    junction, junction, junction,
     partition,
     scattered,
 ]

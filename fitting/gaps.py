@@ -66,7 +66,7 @@ def all_trials(folders: Sequence[Path], scale: float = 1) -> Iterator[Trial]:
     """Always the same ones. `scale` sets the number of generated ones."""
     generated = (
         trials.tangles(np.random.default_rng(1), round(8 * scale), round(3 * scale)),
-        trials.drawings(np.random.default_rng(2), round(3300 * scale)),
+        trials.drawings(np.random.default_rng(2), round(3600 * scale)),
     )
     return chain(*generated, *(trials.from_folder(folder, np.random.default_rng(3), 2) for folder in folders))
 
@@ -123,6 +123,7 @@ def are_right(truth: Truth, curves: Curves, found: Candidates, paths: np.ndarray
     right = 2 * truth.ways(paths) + 3 * (found.widths(curves) + found.far_widths(curves)) + 8 < found.ways
     right[right] = truth.lacks(curves.bitmap, paths[right])
     right[right] = ~overshoots(curves, found[right], paths[right])
+    right[right] = ~outdone(truth, curves, found[right], paths[right])
     return right
 
 
@@ -141,6 +142,20 @@ def overshoots(curves: Curves, right: Candidates, paths: np.ndarray) -> np.ndarr
             if other >= 0 and ends.free[other]:  # Tips that lie side by side are equally good.
                 passed &= away.min(axis=1) + 1 < away[:, [0, -1]].min(axis=1)
             result[row] = passed.any()
+    return result
+
+
+def outdone(truth: Truth, curves: Curves, right: Candidates, paths: np.ndarray) -> np.ndarray:
+    """Which of some right candidates a smooth bridge between tips makes needless.
+
+    Those are corners that fit no better than it does, and bridges to a side that it crosses.
+    """
+    result, misses = np.zeros(len(right), bool), truth.curves.tree.query(paths)[0].mean(axis=1)
+    for row in np.flatnonzero((right.second >= 0) & curves.ends.free[right.second] & ~right.kinked):
+        twins = (right.first == right.first[row]) & (right.second == right.second[row]) & right.kinked
+        result |= twins & (misses > misses[row] - 0.1)
+        sides = np.flatnonzero(((right.first == right.first[row]) | (right.first == right.second[row])) & (right.second < 0))
+        result[sides] |= length(right.stops[sides, None] - paths[row]).min(axis=1) < curves.scale / 2 + 1
     return result
 
 

@@ -1,6 +1,6 @@
 """Broken masks with their truths, from generated curves and from folders of real masks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -141,12 +141,12 @@ def broken(whole: Trial, random: Generator, repeats: int = 1) -> Iterator[Trial]
         yield replace(whole, kind="faded", mask=picture > 0.5, image=picture if style < 0.7 else None)
 
 
-def tangles(random: Generator, planes: int, volumes: int) -> Iterator[Trial]:
+def tangles(random: Generator, planes: int, volumes: int, structures: Iterable[str] = figures.TANGLES) -> Iterator[Trial]:
     """This many generated planes and volumes of each structure, broken in each way."""
-    for structure, make in figures.TANGLES.items():
+    for structure in structures:
         for size in [(400, 400)] * planes + [(110, 150, 150)] * volumes:
             aspect = np.r_[[random.choice([1, 1, 2, 3, 4.0])] * (len(size) - 2), 1, 1]
-            truth = drawn(make(size, random), size, aspect)
+            truth = drawn(figures.TANGLES[structure](size, random), size, aspect)
             told = structure if (structure, len(size)) != ("regions", 3) else "network"
             for trial in broken(Trial(f"generated {len(size)}D", "intact", truth, truth, aspect), random):
                 walls = told == "regions" and trial.kind == "few"

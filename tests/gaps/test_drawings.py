@@ -84,11 +84,11 @@ def test_a_tree_gets_no_loop_and_fibres_no_fork():
 
 
 def test_auto_names_the_structure():
-    buds, branches = [(85j, -1j, 45)], []
+    buds, branches = [(90j, -1j, 60)], []
     while buds:
         start, way, span = buds.pop()
         branches.append(line(start, start + span * way))
-        buds += [(start + span * way, way * np.exp(1j * tilt), 0.75 * span) for tilt in (0.6, -0.6) if span > 24]
+        buds += [(start + span * way, way * np.exp(1j * tilt), 0.72 * span) for tilt in (0.55, -0.55) if span > 30]
     grid = [line(start - 150j, start + 150j) * side for start in (-60, -20, 20, 60) for side in (1, 1j)]
     figures = {
         "tree": branches,
@@ -108,7 +108,7 @@ def broken():
 
 def test_max_gap_only_limits(broken):
     for mask in broken:
-        usual, higher = ({bridge: bridge.confidence for bridge in scf.close_gaps(mask, max_gap=gap, min_confidence=0.7).bridges} for gap in (None, 200))
+        usual, higher = ({hash(bridge): bridge.confidence for bridge in scf.close_gaps(mask, max_gap=gap, min_confidence=0.7).bridges} for gap in (None, 200))
         assert len(usual.keys() - higher.keys()) <= 0.03 * len(usual)
         assert all(np.linalg.norm(np.diff(bridge.ends, axis=0)) <= 12 for bridge in scf.close_gaps(mask, max_gap=12).bridges)
 

@@ -26,7 +26,8 @@ def test_the_scorer_counts_joins_and_stray_pixels():
 
 @pytest.fixture(scope="module")
 def repairs():
-    return [(trial, repair_of(trial)) for trial in generated(1, 0)]
+    # The dead ends of generated streets are made by cutting them short, so nothing tells them from gaps.
+    return [(trial, repair_of(trial)) for trial in generated(1, 0, ("fibres", "tree", "regions"))]
 
 
 @pytest.mark.parametrize("kind", ["cut", "few", "zoomed"])

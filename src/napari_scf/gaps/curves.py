@@ -119,7 +119,10 @@ class Curves:
             graph + graph_of(everywhere, *np.concatenate(links, axis=1)),
         )
         sources = np.where(np.concatenate(late) & (joins[owner, 1] >= 0), joins[owner, 1], joins[owner, 0])
-        ends = self.ends[~np.isin(np.arange(len(self.ends)), taken)]
+        # The corner of an earlier bridge has had its third arm, if one lands beside it.
+        landed = KDTree(paths[:, [0, -1]].reshape(-1, paths.shape[-1])).query(self.ends.positions)[0] < self.scale
+        gone = np.isin(np.arange(len(self.ends)), taken) | landed & (self.certainties[self.ends.nodes] < 1)
+        ends = self.ends[~gone]
         if kinks:
             new = find_ends(self.bitmap, skeleton, np.array(kinks), self.sigma2, self.width)
             ends += replace(new, positions=everywhere[new.nodes])
