@@ -3,7 +3,19 @@
 import argparse
 from importlib import import_module
 
-TOPICS = "solver", "methods", "occlusions", "pictures", "percepts", "vision", "gaps", "measures", "large", "startup", "window"
+TOPICS = (
+    "solver",
+    "methods",
+    "occlusions",
+    "pictures",
+    "percepts",
+    "vision",
+    "gaps",
+    "measures",
+    "large",
+    "startup",
+    "window",
+)
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("topics", nargs="*", metavar="TOPIC", help=f"any of {', '.join(TOPICS)}; all by default")

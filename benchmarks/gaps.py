@@ -42,7 +42,9 @@ class Gaps:
         self.allowed, self.corridors = np.zeros(missing.shape, bool), []
         for number, box in enumerate(ndimage.find_objects(stretches), 1):
             reach = TOLERANCE * trial.zoom + np.median(missing[box][stretches[box] == number])
-            window = tuple(slice(max(span.start - int(reach) - 1, 0), span.stop + int(reach) + 1) for span in box)
+            window = tuple(
+                slice(max(span.start - int(reach) - 1, 0), span.stop + int(reach) + 1) for span in box
+            )
             stretch = stretches[window] == number
             shores = trial.mask[window] & ndimage.maximum_filter(stretch, 3)
             corridor = shores | (ndimage.distance_transform_edt(~stretch, trial.aspect) <= reach)
@@ -52,7 +54,10 @@ class Gaps:
 
     def open_joins(self, mask: np.ndarray) -> int:
         """How many more joins it would take to connect the shores within each corridor."""
-        return sum(max(len(np.unique(measure.label(mask[window] & corridor)[shores])) - 1, 0) for window, corridor, shores in self.corridors)
+        return sum(
+            max(len(np.unique(measure.label(mask[window] & corridor)[shores])) - 1, 0)
+            for window, corridor, shores in self.corridors
+        )
 
     def counts(self, repaired: np.ndarray) -> np.ndarray:
         """Joins made and needed, and added pixels that are right and in all."""
@@ -71,7 +76,9 @@ def repair_of(trial: Trial, **options: object) -> scf.Repair:
     return scf.close_gaps(trial.mask, trial.image, spacing=trial.aspect, **options)
 
 
-def generated(planes: int = 2, volumes: int = 1, structures: Iterable[str] = figures.TANGLES) -> Iterator[Trial]:
+def generated(
+    planes: int = 2, volumes: int = 1, structures: Iterable[str] = figures.TANGLES
+) -> Iterator[Trial]:
     """Trials on generated curves. Those that fade stand for a network's output."""
     for trial in trials.tangles(np.random.default_rng(SEED), planes, volumes, structures):
         faded = "natural" if trial.image is None else "guided"
@@ -85,12 +92,24 @@ def report_scores(given: Iterable[Trial]) -> dict[str, list[tuple[float, bool]]]
         if trial.kind not in KINDS:
             continue
         gaps, repair = Gaps(trial), repair_of(trial)
-        totals[trial.name][trial.kind] += np.array([len(repair.bridges), gaps.length]) if trial.kind == "intact" else gaps.counts(repair.mask)
+        totals[trial.name][trial.kind] += (
+            np.array([len(repair.bridges), gaps.length])
+            if trial.kind == "intact"
+            else gaps.counts(repair.mask)
+        )
         truth = Truth(trial.truth, trial.aspect, trial.tolerance)
-        verdicts[trial.name] += [(bridge.confidence, verdict == "accepted") for bridge, verdict in zip(repair.proposed, truth.verdicts(repair.proposed), strict=True)]
+        verdicts[trial.name] += [
+            (bridge.confidence, verdict == "accepted")
+            for bridge, verdict in zip(repair.proposed, truth.verdicts(repair.proposed), strict=True)
+        ]
     for name, kinds in totals.items():
         cells = [f"{scores(kinds[kind])[2]:.2f}" if kind in kinds else "" for kind in KINDS[:-1]]
-        print(f"| {name} |", " | ".join(cells), f"| {1e4 * kinds['intact'][0] / kinds['intact'][1]:.1f} |", flush=True)
+        print(
+            f"| {name} |",
+            " | ".join(cells),
+            f"| {1e4 * kinds['intact'][0] / kinds['intact'][1]:.1f} |",
+            flush=True,
+        )
     return verdicts
 
 
@@ -98,7 +117,10 @@ def report_calibration(verdicts: list[tuple[float, bool]]) -> None:
     confidences, right = np.reshape(verdicts, (-1, 2)).T
     counts, hits = (np.histogram(confidences, BINS, weights=counted)[0] for counted in (None, right))
     print("\n| Confidence |", *(f"{low} to {high} |" for low, high in pairwise(BINS)))
-    print("| Right (bridges) |", *(f"{hit / max(count, 1):.2f} ({count}) |" for hit, count in zip(hits, counts, strict=True)))
+    print(
+        "| Right (bridges) |",
+        *(f"{hit / max(count, 1):.2f} ({count}) |" for hit, count in zip(hits, counts, strict=True)),
+    )
 
 
 def report_learning(given: list[Trial]) -> None:
@@ -113,9 +135,15 @@ def report_learning(given: list[Trial]) -> None:
         "built in": None,
         "two truths": learn_from_verdicts(bridges, verdicts),
         "50 verdicts": learn_from_verdicts([bridges[row] for row in some], [verdicts[row] for row in some]),
-        "10 at random": learn_from_verdicts([bridges[row] for row in some[:10]], random.choice(["accepted", "rejected"], len(some[:10])).tolist()),
+        "10 at random": learn_from_verdicts(
+            [bridges[row] for row in some[:10]],
+            random.choice(["accepted", "rejected"], len(some[:10])).tolist(),
+        ),
     }
-    cells = (f"{name} {scores(sum(gaps.counts(repair_of(gaps.trial, weights=each).mask) for gaps in others))[2]:.3f}" for name, each in learnt.items())
+    cells = (
+        f"{name} {scores(sum(gaps.counts(repair_of(gaps.trial, weights=each).mask) for gaps in others))[2]:.3f}"
+        for name, each in learnt.items()
+    )
     print(f"  F1 of {given[0].name}, {given[0].kind}:", ", ".join(cells), flush=True)
 
 
@@ -126,7 +154,9 @@ def report_speed() -> None:
     def cut(truth: np.ndarray, aspect: np.ndarray) -> np.ndarray:
         return trials.cut(truth, skeletonize(truth, aspect).points, aspect, 150, random)
 
-    vessels = trials.faded(figures.drawn(figures.trees((575, 575), random, 4), (575, 575), plane), plane, random)
+    vessels = trials.faded(
+        figures.drawn(figures.trees((575, 575), random, 4), (575, 575), plane), plane, random
+    )
     mesh = cut(figures.drawn(figures.streets((1500, 1500), random), (1500, 1500), plane), plane)
     tubes = [(points, 6.0) for points, _ in figures.streets((212, 256, 256), random)]
     capillaries = cut(figures.drawn(tubes, (212, 256, 256), space), space)
@@ -141,9 +171,16 @@ def report_speed() -> None:
     print("\n| Mask | Shape | Seconds | Times skeletonize, or the distance transform in 3D | Bytes a pixel |")
     for name, (mask, image, aspect) in cases.items():
         work = partial(scf.close_gaps, mask, image, spacing=aspect)
-        peer = morphology.skeletonize if mask.ndim == 2 else partial(ndimage.distance_transform_edt, sampling=aspect)
+        peer = (
+            morphology.skeletonize
+            if mask.ndim == 2
+            else partial(ndimage.distance_transform_edt, sampling=aspect)
+        )
         seconds, other = (fastest(each, int(mask.size < 1e7)) for each in (work, partial(peer, mask)))
-        print(f"| {name} | {mask.shape} | {seconds:.2f} | {seconds / other:.1f} | {peak_memory(work) / mask.size:.0f} |", flush=True)
+        print(
+            f"| {name} | {mask.shape} | {seconds:.2f} | {seconds / other:.1f} | {peak_memory(work) / mask.size:.0f} |",
+            flush=True,
+        )
 
 
 def report() -> None:
@@ -153,9 +190,13 @@ def report() -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("folders", nargs="*", type=Path, metavar="FOLDER")
-    parser.add_argument("--left-out", type=Path, help="use the weights that fitting.gaps --leave-out wrote there")
+    parser.add_argument(
+        "--left-out", type=Path, help="use the weights that fitting.gaps --leave-out wrote there"
+    )
     options, verdicts = parser.parse_args(), []
     if not options.folders:
         return report()

@@ -43,7 +43,13 @@ def write_volume(path: Path, side: int) -> None:
     """Broken capillaries, the same in each patch."""
     random, size, aspect = np.random.default_rng(0), (CUBE,) * 3, np.ones(3)
     tubes = [(points, 6.0) for points, _ in figures.streets(size, random)]
-    patch = trials.cut(figures.drawn(tubes, size, aspect), np.concatenate([points for points, _ in tubes]), aspect, 40, random)
+    patch = trials.cut(
+        figures.drawn(tubes, size, aspect),
+        np.concatenate([points for points, _ in tubes]),
+        aspect,
+        40,
+        random,
+    )
     mask = zarr.create_array(path, shape=(side,) * 3, chunks=size, dtype="uint8")
     for block in np.ndindex(*mask.cdata_shape):
         mask.blocks[block] = patch[tuple(map(slice, mask.blocks[block].shape))]
@@ -61,7 +67,16 @@ def close_file(side: int, axes: str = "yx") -> tuple[float, float, int, int]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (write_mask if axes == "yx" else write_volume)(folder / "mask.zarr", side)
-        arguments = ["close-gaps", "mask.zarr", "-o", "closed.zarr", "--axes", axes, "--threads", str(THREADS)]
+        arguments = [
+            "close-gaps",
+            "mask.zarr",
+            "-o",
+            "closed.zarr",
+            "--axes",
+            axes,
+            "--threads",
+            str(THREADS),
+        ]
         command = [sys.executable, "-c", "from napari_scf.cli import app; app()", *arguments]
         start, peak, used = time.perf_counter(), 0, 0.0
         with psutil.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True) as process:

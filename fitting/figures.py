@@ -181,7 +181,10 @@ def lone_curve(width: float, random: Generator) -> Drawing:
 def frayed(width: float, random: Generator) -> Drawing:
     """A line whose tips are bent aside at a gap."""
     half = _gap(width, random) + 2
-    hooks = [side * (half - _line(0, (random.uniform(0.5, 4) + width / 2) * _turn(random.uniform(-1.2, 1.2)))) for side in (1, -1)]
+    hooks = [
+        side * (half - _line(0, (random.uniform(0.5, 4) + width / 2) * _turn(random.uniform(-1.2, 1.2))))
+        for side in (1, -1)
+    ]
     return Drawing([_line(-88, 88), *hooks], shown=[_line(-88, -half), _line(half, 88), *hooks])
 
 
@@ -250,8 +253,13 @@ def parallels(width: float, random: Generator) -> Drawing:
             + (random.integers(3, 16) + int(width / 2)) * np.array([-1, 1])
         )
         rim = random.choice([0, 80])
-        parts = [(line[rim:start], line[stop : 321 - rim]) for line, (start, stop) in zip(lines, spans, strict=True)]
-        return Drawing([line[rim : 321 - rim] for line in lines], shown=[part for both in parts for part in both])
+        parts = [
+            (line[rim:start], line[stop : 321 - rim])
+            for line, (start, stop) in zip(lines, spans, strict=True)
+        ]
+        return Drawing(
+            [line[rim : 321 - rim] for line in lines], shown=[part for both in parts for part in both]
+        )
     ragged = random.choice([1, 1, 8, 30])
     return Drawing([line[80 + random.integers(ragged) : 240 - random.integers(ragged)] for line in lines])
 
@@ -297,8 +305,15 @@ def scattered(width: float, random: Generator) -> Drawing:
     """A few whole strokes that have nothing to do with each other: none points straight at another nearby."""
     lines, rays = [], []
     for _ in range(random.integers(2, 8)):
-        start, step, span = complex(*random.uniform(-70, 70, 2)), _turn(random.uniform(0, 7)), random.uniform(30, 110)
-        line, ahead = start + step * _line(0, span), start + step * np.r_[_line(-45, -1), _line(span + 1, span + 45)]
+        start, step, span = (
+            complex(*random.uniform(-70, 70, 2)),
+            _turn(random.uniform(0, 7)),
+            random.uniform(30, 110),
+        )
+        line, ahead = (
+            start + step * _line(0, span),
+            start + step * np.r_[_line(-45, -1), _line(span + 1, span + 45)],
+        )
         pairs = [(ahead, other) for other in lines] + [(line, ray) for ray in rays]
         if all(np.abs(one[:, None] - other).min() > width + 1 for one, other in pairs):
             lines.append(line)
@@ -306,11 +321,17 @@ def scattered(width: float, random: Generator) -> Drawing:
     return Drawing(lines)
 
 
-DRAWINGS: list[Callable[[float, Generator], Drawing]] = [lone_curve, frayed, parallels, polygon,
+DRAWINGS: list[Callable[[float, Generator], Drawing]] = [
+    lone_curve,
+    frayed,
+    parallels,
+    polygon,
     pen_stroke,
     parallels,
     dotted,
-    junction, junction, junction,
+    junction,
+    junction,
+    junction,
     partition,
     scattered,
 ]

@@ -113,7 +113,11 @@ def lessons(given: Iterable[Trial], screen: Network | None) -> Iterator[Lesson]:
             curves, tips = search.advanced(curves, chosen, found[:0])
             vars(looks[-1].curves).pop("tree", None)  # to save memory
         lesson = Lesson(trial.name, trial.kind, trial.structure, looks)
-        if guide and trial.kind in ("guided", "faded") and (faint := stretches(curves, guide, ignore_progress)):
+        if (
+            guide
+            and trial.kind in ("guided", "faded")
+            and (faint := stretches(curves, guide, ignore_progress))
+        ):
             lesson.traced = faint.cues, truth.lacks(curves.bitmap, faint.paths)
         yield lesson
 
@@ -154,7 +158,9 @@ def outdone(truth: Truth, curves: Curves, right: Candidates, paths: np.ndarray) 
     for row in np.flatnonzero((right.second >= 0) & curves.ends.free[right.second] & ~right.kinked):
         twins = (right.first == right.first[row]) & (right.second == right.second[row]) & right.kinked
         result |= twins & (misses > misses[row] - 0.1)
-        sides = np.flatnonzero(((right.first == right.first[row]) | (right.first == right.second[row])) & (right.second < 0))
+        sides = np.flatnonzero(
+            ((right.first == right.first[row]) | (right.first == right.second[row])) & (right.second < 0)
+        )
         result[sides] |= length(right.stops[sides, None] - paths[row]).min(axis=1) < curves.scale / 2 + 1
     return result
 
@@ -174,7 +180,9 @@ def judge_rows(lesson: Lesson, screen: Network) -> Iterator[tuple[Cues, np.ndarr
 def harm(cues: Cues, right: np.ndarray) -> np.ndarray:
     """The weight of each row. A wrong bridge does the more harm, the longer it is than the mask's usual one."""
     if "longer than usual" in cues:
-        return np.where(right, 1, WRONG * np.exp(np.clip(np.float32(cues["longer than usual"]), -1.5, 1.5) / 2))
+        return np.where(
+            right, 1, WRONG * np.exp(np.clip(np.float32(cues["longer than usual"]), -1.5, 1.5) / 2)
+        )
     if "furthest" in cues:  # A faint stretch counts by its length. Most join nothing, so they gain less.
         return np.exp(np.float32(cues["log length"])) * np.where(right, 1, WRONG_STRETCH)
     return np.ones(len(right))
@@ -237,12 +245,18 @@ def fit_judge(given: Sequence[Lesson], screen: Network, members: int = MEMBERS) 
         [(lesson, *rows) for lesson in given for rows in judge_rows(lesson, screen)],
         JUDGE,
         members,
-        200_000, 12)
+        200_000,
+        12,
+    )
 
 
 def fit_tracer(given: Sequence[Lesson]) -> Network:
     """In a picture that was made from the truth, every ridge is right. So those all count as one set."""
-    traced = [(replace(lesson, name="faded") if lesson.kind == "faded" else lesson, *lesson.traced) for lesson in given if lesson.traced]
+    traced = [
+        (replace(lesson, name="faded") if lesson.kind == "faded" else lesson, *lesson.traced)
+        for lesson in given
+        if lesson.traced
+    ]
     return fit(traced, TRACER, MEMBERS, 30_000, 8)
 
 
@@ -265,7 +279,9 @@ def main() -> None:
         options.leave_out.mkdir(exist_ok=True)
         screen = fit_screen([lesson for lesson in first if lesson.name != folder.name])
         others = [lesson for lesson in second if lesson.name != folder.name]
-        write_networks(options.leave_out / f"{folder.name}.npz", screen, fit_judge(others, screen), fit_tracer(others))
+        write_networks(
+            options.leave_out / f"{folder.name}.npz", screen, fit_judge(others, screen), fit_tracer(others)
+        )
 
 
 if __name__ == "__main__":

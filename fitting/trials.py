@@ -41,7 +41,9 @@ class Trial:
         return self.zoom * (TOLERANCE / 2 if self.name == "drawings" else TOLERANCE)
 
 
-def cut(truth: np.ndarray, points: np.ndarray, aspect: np.ndarray, every: float, random: Generator) -> np.ndarray:
+def cut(
+    truth: np.ndarray, points: np.ndarray, aspect: np.ndarray, every: float, random: Generator
+) -> np.ndarray:
     """The mask without balls and ellipsoids, up to 45 px across, at about one in `every` of its `points`."""
     mask = truth.copy()
     largest, holes = random.uniform(14, 22) - 4 * (truth.ndim - 2), np.empty((0, truth.ndim + 1))
@@ -124,10 +126,14 @@ def broken(whole: Trial, random: Generator, repeats: int = 1) -> Iterator[Trial]
     yield whole
     for _ in range(repeats):
         yield (
-            trial := replace(whole, kind="cut", mask=cut(truth, points, aspect, log_uniform(50, 200, random), random))
+            trial := replace(
+                whole, kind="cut", mask=cut(truth, points, aspect, log_uniform(50, 200, random), random)
+            )
         )
         if truth.ndim == 2 or random.random() < 0.3:
-            yield replace(whole, kind="few", mask=cut(truth, points, aspect, log_uniform(400, 1500, random), random))
+            yield replace(
+                whole, kind="few", mask=cut(truth, points, aspect, log_uniform(400, 1500, random), random)
+            )
     if truth.ndim == 2:
         yield zoomed(replace(whole, mask=cut(truth, points, aspect, 100, random)), random)
     if random.random() < 0.3:
@@ -141,7 +147,9 @@ def broken(whole: Trial, random: Generator, repeats: int = 1) -> Iterator[Trial]
         yield replace(whole, kind="faded", mask=picture > 0.5, image=picture if style < 0.7 else None)
 
 
-def tangles(random: Generator, planes: int, volumes: int, structures: Iterable[str] = figures.TANGLES) -> Iterator[Trial]:
+def tangles(
+    random: Generator, planes: int, volumes: int, structures: Iterable[str] = figures.TANGLES
+) -> Iterator[Trial]:
     """This many generated planes and volumes of each structure, broken in each way."""
     for structure in structures:
         for size in [(400, 400)] * planes + [(110, 150, 150)] * volumes:
@@ -150,7 +158,9 @@ def tangles(random: Generator, planes: int, volumes: int, structures: Iterable[s
             told = structure if (structure, len(size)) != ("regions", 3) else "network"
             for trial in broken(Trial(f"generated {len(size)}D", "intact", truth, truth, aspect), random):
                 walls = told == "regions" and trial.kind == "few"
-                yield inset(trial, random) if walls else replace(trial, structure=random.choice([told, "auto"]))
+                yield (
+                    inset(trial, random) if walls else replace(trial, structure=random.choice([told, "auto"]))
+                )
 
 
 def drawings(random: Generator, count: int) -> Iterator[Trial]:

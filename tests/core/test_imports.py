@@ -9,7 +9,9 @@ import napari_scf as scf
 
 PACKAGE = Path(scf.__file__).parent
 ORDER = "core arrays solvers skeleton detect stimuli contours gaps measures reproduce io plugin.common plugin.fields.keypoints plugin.fields.output plugin.fields.request plugin.files plugin.gaps plugin.fields cli"
-MODULES = {".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts): path for path in PACKAGE.rglob("*.py")}
+MODULES = {
+    ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts): path for path in PACKAGE.rglob("*.py")
+}
 
 
 def imports(module):
@@ -19,20 +21,32 @@ def imports(module):
         if isinstance(node, ast.ImportFrom):
             source = resolve_name("." * node.level + (node.module or ""), module.rpartition(".")[0])
             names = (f"{source}.{alias.name}" for alias in node.names)
-            yield from (name if name in MODULES or f"{name}.__init__" in MODULES else source for name in names if source.startswith("napari_scf"))
+            yield from (
+                name if name in MODULES or f"{name}.__init__" in MODULES else source
+                for name in names
+                if source.startswith("napari_scf")
+            )
 
 
 def rank(module):
-    return next((rank for rank, part in enumerate(ORDER.split()) if f"{module}.".startswith(f"napari_scf.{part}.")), None)
+    return next(
+        (rank for rank, part in enumerate(ORDER.split()) if f"{module}.".startswith(f"napari_scf.{part}.")),
+        None,
+    )
 
 
 def test_every_module_has_its_place():
-    assert {module for module in MODULES if rank(module) is None} == {"napari_scf.__init__", "napari_scf.plugin.__init__"}
+    assert {module for module in MODULES if rank(module) is None} == {
+        "napari_scf.__init__",
+        "napari_scf.plugin.__init__",
+    }
 
 
 def test_imports_go_one_way():
     placed = [module for module in MODULES if rank(module) is not None]
-    assert [(module, other) for module in placed for other in imports(module) if (rank(other) or 0) > rank(module)] == []
+    assert [
+        (module, other) for module in placed for other in imports(module) if (rank(other) or 0) > rank(module)
+    ] == []
 
 
 def test_no_modules_import_each_other():
@@ -41,5 +55,10 @@ def test_no_modules_import_each_other():
 
 
 def test_no_two_classes_share_a_name():
-    names = [node.name for path in MODULES.values() for node in ast.parse(path.read_bytes()).body if isinstance(node, ast.ClassDef) and node.name[0] != "_"]
+    names = [
+        node.name
+        for path in MODULES.values()
+        for node in ast.parse(path.read_bytes()).body
+        if isinstance(node, ast.ClassDef) and node.name[0] != "_"
+    ]
     assert {name for name in names if names.count(name) > 1} == set()

@@ -40,4 +40,6 @@ def test_thinning_keeps_the_topology_of_a_volume_and_measures_unequal_voxels():
     skeleton, thin = skeletonize(mask, (2, 1, 1), pruning=0), np.zeros_like(mask)
     thin[*skeleton.pixels.T] = True
     assert euler_number(thin, 3) == euler_number(mask, 3)
-    np.testing.assert_allclose(skeleton.radii, ndimage.distance_transform_edt(mask, (2, 1, 1))[thin], rtol=1e-6)
+    np.testing.assert_allclose(
+        skeleton.radii, ndimage.distance_transform_edt(mask, (2, 1, 1))[thin], rtol=1e-6
+    )

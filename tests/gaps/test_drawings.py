@@ -19,12 +19,16 @@ def places(turn):
 
 
 def outline(*corners):
-    return np.concatenate([line(one, other) for one, other in zip(corners, np.roll(corners, -1), strict=True)])
+    return np.concatenate(
+        [line(one, other) for one, other in zip(corners, np.roll(corners, -1), strict=True)]
+    )
 
 
 def assert_mended(mask, truth, tolerance, **options):
     repaired = scf.close_gaps(mask, **options).mask
-    regions = [np.count_nonzero(np.bincount(ndimage.label(~each)[0].ravel())[1:] > 40) for each in (repaired, truth)]
+    regions = [
+        np.count_nonzero(np.bincount(ndimage.label(~each)[0].ravel())[1:] > 40) for each in (repaired, truth)
+    ]
     assert (count_pieces(repaired), regions[0]) == (count_pieces(truth), regions[1])
     assert ndimage.distance_transform_edt(~truth)[repaired].max() <= tolerance
 
@@ -39,7 +43,12 @@ def test_sharp_points_are_closed(turn, width):
 
 @turns
 def test_tips_at_a_corner_do_not_shoot_into_the_next_outline(turn):
-    truth = stroke(outline(-40j, 20 + 30j, -20 + 30j), outline(-60 - 58j, 60 - 58j, 60 + 60j, -60 + 60j), width=1, turn=turn)
+    truth = stroke(
+        outline(-40j, 20 + 30j, -20 + 30j),
+        outline(-60 - 58j, 60 - 58j, 60 + 60j, -60 + 60j),
+        width=1,
+        turn=turn,
+    )
     assert_mended(truth & (np.abs(places(turn) + 40j) > 6), truth, 3)
 
 
@@ -77,7 +86,11 @@ def test_only_the_walls_of_regions_reach_the_border(turn):
 
 def test_a_tree_gets_no_loop_and_fibres_no_fork():
     mask = stroke(arc(60, 0.15, 2 * np.pi - 0.15), line(-48, 0), line(12, 30))
-    loops = {name: count_pieces(each) - euler_number(each) for name in ("network", "tree") for each in [scf.close_gaps(mask, structure=name).mask]}
+    loops = {
+        name: count_pieces(each) - euler_number(each)
+        for name in ("network", "tree")
+        for each in [scf.close_gaps(mask, structure=name).mask]
+    }
     assert loops == {"network": 1, "tree": 0}
     assert count_pieces(scf.close_gaps(mask, structure="tree").mask) == 1
     assert [bridge.kind for bridge in scf.close_gaps(mask, structure="fibres").bridges] == ["end-to-end"] * 2
@@ -88,7 +101,9 @@ def test_auto_names_the_structure():
     while buds:
         start, way, span = buds.pop()
         branches.append(line(start, start + span * way))
-        buds += [(start + span * way, way * np.exp(1j * tilt), 0.72 * span) for tilt in (0.55, -0.55) if span > 30]
+        buds += [
+            (start + span * way, way * np.exp(1j * tilt), 0.72 * span) for tilt in (0.55, -0.55) if span > 30
+        ]
     grid = [line(start - 150j, start + 150j) * side for start in (-60, -20, 20, 60) for side in (1, 1j)]
     figures = {
         "tree": branches,
@@ -108,9 +123,18 @@ def broken():
 
 def test_max_gap_only_limits(broken):
     for mask in broken:
-        usual, higher = ({hash(bridge): bridge.confidence for bridge in scf.close_gaps(mask, max_gap=gap, min_confidence=0.7).bridges} for gap in (None, 200))
+        usual, higher = (
+            {
+                hash(bridge): bridge.confidence
+                for bridge in scf.close_gaps(mask, max_gap=gap, min_confidence=0.7).bridges
+            }
+            for gap in (None, 200)
+        )
         assert len(usual.keys() - higher.keys()) <= 0.03 * len(usual)
-        assert all(np.linalg.norm(np.diff(bridge.ends, axis=0)) <= 12 for bridge in scf.close_gaps(mask, max_gap=12).bridges)
+        assert all(
+            np.linalg.norm(np.diff(bridge.ends, axis=0)) <= 12
+            for bridge in scf.close_gaps(mask, max_gap=12).bridges
+        )
 
 
 def test_far_specks_change_nothing(broken):
@@ -124,8 +148,13 @@ def test_far_specks_change_nothing(broken):
 def test_a_turn_changes_few_bridges(broken):
     moved = total = 0
     for mask in broken:
-        bridges, turned = scf.close_gaps(mask).bridges, ndimage.binary_dilation(np.rot90(scf.close_gaps(np.rot90(mask)).mask, -1), iterations=2)
-        moved += sum(not turned[*bridge.curve.round().astype(int).clip(0, len(mask) - 1).T].all() for bridge in bridges)
+        bridges, turned = (
+            scf.close_gaps(mask).bridges,
+            ndimage.binary_dilation(np.rot90(scf.close_gaps(np.rot90(mask)).mask, -1), iterations=2),
+        )
+        moved += sum(
+            not turned[*bridge.curve.round().astype(int).clip(0, len(mask) - 1).T].all() for bridge in bridges
+        )
         total += len(bridges)
     assert moved < 0.1 * total
 

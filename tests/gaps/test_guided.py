@@ -33,7 +33,8 @@ def test_a_bridge_follows_the_curve_in_the_image(look):
 def test_confidence_rises_with_a_trace_in_the_image_and_falls_without():
     images = MASK, None, picture(MASK, line(-21, 21))
     blank, unguided, traced = (
-        max((bridge.confidence for bridge in find_bridges(MASK, image).bridges), default=0) for image in images
+        max((bridge.confidence for bridge in find_bridges(MASK, image).bridges), default=0)
+        for image in images
     )
     assert blank < unguided < traced
 

@@ -64,6 +64,8 @@ def test_moving_a_mask_moves_its_bridges_exactly(picture, down, right):
     bridges = find_bridges(mask).bridges
     moved = find_bridges(np.pad(mask, ((down, 0), (right, 0)))).bridges
     assert len(moved) == len(bridges)
-    np.testing.assert_array_equal(draw_bridges(mask, moved, origin=(down, right)), draw_bridges(mask, bridges))
+    np.testing.assert_array_equal(
+        draw_bridges(mask, moved, origin=(down, right)), draw_bridges(mask, bridges)
+    )
     window = draw_bridges(mask[down:, right:], bridges, origin=(down, right))
     np.testing.assert_array_equal(window, draw_bridges(mask, bridges)[down:, right:])

@@ -32,18 +32,31 @@ def repairs():
 
 @pytest.mark.parametrize("kind", ["cut", "few", "zoomed"])
 def test_generated_curves_score_well_at_any_scale_and_density(repairs, kind):
-    assert scores(sum(Gaps(trial).counts(repair.mask) for trial, repair in repairs if trial.kind == kind))[2] > 0.78
+    assert (
+        scores(sum(Gaps(trial).counts(repair.mask) for trial, repair in repairs if trial.kind == kind))[2]
+        > 0.78
+    )
 
 
 def test_intact_curves_get_few_bridges(repairs):
-    intact = [(len(repair.bridges), Gaps(trial).length) for trial, repair in repairs if trial.kind == "intact"]
+    intact = [
+        (len(repair.bridges), Gaps(trial).length) for trial, repair in repairs if trial.kind == "intact"
+    ]
     bridges, length = np.sum(intact, axis=0)
     assert bridges <= 4e-4 * length
 
 
 def test_confident_bridges_are_right_more_often(repairs):
     confidences = np.array([bridge.confidence for _, repair in repairs for bridge in repair.proposed])
-    right = np.concatenate([Truth(trial.truth, trial.aspect, trial.tolerance).verdicts(repair.proposed) for trial, repair in repairs]) == "accepted"
+    right = (
+        np.concatenate(
+            [
+                Truth(trial.truth, trial.aspect, trial.tolerance).verdicts(repair.proposed)
+                for trial, repair in repairs
+            ]
+        )
+        == "accepted"
+    )
     assert right[confidences > 0.85].mean() > 0.9
     assert right[confidences < 0.4].mean() < 0.6
 
@@ -57,7 +70,9 @@ def test_a_folder_of_masks_is_scored(tmp_path, capsys):
 def test_the_fitting_script_makes_weights_that_close_a_gap(tmp_path, monkeypatch):
     pytest.importorskip("sklearn")
     lessons = list(fitting.lessons(trials.drawings(np.random.default_rng(0), 22), scf.Weights().screen))
-    parts = [(lesson, *rows) for lesson in lessons for rows in fitting.judge_rows(lesson, scf.Weights().screen)]
+    parts = [
+        (lesson, *rows) for lesson in lessons for rows in fitting.judge_rows(lesson, scf.Weights().screen)
+    ]
     judge = fitting.fit(parts, (8,), 1, 30_000, 4)
     weights.write_networks(tmp_path / "new.npz", scf.Weights().screen, judge, scf.Weights().tracer)
     monkeypatch.setattr(weights, "BUILT_IN", tmp_path / "new.npz")
@@ -82,21 +97,31 @@ def test_weights_learn_which_gaps_a_user_wants_closed(tmp_path):
 
     for number, (mask, truth) in enumerate(zip(masks, truths, strict=True)):
         bridges = scf.close_gaps(mask).proposed
-        scf.save(tmp_path / f"{number}.scf", scf.Project(bridges=bridges, verdicts=Truth(truth, np.ones(2)).verdicts(bridges)))
-    assert scf.learn_weights(sorted(tmp_path.iterdir())).corrections == pytest.approx(learnt.corrections, abs=1e-3)
+        scf.save(
+            tmp_path / f"{number}.scf",
+            scf.Project(bridges=bridges, verdicts=Truth(truth, np.ones(2)).verdicts(bridges)),
+        )
+    assert scf.learn_weights(sorted(tmp_path.iterdir())).corrections == pytest.approx(
+        learnt.corrections, abs=1e-3
+    )
 
 
 def test_ten_careless_verdicts_change_little(repairs):
     trial, repair = next(pair for pair in repairs if pair[0].kind == "cut" and len(pair[1].proposed) > 30)
     careless = learn_from_verdicts(repair.proposed[::3][:10], ["accepted", "rejected"] * 5)
-    before, after = (scores(Gaps(trial).counts(each.mask))[2] for each in (repair, repair_of(trial, weights=careless)))
+    before, after = (
+        scores(Gaps(trial).counts(each.mask))[2] for each in (repair, repair_of(trial, weights=careless))
+    )
     assert after > before - 0.03
 
 
 def test_there_must_be_something_to_learn_from():
     mask = stroke(*broken_line(20, 3))
     (bridge,) = scf.close_gaps(mask).bridges
-    for call in (lambda: learn_from_verdicts([bridge], ["open"]), lambda: learn_from_verdicts([replace(bridge, cues={})], ["accepted"])):
+    for call in (
+        lambda: learn_from_verdicts([bridge], ["open"]),
+        lambda: learn_from_verdicts([replace(bridge, cues={})], ["accepted"]),
+    ):
         with pytest.raises(ValueError, match="nothing to learn"):
             call()
     with pytest.raises(ValueError, match="truth of its own shape"):

@@ -16,14 +16,19 @@ SIDE = 60
 def tube(start, stop, radius=2.5, spacing=(1, 1, 1), gap=0):
     """The voxels within `radius` of a line, but for a gap in its middle."""
     start, stop = np.array([start, stop], float)
-    offsets = np.stack(np.meshgrid(*(np.arange(0, SIDE, step) for step in spacing), indexing="ij"), -1) - (start + stop) / 2
+    offsets = (
+        np.stack(np.meshgrid(*(np.arange(0, SIDE, step) for step in spacing), indexing="ij"), -1)
+        - (start + stop) / 2
+    )
     span = np.linalg.norm(stop - start)
     along = offsets @ (stop - start) / span
     return ((offsets**2).sum(-1) - along**2 <= radius**2) & (abs(along) <= span / 2) & (abs(along) >= gap / 2)
 
 
 @pytest.mark.parametrize("spacing", [(1, 1, 1), (3, 1, 1)])
-@pytest.mark.parametrize("ends", [((3, 30, 30), (57, 30, 30)), ((29.5, 29.5, 3), (29.5, 29.5, 57)), ((8, 10, 6), (50, 48, 54))])
+@pytest.mark.parametrize(
+    "ends", [((3, 30, 30), (57, 30, 30)), ((29.5, 29.5, 3), (29.5, 29.5, 57)), ((8, 10, 6), (50, 48, 54))]
+)
 def test_a_gap_in_any_direction_gets_a_tube_of_the_right_radius(ends, spacing):
     truth, mask = (tube(*ends, 3, spacing, gap) for gap in (0, 14))
     repair = scf.close_gaps(mask, spacing=spacing)
@@ -45,7 +50,12 @@ def test_tubes_that_pass_each_other_stay_apart():
 def test_axes_are_never_guessed():
     with pytest.raises(ValueError, match="axes='zyx'.*axes='tyx'"):
         scf.close_gaps(np.zeros((9, 9, 9), bool))
-    for options in ({"axes": "zxy"}, {"axes": "yx"}, {"axes": "tyx", "spacing": (1, 1, 1)}, {"axes": "zyx", "spacing": (1, 1)}):
+    for options in (
+        {"axes": "zxy"},
+        {"axes": "yx"},
+        {"axes": "tyx", "spacing": (1, 1, 1)},
+        {"axes": "zyx", "spacing": (1, 1)},
+    ):
         with pytest.raises(ValueError, match="axes must be|spacing must be"):
             scf.close_gaps(np.zeros((9, 9, 9), bool), **options)
 
@@ -74,20 +84,28 @@ def test_a_volume_that_cannot_fit_is_refused_with_the_way_out():
 
 def test_the_field_is_that_of_random_walks_in_space():
     span, sigma2, count, random = 30, 0.004, 400_000, np.random.default_rng(0)
-    points, steps = random.normal(0, POSITION_SD, (count, 3)), random.normal(0, np.radians(ANGLE_SD), (count, 3))
+    points, steps = (
+        random.normal(0, POSITION_SD, (count, 3)),
+        random.normal(0, np.radians(ANGLE_SD), (count, 3)),
+    )
     points[:, 2], steps[:, 2], passes = 0, 1, {}
     for slice_ in range(1, span + 1):
         steps += random.normal(0, np.sqrt(sigma2), (count, 3))
         steps /= np.linalg.norm(steps, axis=1, keepdims=True)
         points += steps / np.maximum(steps[:, 2:], 0.3)
         passes[slice_] = points[:, :2].copy()
-    arrived = np.exp(-(points[:, :2] ** 2).sum(1) / 2 / POSITION_SD**2 - (steps[:, :2] ** 2).sum(1) / 2 / np.radians(ANGLE_SD) ** 2)
+    arrived = np.exp(
+        -(points[:, :2] ** 2).sum(1) / 2 / POSITION_SD**2
+        - (steps[:, :2] ** 2).sum(1) / 2 / np.radians(ANGLE_SD) ** 2
+    )
 
     bridge = scf.Bridge(np.linspace([0, 0, 0], [0, 0, span], 17), span, "end-to-end", 1, 1)
     field, origin = bridge_field(bridge, sigma2=sigma2)
     for slice_ in (5, 15):
         section = field[:, :, slice_ - origin[2]]
-        edges = [np.arange(size + 1) + start - 0.5 for size, start in zip(section.shape, origin, strict=False)]
+        edges = [
+            np.arange(size + 1) + start - 0.5 for size, start in zip(section.shape, origin, strict=False)
+        ]
         walks = np.histogram2d(*passes[slice_].T, edges, weights=arrived / arrived.sum())[0]
         assert abs(section - walks).sum() < 0.12
 

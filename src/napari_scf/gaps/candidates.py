@@ -154,7 +154,13 @@ def _to_ends(curves: Curves, tips: np.ndarray, reach: float) -> Candidates:
     corners = found[kinked]
     corners.kinks[:] = np.mean(meets, axis=0)[kinked]
     # Hooks mislead, so tips that are near but do not face each other may also join straight.
-    straight = found[(np.minimum(ahead, back) < 0.3 * gaps) & (gaps < _HOOK * curves.scale) & ends.free[first] & ends.free[second] & (gaps > curves.scale)]
+    straight = found[
+        (np.minimum(ahead, back) < 0.3 * gaps)
+        & (gaps < _HOOK * curves.scale)
+        & ends.free[first]
+        & ends.free[second]
+        & (gaps > curves.scale)
+    ]
     straight.kinks[:] = straight.stops - straight.offsets(curves) / 2
     return found[facing] + corners + straight
 
@@ -246,5 +252,3 @@ def _best_sides(
                     if new or rank != 2:
                         best, picks[i, rank] = cost, near[k] if new else -1
     return picks
-
-

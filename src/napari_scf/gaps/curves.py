@@ -120,7 +120,9 @@ class Curves:
         )
         sources = np.where(np.concatenate(late) & (joins[owner, 1] >= 0), joins[owner, 1], joins[owner, 0])
         # The corner of an earlier bridge has had its third arm, if one lands beside it.
-        landed = KDTree(paths[:, [0, -1]].reshape(-1, paths.shape[-1])).query(self.ends.positions)[0] < self.scale
+        landed = (
+            KDTree(paths[:, [0, -1]].reshape(-1, paths.shape[-1])).query(self.ends.positions)[0] < self.scale
+        )
         gone = np.isin(np.arange(len(self.ends)), taken) | landed & (self.certainties[self.ends.nodes] < 1)
         ends = self.ends[~gone]
         if kinks:
@@ -165,5 +167,3 @@ def _with_dots(bitmap: Bitmap, skeleton: Skeleton, ends: Ends) -> Ends:
         positions = points + step * np.where(np.isfinite(ahead), ahead, 0)[:, None]
         ends += replace(dots, positions=positions, steps=step, near_steps=step, far_steps=step)
     return ends[np.argsort(ends.nodes, kind="stable")]
-
-

@@ -40,7 +40,10 @@ _FAINTEST = {2: 0.02, 3: 0.05}
 _SIGNIFICANT = 2.5  # times the noise
 _HALF_SURE = 2.0  # times the least ridge
 _LIT = 0.2  # of the walks' field, on the scale of `complete`
-_TILES = {2: (1024, 48), 3: (256, 12)}  # px of side and of margin. Small images use the same, to give the same.
+_TILES = {
+    2: (1024, 48),
+    3: (256, 12),
+}  # px of side and of margin. Small images use the same, to give the same.
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,9 @@ class Stretches:
     cues: Cues
 
 
-def faint_branches(curves: Curves, guide: Guide, options: Options, structure: str, progress: Progress) -> list[Bridge]:
+def faint_branches(
+    curves: Curves, guide: Guide, options: Options, structure: str, progress: Progress
+) -> list[Bridge]:
     """The bridges and free branches that the image shows beside the mask and its bridges so far."""
     if structure == "fibres" or (found := stretches(curves, guide, progress)) is None:
         return []
@@ -71,7 +76,11 @@ def faint_branches(curves: Curves, guide: Guide, options: Options, structure: st
     leaving, groups = defaultdict(list), DisjointSet(piece for *_, piece in reached.values())
     for (row, side), joint in np.ndenumerate(found.joints):
         leaving[int(joint)].append((row, side))
-    queue = [(-min(chances[row], sure), row, side) for joint, (sure, *_) in reached.items() for row, side in leaving[joint]]
+    queue = [
+        (-min(chances[row], sure), row, side)
+        for joint, (sure, *_) in reached.items()
+        for row, side in leaving[joint]
+    ]
     heapq.heapify(queue)
     bridges, done = [], set()
     while queue and -queue[0][0] >= LEAST_CONFIDENCE:
@@ -85,11 +94,22 @@ def faint_branches(curves: Curves, guide: Guide, options: Options, structure: st
             reached[joint] = -doubt, label, piece
             for onward in leaving[joint]:
                 heapq.heappush(queue, (max(doubt, -chances[onward[0]]), *onward))
-        elif (options.labels == "equal" and reached[joint][1] != label) or (not groups.merge(piece, reached[joint][2]) and structure == "tree"):
+        elif (options.labels == "equal" and reached[joint][1] != label) or (
+            not groups.merge(piece, reached[joint][2]) and structure == "tree"
+        ):
             continue
         curve = (found.curves[row][:: 1 - 2 * side] / curves.bitmap.aspect).round(8)
         sure, other, _ = reached[joint]
-        bridges.append(Bridge(curve, round(float(spans[row]), 3), kind, float(min(-doubt, sure)), round(float(found.widths[row]), 3), label_pair(label, other)))
+        bridges.append(
+            Bridge(
+                curve,
+                round(float(spans[row]), 3),
+                kind,
+                float(min(-doubt, sure)),
+                round(float(found.widths[row]), 3),
+                label_pair(label, other),
+            )
+        )
     return bridges
 
 
@@ -99,7 +119,9 @@ def stretches(curves: Curves, guide: Guide, progress: Progress) -> Stretches | N
     lines = centre_lines(_with_ridges(curves, guide), bitmap.aspect, progress)[1]
     away, nearest = curves.tree.query(lines.points)
     inside, sure = bitmap.covers(lines.points), curves.certainties[nearest]
-    on_bridge = ~inside & (sure < 1) & (sure >= MIN_CONFIDENCE) & (away < curves.skeleton.radii[nearest] + 1.5)
+    on_bridge = (
+        ~inside & (sure < 1) & (sure >= MIN_CONFIDENCE) & (away < curves.skeleton.radii[nearest] + 1.5)
+    )
     known = inside | on_bridge
     points = np.where(on_bridge[:, None], curves.skeleton.points[nearest], lines.points)
 
@@ -108,7 +130,13 @@ def stretches(curves: Curves, guide: Guide, progress: Progress) -> Stretches | N
     inner, outward = ~known[first] & ~known[second] & (first < second), known[first] & ~known[second]
     source = np.r_[np.arange(len(lines)), first[outward]]
     steps = np.r_[first[inner], len(lines) + np.arange(outward.sum())], np.r_[second[inner], second[outward]]
-    new = Skeleton(lines.pixels[source], points[source], lines.radii[source], lines.widths[source], graph_of(points[source], *steps))
+    new = Skeleton(
+        lines.pixels[source],
+        points[source],
+        lines.radii[source],
+        lines.widths[source],
+        graph_of(points[source], *steps),
+    )
     group = connected_components(new.graph, connection="strong")[1]
     holds = np.bincount(group, known[source])
     branches = [branch for branch in new.branches() if holds[group[branch[0]]]]
@@ -117,7 +145,9 @@ def stretches(curves: Curves, guide: Guide, progress: Progress) -> Stretches | N
     nearest[inside] = own[KDTree(curves.skeleton.points[own]).query(lines.points[inside])[1]]
     joints = np.array([branch[[0, -1]] for branch in branches], int).reshape(-1, 2)
     anchors = np.where(known[source], nearest[source], -1)[joints]
-    furthest = np.array([(away - curves.skeleton.radii[nearest])[source[branch]].max() for branch in branches])
+    furthest = np.array(
+        [(away - curves.skeleton.radii[nearest])[source[branch]].max() for branch in branches]
+    )
     same = curves.piece_of[anchors[:, 0]] == curves.piece_of[anchors[:, 1]]
     free = (new.degrees[joints] == 1) & (anchors < 0)
     # What hugs the mask is only its blurred edge.
@@ -126,7 +156,9 @@ def stretches(curves: Curves, guide: Guide, progress: Progress) -> Stretches | N
         return None
 
     branches, joints, anchors, free = [branches[row] for row in kept], joints[kept], anchors[kept], free[kept]
-    widths = np.minimum([np.median(new.widths[branch[1:]]) for branch in branches], curves.width).astype(float)
+    widths = np.minimum([np.median(new.widths[branch[1:]]) for branch in branches], curves.width).astype(
+        float
+    )
     paths = np.array([_resampled(new.points[branch]) for branch in branches])
     spans, groups = curve_length(paths), group[joints[:, 0]]
     cues = guide.cues(paths, widths)
@@ -144,12 +176,16 @@ def stretches(curves: Curves, guide: Guide, progress: Progress) -> Stretches | N
         "anchors": (anchors >= 0).sum(axis=1),
         "free": free.any(axis=1),
         "same piece": (anchors >= 0).all(axis=1) & same[kept],
-        "from a tip": (np.exp(-apart / scale) * dot(headings, np.r_[tips.steps, 0 * paths[0, :1]][tip])).sum(axis=1),
+        "from a tip": (np.exp(-apart / scale) * dot(headings, np.r_[tips.steps, 0 * paths[0, :1]][tip])).sum(
+            axis=1
+        ),
         "holds of its group": np.log(holds[groups]),
         "length of its group": np.log(totals[groups] / scale),
         "evidence of its group": np.bincount(groups, (spans + 1) * cues["evidence"])[groups] / totals[groups],
     }
-    return Stretches([_smoothed(new.points[branch]) for branch in branches], joints, anchors, widths, paths, cues)
+    return Stretches(
+        [_smoothed(new.points[branch]) for branch in branches], joints, anchors, widths, paths, cues
+    )
 
 
 def _resampled(curve: np.ndarray) -> np.ndarray:
@@ -171,10 +207,15 @@ def _with_ridges(curves: Curves, guide: Guide) -> Any:
     mask = bits.map_blocks(np.unpackbits, axis=-1, chunks=chunks, dtype=np.uint8)[..., : shape[-1]]
     image = as_lazy(guide.image).rechunk(dict(enumerate(mask.chunks)))
     colours = list(range(len(shape), image.ndim))
-    grey = image.map_blocks(brightness, len(shape), drop_axis=colours, meta=np.empty((0,) * len(shape))) / guide.contrast
+    grey = (
+        image.map_blocks(brightness, len(shape), drop_axis=colours, meta=np.empty((0,) * len(shape)))
+        / guide.contrast
+    )
     depth = tuple(0 if size <= side else margin for size in shape)
     work = partial(_ridges, aspect, max(curves.width / 3, 1))
-    both = da.map_overlap(work, mask, grey, depth=depth, boundary="none", meta=np.empty((0,) * len(shape), bool))
+    both = da.map_overlap(
+        work, mask, grey, depth=depth, boundary="none", meta=np.empty((0,) * len(shape), bool)
+    )
     return both if is_chunked(guide.image) else both.compute(scheduler="synchronous")
 
 
@@ -182,14 +223,27 @@ def _ridges(aspect: np.ndarray, blur: float, mask: np.ndarray, grey: np.ndarray)
     """The mask, and where the image curves downwards across a line by more than its noise does."""
     smooth = np.pad(ndimage.gaussian_filter(grey.astype(np.float32), blur / aspect, truncate=3), 1, "edge")
     core, sizes = (slice(1, -1),) * grey.ndim, np.maximum(blur / aspect, 1)
-    bends = [np.diff(smooth, 2, axis)[(*core[:axis], slice(None), *core[axis + 1 :])] * np.float32(sizes[axis] ** 2) for axis in range(grey.ndim)]
+    bends = [
+        np.diff(smooth, 2, axis)[(*core[:axis], slice(None), *core[axis + 1 :])]
+        * np.float32(sizes[axis] ** 2)
+        for axis in range(grey.ndim)
+    ]
     least = max(_FAINTEST[grey.ndim], _SIGNIFICANT * 1.48 * float(np.median(np.abs(bends[-1].ravel()[::7]))))
     pixels = np.nonzero(np.minimum.reduce(bends) < -least / 2)
-    flat, strides = np.ravel_multi_index(tuple(axis + 1 for axis in pixels), smooth.shape), np.array(smooth.strides) // 4
+    flat, strides = (
+        np.ravel_multi_index(tuple(axis + 1 for axis in pixels), smooth.shape),
+        np.array(smooth.strides) // 4,
+    )
     hessians = np.empty((len(flat), grey.ndim, grey.ndim))
     for one, other in itertools.product(range(grey.ndim), repeat=2):
-        corners = (up * down * smooth.flat[flat + up * strides[one] + down * strides[other]] for up in (1, -1) for down in (1, -1))
-        hessians[:, one, other] = bends[one][pixels] if one == other else sum(corners) * sizes[one] * sizes[other] / 4
+        corners = (
+            up * down * smooth.flat[flat + up * strides[one] + down * strides[other]]
+            for up in (1, -1)
+            for down in (1, -1)
+        )
+        hessians[:, one, other] = (
+            bends[one][pixels] if one == other else sum(corners) * sizes[one] * sizes[other] / 4
+        )
     known, found = mask.astype(bool), np.zeros(grey.shape, bool)
     if grey.ndim == 3:
         curvatures = np.linalg.eigvalsh(hessians)

@@ -78,9 +78,7 @@ class Guide:
         """Move the paths sideways to where the image shows a curve, and give the image's cues for them."""
         count, _, _ = _LANES[paths.shape[-1]]
         size = _BATCH // (POINTS * (2 * count + 1) ** (paths.shape[-1] - 1))
-        parts = [
-            self._steer(paths[i : i + size]) for i in range(0, len(paths) or 1, size)
-        ]
+        parts = [self._steer(paths[i : i + size]) for i in range(0, len(paths) or 1, size)]
         steered, detours = map(np.concatenate, zip(*parts, strict=True))
         return steered, self.cues(steered, widths) | {"detour": detours}
 

@@ -40,7 +40,9 @@ class Truth:
         near[near] = self._near(paths[near]).mean(axis=1) >= _MOSTLY
         nodes, spans = tree.query(paths[near][:, [0, -1]])[1], curve_length(paths[near])
         limits = 1.5 * spans + 2 * skeleton.widths[nodes].sum(axis=1) + 2 * self._tolerance
-        ways = ways_round(*skeleton.links, nodes[:, 0].copy(), nodes[:, 1].copy(), float(limits.max(initial=0)))
+        ways = ways_round(
+            *skeleton.links, nodes[:, 0].copy(), nodes[:, 1].copy(), float(limits.max(initial=0))
+        )
         within = self.curves.bitmap.covers(paths[near]).all(axis=1)
         result[near] = np.where(ways <= limits, ways, np.where(within, 2 * spans, np.inf))
         return result
@@ -57,7 +59,9 @@ class Truth:
         missing = np.flatnonzero(~mask.covers(skeleton.points))
         away, nearest = KDTree(skeleton.points[missing]).query(paths)
         astray = away > np.append(skeleton.widths[missing], 0)[nearest] / 2 + self._tolerance
-        return (added & astray & ~self.curves.bitmap.covers(paths)).sum(axis=1) <= (1 - _MOSTLY) * added.sum(axis=1)
+        return (added & astray & ~self.curves.bitmap.covers(paths)).sum(axis=1) <= (1 - _MOSTLY) * added.sum(
+            axis=1
+        )
 
     def verdicts(self, bridges: Sequence[Bridge]) -> list[str]:
         """What a careful review would say."""

@@ -72,7 +72,9 @@ def find_ends(
     # Thin parts of the trail, such as a hook into a corner of the tip, count for little.
     weights = np.minimum(across, 1.5 * widths[:, None]) ** 3
     axes = np.moveaxis(trails, -1, 0)
-    centres, steps, sds, straightness = _fit_headings(axes, behind, weights, widths / depths, sigma2 * depths, sizes * depths)
+    centres, steps, sds, straightness = _fit_headings(
+        axes, behind, weights, widths / depths, sigma2 * depths, sizes * depths
+    )
     steps[length(steps) < 0.5, -1] = 1  # A dot has no heading.
     near = -_line(axes, behind, real * np.exp(-behind / 2))[1].T
     far = -_line(axes, behind, real * (behind + 0.1) * np.exp(-behind / 12))[1].T
@@ -107,7 +109,10 @@ def find_ends(
             unit(near),
             unit(far),
             widths,
-            tapers, faces, _sections(bitmap, positions, steps, widths)),
+            tapers,
+            faces,
+            _sections(bitmap, positions, steps, widths),
+        ),
         *(stems * depths, sizes * depths, np.where(junctions < 0, np.inf, heights), straightness),
     )[inland]
 
@@ -138,7 +143,12 @@ def _line(axes: np.ndarray, behind: np.ndarray, weights: np.ndarray) -> tuple[np
 
 
 def _fit_headings(
-    axes: np.ndarray, behind: np.ndarray, weights: np.ndarray, widths: np.ndarray, sigma2: np.ndarray, spans: np.ndarray
+    axes: np.ndarray,
+    behind: np.ndarray,
+    weights: np.ndarray,
+    widths: np.ndarray,
+    sigma2: np.ndarray,
+    spans: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """A point on the line that each trail ends in, its heading, the doubt of that, and the straightness."""
     memories = _MEMORY * sigma2 ** (-1 / 3) + 0.3 * widths  # The more the curves bend, the sooner it forgets.

@@ -120,7 +120,9 @@ def without_slits(skeleton: Skeleton, longest: float) -> Skeleton:
     first, second = (nodes.astype(np.int64) for nodes in skeleton.graph.nonzero())
     first, second = first[first < second], second[first < second]
     thinness = 1 / (skeleton.radii[first] + skeleton.radii[second])
-    kept = minimum_spanning_tree(csr_array((thinness, (first.astype(np.int32), second.astype(np.int32))), skeleton.graph.shape)).nonzero()
+    kept = minimum_spanning_tree(
+        csr_array((thinness, (first.astype(np.int32), second.astype(np.int32))), skeleton.graph.shape)
+    ).nonzero()
     tree, count = replace(skeleton, graph=graph_of(skeleton.points, *kept)), len(skeleton)
     closing = ~np.isin(first * count + second, np.minimum(*kept).astype(np.int64) * count + np.maximum(*kept))
     closing[closing] = np.isfinite(ways_round(*tree.links, first[closing], second[closing], float(longest)))

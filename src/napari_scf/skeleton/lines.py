@@ -28,9 +28,13 @@ _DEPTHS = 4  # Thinning looks this many times as far as the curves are deep.
 
 def centre_lines(mask: Any, aspect: np.ndarray, progress: Progress) -> tuple[Bitmap, Skeleton, np.ndarray]:
     """The mask without its pinholes, its lines, and each node's label. A chunked mask is read tile by tile."""
-    bitmap, centres, labels = _thin_tiles(mask, aspect, progress) if is_chunked(mask) else _thin_whole(mask, aspect)
+    bitmap, centres, labels = (
+        _thin_tiles(mask, aspect, progress) if is_chunked(mask) else _thin_whole(mask, aspect)
+    )
     whole = centres.skeleton(aspect)
-    whole = replace(whole, points=np.where(bitmap.covers(whole.points)[:, None], whole.points, whole.pixels * aspect))
+    whole = replace(
+        whole, points=np.where(bitmap.covers(whole.points)[:, None], whole.points, whole.pixels * aspect)
+    )
     scale = float(np.median(whole.widths[whole.degrees == 2])) + 2 if (whole.degrees == 2).any() else 0
     opened = without_slits(whole, _SLIT[len(aspect)] * scale)
 
@@ -44,7 +48,11 @@ def centre_lines(mask: Any, aspect: np.ndarray, progress: Progress) -> tuple[Bit
     keys = (np.ravel_multi_index(tuple(lines.pixels.T), bitmap.shape) for lines in (whole, skeleton))
     labels = labels[np.searchsorted(*keys)]
     # In a plane, a line has no ridges to hug, and its neighbours would pull at it.
-    return bitmap, _centred(skeleton, bitmap, _CENTRING * scale) if roughness > 0 and len(aspect) > 2 else skeleton, labels
+    return (
+        bitmap,
+        _centred(skeleton, bitmap, _CENTRING * scale) if roughness > 0 and len(aspect) > 2 else skeleton,
+        labels,
+    )
 
 
 def _thin_whole(mask: Any, aspect: np.ndarray) -> tuple[Bitmap, Centres, np.ndarray]:
@@ -128,5 +136,3 @@ def _centred(skeleton: Skeleton, bitmap: Bitmap, radius: float) -> Skeleton:
     first, second = skeleton.graph.nonzero()
     graph = graph_of(points, first[first < second], second[first < second])
     return replace(skeleton, pixels=bitmap.pixels(points).astype(np.int32), points=points, graph=graph)
-
-
