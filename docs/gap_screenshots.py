@@ -3,11 +3,11 @@
 From the repository's root: ``xvfb-run -a -s "-screen 0 1366x768x24" python -m docs.gap_screenshots``
 """
 
-from docs.screenshots import IMAGES, open_sample, whole  # isort: skip (it must configure napari first)
+from docs.screenshots import IMAGES, whole  # isort: skip (it must configure napari first)
 
 import napari
 
-from napari_scf.plugin.common.app import GAPS_DOCK, open_dock
+from napari_scf.plugin.common.app import GAPS_DOCK, PLUGIN, open_dock
 from tests.plugin.gaps.scenes import Reviewing
 
 
@@ -40,7 +40,7 @@ def main():
     viewer = napari.Viewer()
     viewer.window.set_geometry(0, 0, 1366, 768)
     user = Reviewing(open_dock(viewer, GAPS_DOCK))
-    open_sample(user, "broken_vessels")
+    viewer.open_sample(PLUGIN, "broken_vessels")
     find_and_review(user, "Retina", "gaps")
 
     ridges = filters.sato(data.retina()[330:930, 430:1130, 1] / 255, sigmas=[2, 3])
@@ -50,7 +50,7 @@ def main():
     save(user, "gaps-grey")
     user.leave()
 
-    open_sample(user, "broken_volume")
+    viewer.open_sample(PLUGIN, "broken_volume")
     viewer.dims.ndisplay = 3
     viewer.reset_view()
     viewer.scene.camera.set_view_direction((-1, 0.25, 0.35), (0, -1, 0))

@@ -14,7 +14,9 @@ from qtpy.QtWidgets import QWidget
 from ... import gaps
 from ...arrays.stacks import is_chunked
 from ...contours.bridge import Bridge
+from ...core.tasks import Progress
 from ...io import Raster
+from ..common import warmup
 from ..common.jobs import Jobs
 from ..common.placement import Placement
 from ..common.tags import KIND, tagged
@@ -83,6 +85,7 @@ class Overlays(QObject):
         if reviewer is None:
             self._remove(RING, LASSO, FIELD)
             return
+        warmup.start()  # for the field
         layers = self._viewer.layers  # The mask and the picture may have been opened after the bridges.
         below = [
             reviewer.layer,
@@ -195,13 +198,17 @@ class Overlays(QObject):
         scale = np.abs(reviewer.layer.scale)[reviewer.order[-reviewer.dimensions :]]
         spacing = reviewer.request.crop.spacing if reviewer.request else scale
 
+        def work(progress: Progress) -> tuple[np.ndarray, Sequence[int]]:
+            warmup.wait(progress)
+            return gaps.bridge_field(bridge, spacing=spacing)
+
         def done(solved: tuple[np.ndarray, Sequence[int]]) -> None:
             values = solved[0] / max(solved[0].max(), np.finfo(np.float32).tiny)
             origin, values = (*bridge.plane, *solved[1]), values[(None,) * len(bridge.plane)]
             pixels, options = laid_over(reviewer.layer, reviewer.order, origin, values)
             self._place(reviewer, FIELD, "Field behind the bridge", pixels, options | FIELD_LOOK, "image")
 
-        self.solving.submit(lambda _: gaps.bridge_field(bridge, spacing=spacing), done, "Solving the field")
+        self.solving.submit(work, done, "Solving the field (the first run also compiles)")
 
     def _place(
         self, reviewer: Reviewer, kind: str, name: str, data: Any, options: dict[str, Any], type_: str
