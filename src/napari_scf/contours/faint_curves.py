@@ -24,13 +24,13 @@ from .trace import trace_curves
 WEIGHTS = {
     "followed": {
         "one": -0.36,
-        "shown": 5.86,
-        "least shown": 0.64,
-        "crossed": -2.05,
+        "shown": 6.12,
+        "least shown": 0.34,
+        "crossed": -2.0,
         "length": -0.24,
-        "turning": -0.91,
-        "meets an end": 1.82,
-        "abrupt": 0.81,
+        "turning": -0.92,
+        "meets an end": 1.8,
+        "abrupt": 0.84,
     },
     "span": {
         "one": 0.72,
