@@ -13,7 +13,8 @@ from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils, codegen, config
 
-_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+_CHOSEN = config.CPU_FEATURES  # type: ignore[attr-defined]
+_FEATURES = codegen.get_host_cpu_features() if _CHOSEN is None else _CHOSEN
 # More lanes share the cost of the loops and the coefficients, but only AVX-512 has the registers for 32.
 LANES = 32 if "+avx512f" in _FEATURES else 16
 CACHE_LINE = 64  # bytes

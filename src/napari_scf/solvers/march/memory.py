@@ -19,7 +19,7 @@ def empty(shape: tuple[int, ...]) -> np.ndarray:
     """A float32 array that starts on a cache line."""
     size = math.prod(shape)
     room = np.empty(size + LANES, np.float32)
-    start = -ctypes.addressof(ctypes.c_char.from_buffer(room)) % CACHE_LINE // 4
+    start = -ctypes.addressof(ctypes.c_char.from_buffer(room.data)) % CACHE_LINE // 4
     return room[start : start + size].reshape(shape)
 
 
