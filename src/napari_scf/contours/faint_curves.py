@@ -23,23 +23,23 @@ from .trace import trace_curves
 # Log odds for a unit of each cue, from `python -m benchmarks.tune_pictures`.
 WEIGHTS = {
     "followed": {
-        "one": -0.36,
-        "shown": 6.12,
-        "least shown": 0.34,
-        "crossed": -2.0,
-        "length": -0.24,
-        "turning": -0.92,
-        "meets an end": 1.8,
-        "abrupt": 0.84,
+        "one": -0.59,
+        "shown": 4.94,
+        "least shown": 3.22,
+        "crossed": 0.99,
+        "length": -0.21,
+        "turning": -1.0,
+        "meets an end": 1.97,
+        "abrupt": 0.91,
     },
     "span": {
-        "one": 0.72,
-        "shown": 5.11,
-        "least shown": 3.83,
-        "crossed": -0.78,
-        "alignment": 0.55,
-        "support": 2.44,
-        "length if fading": -0.88,
+        "one": 3.57,
+        "shown": 0.6,
+        "least shown": 3.16,
+        "crossed": -2.91,
+        "alignment": 0.3,
+        "support": 1.63,
+        "length if fading": -1.33,
     },
 }
 
@@ -47,6 +47,7 @@ WEIGHTS = {
 _STEP = 1.5
 _MOST_STEPS = 48
 _MEETING = 6  # A curve that stops this near a keypoint that faces it has met that keypoint.
+_WIDEST_TURN = 120  # degrees
 _POINTS = 33  # on each curve
 _TELLING = 0.05  # difference in certainty
 _FAINTEST = 0.1  # confidence
@@ -139,8 +140,9 @@ class FaintCurves:
             "meets an end": 1.0 * (second >= 0),
             "abrupt": exits.weights[first],
         }
-        # The border is no contour, so only the picture can speak for a curve that ends there.
-        kept = ~outside[first, steps] | (cues["least shown"] > _TELLING)
+        # Only the picture can speak for a curve that ends at the border, or that turns back.
+        onward = np.abs(turn(headings[:, 0], headings[:, -1])) < _WIDEST_TURN
+        kept = (onward & ~outside[first, steps]) | (cues["least shown"] > _TELLING)
         return Guesses(
             curves[kept], np.array([first, second])[:, kept], {k: v[kept] for k, v in cues.items()}
         )
