@@ -21,7 +21,7 @@ def print_errors(label: str, method: str | Method) -> None:
 
 
 def seconds(method: str | Method, repeats: int = 1, size: int = 256) -> float:
-    return fastest(partial(ehrenstein, size, method=method), repeats)
+    return fastest(partial(ehrenstein, size, method=method, threads=1), repeats)
 
 
 def report() -> None:
