@@ -33,7 +33,7 @@ SEED = 2024  # not one of those that the weights are fitted with
 
 
 class Gaps:
-    """The stretches of true centre line that a trial's mask lacks, each with a corridor of its own around it."""
+    """The stretches of true centre line that a trial's mask lacks, each with a corridor around it."""
 
     def __init__(self, trial: Trial) -> None:
         skeleton, missing = skeletonize(trial.truth, trial.aspect, 2), np.zeros(trial.mask.shape, np.float32)
@@ -140,10 +140,10 @@ def report_learning(given: list[Trial]) -> None:
             random.choice(["accepted", "rejected"], len(some[:10])).tolist(),
         ),
     }
-    cells = (
-        f"{name} {scores(sum(gaps.counts(repair_of(gaps.trial, weights=each).mask) for gaps in others))[2]:.3f}"
-        for name, each in learnt.items()
-    )
+    cells = []
+    for name, each in learnt.items():
+        counts = sum(gaps.counts(repair_of(gaps.trial, weights=each).mask) for gaps in others)
+        cells.append(f"{name} {scores(counts)[2]:.3f}")
     print(f"  F1 of {given[0].name}, {given[0].kind}:", ", ".join(cells), flush=True)
 
 
@@ -177,8 +177,9 @@ def report_speed() -> None:
             else partial(ndimage.distance_transform_edt, sampling=aspect)
         )
         seconds, other = (fastest(each, int(mask.size < 1e7)) for each in (work, partial(peer, mask)))
+        held = peak_memory(work) / mask.size
         print(
-            f"| {name} | {mask.shape} | {seconds:.2f} | {seconds / other:.1f} | {peak_memory(work) / mask.size:.0f} |",
+            f"| {name} | {mask.shape} | {seconds:.2f} | {seconds / other:.1f} | {held:.0f} |",
             flush=True,
         )
 

@@ -1,7 +1,7 @@
 """Fit the gap closer's built-in weights: ``python -m fitting.gaps [FOLDER ...]``.
 
 It is seeded. It learns from generated curves, and from the masks in any folders (see `trials.real`). With
-``--leave-out``, it also writes a file for each folder that is fitted without it, for `benchmarks.gaps` to score.
+``--leave-out``, it also fits without each folder in turn, for `benchmarks.gaps` to score.
 """
 
 import argparse
@@ -34,7 +34,7 @@ from . import trials
 from .trials import Trial
 
 SCREEN, JUDGE, TRACER = (32, 16), (64, 32), (16,)  # hidden units
-# Many wrong bridges miss by little, or lose to a better one. With this weight, confidences come out calibrated.
+# Many wrong bridges miss by little, or lose to a better one. This weight offsets that.
 WRONG = 0.6
 WRONG_STRETCH = 3
 MEMBERS = 4  # of the judge
@@ -75,7 +75,7 @@ def lessons(given: Iterable[Trial], screen: Network | None) -> Iterator[Lesson]:
     """Go through each trial as `search` does, choosing bridges by the screen.
 
     The candidates that pass it are kept, with the cues of their paths. With no screen yet, all are kept, and
-    right bridges are chosen. Only the candidates that meet those are then new, and the others would be biased.
+    right bridges are chosen. Then only the candidates that meet those count, as the rest would be biased.
     """
     random, truth, last = np.random.default_rng(4), None, None
     for trial in given:
@@ -178,7 +178,7 @@ def judge_rows(lesson: Lesson, screen: Network) -> Iterator[tuple[Cues, np.ndarr
 
 
 def harm(cues: Cues, right: np.ndarray) -> np.ndarray:
-    """The weight of each row. A wrong bridge does the more harm, the longer it is than the mask's usual one."""
+    """The weight of each row. A wrong bridge does the more harm, the longer it is than usual."""
     if "longer than usual" in cues:
         return np.where(
             right, 1, WRONG * np.exp(np.clip(np.float32(cues["longer than usual"]), -1.5, 1.5) / 2)
@@ -195,7 +195,7 @@ def fit(
     rows: int,
     epochs: int,
 ) -> Network:
-    """Perceptrons that tell right from wrong. Each epoch draws `rows` rows, so that each set has its share."""
+    """Perceptrons that tell right from wrong. Each epoch draws `rows` rows, by each set's share."""
     names = tuple(parts[0][1])
     values = np.concatenate([table(cues, names) for _, cues, _ in parts])
     right, counts = np.concatenate([right for *_, right in parts]), [len(right) for *_, right in parts]

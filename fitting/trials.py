@@ -219,7 +219,7 @@ def drawings(random: Generator, count: int) -> Iterator[Trial]:
 def real(folder: Path) -> Iterator[Trial]:
     """The intact masks of a folder, each followed by its segmentation if it has one.
 
-    Planes are PNG or TIFF files, in the folder or in ``masks/``, with files of the same names in ``predicted/``
+    Planes are PNG or TIFF files, in the folder or in ``masks/``, with their namesakes in ``predicted/``
     and ``probability/``. Volumes are ``.npz`` files of ``truth``, ``spacing``, ``predicted`` and ``image``.
     """
     masks = folder / "masks" if (folder / "masks").is_dir() else folder

@@ -1,4 +1,4 @@
-"""The benchmark's scorer, the scores on generated curves that the weights were not fitted on, and learning."""
+"""The scorer, the scores on curves that the weights were not fitted on, and learning."""
 
 from dataclasses import replace
 

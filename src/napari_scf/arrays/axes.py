@@ -35,7 +35,7 @@ def checked_axes(shape: Sequence[int], axes: str | None = None, spacing: ArrayLi
     letters = str(axes).strip().lower()
     if not re.fullmatch("t*z?yx", letters) or len(letters) != len(shape):
         raise ValueError(
-            f"axes must be 'yx', 'zyx', 'tyx' or 'tzyx', with a letter for each axis of shape {tuple(shape)}, "
+            f"axes must be 'yx', 'zyx', 'tyx' or 'tzyx', a letter for each axis of shape {tuple(shape)}, "
             f"not {axes!r}."
         )
     return letters

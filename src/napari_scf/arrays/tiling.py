@@ -92,7 +92,7 @@ class Tiling:
         return da.Array(graph, name, chunks, meta=np.empty((0,) * len(chunks), dtype))
 
     def map(self, work: Callable[..., Any], array: Any, margin: ArrayLike, progress: Progress) -> list[Any]:
-        """Compute ``work(window, core)`` for each tile of an array, where `core` selects it from its window."""
+        """Compute ``work(window, core)`` for each tile. `core` selects the tile from its window."""
         windows, done = Windows(as_lazy(array)), itertools.count(1)
 
         def task(tile: Tile) -> tuple[Any, ...]:
@@ -102,9 +102,12 @@ class Tiling:
         results = self.array(
             "work", task, [windows.array], tuple((1,) * count for count in self.counts), object
         )
-        with Callback(
-            posttask=lambda key, *_: key[:1] == (results.name,) and progress(next(done) / results.size)
-        ):
+
+        def report(key: Any, *_: Any) -> None:
+            if key[:1] == (results.name,):
+                progress(next(done) / results.size)
+
+        with Callback(posttask=report):
             return list(results.compute(optimize_graph=False).flat)
 
     def joined(self, blocks: Sequence[np.ndarray]) -> np.ndarray:
@@ -119,7 +122,7 @@ def _boxed(work: Callable[..., Any], core: tuple[slice, ...], window: np.ndarray
 
 @dataclass(frozen=True)
 class Windows:
-    """Makes tasks that read boxes of an optional dask array. Axes before `first`, or after the box's, stay whole."""
+    """Makes tasks that read boxes of an optional dask array, from the axis `first` on. Others stay whole."""
 
     array: da.Array | None
     first: int = 0

@@ -17,10 +17,11 @@ from ..core.angles import to_steps
 from ..core.fields import Fields
 from ..core.keypoints import Keypoints
 from ..core.tasks import Progress, ignore_progress
+from ..core.vectors import dot, length, unit
 from ..detect.images import normalized, sample
 from ..detect.inducers import Evidence, find_inducers
 from ..detect.inducers.arms import Arms, read_arms
-from ..detect.tangents import cross, dot, left_of, length, unit
+from ..detect.tangents import cross, left_of
 from .bridge import Bridge, ranked
 from .curve_fields import curve_fields
 from .relatability import Exits, Joins, exits_of, paths, possible_joins

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..core.angles import to_angles
 from ..core.keypoints import Keypoints
+from ..core.vectors import length
 from ..skeleton.thinning import skeletonize
 from .ends import curve_ends
 from .evidence import (
@@ -20,7 +21,7 @@ from .evidence import (
 )
 from .gradient import measure_gradient
 from .images import sample
-from .tangents import left_of, length
+from .tangents import left_of
 
 # Lengths are multiples of the finest scale.
 OCTAVES = (1, 2, 4)

@@ -7,12 +7,13 @@ import numpy as np
 from ..arrays.planes import stack_keypoints
 from ..core.angles import to_angles
 from ..core.keypoints import Keypoints
+from ..core.vectors import length, unit
 from ..skeleton.bitmap import Bitmap
 from ..skeleton.ends import Ends, find_ends
 from ..skeleton.graph import Skeleton, pruned
 from ..skeleton.thinning import skeletonize
 from .images import border_distance, sample
-from .tangents import end_tangents, left_of, length, unit
+from .tangents import end_tangents, left_of
 
 _TRAIL = 128  # skeleton pixels looked at behind each tip
 _FITTED = 32  # of which at most this many give the heading

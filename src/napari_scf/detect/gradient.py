@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
+from ..core.vectors import dot, unit
 from .images import sample
-from .tangents import dot, unit
 
 FINEST_SCALE = 1.0  # px
 SIGNIFICANT = 5.5  # noise deviations, which pure noise passes in one pixel of millions

@@ -2,21 +2,10 @@
 
 import numpy as np
 
+from ..core.vectors import dot, length, unit
+
 _FEWEST = 6  # points in a fit, unless the chain is shorter
 _FEWEST_FOR_ARC = 10
-
-
-def unit(vectors: np.ndarray) -> np.ndarray:
-    """The (row, col) vectors in the last axis, at length 1. Zero stays zero."""
-    return vectors / np.maximum(length(vectors), 1e-12)[..., None]
-
-
-def length(vectors: np.ndarray) -> np.ndarray:
-    return np.sqrt(dot(vectors, vectors))
-
-
-def dot(one: np.ndarray, other: np.ndarray) -> np.ndarray:
-    return one[..., 0] * other[..., 0] + one[..., 1] * other[..., 1]
 
 
 def cross(one: np.ndarray, other: np.ndarray) -> np.ndarray:

@@ -219,7 +219,7 @@ def _best_sides(
     sigma2: float,
     reach: float,
 ) -> np.ndarray:
-    """Of the nodes `near` each tip: the likeliest, the nearest, the next likeliest, and one of another piece."""
+    """Of the nodes `near` each tip: the likeliest, the nearest, the runner-up, and one of another piece."""
     picks = np.full((len(tips), _SIDES), -1)
     found, travelled = np.empty(MOST_NODES, np.int32), np.full(len(points), np.inf, np.float32)
     gaps, costs = np.empty(len(near)), np.empty(len(near))

@@ -67,7 +67,7 @@ class Chooser:
         return ranked[np.array(list(chosen), int)]
 
     def _draw_without_loop(self, ranked: Weighed, row: int) -> bool:
-        """Whether a bridge touches just its two ends, if need be as a thin line. If so, it is kept in mind."""
+        """Whether a bridge touches just its two ends, if need be as a thin line. If so, it is noted."""
         if self._drawn is None:
             self._drawn = self._mask.bits.copy()
         mask, path = self._mask, ranked.paths[row]

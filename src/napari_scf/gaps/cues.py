@@ -1,5 +1,7 @@
 """What speaks for and against each candidate, free of scale and dimension. docs/gap-model.md explains it."""
 
+from typing import Any
+
 import numpy as np
 from scipy.spatial import KDTree
 from scipy.special import expit
@@ -9,7 +11,7 @@ from ..core.vectors import angle_between, dot, length, normals, unit
 from .candidates import POINTS, Candidates
 from .curves import Curves
 
-Cues = dict[str, np.ndarray]
+Cues = dict[str, Any]  # an array with a value for each candidate, or one number for all
 NO_RIVAL = -6.0  # log odds
 _FAR = 200  # scales; a longer piece or way round says no more
 
@@ -125,7 +127,7 @@ def _tangents(curves: Curves, nodes: np.ndarray) -> np.ndarray:
 
 
 def flanks_of(paths: np.ndarray, distances: np.ndarray) -> np.ndarray:
-    """The paths moved sideways by these distances, in a new first axis: two ways in a plane, four in a volume."""
+    """The paths moved by these distances to each of their two or four sides, in a new first axis."""
     across = normals(unit(np.gradient(paths, axis=1))) * distances[:, None, None]
     return paths + np.concatenate([across, -across])
 

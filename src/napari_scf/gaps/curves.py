@@ -159,7 +159,8 @@ def _with_dots(bitmap: Bitmap, skeleton: Skeleton, ends: Ends) -> Ends:
     towards = unit(places[np.minimum(nearest, len(places) - 1)] - points[:, None])
     behind = dot(towards, towards[:, :1]) < -0.5
     steps = unit(
-        towards[:, 0] - behind.any(axis=1)[:, None] * towards[np.arange(len(dots)), behind.argmax(axis=1)]
+        towards[:, 0]
+        - behind.any(axis=1, keepdims=True) * towards[np.arange(len(dots)), behind.argmax(axis=1)]
     )
     ends = ends[~alone]
     for step in (steps, -steps):

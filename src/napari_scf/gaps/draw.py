@@ -109,7 +109,7 @@ class Painter:
 def paint(
     taken: np.ndarray, curves: Sequence[np.ndarray], widths: np.ndarray, aspect: np.ndarray
 ) -> np.ndarray:
-    """Set the pixels under each curve. Returns the flat indices of the new ones, and the half curve of each."""
+    """Set the pixels under each curve. Returns the new ones' flat indices, and their half curves."""
     lacking = 3 - taken.ndim  # A plane is a volume of one slice.
     vertices = np.pad(checks.finite_array("bridges", np.concatenate(curves)), ((0, 0), (lacking, 0)))
     starts, sizes = np.cumsum([0, *map(len, curves)]), np.r_[np.ones(lacking), aspect]
@@ -119,7 +119,7 @@ def paint(
 
 
 def count_pieces(mask: Any) -> int:
-    """The number of connected pieces in a plane or a volume, whatever their labels. Diagonal neighbours connect."""
+    """The number of connected pieces, whatever their labels. Diagonal neighbours connect."""
     from scipy.ndimage import label  # Slow to import, and not needed to close gaps.
 
     return int(label(checked_mask(mask) != 0, np.ones((3,) * np.ndim(mask)))[1])

@@ -222,9 +222,11 @@ def _with_ridges(curves: Curves, guide: Guide) -> Any:
 def _ridges(aspect: np.ndarray, blur: float, mask: np.ndarray, grey: np.ndarray) -> np.ndarray:
     """The mask, and where the image curves downwards across a line by more than its noise does."""
     smooth = np.pad(ndimage.gaussian_filter(grey.astype(np.float32), blur / aspect, truncate=3), 1, "edge")
-    core, sizes = (slice(1, -1),) * grey.ndim, np.maximum(blur / aspect, 1)
+    sizes = np.maximum(blur / aspect, 1)
     bends = [
-        np.diff(smooth, 2, axis)[(*core[:axis], slice(None), *core[axis + 1 :])]
+        np.diff(smooth, 2, axis)[
+            tuple(slice(None) if other == axis else slice(1, -1) for other in range(grey.ndim))
+        ]
         * np.float32(sizes[axis] ** 2)
         for axis in range(grey.ndim)
     ]
@@ -253,6 +255,6 @@ def _ridges(aspect: np.ndarray, blur: float, mask: np.ndarray, grey: np.ndarray)
         ridges = np.maximum(-np.einsum("ki,nij,kj->kn", across, hessians, across), 0)
         ridges = np.maximum(ridges - np.roll(ridges, len(ALONG) // 2, axis=0) / 2, 0)
         certainty = np.zeros((len(ALONG), *grey.shape), np.float32)
-        certainty[:, *pixels] = ridges / (ridges + _HALF_SURE * least)
+        certainty[:, pixels[0], pixels[1]] = ridges / (ridges + _HALF_SURE * least)
         found = (lit_contours(certainty, known, blur) > _LIT) | (certainty.max(axis=0) > 1 / (1 + _HALF_SURE))
     return known | found

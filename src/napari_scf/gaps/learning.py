@@ -32,7 +32,7 @@ class Truth:
         return np.isfinite(self.ways(paths))
 
     def ways(self, paths: np.ndarray) -> np.ndarray:
-        """For each path that holds, the distance between its ends along the true curve. Otherwise infinity."""
+        """The distance between each path's ends along the true curve, or infinity if it does not hold."""
         skeleton, tree, result = self.curves.skeleton, self.curves.tree, np.full(len(paths), np.inf)
         if not len(skeleton) or not len(paths):
             return result

@@ -51,7 +51,7 @@ class Repair(Displayed):
 
 
 class LazyRepair(Repair):
-    """That of a dask or zarr array. It searches once, when it is first used, and its `mask` is a dask array."""
+    """That of a dask or zarr array. It searches once, when first used. Its `mask` is a dask array."""
 
     def __init__(self, repair: Callable[[], Repair]) -> None:
         vars(self)["_repair"] = repair

@@ -78,6 +78,7 @@ def search(mask: Any, image: Any, options: Options, progress: Progress) -> Propo
                 whole = survey(curves, found[within], screened[within], options.structure)
                 guide = guide_for(curves, image, found[within], screened[within])
             weighed = _judged(curves, found, screened, cues, usual, whole, guide, options.weights)
+        assert whole is not None
         chosen = chooser.choose(curves, weighed, whole.structure, least)
         if len(chosen):
             bridges += _bridges(curves, chosen)
@@ -116,7 +117,7 @@ def paths_and_cues(curves: Curves, found: Candidates, guide: Guide | None) -> tu
 def _screened(
     curves: Curves, tips: np.ndarray, usual: float, limit: float, weights: Weights
 ) -> tuple[Candidates, np.ndarray, Cues]:
-    """The candidates that stand a chance, with their log odds and cues. A higher limit only adds longer ones."""
+    """The candidates that stand a chance, with their log odds and cues. A higher limit only adds to them."""
     found = list_candidates(curves, tips, usual)
     if limit > usual:
         longer = list_candidates(curves, tips, limit)

@@ -35,10 +35,7 @@ class Survey:
     def cues(self, log_lengths: np.ndarray) -> Cues:
         """The same for candidates of these lengths."""
         kinds = {name: self.structure == name for name in STRUCTURES[1:]}
-        return {name: np.float32(value) for name, value in (self.statistics | kinds).items()} | {  # type: ignore[return-value]
-            "usual gap": self.gap,
-            "longer than usual": log_lengths - self.gap,
-        }
+        return self.statistics | kinds | {"usual gap": self.gap, "longer than usual": log_lengths - self.gap}
 
 
 def survey(curves: Curves, found: Candidates, odds: np.ndarray, structure: str) -> Survey:
@@ -88,7 +85,7 @@ def _structure(curves: Curves, sure: Candidates, tips: np.ndarray, best: np.ndar
         return "regions"
     waiting = tips * best
     waiting[np.r_[sure.first, sure.second[sure.second >= 0]]] = 0
-    sides = np.count_nonzero((sure.second < 0) | ~curves.ends.free[sure.second])
+    sides = int(np.count_nonzero((sure.second < 0) | ~curves.ends.free[sure.second]))
     forks, crossings = _junctions(curves)
     if len(sure) >= _ENOUGH and forks + sides + waiting.sum() <= _FEW * tips.sum():
         return "fibres"

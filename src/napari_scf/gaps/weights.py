@@ -119,7 +119,8 @@ def read_networks(path: Path) -> tuple[Network, ...]:
         return tuple(
             Network(
                 tuple(file[f"{role} names"].tolist()),
-                *file[f"{role} scaling"],
+                file[f"{role} scaling"][0],
+                file[f"{role} scaling"][1],
                 tuple(
                     file[key].astype(np.float32) for key in sorted(file) if key.startswith(f"{role} layer")
                 ),

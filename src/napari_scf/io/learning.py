@@ -28,7 +28,7 @@ def learn_weights(
     Parameters
     ----------
     masks : list of arrays, or of paths
-        Broken masks, or ``.scf`` files in which bridges were accepted or rejected. One may be given by itself.
+        Broken masks, or ``.scf`` files in which bridges were accepted or rejected.
     truths : list of arrays
         For each mask, the same curves unbroken. Files need none.
     images : list of arrays, optional

@@ -33,7 +33,7 @@ class Bitmap:
         return self.run(points, points * 0, 0, inside=True) > 0
 
     def run(self, points: np.ndarray, steps: np.ndarray, limit: float, inside: bool) -> np.ndarray:
-        """How far each ray stays inside the mask, or outside it. That is infinite past `limit` or the image."""
+        """How far each ray stays inside the mask, or outside it. Infinite past `limit` or the image."""
         points, steps = np.broadcast_arrays(points / self.aspect, steps / self.aspect)
         rays = (np.ascontiguousarray(values).reshape(-1, len(self.shape)) for values in (points, steps))
         sizes = np.array(self.shape)

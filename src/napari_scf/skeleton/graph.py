@@ -221,10 +221,10 @@ def _spurs(
     roots, necks, heights = tips.copy(), tips.copy(), np.zeros(len(tips))
     stubs = np.zeros(len(radii), np.int32)
     for i, tip in enumerate(tips):
-        previous, here, most = -1, tip, 0.0
+        previous, here, most = -1, int(tip), 0.0
         while previous < 0 or degrees[here] == 2:
             previous, here = here, _next(starts, others, previous, here)
-            # The line that runs into a corner of a blunt tip deepens fast, up to where the curve is fully wide.
+            # The line that runs into a corner of a blunt tip deepens fast, until the curve is fully wide.
             lead = radii[here] - radii[tip] - _TAPER * distance(points, tip, here)
             if lead > most and radii[here] > radii[tip] + 1:
                 necks[i], most = here, lead
@@ -238,7 +238,7 @@ def _spurs(
         # Two stubs that are all there is of a tip are its corners.
         corner = stubs[root] == degrees[root] - 1 and heights[i] < 1 + 1.2 * radii[root]
         stop = root if degrees[root] > 2 and (short or corner) else necks[i]
-        previous, here = -1, tip
+        previous, here = -1, int(tip)
         while here != stop:
             gone[here] = True
             previous, here = here, _next(starts, others, previous, here)

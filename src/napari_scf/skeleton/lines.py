@@ -27,7 +27,7 @@ _DEPTHS = 4  # Thinning looks this many times as far as the curves are deep.
 
 
 def centre_lines(mask: Any, aspect: np.ndarray, progress: Progress) -> tuple[Bitmap, Skeleton, np.ndarray]:
-    """The mask without its pinholes, its lines, and each node's label. A chunked mask is read tile by tile."""
+    """The mask without its pinholes, its lines, and each node's label. A chunked one is read in tiles."""
     bitmap, centres, labels = (
         _thin_tiles(mask, aspect, progress) if is_chunked(mask) else _thin_whole(mask, aspect)
     )
@@ -108,7 +108,7 @@ def _thin_tiles(mask: Any, aspect: np.ndarray, progress: Progress) -> tuple[Bitm
 
 
 def _without_doubles(skeleton: Skeleton, bitmap: Bitmap, apart: float) -> Skeleton:
-    """Without the free branches that end beside a longer line of the same tube, as in a flat or ragged one."""
+    """Without the free branches that end beside a longer line of the same tube, as in a ragged one."""
     tips = np.flatnonzero(skeleton.degrees == 1)
     trails, counts = skeleton.trails(tips, int(4 * apart))
     ranks, roots = np.full(len(skeleton) + 1, np.inf), trails[:, -1]

@@ -7,7 +7,8 @@ from scipy.spatial import KDTree
 
 from ...core.angles import to_angles, to_steps, turn
 from ...core.keypoints import Keypoints
-from ..tangents import cross, dot, left_of, length, unit
+from ...core.vectors import dot, length, unit
+from ..tangents import cross, left_of
 from .evidence import ACROSS, Evidence
 
 _ROUNDED = 5  # steps behind a keypoint at which its edge is clear of the corner's blur

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..tangents import cross, dot, end_tangents, left_of, length, unit
+from ...core.vectors import dot, length, unit
+from ..tangents import cross, end_tangents, left_of
 from .evidence import LONGEST_ARM, PARALLEL, Evidence, Sightings
 from .outlines import Outlines
 

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...core.vectors import dot, length, unit
 from ..gradient import measure_gradient
 from ..images import sample
-from ..tangents import cross, dot, left_of, length, unit
+from ..tangents import cross, left_of
 
 ACROSS = np.linspace(-3, 3, 7)  # steps to either side at which an edge is looked for
 LONGEST_ARM = 96  # steps of an outline that give a direction

@@ -3,7 +3,8 @@
 import numpy as np
 
 from ...core.angles import to_angles, to_steps
-from ..tangents import dot, end_tangents, left_of, length, unit
+from ...core.vectors import dot, length, unit
+from ..tangents import end_tangents, left_of
 from .evidence import LONGEST_ARM, PARALLEL, Evidence, Sightings
 from .outlines import Outlines
 

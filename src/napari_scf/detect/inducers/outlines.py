@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from contourpy import LineType, contour_generator
 
-from ..tangents import cross, length
+from ...core.vectors import length
+from ..tangents import cross
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,9 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
+from ...core.vectors import unit
 from ..images import border_distance
-from ..tangents import left_of, unit
+from ..tangents import left_of
 from .corners import LEAST_TURN
 from .evidence import Evidence, Sightings
 

@@ -5,8 +5,9 @@ from scipy.spatial import KDTree
 
 from ...core.angles import to_angles, to_steps
 from ...core.keypoints import Keypoints
+from ...core.vectors import dot, unit
 from ..images import sample
-from ..tangents import dot, left_of, unit
+from ..tangents import left_of
 from .arms import Arms, read_arms
 from .evidence import PARALLEL, Evidence, Sightings
 

@@ -12,7 +12,7 @@ _started: dict[str, subprocess.Popen[bytes]] = {}
 
 
 def start(code: str = SOLVE) -> None:
-    """Run code that uses ``scf``, once. If it fails, the job compiles for itself and reports what is wrong."""
+    """Run code that uses ``scf``, once. If it fails, the job compiles for itself and reports the fault."""
     if code not in _started:
         command = [
             sys.executable,
