@@ -158,10 +158,8 @@ def _with_dots(bitmap: Bitmap, skeleton: Skeleton, ends: Ends) -> Ends:
     nearest = KDTree(places, balanced_tree=False).query(points, np.arange(_NEIGHBOURS) + 2)[1]
     towards = unit(places[np.minimum(nearest, len(places) - 1)] - points[:, None])
     behind = dot(towards, towards[:, :1]) < -0.5
-    steps = unit(
-        towards[:, 0]
-        - behind.any(axis=1, keepdims=True) * towards[np.arange(len(dots)), behind.argmax(axis=1)]
-    )
+    opposite = behind.any(axis=1, keepdims=True) * towards[np.arange(len(dots)), behind.argmax(axis=1)]
+    steps = unit(towards[:, 0] - opposite)
     ends = ends[~alone]
     for step in (steps, -steps):
         ahead = bitmap.run(points, step, THICKEST, inside=True)

@@ -223,13 +223,8 @@ def _ridges(aspect: np.ndarray, blur: float, mask: np.ndarray, grey: np.ndarray)
     """The mask, and where the image curves downwards across a line by more than its noise does."""
     smooth = np.pad(ndimage.gaussian_filter(grey.astype(np.float32), blur / aspect, truncate=3), 1, "edge")
     sizes = np.maximum(blur / aspect, 1)
-    bends = [
-        np.diff(smooth, 2, axis)[
-            tuple(slice(None) if other == axis else slice(1, -1) for other in range(grey.ndim))
-        ]
-        * np.float32(sizes[axis] ** 2)
-        for axis in range(grey.ndim)
-    ]
+    insides = [tuple(slice(None) if along else slice(1, -1) for along in row) for row in np.eye(grey.ndim)]
+    bends = [np.diff(smooth, 2, axis)[insides[axis]] * float(sizes[axis] ** 2) for axis in range(grey.ndim)]
     least = max(_FAINTEST[grey.ndim], _SIGNIFICANT * 1.48 * float(np.median(np.abs(bends[-1].ravel()[::7]))))
     pixels = np.nonzero(np.minimum.reduce(bends) < -least / 2)
     flat, strides = (
