@@ -7,6 +7,7 @@ from docs.screenshots import IMAGES, whole  # isort: skip (it must configure nap
 
 import napari
 
+from napari_scf.gaps.review import Filter
 from napari_scf.plugin.common.app import GAPS_DOCK, PLUGIN, open_dock
 from tests.plugin.gaps.scenes import Reviewing
 
@@ -22,12 +23,11 @@ def find_and_review(user, picture, name):
     user.click("Apply")
     user.viewer.layers[-2].visible = False
     save(user, f"{name}-found")
-    reviewer, fold = user.dock.controller.choice.reviewer, user.unfold("Filter and learn")
-    user.click("Step through all unjudged ones")
-    fold.header.setChecked(False)
+    reviewer = user.dock.controller.choice.reviewer
     longest = max((one for one in reviewer.kept if one.curve[:, -2:].min() > 60), key=lambda one: one.length)
-    while reviewer.current != longest:
-        user.key("N")
+    reviewer.narrow(Filter(None, longest.length, longest.length, sure_too=True))
+    user.key("N")
+    reviewer.narrow(Filter())
     user.key("F")
     save(user, f"{name}-review")
     user.key("F")

@@ -136,24 +136,23 @@ def test_quitting_offers_to_save_until_the_verdicts_are_saved(reviewing, tmp_pat
 
 
 def test_verdicts_teach_weights_that_travel_in_the_settings(user):
-    user.viewer.add_labels(broken_lines())
+    user.click("Try the sample")
     user.click("Find bridges")
     user.unfold("Filter and learn")
     user.click("Learn from verdicts")
     assert "reject some" in user.reads
 
-    def confidence():
-        return user.bridges.features.query("verdict == 'open'")["confidence"].max()
+    def confidences():
+        return user.bridges.features.query("verdict == 'open'")["confidence"].to_numpy()
 
-    before = confidence()
-    for row in ROWS[:2]:
-        user.tap((row, 150))
-        user.key("R")
+    user.type("Up to (px)", str(user.bridges.features["length"].median()))
+    user.click("Select all shown")
+    user.key("R")
+    before = confidences()
     user.click("Learn from verdicts")
-    assert "2 verdicts" in user.reads and confidence() < before
+    assert "Learned from" in user.reads and confidences().sum() < before.sum()
     weights = scf.Settings.from_dict(user.dock.workspace.settings.to_dict()).weights
-    assert confidence() == pytest.approx(
-        scf.close_gaps(broken_lines(), weights=weights, min_confidence=0).bridges[0].confidence
-    )
+    proposed = scf.close_gaps(user.viewer.layers["Vessels"].data, weights=weights).proposed
+    assert set(confidences()) <= {bridge.confidence for bridge in proposed}
     user.click("Forget")
-    assert confidence() == pytest.approx(before)
+    assert confidences().sum() == pytest.approx(before.sum())

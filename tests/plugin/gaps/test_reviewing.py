@@ -37,6 +37,8 @@ def test_keys_step_through_the_doubtful_ones_with_the_view_following(reviewing):
     assert reviewing.verdicts == {40: "rejected", 120: "open", 200: "accepted"}
     assert (centre(reviewing), reviewing.viewer.scene.camera.zoom) == (overview, zoom)
     assert reviewing.bridges.mode == "pan_zoom"
+    reviewing.key("N")  # Asked again, it goes on to those that are not in doubt.
+    assert centre(reviewing) == [120, 149.5]
 
     reviewing.dock.confidence.value = 1
     np.testing.assert_array_equal(reviewing.applied().data[ROWS, 150], [0, 0, 1])

@@ -112,7 +112,7 @@ def details(reviewer: Reviewer) -> str:
         return "To apply these bridges,\nopen the mask that they belong to."
     if reviewer.in_doubt:
         return "Next goes to the one that matters most.\nOr click any bridge."
-    return "Nothing is left in doubt. Press Apply,\nor lower the confidence to see more."
+    return "Nothing is in doubt. Press Apply,\nor Next to go through the others."
 
 
 def using(adding: bool, first: bool) -> str:

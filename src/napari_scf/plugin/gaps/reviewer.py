@@ -1,6 +1,7 @@
 """The review of one bridge layer: its verdicts, their history, and the bridges under review."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from napari import Viewer
@@ -182,6 +183,8 @@ class Reviewer(QObject):
 
     def step(self, direction: int) -> None:
         """Go to the next (1) or previous (-1) bridge in doubt. With none left, go back to the first view."""
+        if not (self._home or self.in_doubt):  # The user asks for more.
+            self.filter = replace(self.filter, sure_too=True)
         unjudged = (bridge for bridge in self.shown if self.review[bridge] == OPEN)
         queue = sorted(unjudged, key=self.review.rank) if self.filter.sure_too else self.in_doubt
         if doubtful := queue[::direction]:
