@@ -24,7 +24,9 @@ from napari_scf.detect.kinds import see_contours
 from .pictures import broken_picture, is_true, near_truth
 
 GENERATED = 80  # pictures of each kind
-SHRINKAGE = 0.03  # pull on each weight towards 0
+SHRINKAGE = 0.1  # pull on each weight towards 0
+# The odds from the ends' alignment are a prior, which only evidence may raise. No crossing helps a curve.
+BOUNDS = {"alignment": (1, 1), "one": (None, 0), "crossed": (None, 0)}
 TUNED = {
     faint: ("SIGMA2", "UNSEEN", "DECAY", "SHELTER", "CROSSING", "FLOOR"),
     edges: ("PLAIN", "HALF_SURE", "LOCAL", "COLOUR_SHARE", "COLOUR_GAIN", "NEIGHBOURHOOD", "STRIPES"),
@@ -61,7 +63,11 @@ def fit_weights(sets: dict[str, list[Picture]]) -> dict[str, dict[str, float]]:
         labels, cues, true = map(np.array, zip(*found, strict=True))
         _, which, counts = np.unique(labels, return_inverse=True, return_counts=True)
         shares, signed = counts.mean() / counts[which], cues * np.where(true, 1, -1)[:, None]
-        fit = minimize(lambda w, s=shares, x=signed: SHRINKAGE * (w @ w) - s @ log_expit(x @ w), 0 * cues[0])
+        fit = minimize(
+            lambda w, s=shares, x=signed: SHRINKAGE * (w @ w) - s @ log_expit(x @ w),
+            0 * cues[0],
+            bounds=[BOUNDS.get(name, (None, None)) for name in names[way]],
+        )
         weights[way] = dict(zip(names[way], fit.x.round(2).tolist(), strict=True))
     return weights
 

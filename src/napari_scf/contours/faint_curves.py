@@ -23,23 +23,23 @@ from .trace import trace_curves
 # Log odds for a unit of each cue, from `python -m benchmarks.tune_pictures`.
 WEIGHTS = {
     "followed": {
-        "one": -0.59,
-        "shown": 4.94,
-        "least shown": 3.22,
-        "crossed": 0.99,
-        "length": -0.21,
-        "turning": -1.0,
-        "meets an end": 1.97,
-        "abrupt": 0.91,
+        "one": -0.49,
+        "shown": 4.19,
+        "least shown": 3.33,
+        "crossed": 0.0,
+        "length": -0.18,
+        "turning": -0.98,
+        "meets an end": 1.94,
+        "abrupt": 0.87,
     },
     "span": {
-        "one": 3.57,
-        "shown": 0.6,
-        "least shown": 3.16,
-        "crossed": -2.91,
-        "alignment": 0.3,
-        "support": 1.63,
-        "length if fading": -1.33,
+        "one": 0.0,
+        "shown": 3.96,
+        "least shown": 2.45,
+        "crossed": -0.83,
+        "alignment": 1.0,
+        "support": 3.34,
+        "length if fading": -0.68,
     },
 }
 
