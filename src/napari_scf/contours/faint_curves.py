@@ -157,7 +157,7 @@ class FaintCurves:
         extents = self._extents[self._at(self._pieces, behind)][ends]
         cues = self._cues(curves) | {
             "alignment": logit(np.clip([span.confidence for span in spans], 0.01, 0.99)),
-            "support": np.log(np.minimum(np.where(extents > 0, extents / gaps, 2), 2)).mean(0),
+            "support": np.log(np.minimum(np.where(extents > 0, extents / gaps, 1), 2)).mean(0),
             # A contour that stops abruptly was cut. One that fades has ended, unless its gap is short.
             "length if fading": (1 - exits.weights[ends].min(0) ** 2) * np.log1p(gaps / self._step),
         }
