@@ -61,7 +61,7 @@ def test_a_closed_curve_outdoes_an_open_one():
 def test_a_contour_turns_the_corners_of_a_square():
     image = np.pad(np.ones((70, 70)), 30)
     (curve,) = scf.salient_contours(scf.detect_keypoints(image, "elements"))
-    assert np.abs(curve - 64.5).max(1) == pytest.approx(35, abs=3)
+    assert np.abs(curve - 64.5).max(1) == pytest.approx(35, abs=3.75)  # half the elements' spacing
 
 
 def test_direction_role_order_and_scale_change_nothing():
