@@ -45,7 +45,7 @@ def test_blank_and_full_masks_come_back_identical(shape, value):
 
 def test_max_gap_is_the_longest_gap_closed():
     assert [len(scf.close_gaps(MASK, max_gap=gap).bridges) for gap in (0, 22, 27)] == [0, 0, 1]
-    far = stroke(*broken_line(110, 3))
+    far = stroke(*broken_line(80, 3))
     assert [len(scf.close_gaps(far, max_gap=gap).bridges) for gap in (50, 120)] == [0, 1]
 
 

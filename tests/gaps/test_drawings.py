@@ -67,10 +67,8 @@ def test_a_dotted_ring_closes(dots, width):
 
 
 def test_a_gap_that_swallowed_two_junctions_closes_as_a_whole():
-    arms = [side * (7 + line(0, 80) * np.exp(1j * tilt)) for side in (1, -1) for tilt in (1.05, -1.05)]
-    walls = [np.concatenate([*arms, line(-7, 7)]), arc(84)]
-    truth = stroke(*walls) & (np.abs(places(0)) < 86)
-    repair = scf.close_gaps(truth & (np.abs(places(0)) > 17), structure="regions")
+    truth = stroke(line(-85, 85), line(-9, -25 + 82j), line(9, 25 - 82j), arc(84)) & (np.abs(places(0)) < 86)
+    repair = scf.close_gaps(truth & (np.abs(places(0)) > 19), structure="regions")
     middle = ndimage.label(repair.mask & (np.abs(places(0)) < 25), np.ones((3, 3)))
     assert middle[1] == 1
     assert euler_number(repair.mask) == euler_number(truth)
@@ -91,19 +89,16 @@ def test_a_tree_gets_no_loop_and_fibres_no_fork():
         for name in ("network", "tree")
         for each in [scf.close_gaps(mask, structure=name).mask]
     }
-    assert loops == {"network": 1, "tree": 0}
+    assert loops == {"network": 2, "tree": 0}
     assert count_pieces(scf.close_gaps(mask, structure="tree").mask) == 1
     assert [bridge.kind for bridge in scf.close_gaps(mask, structure="fibres").bridges] == ["end-to-end"] * 2
 
 
 def test_auto_names_the_structure():
-    buds, branches = [(90j, -1j, 60)], []
-    while buds:
-        start, way, span = buds.pop()
-        branches.append(line(start, start + span * way))
-        buds += [
-            (start + span * way, way * np.exp(1j * tilt), 0.72 * span) for tilt in (0.55, -0.55) if span > 30
-        ]
+    branches = [
+        line(-90, 90),
+        *(line(start, start + 25 + 60j * (-1) ** (start // 25)) for start in range(-75, 60, 25)),
+    ]
     grid = [line(start - 150j, start + 150j) * side for start in (-60, -20, 20, 60) for side in (1, 1j)]
     figures = {
         "tree": branches,

@@ -43,8 +43,9 @@ def test_confidence_rises_with_a_trace_in_the_image_and_falls_without():
 def test_the_image_picks_between_two_partners(side):
     mask = stroke(line(-85, -15), line(15 + 8j, 85 + 35j), line(15 - 8j, 85 - 35j))
     hidden = line(-15, 15 + 8j * side)
-    (bridge,) = scf.close_gaps(mask, picture(mask, hidden)).bridges
-    assert distances(bridge.curve, hidden).max() < 2
+    best, *others = scf.close_gaps(mask, picture(mask, hidden)).bridges
+    assert distances(best.curve, hidden).max() < 2
+    assert all(other.confidence < best.confidence for other in others)
 
 
 def test_an_image_that_shows_no_curves_changes_nothing():

@@ -25,6 +25,8 @@ _SIDES = 4  # candidates for each tip
 _SIDE_REACH = 0.7  # of the reach. A side has no heading to vouch for a long bridge.
 _FURTHEST_ROUND = 3  # reaches; a longer way round counts as none
 _BATCH = 1024  # tips at a time, to bound the memory
+_PARALLEL = 0.97  # cosine, about 15°
+_ARC = 5  # px; a trail that has turned as much as the gap would over this length is an arc, not a leg
 _HOOK = 8  # scales
 _KINK = 0.85  # cosine of the least turn that may be a corner, about 30°
 
@@ -106,6 +108,21 @@ def list_candidates(curves: Curves, tips: np.ndarray, reach: float) -> Candidate
     return found[found.ways > 1.7 * direct + ends.widths[found.first] + 3]
 
 
+def tangents(curves: Curves, nodes: np.ndarray) -> np.ndarray:
+    """The direction of the line at each node, to either side."""
+    skeleton, (starts, others, _) = curves.skeleton, curves.skeleton.links
+    if not len(others):
+        return np.zeros((len(nodes), skeleton.points.shape[1]))
+    reached = []
+    for side in (starts[nodes], starts[nodes + 1] - 1):
+        previous, here = nodes, others[side % len(others)]
+        for _ in range(round(curves.scale / 2)):
+            onward = others[(starts[here] + (others[starts[here] % len(others)] == previous)) % len(others)]
+            previous, here = here, np.where(skeleton.degrees[here] == 2, onward, here)
+        reached.append(skeleton.points[here])
+    return unit(reached[0] - reached[1]) * (skeleton.degrees[nodes] > 1)[:, None]
+
+
 def _plain(first: np.ndarray, second: np.ndarray, nodes: np.ndarray, stops: np.ndarray) -> Candidates:
     return Candidates(first, second, nodes, stops, np.full(stops.shape, np.nan), np.full(len(first), np.inf))
 
@@ -151,6 +168,15 @@ def _to_ends(curves: Curves, tips: np.ndarray, reach: float) -> Candidates:
         ],
         axis=(0, 2),
     )
+    inwards = (
+        unit(side * offsets - along[:, None] * step)
+        for side, along, step in ((1, ahead, one), (-1, back, other))
+    )
+    bends = [
+        dot(ends.steps[end] - ends.far_steps[end], inward)
+        for end, inward in zip((first, second), inwards, strict=True)
+    ]
+    kinked &= np.minimum(*bends) * gaps < _ARC * np.arccos(np.clip(-turn, -1, 1))
     corners = found[kinked]
     corners.kinks[:] = np.mean(meets, axis=0)[kinked]
     # Hooks mislead, so tips that are near but do not face each other may also join straight.
@@ -190,6 +216,13 @@ def _to_sides(curves: Curves, tips: np.ndarray, reach: float) -> Candidates:
     )
     apart = depths < length(ends.positions[first] - centres)
     stops = centres + back * np.where(apart, depths, 0)[:, None]
+    # A curve that ends close beside another, which it has run along, does not turn aside into it.
+    steps = ends.steps[first]
+    beside = (np.abs(dot(steps, tangents(curves, nodes))) > _PARALLEL) & (-dot(steps, back) < _PARALLEL)
+    beside &= (
+        length(ends.positions[first] - centres) ** 2 * (1 - dot(steps, back) ** 2) < (1.3 * curves.scale) ** 2
+    )
+    apart &= ~(beside & (ends.stems[first] > 3 * curves.scale) & (curves.certainties[nodes] == 1))
     return _plain(first, np.full(len(first), -1), nodes, stops)[apart]
 
 

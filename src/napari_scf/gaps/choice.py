@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 from scipy.spatial import KDTree
+from scipy.special import logit
 
 from ..core.rows import Rows
 from ..core.vectors import length
@@ -13,6 +14,8 @@ from .candidates import Candidates
 from .curves import Curves
 from .draw import paint
 from .options import Options
+
+_SMOOTHER = 1.0  # log odds by which a corner must beat a smooth bridge, as the simpler shape
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,8 @@ class Chooser:
             allowed &= curves.labels[starts] == curves.labels[stops]
         if structure == "fibres":
             allowed &= (found.second >= 0) & curves.ends.free[found.first] & curves.ends.free[found.second]
-        order = np.flatnonzero(allowed)[np.argsort(-weighed.confidences[allowed], kind="stable")]
+        merits = logit(weighed.confidences) - _SMOOTHER * found.kinked
+        order = np.flatnonzero(allowed)[np.argsort(-merits[allowed], kind="stable")]
         ranked = capped[order]
         groups = DisjointSet(curves.piece_of[np.r_[starts[order], stops[order]]].tolist())
         twins, taken, chosen = _twins(ranked), set(), {}

@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from ..contours.pairing import beliefs
 from ..core.vectors import angle_between, dot, length, normals, unit
-from .candidates import POINTS, Candidates
+from .candidates import POINTS, Candidates, tangents
 from .curves import Curves
 
 Cues = dict[str, Any]  # an array with a value for each candidate, or one number for all
@@ -24,7 +24,7 @@ def cues_of_ends(curves: Curves, found: Candidates) -> Cues:
     starts, one = ends.nodes[found.first], ends.steps[found.first]
     other = np.where(paired[:, None], ends.steps[found.second], 0)
     legs = length(found.kinks - ends.positions[found.first]), length(found.kinks - found.stops)
-    along = np.where(paired[:, None], other, _tangents(curves, found.nodes)) * met[:, None]
+    along = np.where(paired[:, None], other, tangents(curves, found.nodes)) * met[:, None]
     cues = {
         "to tip": paired & ends.free[found.second],
         "to side": met & ~paired,
@@ -109,21 +109,6 @@ def _of_each_piece(curves: Curves) -> Cues:
         "piece loops": np.log1p(np.minimum(pieces.loops, 3)),
         "piece leaves": pieces.leaves,
     }
-
-
-def _tangents(curves: Curves, nodes: np.ndarray) -> np.ndarray:
-    """The direction of the line at each node, to either side."""
-    skeleton, (starts, others, _) = curves.skeleton, curves.skeleton.links
-    if not len(others):
-        return np.zeros((len(nodes), skeleton.points.shape[1]))
-    reached = []
-    for side in (starts[nodes], starts[nodes + 1] - 1):
-        previous, here = nodes, others[side % len(others)]
-        for _ in range(round(curves.scale / 2)):
-            onward = others[(starts[here] + (others[starts[here] % len(others)] == previous)) % len(others)]
-            previous, here = here, np.where(skeleton.degrees[here] == 2, onward, here)
-        reached.append(skeleton.points[here])
-    return unit(reached[0] - reached[1]) * (skeleton.degrees[nodes] > 1)[:, None]
 
 
 def flanks_of(paths: np.ndarray, distances: np.ndarray) -> np.ndarray:

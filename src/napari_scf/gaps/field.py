@@ -13,7 +13,7 @@ from ..core.vectors import angle_between, unit
 from ..skeleton.ends import USUAL_SIGMA2
 from ..solvers.solve import solve
 
-POSITION_SD, ANGLE_SD = 1.0, 8.0  # px and degrees; about how well a tip is known
+POSITION_SD, ANGLE_SD = 1.0, 4.0  # px and degrees; about how well a bridge's ends are known
 
 
 def bridge_field(

@@ -166,7 +166,7 @@ def _judged(
         paths, along = paths_and_cues(curves, found[rows], guide)
         some = {name: cue[rows] if np.ndim(cue) else cue for name, cue in cues.items()} | along
         notes = summary(some, weights.judge(some))
-        confidences = np.minimum(expit(weights.corrected(notes)), _SUREST)
+        confidences = _SUREST * expit(weights.corrected(notes))
         parts.append(
             Weighed(found[rows], paths, found[rows].widths(curves), confidences, notes)[
                 confidences > LEAST_CONFIDENCE / 4

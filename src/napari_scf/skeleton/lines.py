@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from ..arrays.stacks import is_chunked
@@ -45,6 +46,7 @@ def centre_lines(mask: Any, aspect: np.ndarray, progress: Progress) -> tuple[Bit
         skeleton = pruned(opened, min(_PRUNING[0] + _ROUGH[1] * roughness, _PRUNING[1]))
         for _ in range(2):
             skeleton = _without_doubles(skeleton, bitmap, _DOUBLE * scale)
+    skeleton = _with_blobs_as_dots(skeleton)
     keys = (np.ravel_multi_index(tuple(lines.pixels.T), bitmap.shape) for lines in (whole, skeleton))
     labels = labels[np.searchsorted(*keys)]
     # In a plane, a line has no ridges to hug, and its neighbours would pull at it.
@@ -105,6 +107,16 @@ def _thin_tiles(mask: Any, aspect: np.ndarray, progress: Progress) -> tuple[Bitm
     )
     order = np.lexsort(centres.pixels.T[::-1])
     return Bitmap(tiling.joined(bits), mask.shape, aspect), centres[order], np.concatenate(labels)[order]
+
+
+def _with_blobs_as_dots(skeleton: Skeleton) -> Skeleton:
+    """Keep one node of each piece whose line is shorter than its width, since that line has no heading."""
+    piece_of = connected_components(skeleton.graph, connection="strong")[1]
+    order = np.lexsort((-skeleton.radii, piece_of))
+    deepest = order[np.diff(piece_of[order], prepend=-1) > 0]
+    kept = (np.bincount(piece_of, skeleton.graph.sum(axis=1)) / 2 >= skeleton.widths[deepest])[piece_of]
+    kept[deepest] = True
+    return skeleton[np.flatnonzero(kept)]
 
 
 def _without_doubles(skeleton: Skeleton, bitmap: Bitmap, apart: float) -> Skeleton:
