@@ -12,6 +12,7 @@ from ..core.compiled import compiled
 
 MOST_NODES = 4096  # that the search for a way round visits
 _TAPER = 0.3  # of radius for each pixel along; a curve's own taper is slower
+_STUB = 3.0  # radii of a junction
 _ROUNDS = 4  # of pruning; a forked spur leaves its stem for the next
 
 
@@ -230,6 +231,8 @@ def _spurs(
                 necks[i], most = here, lead
         # In whole pixels, since an outline is rougher along a coarse axis.
         heights[i] = distance(pixels, tip, here) + radii[tip] - radii[here]
+        if degrees[here] > 2 and distance(points, necks[i], here) < _STUB * radii[here]:
+            necks[i] = tip  # It deepens because it nears a junction.
         roots[i] = here
         stubs[here] += heights[i] < 1 + 1.2 * radii[here]
     for i, tip in enumerate(tips):

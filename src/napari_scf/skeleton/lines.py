@@ -110,11 +110,11 @@ def _thin_tiles(mask: Any, aspect: np.ndarray, progress: Progress) -> tuple[Bitm
 
 
 def _with_blobs_as_dots(skeleton: Skeleton) -> Skeleton:
-    """Keep one node of each piece whose line is shorter than its width, since that line has no heading."""
+    """Keep one node of each piece whose line is under half its width long, since that line has no heading."""
     piece_of = connected_components(skeleton.graph, connection="strong")[1]
     order = np.lexsort((-skeleton.radii, piece_of))
     deepest = order[np.diff(piece_of[order], prepend=-1) > 0]
-    kept = (np.bincount(piece_of, skeleton.graph.sum(axis=1)) / 2 >= skeleton.widths[deepest])[piece_of]
+    kept = (np.bincount(piece_of, skeleton.graph.sum(axis=1)) / 2 >= 0.5 * skeleton.widths[deepest])[piece_of]
     kept[deepest] = True
     return skeleton[np.flatnonzero(kept)]
 
