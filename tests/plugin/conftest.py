@@ -35,7 +35,7 @@ def viewer(shared_viewer, qtbot):
     shared_viewer.window.remove_dock_widget("all")
     shared_viewer.layers.clear()
     workspace = workspace_of(shared_viewer)
-    workspace.settings = Settings()
+    workspace.settings, workspace._sample = Settings(), None
     live_fields(workspace).steer(look=Look(), live=True)
     wait(1)
 

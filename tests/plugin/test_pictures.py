@@ -89,6 +89,9 @@ def test_show_takes_a_completion(viewer):
 
 
 def test_saved_keypoints_wait_for_their_picture(user, tmp_path):
+    user.viewer.open_sample("napari-scf", "kanizsa")  # Its settings are the same, and must not go with it.
+    user.settle()
+    user.viewer.layers.clear()
     completion = scf.complete(KANIZSA, "inducers")
     settings = scf.Settings(kind="inducers", variant="picture")
     scf.save(tmp_path / "work.scf", scf.Project(completion.keypoints, settings, shape=KANIZSA.shape))

@@ -126,6 +126,8 @@ class Workspace(QObject):
             self._swap_sample(layer)
         if SETTINGS in layer.metadata:
             self.settings = layer.metadata.pop(SETTINGS)
+            if SAMPLE not in layer.metadata:  # A file's settings stay, even if a sample had the same.
+                self._sample = None
         if SOLVED in layer.metadata and layer.source.parent is not None:
             layer.metadata[KIND] = "copy of a field"  # Duplicated to be kept, so no later result replaces it.
         elif is_keypoint_layer(layer):
