@@ -18,6 +18,8 @@ from .weights import SUMMARY, Weights
 TOLERANCE = 3.0  # px from a true curve's edge
 _MOSTLY = 0.85  # of a right bridge lies that near
 _SLIPS = 0.1  # the share of verdicts that are taken to be wrong
+_HARM = 0.5  # power of its length
+_FEW = 35  # verdicts that are trusted by half. A handful may all be careless.
 _PRIOR_SDS = dict.fromkeys(SUMMARY, 0.3) | {"odds": 0.1, "any": 0.4}  # so that a few slips change little
 
 
@@ -85,10 +87,15 @@ def learn_from_verdicts(bridges: Iterable[Bridge], verdicts: Sequence[str]) -> W
     notes, signs = map(np.array, zip(*judged, strict=True))
     sds = np.array([_PRIOR_SDS[name] for name in SUMMARY])
 
+    # As in the built-in fit, a wrong bridge counts for more the longer it is.
+    lengths = notes[:, SUMMARY.index("log length")]
+    counts = np.where(signs > 0, 1, np.exp(np.clip(lengths - np.median(lengths), -2, 2) * _HARM))
+
     def surprise(corrections: np.ndarray) -> float:
         chances = expit(signs * (notes[:, 0] + notes @ corrections))
-        return float(np.sum((corrections / sds) ** 2) / 2 - np.log(_SLIPS / 2 + (1 - _SLIPS) * chances).sum())
+        return float(
+            np.sum((corrections / sds) ** 2) / 2 - counts @ np.log(_SLIPS / 2 + (1 - _SLIPS) * chances)
+        )
 
-    return Weights(
-        dict(zip(SUMMARY, minimize(surprise, np.zeros(len(sds))).x.round(4).tolist(), strict=True))
-    )
+    corrections = minimize(surprise, np.zeros(len(sds))).x / (1 + (_FEW / len(signs)) ** 3)
+    return Weights(dict(zip(SUMMARY, corrections.round(4).tolist(), strict=True)))
