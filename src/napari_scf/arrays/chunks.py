@@ -25,7 +25,8 @@ def _in_chunks(array: Any) -> da.Array:
     """A dask array that reads whole chunks of the array's own, several at a time if they are small."""
     shape = grey_shape(array.shape)
     *planes, rows, cols = (array.chunks if is_chunked(array) else [1] * len(shape))[: len(shape)]
-    chunks = (*planes, *(size * max(_CHUNK // size, 1) for size in (rows, cols)), *array.shape[len(shape) :])
+    side = _CHUNK // math.isqrt(math.prod(planes))  # Deep chunks are large enough as they are.
+    chunks = (*planes, *(size * max(side // size, 1) for size in (rows, cols)), *array.shape[len(shape) :])
     if math.prod(-(-size // chunk) for size, chunk in zip(array.shape, chunks, strict=True)) > MOST_CHUNKS:
         raise checks.TooLargeError(f"shape {array.shape} makes more than {MOST_CHUNKS:,} chunks. Crop it.")
     needed = 2 * math.prod(map(min, chunks, array.shape)) * array.dtype.itemsize

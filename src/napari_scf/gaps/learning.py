@@ -20,7 +20,7 @@ _MOSTLY = 0.85  # of a right bridge lies that near
 _SLIPS = 0.1  # the share of verdicts that are taken to be wrong
 _HARM = 0.5  # power of its length
 _FEW = 35  # verdicts that are trusted by half. A handful may all be careless.
-_PRIOR_SDS = dict.fromkeys(SUMMARY, 0.3) | {"odds": 0.1, "any": 0.4}  # so that a few slips change little
+_PRIOR_SDS = dict.fromkeys(SUMMARY, 0.12) | {"odds": 0.1, "any": 0.4}  # so that a few slips change little
 
 
 class Truth:
@@ -74,7 +74,8 @@ class Truth:
 def learn_from_verdicts(bridges: Iterable[Bridge], verdicts: Sequence[str]) -> Weights:
     """The weights that best explain which bridges were accepted and rejected. Other verdicts are passed over.
 
-    It is a logistic regression on the bridges' `cues`, held near the built-in weights by a Gaussian prior.
+    It is a logistic regression on the bridges' `cues`, held near the built-in weights by a prior whose
+    long tails give way to clear evidence.
     """
     bridges = list(bridges)
     judged = [
@@ -94,7 +95,8 @@ def learn_from_verdicts(bridges: Iterable[Bridge], verdicts: Sequence[str]) -> W
     def surprise(corrections: np.ndarray) -> float:
         chances = expit(signs * (notes[:, 0] + notes @ corrections))
         return float(
-            np.sum((corrections / sds) ** 2) / 2 - counts @ np.log(_SLIPS / 2 + (1 - _SLIPS) * chances)
+            2 * np.log1p((corrections / sds) ** 2 / 4).sum()
+            - counts @ np.log(_SLIPS / 2 + (1 - _SLIPS) * chances)
         )
 
     corrections = minimize(surprise, np.zeros(len(sds))).x / (1 + (_FEW / len(signs)) ** 3)
