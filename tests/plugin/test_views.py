@@ -156,6 +156,7 @@ def test_only_the_visible_part_of_a_huge_layer_is_read(user):
     finest = da.zeros((side, side), chunks=2048, dtype="u1").map_blocks(tile, meta=np.empty((0, 0), "u1"))
     levels = [finest, *(da.zeros((side >> k, side >> k), dtype="u1") for k in (4, 8))]
     user.viewer.add_image(levels, contrast_limits=(0, 1))
+    read.clear()  # napari reads what the last test's view showed, before it fits the view to the image.
     user.choose("Detector", "Ends in a mask")
     user.click("Detect")
     assert "Zoom in" in user.reads

@@ -150,7 +150,7 @@ def test_verdicts_teach_weights_that_travel_in_the_settings(user):
     user.key("R")
     before = confidences()
     user.click("Learn from verdicts")
-    assert "Learned from" in user.reads and confidences().sum() < before.sum()
+    assert "Learned from" in user.reads and confidences().max() < before.max()
     weights = scf.Settings.from_dict(user.dock.workspace.settings.to_dict()).weights
     proposed = scf.close_gaps(user.viewer.layers["Vessels"].data, weights=weights).proposed
     assert set(confidences()) <= {bridge.confidence for bridge in proposed}
