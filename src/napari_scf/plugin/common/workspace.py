@@ -162,8 +162,10 @@ class Workspace(QObject):
 
 def _awaits(old: Layer | None, new: Layer) -> bool:
     """Whether the old image was missing, or a blank that stood in for the new one."""
-    stand_in = old is not None and old.metadata.keys() == {BLANK} and BLANK not in new.metadata
-    return old is None or (stand_in and np.array_equal(old.level_shapes[0], new.level_shapes[0]))
+    if old is None:
+        return True
+    stand_in = BLANK in old.metadata and SAMPLE not in old.metadata and BLANK not in new.metadata
+    return stand_in and np.array_equal(old.level_shapes[0], new.level_shapes[0])
 
 
 def field_settings(settings: Settings) -> dict[str, Any]:
