@@ -8,6 +8,7 @@ from scipy import ndimage
 from .core import checks
 from .core.angles import to_angles, to_steps
 from .core.keypoints import Keypoints
+from .core.vectors import points_at
 
 SIZE = 256  # px
 MOST_PARTS = 100_000
@@ -186,7 +187,7 @@ def clutter(
 
     def point(index: np.ndarray) -> np.ndarray:
         distance = index % elements / elements * travelled[-1]
-        return np.column_stack([np.interp(distance, travelled, axis) for axis in contour.T])
+        return points_at(distance, travelled, contour)
 
     order = np.arange(elements)
     tangents = to_angles(point(order + 0.05) - point(order - 0.05))

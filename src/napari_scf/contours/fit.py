@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from ..arrays.axes import aspect_of
 from ..core import checks
-from ..core.vectors import angle_between, unit
+from ..core.vectors import angle_between, points_at, unit
 from ..detect.images import border_distance
 from ..skeleton.graph import Skeleton
 from ..skeleton.masks import checked_mask, require_labels
@@ -152,7 +152,7 @@ def _tally(vertices: np.ndarray, starts: np.ndarray, margins: np.ndarray, ends: 
     places, bounds = np.arange(0.5, length), np.append(travelled[starts], length)
     lines = np.searchsorted(bounds, places, "right") - 1
     room = np.where(places - bounds[lines] >= margins[lines], bounds[lines + 1] - places - margins[lines], 0)
-    points = np.column_stack([np.interp(places, travelled, axis) for axis in (vertices - vertices[0]).T])
+    points = points_at(places, travelled, vertices - vertices[0])
     sums = np.concatenate([np.zeros((1, points.shape[1])), np.cumsum(points, axis=0)])
     for index, scale in enumerate(_SCALES):
         stride = max(scale // 3, 1)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import checks
+from .rows import Rows
 
 # For each role, the turns from a keypoint's angle along which contours leave it, and reach it.
 _LEAVING = {"end": (0,), "source": (0,), "sink": (), "through": (0, 180)}
@@ -17,7 +18,7 @@ _FEW = 64  # keypoints, among which a tree costs more than it saves
 
 
 @dataclass(frozen=True)
-class States:
+class States(Rows):
     """Directed states (row, col, heading), as solvers take them.
 
     `owners` are the indices of their keypoints. States with equal `places` must not complete
@@ -29,12 +30,6 @@ class States:
     weights: np.ndarray
     owners: np.ndarray
     places: np.ndarray
-
-    def __len__(self) -> int:
-        return len(self.angles)
-
-    def __getitem__(self, index: Any) -> "States":
-        return States(*(values[index] for values in vars(self).values()))
 
     def reversed(self) -> "States":
         """The same states, facing the other way."""

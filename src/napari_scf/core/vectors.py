@@ -30,8 +30,13 @@ def normals(steps: np.ndarray) -> np.ndarray:
     return level[None] if steps.shape[-1] == 2 else np.stack([level, np.cross(steps, level)])
 
 
+def points_at(places: np.ndarray, along: np.ndarray, curve: np.ndarray) -> np.ndarray:
+    """The points at some `places` on a polyline, whose vertices lie at the places `along` it."""
+    return np.column_stack([np.interp(places, along, axis) for axis in np.transpose(curve)])
+
+
 def evenly(curve: np.ndarray, step: float = 1) -> np.ndarray:
     """Points along a polyline, at most `step` apart."""
     along = np.r_[0, length(np.diff(curve, axis=0)).cumsum()]
     places = np.linspace(0, along[-1], int(along[-1] / step) + 2)
-    return np.column_stack([np.interp(places, along, axis) for axis in np.transpose(curve)])
+    return points_at(places, along, curve)

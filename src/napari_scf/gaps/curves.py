@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 from ..contours.fit import turns_of_skeleton
 from ..core.rows import Rows
 from ..core.tasks import Progress, ignore_progress
-from ..core.vectors import dot, length, unit
+from ..core.vectors import dot, length, points_at, unit
 from ..skeleton.bitmap import Bitmap
 from ..skeleton.ends import USUAL_SIGMA2, Ends, corners, find_ends
 from ..skeleton.graph import Skeleton, graph_of
@@ -101,7 +101,7 @@ class Curves:
             # A node for each pixel or so, with one at the very middle.
             half = int(length(np.diff(path, axis=0)).sum() / 2) + 1
             places = np.linspace(0, len(path) - 1, 2 * half + 1)
-            points.append(np.column_stack([np.interp(places, np.arange(len(path)), axis) for axis in path.T]))
+            points.append(points_at(places, np.arange(len(path)), path))
             chain = np.r_[first, count + np.arange(len(places)), last]
             links.append(np.stack([chain[:-1], chain[1:]])[:, : len(places) + (last >= 0)])
             owners.append(np.full(len(places), number))

@@ -25,7 +25,7 @@ from ..arrays.stacks import is_chunked
 from ..contours.bridge import Bridge, curve_length, label_pair
 from ..contours.faint import lit_contours
 from ..core.tasks import Progress
-from ..core.vectors import dot, length, normals, unit
+from ..core.vectors import dot, length, normals, points_at, unit
 from ..detect.evidence import ALONG
 from ..skeleton.graph import Skeleton, graph_of
 from ..skeleton.lines import centre_lines
@@ -190,7 +190,7 @@ def stretches(curves: Curves, guide: Guide, progress: Progress) -> Stretches | N
 
 def _resampled(curve: np.ndarray) -> np.ndarray:
     places = np.linspace(0, len(curve) - 1, POINTS)
-    return np.column_stack([np.interp(places, np.arange(len(curve)), axis) for axis in curve.T])
+    return points_at(places, np.arange(len(curve)), curve)
 
 
 def _smoothed(curve: np.ndarray) -> np.ndarray:

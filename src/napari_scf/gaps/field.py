@@ -9,7 +9,7 @@ from ..arrays.axes import aspect_of
 from ..contours.bridge import Bridge, curve_length
 from ..core.angles import to_angles
 from ..core.keypoints import Keypoints
-from ..core.vectors import angle_between, unit
+from ..core.vectors import angle_between, points_at, unit
 from ..skeleton.ends import USUAL_SIGMA2
 from ..solvers.solve import solve
 
@@ -57,7 +57,7 @@ def _tube(curve: np.ndarray, points: np.ndarray, sigma2: float) -> np.ndarray:
     """
     span = max(float(curve_length(curve)), 1)
     t = np.linspace(0, 1, int(3 * span) + 2)
-    middles = np.column_stack([np.interp(t, np.linspace(0, 1, len(curve)), axis) for axis in curve.T])
+    middles = points_at(t, np.linspace(0, 1, len(curve)), curve)
     misses = np.array([[-1, -span, 1, 0], [0, -1, 0, 1]])  # of the walk, from (offset, slope) at each end
     noise = sigma2 * np.array([[span**3 / 3, span**2 / 2], [span**2 / 2, span]])
     known = np.diag(np.tile([POSITION_SD, np.radians(ANGLE_SD)], 2) ** -2)

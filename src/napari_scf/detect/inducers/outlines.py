@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from contourpy import LineType, contour_generator
 
-from ...core.vectors import length
+from ...core.vectors import length, points_at
 from ..tangents import cross
 
 
@@ -63,5 +63,5 @@ def level_lines(plane: np.ndarray, level: float, step: float, fewest: int) -> Ou
     starts = (sizes.cumsum() - sizes)[curve]
     share = (np.arange(len(curve)) - starts + 0.5) / sizes[curve]
     distances = travelled[first][curve] + share * (travelled[last] - travelled[first])[curve]
-    points = np.column_stack([np.interp(distances, travelled, axis) for axis in vertices.T])
+    points = points_at(distances, travelled, vertices)
     return Outlines(points, starts, sizes[curve], closed[curve])
