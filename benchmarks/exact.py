@@ -51,9 +51,9 @@ CASES = {
 }
 
 
-def exact_density(case: Case, states: tuple[State, ...]) -> np.ndarray:
+def exact_density(case: Case, states: tuple[State, ...], padding: float = PADDING) -> np.ndarray:
     """Density per radian, over (heading, row, col), of the walks that leave these states."""
-    size = fft.next_fast_len(case.size + int(PADDING * case.tau), real=True)
+    size = fft.next_fast_len(case.size + int(padding * case.tau), real=True)
     modes = np.arange(1 - HEADINGS // 2, HEADINGS // 2)
     loss = 1 / case.tau + case.sigma2 * modes**2 / 2
     across = 2 * np.pi * fft.rfftfreq(size)
@@ -92,6 +92,17 @@ def exact_fields(case: Case) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         np.roll(density, share // 2, 0).reshape(36, share, case.size, -1).sum(1) * (2 * np.pi / HEADINGS)
         for density in (source, sink, source * sink)
     )
+
+
+def exact_completion(case: Case) -> np.ndarray:
+    """The sum over θ, also for a rare turn: from pixels half as wide, and with more room round them."""
+    sources, sinks = (
+        tuple((2 * row, 2 * col, heading + turn) for row, col, heading in states)
+        for states, turn in ((case.sources, 0), (case.sinks, 180))
+    )
+    fine = Case(2 * case.size, (), (), case.sigma2 / 2, 2 * case.tau, 2 * case.position_sd, case.angle_sd)
+    source, sink = (exact_density(fine, states, 3 * PADDING)[:, ::2, ::2] for states in (sources, sinks))
+    return 4 * (source * np.roll(sink, HEADINGS // 2, 0)).sum(0) * (2 * np.pi / HEADINGS)
 
 
 def errors(case: Case, **options) -> tuple[float, float]:

@@ -9,7 +9,7 @@ import numpy as np
 import napari_scf as scf
 from napari_scf.core.angles import plane_angles, to_steps
 
-from .exact import CASES, errors
+from .exact import CASES, Case, errors, exact_completion
 from .measure import fastest, peak_memory
 
 PLANES = 36
@@ -52,6 +52,23 @@ def rotation(**options) -> float:
     return max(totals) / min(totals)
 
 
+def rare_turns(count: int = 16) -> np.ndarray:
+    """The completion's error, with no scaling and no pixel left out, for random gaps of 10 to 60 px.
+
+    They bend by 60° to 110°, and σ² makes that four to seven standard deviations.
+    """
+    random, found = np.random.default_rng(0), []
+    for _ in range(count):
+        gap, chord, bend, share, deviations = random.uniform([10, 0, 60, 0.5, 4], [60, 360, 110, 1, 7])
+        size, first, last = round(2 * gap + 20), share * bend, (share - 1) * bend
+        start, stop = size / 2 + np.outer([-gap / 2, gap / 2], to_steps(chord))
+        sigma2 = 4 * np.radians(1) ** 2 * (first**2 + first * last + last**2) / deviations**2 / gap
+        case = Case(size, ((*start, chord + first),), ((*stop, chord + last),), sigma2, gap / 3, 1)
+        exact = exact_completion(case)
+        found.append(abs(case.solve().completion.sum(0) - exact).sum() / exact.sum())
+    return np.array(found)
+
+
 def import_seconds() -> float:
     code = "import time; start = time.perf_counter(); import napari_scf; print(time.perf_counter() - start)"
     return min(float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(3))
@@ -61,6 +78,7 @@ def report() -> None:
     print("| Case | Completion error | Source error |\n|---|---|---|")
     for name, case in CASES.items():
         print("| {} | {:.2%} | {:.2%} |".format(name, *errors(case)))
+    print("\nRare turns: median error {:.1%}, worst {:.1%}.".format(*np.quantile(rare_turns(), [0.5, 1])))
     print(f"\nRotation: {rotation():.4f}. Import: {import_seconds() * 1e3:.0f} ms.\n")
 
     print(

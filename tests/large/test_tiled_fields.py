@@ -70,3 +70,13 @@ def test_an_image_past_memory_is_solved_where_it_is_asked_for():
 def test_bad_arguments_fail_at_once(shape, options, message):
     with pytest.raises(ValueError, match=message):
         scf.solve(KEYPOINTS, shape, **options)
+
+
+def test_a_detour_round_a_barrier_is_not_left_out():
+    ends, wall = scf.Keypoints([[20, 20], [40, 20]], 0), np.zeros((64, 256), bool)
+    wall[30, :150] = True
+    walk = {"sigma2": 0.05, "tau": 6, "barrier": wall, "volumes": False}
+    whole = scf.solve(ends, wall.shape, **walk).completion
+    tiled = scf.solve(ends, wall.shape, tile=32, **walk).completion.compute()
+    assert whole[0, :, 150:].any()
+    assert abs(tiled - whole).sum() < 0.01 * whole.sum()

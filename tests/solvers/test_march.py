@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import napari_scf as scf
-from benchmarks.exact import Case, errors, exact_fields
+from benchmarks.exact import Case, errors, exact_completion, exact_fields
 from napari_scf.core.angles import to_steps
-from napari_scf.solvers.march import sweep
+from napari_scf.solvers.march import method, sweep
 
 NAMES = "source", "sink", "completion"
 BEND = Case(64, ((44.3, 14.6, 50),), ((22.8, 47.1, 5),), 0.006, 12)
@@ -49,16 +49,19 @@ def test_long_steps_match_single_ones(turned, monkeypatch):
         assert 0 < distance(getattr(found, name), getattr(expected, name)) < 0.01, name
 
 
-@pytest.mark.parametrize(
-    ("turn", "tolerance"), [(80, 0.05), (110, 0.2)], ids=["6 deviations", "8 deviations"]
-)
-def test_rare_turns_are_as_bright_as_the_exact_ones(turn, tolerance, monkeypatch):
-    monkeypatch.setattr("benchmarks.exact.PADDING", 14)  # More walks that wrap around would outshine these.
+@pytest.mark.parametrize("turn", [80, 110], ids=["6 deviations", "8 deviations"])
+def test_rare_turns_are_as_bright_as_the_exact_ones(turn):
     case = Case(96, ((60, 8, turn / 2),), ((60, 88, -turn / 2),), 0.0006, 12)
-    found, exact = (
-        field.sum(0)[:, 40:57].sum() for field in (case.solve().completion, exact_fields(case)[2])
-    )
-    assert found / exact == pytest.approx(1, abs=tolerance)
+    middle = np.s_[:, 40:57]  # Near the keypoints, the exact fields are below float64's noise.
+    found, exact = case.solve().completion.sum(0)[middle].sum(), exact_completion(case)[middle].sum()
+    assert found / exact == pytest.approx(1, abs=0.05)
+
+
+@pytest.mark.parametrize(("leaving", "arriving"), [(78, -12), (73, 73), (103, 33)], ids=["arc", "s", "hook"])
+def test_rare_turns_on_short_gaps_match_the_exact_ones(leaving, arriving):
+    case = Case(48, ((27.3, 19.2, leaving),), ((20.8, 29.3, arriving),), 0.007, 4, position_sd=1)
+    found, exact = case.solve().completion.sum(0), exact_completion(case)
+    assert distance(found, exact) < 0.1
 
 
 def test_every_plane_matches_the_exact_fields_in_scale_too():
@@ -129,18 +132,45 @@ def test_ehrenstein_figures_show_a_ring_and_no_spike(sticks, turned):
     assert picture[*middles.round().astype(int).T].max(1).min() > picture.max() / 6
 
 
+def between_places(keypoints, shape, **walk):
+    """The completion, from one solve for the sources at each place and the sinks at all others."""
+    sources, sinks = keypoints.states()
+    total = 0
+    for place in np.unique(sources.places):
+        here, others = sources[sources.places == place], sinks[sinks.places != place]
+        roles = ["source"] * len(here) + ["sink"] * len(others)
+        directed = scf.Keypoints([*here.positions, *others.positions], [*here.angles, *others.angles], roles)
+        total = total + scf.solve(directed, shape, **walk).completion
+    return total
+
+
 @pytest.mark.parametrize("gap", [5, 30])
-@pytest.mark.parametrize(("sigma2", "tolerance"), [(0.0004, 0.002), (0.01, 0.015), (0.03, 0.06)])
-def test_completion_is_the_sum_over_pairs_of_different_places(gap, sigma2, tolerance):
+@pytest.mark.parametrize("sigma2", [0.0004, 0.003, 0.01, 0.03, 0.1, 0.3])
+def test_completion_is_the_sum_over_pairs_of_different_places(gap, sigma2):
     walk = {"sigma2": sigma2, "tau": 20, "method": scf.March(72)}
-    positions, angles = 40 + np.outer([-gap / 2, gap / 2], to_steps(40)), np.array([45, 35])
-    both = scf.solve(scf.Keypoints(positions, angles, "through"), (80, 80), **walk).completion
-    pairs = sum(
-        scf.solve(scf.Keypoints(positions, angles + flip, roles), (80, 80), **walk).completion
-        for flip in (0, 180)
-        for roles in (["source", "sink"], ["sink", "source"])
-    )
-    assert distance(both, pairs) < tolerance
+    diagonal = scf.Keypoints(40 + np.outer([-gap / 2, gap / 2], to_steps(40)), [45, 35], "through")
+    found = scf.solve(diagonal, (80, 80), **walk).completion
+    assert distance(found, between_places(diagonal, (80, 80), **walk)) < 0.003
+
+
+@pytest.mark.parametrize("role", ["end", "through"])
+@pytest.mark.parametrize("count", [2, 6])
+@pytest.mark.parametrize("seed", range(6))
+def test_no_place_completes_with_itself_under_the_defaults(role, count, seed, monkeypatch):
+    monkeypatch.setattr(method, "finer_grid", lambda *_: None)  # It would differ between the solves.
+    random = np.random.default_rng(seed)
+    keypoints = scf.Keypoints(random.uniform(36, 60, (count, 2)), random.uniform(0, 360, count), role)
+    found = scf.solve(keypoints, (96, 96), scf.March(72), volumes=False)
+    walk = {"sigma2": found.sigma2, "tau": found.tau, "method": scf.March(72), "volumes": False}
+    assert distance(found.completion, between_places(keypoints, (96, 96), **walk)) < 0.02
+
+
+def test_no_place_in_a_crowd_loops_back_to_itself():
+    random = np.random.default_rng(0)
+    positions = 12 + 20 * np.indices((6, 6)).reshape(2, -1).T + random.uniform(-3, 3, (36, 2))
+    crowd, walk = scf.Keypoints(positions, random.uniform(0, 360, 36)), {"sigma2": 0.2, "tau": 10}
+    found = scf.solve(crowd, (124, 124), volumes=False, **walk).completion
+    assert distance(found, between_places(crowd, (124, 124), volumes=False, **walk)) < 0.01
 
 
 def test_crowded_places_complete_only_with_each_other():

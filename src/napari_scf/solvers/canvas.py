@@ -1,5 +1,6 @@
 """Run a method on a canvas that also holds the keypoints just beyond the image."""
 
+import math
 import warnings
 from dataclasses import replace
 
@@ -8,7 +9,7 @@ import numpy as np
 from ..core import checks
 from ..core.tasks import Progress
 from .method import Method, Problem
-from .partners import reach
+from .partners import HOPELESS, NEGLIGIBLE
 
 FARTHEST = 256  # px beyond the image that a keypoint may lie, or the image's own size if that is more
 GRID = 32  # px; canvases and tiles start on it, so that a method's coarser grids always line up
@@ -17,6 +18,19 @@ GRID = 32  # px; canvases and tiles start on it, so that a method's coarser grid
 def distances_beyond(positions: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """How far each position lies outside an image, along the axis where that is farther."""
     return np.maximum(-0.5 - positions, positions - np.subtract(shape[-2:], 0.5)).max(1, initial=0)
+
+
+def reach(problem: Problem, tau: float, unblocked: float = 1.0) -> float:
+    """The length of the longest paths that matter, if none decays more slowly than with `tau`.
+
+    The less likely the keypoints are to complete at all, the longer a path may be and still count.
+    That is also so if a barrier leaves only the share `unblocked` of their direct paths.
+    """
+    lifetimes = NEGLIGIBLE - math.log(problem.partners.usual_strength())
+    positions = np.concatenate([problem.sources.positions, problem.sinks.positions])
+    extent = math.hypot(*np.ptp(positions, axis=0))
+    detour = -tau * math.log(max(unblocked, math.exp(-HOPELESS)))
+    return min(lifetimes * tau, NEGLIGIBLE * tau + extent) + detour + 4 * problem.position_sd + 1
 
 
 def within_reach(problem: Problem, tau: float) -> Problem:

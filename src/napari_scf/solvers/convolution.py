@@ -12,7 +12,7 @@ from ..core.tasks import Progress, part
 from .common.blobs import Window, blob_radius, on_image
 from .common.headings import rebinned, refined
 from .common.sums import FieldSums, groups, mirrored, normalised
-from .method import Method, Problem, method_class, option
+from .method import Method, Problem, Volumes, method_class, option
 from .stepping.stencils import TINY
 
 LIFETIMES = 20  # The Green's function ends after so many τ.
@@ -50,7 +50,7 @@ class Convolution(Method):
         green = single.orientations * single.plane_bytes
         return green + max(method_class(self.green)().bytes_needed(single), copies)
 
-    def run(self, problem: Problem, progress: Progress) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def run(self, problem: Problem, progress: Progress) -> Volumes:
         planes = problem.orientations
         problem, unit = normalised(refined(problem))
         green = method_class(self.green)().run(_single_source(problem), part(progress, 0, GREEN_SHARE))[0]

@@ -13,7 +13,7 @@ from ..core.keypoints import Keypoints
 from ..core.tasks import Progress, ignore_progress
 from .common.blobs import add_blobs, on_image, whole
 from .common.sums import normalised
-from .method import Method, Problem, method_class
+from .method import Method, Problem, Volumes, method_class
 from .solve import solve
 from .stepping.scheme import Stepping
 
@@ -84,7 +84,7 @@ class _Recorder(Method):
     def bytes_needed(self, problem: Problem) -> float:
         return (self._frames(problem) + 3 * problem.orientations) * problem.plane_bytes
 
-    def run(self, problem: Problem, progress: Progress) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def run(self, problem: Problem, progress: Progress) -> Volumes:
         problem, unit = normalised(problem)
         start = self.solver.density(whole(problem), self.solver.rule(problem), problem)
         add_blobs(start.values, start.window, on_image(problem.sources, problem), problem)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import Field, dataclass, field, fields
-from functools import cache
+from functools import cache, cached_property
 from importlib import import_module
 from typing import Any, ClassVar
 
@@ -11,9 +11,12 @@ import numpy as np
 from ..core import checks
 from ..core.keypoints import States
 from ..core.tasks import Progress
+from .partners import Partners, candidate_pairs
 
 # Each name is a module in this folder, with a class named after it.
 METHODS = ("march", "explicit", "isotropic", "pyramid", "transition", "matrix", "monte-carlo", "convolution")
+
+Volumes = tuple[np.ndarray, np.ndarray, np.ndarray]  # source, sink and completion
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,11 @@ class Problem:
     @property
     def plane_bytes(self) -> int:
         return 4 * self.shape[0] * self.shape[1]
+
+    @cached_property
+    def partners(self) -> Partners:
+        pairs = candidate_pairs(self.sources, self.sinks)
+        return Partners.of(pairs, self.sigma2, self.tau, self.position_sd, self.angle_sd)
 
     @property
     def joins_places(self) -> bool:
@@ -97,7 +105,7 @@ class Method(ABC):
         """Peak memory of `run`, results included."""
 
     @abstractmethod
-    def run(self, problem: Problem, progress: Progress) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def run(self, problem: Problem, progress: Progress) -> Volumes:
         """Source, sink and completion, as `Fields` defines them.
 
         Without `problem.volumes` a method may return any number of planes: `solve` sums them.

@@ -11,8 +11,7 @@ from ..core.tasks import Progress
 from .common.blobs import blob_radius, whole
 from .common.headings import FEWEST_PLANES, rebinned, refined
 from .common.sums import FieldSums, groups, mirrored, normalised, short_length
-from .method import Problem, option
-from .partners import rarest_turn
+from .method import Problem, Volumes, option
 from .stepping.lattice import Lattice
 from .stepping.scheme import TRAPPED, longest_stay, rules_for
 from .stepping.walks import ContinuousWalks, LatticeWalks, Visits, Walks
@@ -66,10 +65,10 @@ class MonteCarlo(Lattice):
         """The problem with planes so fine that the two fields may be multiplied bin by bin."""
         if self.lattice:  # Its planes define the walk.
             return problem
-        needed = 2 * np.pi * rarest_turn(problem)[1] / THINNING
+        needed = 2 * np.pi * problem.partners.rarest_turn()[1] / THINNING
         return refined(problem, FEWEST_PLANES * int(np.clip(math.ceil(needed / FEWEST_PLANES), 1, FINEST)))
 
-    def run(self, problem: Problem, progress: Progress) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def run(self, problem: Problem, progress: Progress) -> Volumes:
         planes = problem.orientations
         problem, unit = normalised(self._counted(problem))
         running, parts, rng = (

@@ -7,7 +7,6 @@ import numpy as np
 
 from ..core.angles import to_angles, turn
 from ..core.keypoints import States
-from .method import Problem
 
 CANDIDATES = 32  # nearest sinks among which a source picks its partner
 SAMPLE = 2000  # sources looked at
@@ -19,11 +18,16 @@ VISIBLE = 3  # A path that is so many times e less likely than the likeliest sti
 class Pairs(NamedTuple):
     """Over (source, candidate sink). Angles are radians."""
 
-    distances: np.ndarray
+    starts: np.ndarray  # over (source, 1, axis)
+    steps: np.ndarray  # from there to the sink
     turns: np.ndarray  # from the source's heading to the sink's
     skews: np.ndarray  # from the chord to the mean of the two
     weights: np.ndarray  # the product of the two
     apart: np.ndarray  # whether they lie at different places
+
+    @property
+    def distances(self) -> np.ndarray:
+        return np.hypot(self.steps[..., 0], self.steps[..., 1])
 
     @property
     def bends(self) -> np.ndarray:
@@ -45,45 +49,38 @@ def candidate_pairs(sources: States, sinks: States) -> Pairs:
     first, last = np.radians([turn(chords, sources.angles[:, None]), turn(chords, sinks.angles[nearest])])
     weights = sources.weights[:, None] * sinks.weights[nearest]
     apart = sinks.places[nearest] != sources.places[:, None]
-    return Pairs(np.hypot(steps[..., 0], steps[..., 1]), last - first, (first + last) / 2, weights, apart)
+    return Pairs(sources.positions[:, None], steps, last - first, (first + last) / 2, weights, apart)
 
 
-def _likelihoods(problem: Problem) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each pair: its strength, from 0 to 1; the standard deviations that it bends by; and its steepness.
+class Partners(NamedTuple):
+    """How likely a walk is to join each of the `candidate_pairs`."""
 
-    The steepness is the rate per radian at which the walks along the path thin out with their heading.
-    """
-    pairs = candidate_pairs(problem.sources, problem.sinks)
-    lengths = np.maximum(pairs.distances, 1) * (1 + pairs.bends / 20)  # An arc is longer than its chord.
-    drift, blur = problem.sigma2 * lengths, math.radians(problem.angle_sd) ** 2 + 1e-12
-    turning = pairs.turns / (drift + 2 * blur)
-    skewing = pairs.skews / (drift / 12 + blur / 2 + 2 * (problem.position_sd / lengths) ** 2)
-    squares = turning * pairs.turns + skewing * pairs.skews
-    weights = pairs.weights * pairs.apart
-    strengths = (
-        weights / (weights.max(initial=0) or 1) * np.exp(-squares / 2 - lengths / max(problem.tau, 1e-9))
-    )
-    return strengths, np.sqrt(squares), abs(turning) + abs(skewing) / 2
+    strengths: np.ndarray  # from 0 to 1, which is a short straight gap
+    lengths: np.ndarray  # of the path
+    turning: np.ndarray  # The squares of the standard deviations that it turns by,
+    skewing: np.ndarray  # and that it moves sideways by.
+    steepness: np.ndarray  # the rate per radian at which the walks along it thin out with their heading
 
+    @classmethod
+    def of(cls, pairs: Pairs, sigma2: float, tau: float, position_sd: float, angle_sd: float) -> "Partners":
+        lengths = np.maximum(pairs.distances, 1) * (1 + pairs.bends / 20)  # An arc is longer than its chord.
+        drift, blur = sigma2 * lengths, math.radians(angle_sd) ** 2 + 1e-12
+        by_turn = pairs.turns / (drift + 2 * blur)
+        by_skew = pairs.skews / (drift / 12 + blur / 2 + 2 * (position_sd / lengths) ** 2)
+        turning, skewing, weights = by_turn * pairs.turns, by_skew * pairs.skews, pairs.weights * pairs.apart
+        chances = np.exp((turning + skewing) / -2 - lengths / max(tau, 1e-9))
+        strengths = weights / (weights.max(initial=0) or 1) * chances
+        return cls(strengths, lengths, turning, skewing, abs(by_turn) + abs(by_skew) / 2)
 
-def rarest_turn(problem: Problem) -> tuple[float, float]:
-    """The standard deviations and the steepness of the hardest bend that shows in the completion."""
-    strengths, deviations, steepness = _likelihoods(problem)
-    shown = strengths > max(strengths.max(initial=0) * math.exp(-VISIBLE), math.exp(-HOPELESS))
-    if not shown.any():
-        return 0.0, 0.0
-    hardest = np.argmax(np.where(shown, steepness * deviations, -1))
-    return deviations.flat[hardest], steepness.flat[hardest]
+    def rarest_turn(self) -> tuple[float, float]:
+        """The standard deviations and the steepness of the hardest bend that shows in the completion."""
+        shown = self.strengths > max(self.strengths.max(initial=0) * math.exp(-VISIBLE), math.exp(-HOPELESS))
+        deviations, steepness = np.sqrt((self.turning + self.skewing)[shown]), self.steepness[shown]
+        if not len(deviations):
+            return 0.0, 0.0
+        hardest = (steepness * deviations).argmax()
+        return deviations[hardest], steepness[hardest]
 
-
-def reach(problem: Problem, tau: float) -> float:
-    """The length of the longest paths that matter, if none decays more slowly than with `tau`.
-
-    The less likely the keypoints are to complete at all, the longer a path may be and still count.
-    """
-    strengths = _likelihoods(problem)[0]
-    usual = strengths.max(1).mean() if strengths.size else 1
-    lifetimes = NEGLIGIBLE - math.log(max(usual, math.exp(-HOPELESS)))
-    positions = np.concatenate([problem.sources.positions, problem.sinks.positions])
-    extent = math.hypot(*np.ptp(positions, axis=0))
-    return min(lifetimes * tau, NEGLIGIBLE * tau + extent) + 4 * problem.position_sd + 1
+    def usual_strength(self) -> float:
+        """The mean strength of a source's best completion."""
+        return max(self.strengths.max(1).mean() if self.strengths.size else 1, math.exp(-HOPELESS))

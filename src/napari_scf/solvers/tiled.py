@@ -20,12 +20,13 @@ from ..core import checks
 from ..core.fields import FIELD_NAMES, Fields
 from ..core.keypoints import States
 from ..core.tasks import ignore_progress
-from .canvas import GRID, borders, run_on_canvas
+from .canvas import GRID, borders, reach, run_on_canvas
 from .method import Method, Problem
-from .partners import reach
+from .partners import candidate_pairs
 from .steering import decay_rates, longest_tau
 
 _SMALLEST_TILE = 16  # px
+_PROBED = 32  # pairs between which a barrier is looked for
 
 
 def solve_tiled(solver: Method, problem: Problem, tile: int, guide: Any, barrier: Any) -> Fields:
@@ -34,7 +35,9 @@ def solve_tiled(solver: Method, problem: Problem, tile: int, guide: Any, barrier
     guide, barrier = as_lazy(guide), as_lazy(barrier)
     solver = solver.fixed_for(problem)
     tau = solver.decay_length(problem)
-    margin = math.ceil(min(reach(replace(problem, tau=tau), longest_tau(tau, guide)) + GRID / 4, 1e9))
+    unblocked = 1.0 if barrier is None else _unblocked(problem, barrier)
+    longest = reach(replace(problem, tau=tau), longest_tau(tau, guide), unblocked)
+    margin = math.ceil(min(longest + GRID / 4, 1e9))
     problem = replace(problem, threads=1 if tiling.counts != (1, 1) else problem.threads)
     widest = np.minimum(problem.shape, tiling.side + 2 * margin + GRID).tolist()
     checks.require_memory(
@@ -61,6 +64,23 @@ def solve_tiled(solver: Method, problem: Problem, tile: int, guide: Any, barrier
     chunks = (len(FIELD_NAMES),), (problem.orientations if problem.volumes else 1,), *tiling.chunks
     source, sink, completion = tiling.array("solve", task, [guide, barrier, limits], chunks, np.float32)
     return Fields(source, sink, completion, problem.sigma2, problem.tau, solver.name)
+
+
+def _unblocked(problem: Problem, barrier: Any) -> float:
+    """The share of the strongest completions that have no barrier on their chord."""
+    pairs, strengths = candidate_pairs(problem.sources, problem.sinks), problem.partners.strengths
+    strongest = np.unravel_index(strengths.argsort(axis=None)[-_PROBED:], strengths.shape)
+    if not strengths[strongest].any():
+        return 1.0
+    chords = []
+    for start, step in zip(pairs.starts[strongest[0], 0], pairs.steps[strongest], strict=True):
+        points = np.linspace(start, start + step, math.ceil(np.hypot(*step)) + 1).round().astype(int)
+        thick = np.concatenate([points, points + (0, 1), points + (1, 0)])  # No diagonal wall slips through.
+        chords.append(thick.clip(0, np.subtract(problem.shape, 1)))
+    walls = np.split(
+        barrier.vindex[*np.concatenate(chords).T].compute(), np.cumsum(list(map(len, chords)))[:-1]
+    )
+    return float(np.average([not wall.any() for wall in walls], weights=strengths[strongest]))
 
 
 def _seen(core: Box, margin: int, window: Box, states: States, tree: KDTree) -> States:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..method import Problem
+from ..method import Problem, Volumes
 
 FEWEST_PLANES = 72
 
@@ -15,7 +15,7 @@ def refined(problem: Problem, fewest: int = FEWEST_PLANES) -> Problem:
     return replace(problem, orientations=problem.orientations * math.ceil(fewest / problem.orientations))
 
 
-def rebinned(fields: tuple[np.ndarray, ...], planes: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def rebinned(fields: tuple[np.ndarray, ...], planes: int) -> Volumes:
     """Source, sink and completion, each summed into a whole number of times fewer heading bins."""
     fine = len(fields[0])
     if fine == planes:

@@ -8,7 +8,8 @@ from the inside of its neighbours, and a few rounds of sweeps make them agree.
 ``headings`` picks the inner headings, ``blobs`` and ``maps`` lay out the keypoints and the steering,
 ``scheme`` and ``line`` take one step, ``sweep`` crosses the image, ``settle`` repeats that, and
 ``gather`` multiplies and bins the fields, while ``spots`` keeps each place from completing with
-itself. ``corners`` repeats all that for each corner.
+itself. All that is repeated by ``corners`` for each corner, by ``loops`` where walks come back to
+their start, and by ``refine`` where turns are rare.
 """
 
 from .method import March

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.tasks import Progress, thread_map
-from ..method import Problem
+from ..method import Problem, Volumes
 from .headings import along, bin_shares
 from .kernel import entry, kernel
 from .lanes import CACHE_LINE, LANES, larger, load, store, stream, transpose, zero_unless_above
@@ -52,7 +52,7 @@ def gather(
     headings: int,
     scales: np.ndarray,
     progress: Progress,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+) -> Volumes:
     """The three fields. `sinks` hold the walks that run backwards from the sinks."""
     planes = problem.orientations if problem.volumes else 1
     # One block, which the allocator keeps for the next solve. Three would go back to the system.

@@ -6,7 +6,6 @@ import numpy as np
 
 from ...core.angles import plane_angles, turn
 from ..method import Problem
-from ..partners import rarest_turn
 
 REACH = 60  # degrees from its axis to a sector's rim
 CORE = 45  # degrees from its axis within which a sector supplies the result
@@ -37,13 +36,23 @@ def inner_headings(problem: Problem) -> int:
     """Enough headings to resolve a beam of walks and its rare turns, and to keep it from splitting."""
     length = min(max(spacing(problem), problem.tau), max(problem.shape))
     beam = math.sqrt(problem.sigma2 * length + math.radians(min(problem.angle_sd, 360)) ** 2)
-    deviations, steepness = (0, 0) if problem.corners else rarest_turn(problem)  # A corner outshines any.
-    step = THINNING / (deviations**2 * steepness + 1e-9)
+    step = turn_step(problem)
     balanced = BALANCED * math.sqrt(problem.sigma2)
     step = balanced if step < balanced else min(step, 0.29 * beam)
     step = min(step, max(math.radians(5), 0.9 * math.sqrt(problem.sigma2)))
     if problem.decay is not None:
         step = min(step, 2 * math.pi / problem.decay.headings)
+    return headings_for(step)
+
+
+def turn_step(problem: Problem) -> float:
+    """The radians between headings that the rarest turn needs. A corner outshines any."""
+    deviations, steepness = (0, 0) if problem.corners else problem.partners.rarest_turn()
+    return THINNING / (deviations**2 * steepness + 1e-9)
+
+
+def headings_for(step: float) -> int:
+    """The fewest headings that lie at most `step` radians apart."""
     return max(GRAIN * math.ceil(2 * math.pi / max(step, 2 * math.pi / MOST) / GRAIN - 0.01), FEWEST)
 
 

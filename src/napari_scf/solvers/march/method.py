@@ -8,13 +8,15 @@ from typing import ClassVar
 import numpy as np
 
 from ...core.tasks import Progress, part
-from ..method import Method, Problem, option
+from ..method import Method, Problem, Volumes, option
 from .corners import PLANES, add_corners
 from .extrapolation import HISTORY
 from .gather import gather
 from .headings import FEWEST, GRAIN, fan, inner_headings
+from .loops import loops_show, without_loops
+from .refine import MOST_PIXELS, finer_grid, refine
 from .settle import SLOW, contraction, settle
-from .spots import find_spots, spot_width
+from .spots import find_spots, settle_spots, spot_passes, spot_width, square_side
 from .sweep import STRIP, new_field
 
 FASTEST_TURNING = 2.0  # rad²/px. Past this, a walk forgets its heading within one pixel.
@@ -29,7 +31,8 @@ class March(Method):
     ----------
     headings : int, optional
         Number of headings used inside, rounded up to a multiple of 12. By default it follows from σ², τ
-        and the turns that the keypoints need. More are slower, and resolve narrower beams.
+        and the turns that the keypoints need. More are slower, and resolve narrower beams. Rare turns are
+        solved again with as many as they need.
     """
 
     name: ClassVar[str] = "march"
@@ -47,30 +50,44 @@ class March(Method):
 
     def bytes_needed(self, problem: Problem) -> float:
         problem = _resolvable(problem)
-        rows = len(fan(self._headings(problem)))
+        headings = self._headings(problem)
+        rows = len(fan(headings))
         planes = 8 + 4 * rows / STRIP
         planes += 5 * sum(len(maps.values) for maps in (problem.decay, problem.starts) if maps is not None)
         planes += 6 * PLANES * (problem.corners > 0)
         planes += 4 * (2 * HISTORY + 3) * (contraction(problem) > SLOW)
-        planes *= 1 if problem.symmetric else 2
-        planes += 3 * (problem.orientations if problem.volumes else 1)
+        looped, finer = loops_show(problem), finer_grid(problem, headings)
+        planes *= 1 if problem.symmetric and not looped else 2
+        planes += 3 * (problem.orientations if problem.volumes else 1) * (1 + looped)
         rooms = 16 * STRIP * rows * max(problem.shape) * min(problem.threads, max(problem.shape) / STRIP + 1)
         states = len(problem.sources) + len(problem.sinks)
         spots = rows * min(8 * states * spot_width(problem), 8 * problem.plane_bytes)
-        return planes * problem.plane_bytes + rooms + spots
+        spots += 16 * states * square_side(problem) ** 2 * (spot_passes(problem) > 0)
+        pixels = math.prod(problem.shape)
+        again = min(finer[0] ** 2 * pixels, max(MOST_PIXELS, pixels)) if finer else 0
+        return 4 * planes * (pixels + again) + rooms + spots
 
-    def run(self, problem: Problem, progress: Progress) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        march = partial(
-            self.fixed_for(problem)._march, completes=problem.joins_places or problem.starts is not None
-        )
+    def run(self, problem: Problem, progress: Progress) -> Volumes:
+        first = self.fixed_for(problem)
+        finer = finer_grid(problem, first._headings(problem))
+        if finer is None:
+            return first._without_loops(problem, progress)
+        fields = first._without_loops(problem, part(progress, 0, 0.5))
+        refine(fields[2], problem, finer[0], March(finer[1])._without_loops, part(progress, 0.5, 1))
+        return fields
+
+    def _without_loops(self, problem: Problem, progress: Progress) -> Volumes:
+        run = self._with_corners
+        return without_loops(problem, run, progress) if loops_show(problem) else run(problem, progress)
+
+    def _with_corners(self, problem: Problem, progress: Progress) -> Volumes:
+        march = partial(self._march, completes=problem.joins_places or problem.starts is not None)
         if not problem.corners:
             return march(problem, progress)
         problem = add_corners(problem, march, part(progress, 0, 0.7))
         return march(problem, part(progress, 0.7, 1))
 
-    def _march(
-        self, problem: Problem, progress: Progress, completes: bool
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _march(self, problem: Problem, progress: Progress, completes: bool) -> Volumes:
         lifetime = problem.tau
         problem = _resolvable(problem)
         headings = self._headings(problem)
@@ -79,11 +96,13 @@ class March(Method):
         sources, source_unit = sinks, sink_unit = new_field(problem, False, headings, spots, width)
         if not problem.symmetric:
             sinks, sink_unit = new_field(problem, True, headings, spots, width)
-        settle([sources] if sinks is sources else [sources, sinks], problem, part(progress, 0, 0.7))
+        fields = [sources] if sinks is sources else [sources, sinks]
+        settle(fields, problem, part(progress, 0, 0.7))
+        fields = [settle_spots(field, problem) for field in fields]
 
         source_scale, sink_scale = (unit * lifetime / problem.tau for unit in (source_unit, sink_unit))
         scales = [source_scale, sink_scale, source_scale * sink_scale * headings / (2 * np.pi) * completes]
-        return gather(sources, sinks, problem, headings, np.array(scales), part(progress, 0.7, 1))
+        return gather(fields[0], fields[-1], problem, headings, np.array(scales), part(progress, 0.7, 1))
 
 
 def _resolvable(problem: Problem) -> Problem:

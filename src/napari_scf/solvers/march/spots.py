@@ -3,6 +3,9 @@
 That term can be 10¹² times the contour, so it cannot be found apart and subtracted. Instead the
 few lines around the place are marched again without it. With p′ and q′ from that, the product
 pq − (p − p′)(q − q′) cancels exactly in float64.
+
+In a small square round the place, the sectors' rims hold its own walks too. There the four sectors
+settle rims without them among themselves, as they do on the whole image.
 """
 
 import math
@@ -11,23 +14,26 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.angles import turn
+from ..common.threads import spread
 from ..method import Problem
 from .blobs import blob_radius
 from .headings import CORE
-from .kernel import kernel
+from .kernel import entry, kernel
 from .lanes import LANES, load, smaller, store
-from .line import Front, Stride, advance, extend, moved, new_front
+from .line import HANDED, Front, Stride, advance, clear, extend, moved, new_front
 from .memory import PAD, empty, padded
-from .sweep import STRIP, Sector, restore
+from .sweep import STRIP, Sector, ordered, restore
 
 OVERLAP = 7  # standard deviations of heading within which a place's own term counts
+STIFF = 5  # degrees. Walks that turn less in crossing a spot seldom get from a rim to the core.
+MOST_PASSES = 12
 
 
 class SpotRoom(NamedTuple):
     """One thread's working arrays."""
 
     front: Front
-    rims: np.ndarray
+    rims: np.ndarray  # the two of a line, then a row to work in
     others: np.ndarray  # p′ and q′ over (field, line, heading, pixel)
     products: np.ndarray  # pq without the own terms, in float64, over a whole strip
     mended: np.ndarray  # over (line, pixel // LANES), where `products` holds them
@@ -38,13 +44,24 @@ def new_spot_room(sector: Sector) -> SpotRoom:
     headings, width = len(sector.saved_spots), padded(sector.spot_width)
     pixels = padded(sector.pixels)
     products = np.empty((STRIP, headings, pixels if len(sector.spots) else 0))
-    arrays = empty((2, width)), empty((2, STRIP, headings, width)), products
+    arrays = empty((3, width)), empty((2, STRIP, headings, width)), products
     return SpotRoom(new_front(headings, width), *arrays, np.empty((STRIP, pixels // LANES), bool))
 
 
 def spot_width(problem: Problem) -> int:
     """Pixels along a line that hold a spot, and the walks that reach it from its first line."""
     return padded(5 * blob_radius(problem) + 12)
+
+
+def square_side(problem: Problem) -> int:
+    """The most lines in a spot, and pixels across the square in its middle."""
+    return min(2 * blob_radius(problem) + 3, max(problem.shape))
+
+
+def spot_passes(problem: Problem) -> int:
+    """How often the sectors take turns in settling a spot's rims."""
+    turning = math.degrees(math.sqrt(problem.sigma2 * 2 * (blob_radius(problem) + 1)))
+    return 0 if turning < STIFF else min(3 + int(turning / 20), MOST_PASSES)
 
 
 def find_spots(problem: Problem, headings: int) -> list[np.ndarray]:
@@ -63,20 +80,64 @@ def find_spots(problem: Problem, headings: int) -> list[np.ndarray]:
         axes, pairs = reached.nonzero()
         owners[axes, sources.places[paired[pairs]]] = paired[pairs]
 
+    if spot_passes(problem):
+        owners[:] = owners.max(0)
+
     radius += 1  # The keypoints of one place may lie in neighbouring pixels.
     centres, found = sources.positions.round().astype(np.int64).T, []
     for axis, chosen in enumerate(owners):
         chosen = chosen[chosen >= 0]
-        lines, pixels, line = problem.shape[axis], problem.shape[1 - axis], centres[axis, chosen]
-        spots = np.array([line - radius, line + radius, centres[1 - axis, chosen] - width // 2])
-        spots = np.minimum(np.maximum(spots, 0), [[lines - 1], [lines - 1], [max(pixels - width, 0)]])
+        lines, pixels = problem.shape[axis], problem.shape[1 - axis]
+        line, pixel = centres[axis, chosen], centres[1 - axis, chosen]
+        spots = np.array([line - radius, line + radius, pixel - width // 2, pixel - radius, pixel + radius])
+        ends = [[lines - 1], [lines - 1], [max(pixels - width, 0)], [pixels - 1], [pixels - 1]]
+        spots = np.minimum(np.maximum(spots, 0), ends)
         # Spots that overlap on the same lines share what is saved for them.
         keys = line * (pixels + width) + spots[2]
         order = keys.argsort()
         offsets = np.zeros_like(keys)
         offsets[1:] = np.minimum(keys[order[1:]] - keys[order[:-1]], width).cumsum()
-        found.append(np.array([*spots[:, order], sources.places[chosen[order]], offsets]).T.copy())
+        spots = spots[:, order]
+        found.append(np.array([*spots[:3], sources.places[chosen[order]], offsets, *spots[3:]]).T.copy())
     return found
+
+
+def settle_spots(field: list[Sector], problem: Problem) -> list[Sector]:
+    """The sectors of a settled field, with their `spot_rims`."""
+    passes, count = spot_passes(problem), len(field[0].spots)
+    if not (passes and count):
+        return field
+    side = square_side(problem)
+    field = [sector._replace(spot_rims=np.full((count, side, 2, side), -1, np.float32)) for sector in field]
+    twins = np.array([sector.spots[:, 3].argsort() for sector in field[:2]])
+    widest = max(field, key=lambda sector: sector.spot_width)
+
+    def work(start: int, stop: int) -> None:
+        _settle(tuple(field), twins[:, start:stop].copy(), passes, new_spot_room(widest))
+
+    spread(work, count, problem.threads)
+    return field
+
+
+@entry
+def _settle(field: tuple, twins: np.ndarray, passes: int, room: SpotRoom) -> None:
+    """`twins` is over (axis, place): which of each axis's spots is that place's."""
+    clear(room.front)
+    for place in range(twins.shape[1]):
+        for n in range(2 * passes):
+            axis = n // 2 % 2
+            quarter, spot, twin = axis + 2 * (n % 2), twins[axis, place], twins[1 - axis, place]
+            sector = field[quarter]
+            first, last, pixel, _, offset, left, right = sector.spots[spot]
+            lines = ordered(first, last, sector.course.direction)
+            restore(room.front, lines.start, sector.saved_spots, offset, sector.spot_width)
+            for line in lines:
+                _step_without(sector, spot, line, room, room.others[0, 0, :0])
+                for side in range(2):
+                    rims = field[(quarter + 3 + 2 * side) % 4].spot_rims[twin]
+                    for i in range(left, right + 1):
+                        handed = room.front.rows[HANDED, side, PAD + i - pixel]
+                        rims[i - left, 1 - side, line - first] = max(handed, 0)
 
 
 @kernel
@@ -120,18 +181,25 @@ def _subtract_own(
 @kernel
 def _march_without(sector: Sector, spot: int, start: int, stop: int, room: SpotRoom, out: np.ndarray) -> None:
     """The field of all other places, on a spot's lines from `start` to `stop`."""
-    first, last, pixel, place, offset = sector.spots[spot]
-    moves, width = sector.course.moves[1], sector.spot_width
+    first, last, _, _, offset, _, _ = sector.spots[spot]
     lines = range(first, stop) if sector.course.direction > 0 else range(last, start - 1, -1)
-    restore(room.front, lines.start, sector.saved_spots, offset, width)
+    restore(room.front, lines.start, sector.saved_spots, offset, sector.spot_width)
     for line in lines:
-        # The true rims hold this place's walks too. So the field is taken to go on level, but no higher.
-        w = room.front.rows[line % 2]
-        extend(moves, w, width)
-        for side, j in enumerate((1, len(moves) - 2)):
-            for i in range(0, width, LANES):
-                level = moved(moves[j], w, j, PAD + i)
-                store(room.rims, (side, i), smaller(level, load(sector.rims, (line, side, pixel + i))))
-        inside = out[line - start] if start <= line < stop else out[0, :0]
-        step = Stride(line, 0, 1, pixel, width, place)
-        advance(sector.course, room.front, step, room.rims, inside)
+        _step_without(sector, spot, line, room, out[line - start] if start <= line < stop else out[0, :0])
+
+
+@kernel
+def _step_without(sector: Sector, spot: int, line: int, room: SpotRoom, inside: np.ndarray) -> None:
+    first, _, pixel, place, _, left, right = sector.spots[spot]
+    moves, width, w = sector.course.moves[1], sector.spot_width, room.front.rows[line % 2]
+    extend(moves, w, width)
+    for side, j in enumerate((1, len(moves) - 2)):
+        for i in range(0, width, LANES):
+            whole = load(sector.rims, (line, side, pixel + i))
+            store(room.rims, (side, i), whole)
+            # Until a rim is settled, the field is taken to go on level towards it, but no higher.
+            store(room.rims, (2, i), smaller(moved(moves[j], w, j, PAD + i), whole))
+        for i in range(left, right + 1):
+            settled = sector.spot_rims[spot, line - first, side, i - left] if len(sector.spot_rims) else -1
+            room.rims[side, i - pixel] = settled if settled >= 0 else room.rims[2, i - pixel]
+    advance(sector.course, room.front, Stride(line, 0, 1, pixel, width, place), room.rims, inside)

@@ -11,7 +11,7 @@ from ...core.tasks import Progress
 from ..common.blobs import Window
 from ..common.headings import rebinned, refined
 from ..common.threads import spread
-from ..method import Problem
+from ..method import Problem, Volumes
 from .density import Density, Rule
 from .differences import heading_diffusion
 from .scheme import Stepping
@@ -50,7 +50,7 @@ class Bent(Stepping):
     def bytes_needed(self, problem: Problem) -> float:
         return super().bytes_needed(refined(problem)) + 3 * problem.orientations * problem.plane_bytes
 
-    def run(self, problem: Problem, progress: Progress) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def run(self, problem: Problem, progress: Progress) -> Volumes:
         return rebinned(super().run(refined(problem), progress), problem.orientations)
 
 

@@ -17,7 +17,7 @@ import numpy as np
 from ...core.tasks import Progress, part, thread_map
 from ..common.blobs import Window, add_blobs, blob_radius, whole
 from ..common.sums import FieldSums, Group, groups, mirrored, normalised, short_length
-from ..method import Method, Problem
+from ..method import Method, Problem, Volumes
 from .density import Density, Rule
 
 EMPTY = 1e-5  # share of the walkers that is not worth following, once they could have crossed the image
@@ -65,7 +65,7 @@ class Stepping(Method):
         densities = 4 if mirrored(problem) else 8
         return m * (3 * problem.plane_bytes + densities * 4 * (rows + 8) * (cols + 4) + 60 * m)
 
-    def run(self, problem: Problem, progress: Progress) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def run(self, problem: Problem, progress: Progress) -> Volumes:
         problem, unit = normalised(problem)
         rules, running = rules_for(problem, self.rule(problem)), FieldSums(problem, unit)
         densities = [self.density(whole(problem), rule, problem) for rule in rules]
