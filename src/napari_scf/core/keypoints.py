@@ -9,10 +9,11 @@ from numpy.typing import ArrayLike
 from . import checks
 from .rows import Rows
 
-# For each role, the turns from a keypoint's angle along which contours leave it, and reach it.
-_LEAVING = {"end": (0,), "source": (0,), "sink": (), "through": (0, 180)}
-_ARRIVING = {"end": (180,), "source": (), "sink": (0,), "through": (0, 180)}
-ROLES = tuple(_LEAVING)
+ROLES = "end", "source", "sink", "through"
+# For each role, whether contours leave a keypoint along its angle and against it, and whether they reach it so.
+_LEAVING = np.array([(1, 0), (1, 0), (0, 0), (1, 1)], bool)
+_ARRIVING = np.array([(0, 1), (0, 0), (1, 0), (1, 1)], bool)
+_ROLE_NAMES = np.array(ROLES)
 SAME_PLACE = 0.5  # px
 _FEW = 64  # keypoints, among which a tree costs more than it saves
 
@@ -123,12 +124,11 @@ class Keypoints:
 
     def states(self) -> tuple[States, States]:
         """The sources, along which contours leave, and the sinks, along which they arrive."""
-        places = self.places()
-        return self._states(_LEAVING, places), self._states(_ARRIVING, places)
+        places, roles = self.places(), self.roles[:, None] == _ROLE_NAMES
+        return self._states(roles @ _LEAVING, places), self._states(roles @ _ARRIVING, places)
 
-    def _states(self, turns: dict[str, tuple[int, ...]], places: np.ndarray) -> States:
-        table = np.array([[turn in turns[role] for turn in (0, 180)] for role in ROLES])
-        owners, flipped = ((self.roles[:, None] == ROLES) @ table).nonzero()
+    def _states(self, ways: np.ndarray, places: np.ndarray) -> States:
+        owners, flipped = ways.nonzero()
         angles = (self.angles[owners] + 180 * flipped) % 360
         return States(self.positions[owners], angles, self.weights[owners], owners, places[owners])
 

@@ -26,9 +26,8 @@ def reach(problem: Problem, tau: float, unblocked: float = 1.0) -> float:
     The less likely the keypoints are to complete at all, the longer a path may be and still count.
     That is also so if a barrier leaves only the share `unblocked` of their direct paths.
     """
-    lifetimes = NEGLIGIBLE - math.log(problem.partners.usual_strength())
-    positions = np.concatenate([problem.sources.positions, problem.sinks.positions])
-    extent = math.hypot(*np.ptp(positions, axis=0))
+    lifetimes = NEGLIGIBLE - math.log(problem.partners.usual_strength)
+    extent = math.hypot(*np.ptp(problem.positions, axis=0))
     detour = -tau * math.log(max(unblocked, math.exp(-HOPELESS)))
     return min(lifetimes * tau, NEGLIGIBLE * tau + extent) + detour + 4 * problem.position_sd + 1
 
@@ -52,7 +51,7 @@ def within_reach(problem: Problem, tau: float) -> Problem:
 
 def borders(problem: Problem) -> np.ndarray:
     """The pixels to add, over (before or after, axis), so that the canvas holds every keypoint."""
-    positions = np.concatenate([problem.sources.positions, problem.sinks.positions])
+    positions = problem.positions
     beyond = np.array([-0.5 - positions.min(0), positions.max(0) + 0.5 - problem.shape])
     # Paths need room to bulge.
     room = min(4 * problem.position_sd + 2 + problem.tau / 2, max(*problem.shape, FARTHEST))
@@ -60,11 +59,13 @@ def borders(problem: Problem) -> np.ndarray:
 
 
 def run_on_canvas(
-    solver: Method, problem: Problem, added: np.ndarray, progress: Progress
+    solver: Method, problem: Problem, added: np.ndarray | None, progress: Progress
 ) -> list[np.ndarray]:
     """The three fields on the image, solved with `added` borders, in the planes that the problem asks for."""
-    shape, (before, after) = problem.shape, added
-    if added.any():
+    window = np.s_[:, :]
+    if added is not None and added.any():
+        shape, (before, after) = problem.shape, added
+        window = tuple(map(slice, before, before + shape))
         widths = [(0, 0), *zip(before.tolist(), after.tolist(), strict=True)]
         sources, sinks = (
             replace(s, positions=s.positions + before) for s in (problem.sources, problem.sinks)
@@ -79,7 +80,6 @@ def run_on_canvas(
         f"Solving shape {problem.shape} with {problem.orientations} orientations",
         "Use a smaller shape, fewer orientations, volumes=False for only the sums over θ, or tile=1024.",
     )
-    window = tuple(map(slice, before, before + shape))
     fields = (field[:, *window] for field in solver.run(problem, progress))
     summed = (
         field if problem.volumes or len(field) == 1 else field.sum(0, keepdims=True) for field in fields

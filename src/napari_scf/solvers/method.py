@@ -1,5 +1,6 @@
 """The interface that every method implements."""
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import Field, dataclass, field, fields
 from functools import cache, cached_property
@@ -57,11 +58,25 @@ class Problem:
         return 4 * self.shape[0] * self.shape[1]
 
     @cached_property
+    def positions(self) -> np.ndarray:
+        """Those of the sources and of the sinks."""
+        return np.concatenate([self.sources.positions, self.sinks.positions])
+
+    @cached_property
+    def spacing(self) -> float:
+        """Roughly how far a walk goes from a source to a sink."""
+        if not len(self.positions):
+            return 0.0
+        places = np.count_nonzero(np.bincount(np.concatenate([self.sources.places, self.sinks.places])))
+        extent = math.hypot(*(self.positions.max(0) - self.positions.min(0)).tolist())
+        return min(extent, math.hypot(*self.shape)) / math.sqrt(places / 2)
+
+    @cached_property
     def partners(self) -> Partners:
         pairs = candidate_pairs(self.sources, self.sinks)
         return Partners.of(pairs, self.sigma2, self.tau, self.position_sd, self.angle_sd)
 
-    @property
+    @cached_property
     def joins_places(self) -> bool:
         """Whether there is a sink for a source to complete with, at another place."""
         sources, sinks = self.sources.places, self.sinks.places
@@ -69,7 +84,7 @@ class Problem:
             (sources != sinks[0]).any() or (sinks != sources[0]).any()
         )
 
-    @property
+    @cached_property
     def symmetric(self) -> bool:
         """Whether the sink field is just the source field turned by 180°."""
         undirected = self.decay is None or self.decay.period == 180

@@ -65,7 +65,7 @@ class MonteCarlo(Lattice):
         """The problem with planes so fine that the two fields may be multiplied bin by bin."""
         if self.lattice:  # Its planes define the walk.
             return problem
-        needed = 2 * np.pi * problem.partners.rarest_turn()[1] / THINNING
+        needed = 2 * np.pi * problem.partners.rarest_turn[1] / THINNING
         return refined(problem, FEWEST_PLANES * int(np.clip(math.ceil(needed / FEWEST_PLANES), 1, FINEST)))
 
     def run(self, problem: Problem, progress: Progress) -> Volumes:

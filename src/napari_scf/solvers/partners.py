@@ -1,6 +1,8 @@
 """Which keypoints may complete with which, judged without a solve."""
 
 import math
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -52,7 +54,8 @@ def candidate_pairs(sources: States, sinks: States) -> Pairs:
     return Pairs(sources.positions[:, None], steps, last - first, (first + last) / 2, weights, apart)
 
 
-class Partners(NamedTuple):
+@dataclass(frozen=True)
+class Partners:
     """How likely a walk is to join each of the `candidate_pairs`."""
 
     strengths: np.ndarray  # from 0 to 1, which is a short straight gap
@@ -60,6 +63,7 @@ class Partners(NamedTuple):
     turning: np.ndarray  # The squares of the standard deviations that it turns by,
     skewing: np.ndarray  # and that it moves sideways by.
     steepness: np.ndarray  # the rate per radian at which the walks along it thin out with their heading
+    winding: np.ndarray  # The radians that it turns by, if a swing out and back counts double.
 
     @classmethod
     def of(cls, pairs: Pairs, sigma2: float, tau: float, position_sd: float, angle_sd: float) -> "Partners":
@@ -70,8 +74,10 @@ class Partners(NamedTuple):
         turning, skewing, weights = by_turn * pairs.turns, by_skew * pairs.skews, pairs.weights * pairs.apart
         chances = np.exp((turning + skewing) / -2 - lengths / max(tau, 1e-9))
         strengths = weights / (weights.max(initial=0) or 1) * chances
-        return cls(strengths, lengths, turning, skewing, abs(by_turn) + abs(by_skew) / 2)
+        steepness = abs(by_turn) + abs(by_skew) / 2
+        return cls(strengths, lengths, turning, skewing, steepness, abs(pairs.turns) + 6 * abs(pairs.skews))
 
+    @cached_property
     def rarest_turn(self) -> tuple[float, float]:
         """The standard deviations and the steepness of the hardest bend that shows in the completion."""
         shown = self.strengths > max(self.strengths.max(initial=0) * math.exp(-VISIBLE), math.exp(-HOPELESS))
@@ -81,6 +87,7 @@ class Partners(NamedTuple):
         hardest = (steepness * deviations).argmax()
         return deviations[hardest], steepness[hardest]
 
+    @cached_property
     def usual_strength(self) -> float:
         """The mean strength of a source's best completion."""
-        return max(self.strengths.max(1).mean() if self.strengths.size else 1, math.exp(-HOPELESS))
+        return max(self.strengths.max(1).sum() / len(self.strengths) if self.strengths.size else 1, math.exp(-HOPELESS))

@@ -80,6 +80,7 @@ def gather(
             parts = min(len(saved), problem.threads * (1 + saved.size * STRIP // TASK_CELLS))
             edges = (len(saved) * part // parts for part in range(parts + 1))
             tasks += [(quarter, shares, filled, *strips) for strips in pairwise(edges)]
+        tasks.sort(key=lambda task: task[3])  # Writes across rows are slow, and more so side by side.
         thread_map(work, tasks, problem.threads)
     return fields[SOURCE], fields[SINK], fields[COMPLETION]
 
@@ -110,15 +111,27 @@ def _gather(forward: Sector, backward: Sector, start: int, stop: int, room: Room
         first = strip * STRIP
         count = min(STRIP, len(forward.busy) - first)
         p, q = room.strips[0, :count], room.strips[1, :count]
-        for sector, values in (forward, p), (backward, q):
-            lines = ordered(first, first + count - 1, sector.course.direction)
-            restore(room.front, lines.start, sector.saved[strip], np.int64(0), sector.pixels)
-            for line in lines:
-                step = Stride(line, 0, 1, 0, sector.pixels, -1)
-                advance(sector.course, room.front, step, sector.rims[line], values[line - first])
+        _march_again(forward, strip, room.front, p)
+        _march_again(backward, strip, room.front, q)
         remove_own_terms(forward, backward, first, p, q, room.spots)
         for plane in range(len(bins.shares)):
             _bin(p, q, first, plane, room, bins)
+
+
+@kernel
+def _march_again(sector: Sector, strip: int, front: Front, out: np.ndarray) -> None:
+    first, restored = strip * STRIP, False
+    for line in ordered(first, first + len(out) - 1, sector.course.direction):
+        if not sector.reached[line]:
+            for j in range(out.shape[1]):
+                for i in range(0, sector.pixels, LANES):
+                    store(out, (line - first, j, i), 0)
+            continue
+        if not restored:
+            restore(front, line, sector.saved[strip], np.int64(0), sector.pixels)
+            restored = True
+        step = Stride(line, 0, 1, 0, sector.pixels, -1)
+        advance(sector.course, front, step, sector.rims[line], out[line - first])
 
 
 @kernel

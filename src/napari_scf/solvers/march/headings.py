@@ -22,19 +22,9 @@ def along(quarter: int) -> int:
     return 1 - quarter % 2
 
 
-def spacing(problem: Problem) -> float:
-    """Roughly how far a walk goes from a source to a sink."""
-    positions = np.concatenate([problem.sources.positions, problem.sinks.positions])
-    if not len(positions):
-        return 0.0
-    places = np.count_nonzero(np.bincount(np.concatenate([problem.sources.places, problem.sinks.places])))
-    extent = min(math.hypot(*(positions.max(0) - positions.min(0))), math.hypot(*problem.shape))
-    return extent / math.sqrt(places / 2)
-
-
 def inner_headings(problem: Problem) -> int:
     """Enough headings to resolve a beam of walks and its rare turns, and to keep it from splitting."""
-    length = min(max(spacing(problem), problem.tau), max(problem.shape))
+    length = min(max(problem.spacing, problem.tau), max(problem.shape))
     beam = math.sqrt(problem.sigma2 * length + math.radians(min(problem.angle_sd, 360)) ** 2)
     step = turn_step(problem)
     balanced = BALANCED * math.sqrt(problem.sigma2)
@@ -47,7 +37,7 @@ def inner_headings(problem: Problem) -> int:
 
 def turn_step(problem: Problem) -> float:
     """The radians between headings that the rarest turn needs. A corner outshines any."""
-    deviations, steepness = (0, 0) if problem.corners else problem.partners.rarest_turn()
+    deviations, steepness = (0, 0) if problem.corners else problem.partners.rarest_turn
     return THINNING / (deviations**2 * steepness + 1e-9)
 
 

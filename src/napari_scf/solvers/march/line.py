@@ -9,6 +9,7 @@ from .kernel import FAINTEST, inlined, kernel
 from .lanes import LANES, Lanes, larger, load, load_windows, shifted, smaller, store
 from .maps import Map, read
 from .memory import PAD, empty, padded
+from .scheme import TAPS
 
 BLOCKED = 1e10  # stands for an infinite rate, which fast arithmetic does not allow
 BACKGROUND = FAINTEST / 64  # keeps the tridiagonal solve clear of denormals
@@ -67,7 +68,7 @@ def advance(course: Course, front: Front, step: Stride, rims: np.ndarray, inside
     moves, before, fresh = course.moves[moved], front.rows[(line + half) % 2], front.rows[FRESH]
     extend(moves, before, size)
     for j in range(1, len(moves) - 1):
-        store(front.lanes, ((3 * j + 2) * LANES,), _passed_on(moves[j], before, j, PAD - LANES)[1])
+        front.lanes[(3 * j + 3) * LANES - 1] = _passed_in(moves[j], before[j])
     steered, dense = len(course.extra_decay.values) > 0, len(course.starts.values) > 0
     if dense:
         for j in range(1, len(moves) - 1):
@@ -158,6 +159,15 @@ def _passed_on(move: np.record, w: np.ndarray, j: int, pixel: int) -> tuple[Lane
     taps = move.taps
     flux = taps[0] * a + taps[1] * b + taps[2] * held + taps[3] * d + taps[4] * e
     return held, smaller(larger(flux, 0), held)
+
+
+@kernel
+def _passed_in(move: np.record, w: np.ndarray) -> float:
+    """What the pixel before the first passes on."""
+    first, flux = np.uint64(PAD - 3 - move.whole), np.float32(0)
+    for tap in range(TAPS):
+        flux += move.taps[tap] * w[first + np.uint64(tap)]
+    return min(max(flux, np.float32(0)), w[first + np.uint64(2)])
 
 
 @kernel

@@ -24,7 +24,7 @@ def loops_show(problem: Problem) -> bool:
     """Whether loops would be seen beside the contours between different places."""
     loop = math.exp(-math.sqrt(2 * TEARDROP / max(problem.sigma2 * problem.tau, 1e-9)))
     return (
-        loop > SHOWING * problem.partners.usual_strength()
+        loop > SHOWING * problem.partners.usual_strength
         and problem.joins_places
         and len(_shared(problem)) > 0
     )

@@ -30,11 +30,11 @@ SHOWN = 1e-3  # share of the brightest completion
 def finer_grid(problem: Problem, headings: int) -> tuple[int, int] | None:
     """The pixels to a pixel's side, and the headings, that the turns need, if a first solve has too few."""
     partners = problem.partners
-    if problem.corners or partners.rarest_turn()[0] < RARE:
+    if problem.corners or partners.rarest_turn[0] < RARE:
         return None
     squares = partners.turning + partners.skewing
     needs = squares ** (2 / 3) * (partners.turning + SIDEWAYS * partners.skewing) / partners.lengths
-    zoom = math.ceil(np.average(needs, weights=partners.strengths) / RESOLVED)
+    zoom = math.ceil(np.vdot(needs, partners.strengths) / partners.strengths.sum() / RESOLVED)
     needed = headings_for(turn_step(problem))
     return (min(zoom, MOST_ZOOM), max(needed, headings)) if zoom > 1 or needed > headings else None
 

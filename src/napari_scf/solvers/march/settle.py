@@ -8,7 +8,7 @@ import numpy as np
 from ...core.tasks import Progress, thread_map
 from ..method import Problem
 from .extrapolation import Extrapolation
-from .headings import REACH, spacing
+from .headings import REACH
 from .lanes import LANES
 from .line import Front, new_front
 from .memory import zeros
@@ -17,6 +17,7 @@ from .sweep import STRIP, Sector, sweep
 ROUNDING = 1e-6  # A smaller change is float32 noise.
 SLOW = 0.6  # Past this contraction, extrapolating pays for itself.
 MOST_PASSES = 2000
+FAINT = 1e-5  # share of the strongest completion, below which not even the log display shows one
 
 
 def contraction(problem: Problem) -> float:
@@ -33,7 +34,7 @@ def settle(fields: list[list[Sector]], problem: Problem, progress: Progress) -> 
     bound = contraction(problem)
     # A completion may rest on walks too rare to count in the rims' sum: those that make a U-turn,
     # and those that meander all the way to a distant sink.
-    fewest = 3 + min(round(2.5 * problem.sigma2 * spacing(problem)), 40)
+    fewest = 3 + min(round(2.5 * problem.sigma2 * problem.spacing), 40)
     rooms = [list(map(_room, field)) for field in fields]
     extrapolation, done, change, ratio = None, 0.0, 1.0, bound
     for passes in range(1, MOST_PASSES):
@@ -56,7 +57,16 @@ def settle(fields: list[list[Sector]], problem: Problem, progress: Progress) -> 
             RuntimeWarning,
             stacklevel=6,
         )
-    _sweep_axis(fields, rooms, passes % 2, problem.threads, hand_over=False)
+    if change > problem.tolerance / 10 or _may_wind(problem):
+        _sweep_axis(fields, rooms, passes % 2, problem.threads, hand_over=False)
+
+
+def _may_wind(problem: Problem) -> bool:
+    """Whether a completion may rest on walks that leave an axis's sectors and come back, however few."""
+    if problem.decay is not None or problem.starts is not None:
+        return True
+    strengths = problem.partners.strengths
+    return bool((problem.partners.winding[strengths >= FAINT * strengths.max(initial=0)] > math.pi / 2).any())
 
 
 def _sweep_axis(

@@ -25,6 +25,7 @@ class Sector(NamedTuple):
     course: Course
     pixels: int
     busy: np.ndarray  # for each line, whether it is so near a keypoint that it needs a step of its own
+    reached: np.ndarray  # for each line, whether any walk may be there
     rims: np.ndarray  # z at -60° and 60°, from the neighbours, over (line, rim, pixel)
     saved: np.ndarray  # the front as it enters each strip
     spots: (
@@ -66,15 +67,14 @@ def new_field(
         saved = empty((len(rims) // STRIP, fan, padded(pixels)))
         width = min(spot_width, pixels)
         saved_spots = empty((fan, spots[axis][:, 4].max(initial=0) + padded(width)))
-        sectors.append(Sector(course, pixels, busy[axis], rims, saved, spots[axis], width, saved_spots))
+        sectors.append(Sector(course, pixels, busy[axis], np.ones(lines, bool), rims, saved, spots[axis], width, saved_spots))
     return sectors, total / UNIT
 
 
 def _busy_lines(problem: Problem) -> list[np.ndarray]:
     """For each axis, the lines that hold a blob or a spot, or that lead into one."""
     radius, busy = blob_radius(problem) + 2, []
-    positions = np.concatenate([problem.sources.positions, problem.sinks.positions]).round()
-    for centres, size in zip(np.sort(positions.T), problem.shape, strict=True):
+    for centres, size in zip(np.sort(problem.positions.round().T), problem.shape, strict=True):
         lines = np.arange(size)
         busy.append(centres.searchsorted(lines - radius) < centres.searchsorted(lines + radius, "right"))
     return busy
@@ -117,6 +117,9 @@ def sweep(sector: Sector, front: Front, tiles: np.ndarray, neighbours: tuple) ->
         lines = ordered(first, min(first + STRIP, len(sector.busy)) - 1, direction)
         line = lines.start
         _save(front, line, np.int64(0), sector.saved[strip], np.int64(0), sector.pixels)
+        if not len(neighbours[0]) and lines.stop in (-1, len(sector.busy)) and not 0 <= spot < len(spots):
+            sector.reached[first : first + STRIP] = True
+            break  # Nothing is left to save.
         while line != lines.stop:
             while 0 <= spot < len(spots) and spots[spot, side] == line:
                 _save(front, line, spots[spot, 2], sector.saved_spots, spots[spot, 4], sector.spot_width)
@@ -124,6 +127,7 @@ def sweep(sector: Sector, front: Front, tiles: np.ndarray, neighbours: tuple) ->
             before, half = half, _longest_half(sector, line, abs(lines.stop - line))
             line += half * direction
             reached = reached or _has_input(sector, line)
+            sector.reached[line - half : line + half + 1] = reached
             if reached:
                 step = Stride(line, half, before + 1 + half, 0, sector.pixels, -1)
                 advance(course, front, step, sector.rims[line], sector.saved[0, :0])
