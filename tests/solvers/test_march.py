@@ -1,6 +1,7 @@
 """The default solver against independent answers and against symmetries."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from hypothesis import strategies as st
 import napari_scf as scf
 from benchmarks.exact import Case, errors, exact_completion, exact_fields
 from napari_scf.core.angles import to_steps
-from napari_scf.solvers.march import method, sweep
+from napari_scf.solvers.march import method, settle, sweep
 
 NAMES = "source", "sink", "completion"
 BEND = Case(64, ((44.3, 14.6, 50),), ((22.8, 47.1, 5),), 0.006, 12)
@@ -62,6 +63,29 @@ def test_rare_turns_on_short_gaps_match_the_exact_ones(leaving, arriving):
     case = Case(48, ((27.3, 19.2, leaving),), ((20.8, 29.3, arriving),), 0.007, 4, position_sd=1)
     found, exact = case.solve().completion.sum(0), exact_completion(case)
     assert distance(found, exact) < 0.1
+
+
+@pytest.mark.parametrize(
+    ("positions", "angles", "walk"),
+    [
+        ([[50, 20], [50, 110]], [0, 180], {}),
+        ([[70, 20], [50, 110]], [60, 130], {}),
+        ([[50, 20], [50, 110]], [40, 220], {"sigma2": 0.01, "tau": 10}),
+        ([[50, 20], [50, 110]], [40, 220], {"sigma2": 0.01, "tau": 10, "position_sd": 0, "angle_sd": 0}),
+        ([[50, 20], [50, 110]], [0, 180], {"sigma2": 0.3, "tau": 20}),
+        ([[80, 40], [80, 90]], [80, 100], {"sigma2": 0.003, "tau": 40}),
+        ([[0, 10], [0, 120]], [35, 145], {"sigma2": 0.0005, "tau": 100}),
+    ],
+    ids=["straight", "arc", "s-curve", "points", "meandering", "u-turn", "cut off by the border"],
+)
+def test_the_walks_that_are_passed_over_change_nothing(positions, angles, walk, monkeypatch):
+    solve = partial(scf.solve, scf.Keypoints(positions, angles), (100, 130), **walk)
+    found = solve()
+    monkeypatch.setattr(method, "guessed_depth", lambda _: 0.0)
+    monkeypatch.setattr(settle, "_may_wind", lambda _: True)
+    expected = solve()
+    for name in NAMES:
+        assert distance(getattr(found, name), getattr(expected, name)) < 3e-4, name
 
 
 def test_every_plane_matches_the_exact_fields_in_scale_too():

@@ -10,7 +10,7 @@ from . import checks
 from .rows import Rows
 
 ROLES = "end", "source", "sink", "through"
-# For each role, whether contours leave a keypoint along its angle and against it, and whether they reach it so.
+# For each role, whether contours leave along a keypoint's angle and against it, and whether they arrive so.
 _LEAVING = np.array([(1, 0), (1, 0), (0, 0), (1, 1)], bool)
 _ARRIVING = np.array([(0, 1), (0, 0), (1, 0), (1, 1)], bool)
 _ROLE_NAMES = np.array(ROLES)

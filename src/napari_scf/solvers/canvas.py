@@ -62,7 +62,7 @@ def run_on_canvas(
     solver: Method, problem: Problem, added: np.ndarray | None, progress: Progress
 ) -> list[np.ndarray]:
     """The three fields on the image, solved with `added` borders, in the planes that the problem asks for."""
-    window = np.s_[:, :]
+    window: tuple[slice, ...] = np.s_[:, :]
     if added is not None and added.any():
         shape, (before, after) = problem.shape, added
         window = tuple(map(slice, before, before + shape))

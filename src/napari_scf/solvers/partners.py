@@ -90,4 +90,7 @@ class Partners:
     @cached_property
     def usual_strength(self) -> float:
         """The mean strength of a source's best completion."""
-        return max(self.strengths.max(1).sum() / len(self.strengths) if self.strengths.size else 1, math.exp(-HOPELESS))
+        return max(
+            self.strengths.max(1).sum() / len(self.strengths) if self.strengths.size else 1,
+            math.exp(-HOPELESS),
+        )

@@ -14,6 +14,7 @@ from .lanes import LANES, load, store
 from .memory import PAD
 
 CELL = 16  # pixels of a line whose blobs are looked up together
+MANY = 5000  # blobs that fill the processor's cache
 
 
 class Blobs(NamedTuple):
@@ -37,6 +38,8 @@ def blob_radius(problem: Problem) -> int:
 
 def lay_out(states: States, problem: Problem, headings: int) -> list[Blobs]:
     """The blobs of each of the four sectors."""
+    if len(states) > MANY:  # Neighbours on the image are stamped together, so keep them together in memory.
+        states = states[np.lexsort((states.positions // CELL).T)]
     centres, sd = states.angles * (headings / 360), min(problem.angle_sd, 360) * headings / 360
     reach = max(math.ceil(REACH * sd), 2)
     heading = centres.round().astype(np.int64) - reach

@@ -12,13 +12,14 @@ import numpy as np
 
 from ...core.tasks import Progress, thread_map
 from ..method import Problem, Volumes
+from .front import Front, Spanned, clear, new_front, new_spanned, restore
 from .headings import along, bin_shares
 from .kernel import entry, kernel
 from .lanes import CACHE_LINE, LANES, larger, load, store, stream, transpose, zero_unless_above
-from .line import Front, Stride, advance, clear, new_front
+from .line import Stride, advance
 from .memory import empty
-from .spots import SpotRoom, new_spot_room, remove_own_terms
-from .sweep import STRIP, Sector, ordered, restore
+from .spots import SpotRoom, new_spot_room, remove_own_terms, shared_span
+from .sweep import STRIP, Sector, ordered
 
 TASK_CELLS = 2**25  # work between two chances to cancel
 SOURCE, SINK, COMPLETION = np.arange(3)
@@ -41,7 +42,7 @@ class Room(NamedTuple):
 
     front: Front
     spots: SpotRoom
-    strips: np.ndarray
+    strips: Spanned  # the two fields, over (field, line)
     tiles: np.ndarray
 
 
@@ -68,7 +69,7 @@ def gather(
         forward = sources[quarter]
         strips, fan, pixels = forward.saved.shape
         progress((quarter + start / strips) / count)
-        arrays = empty((2, STRIP, fan, pixels + CACHE_LINE // 4)), empty((3, LANES, LANES))
+        arrays = new_spanned(2, STRIP, fan, pixels + CACHE_LINE // 4), empty((3, LANES, LANES))
         room = Room(new_front(fan, pixels), new_spot_room(forward), *arrays)
         bins = Bins(fields, roots, shares, filled, planes // 2 if mirrored else -1, along(quarter) == 1)
         _gather(forward, sinks[quarter - 2], start, stop, room, bins)
@@ -110,28 +111,17 @@ def _gather(forward: Sector, backward: Sector, start: int, stop: int, room: Room
     for strip in range(start, stop):
         first = strip * STRIP
         count = min(STRIP, len(forward.busy) - first)
-        p, q = room.strips[0, :count], room.strips[1, :count]
-        _march_again(forward, strip, room.front, p)
-        _march_again(backward, strip, room.front, q)
-        remove_own_terms(forward, backward, first, p, q, room.spots)
+        values, spans = room.strips
+        for field, sector in enumerate((forward, backward)):
+            lines = ordered(first, first + count - 1, sector.course.direction)
+            restore(room.front, lines.start, sector.saved[strip], np.int64(0), sector.pixels)
+            for line in lines:
+                step = Stride(line, 0, 1, 0, sector.pixels, -1)
+                inside = Spanned(values[field, line - first], spans[field, line - first])
+                advance(sector.course, room.front, step, sector.rims[line], inside)
+        remove_own_terms(forward, backward, first, count, room.strips, room.spots)
         for plane in range(len(bins.shares)):
-            _bin(p, q, first, plane, room, bins)
-
-
-@kernel
-def _march_again(sector: Sector, strip: int, front: Front, out: np.ndarray) -> None:
-    first, restored = strip * STRIP, False
-    for line in ordered(first, first + len(out) - 1, sector.course.direction):
-        if not sector.reached[line]:
-            for j in range(out.shape[1]):
-                for i in range(0, sector.pixels, LANES):
-                    store(out, (line - first, j, i), 0)
-            continue
-        if not restored:
-            restore(front, line, sector.saved[strip], np.int64(0), sector.pixels)
-            restored = True
-        step = Stride(line, 0, 1, 0, sector.pixels, -1)
-        advance(sector.course, front, step, sector.rims[line], out[line - first])
+            _bin(values[0, :count], values[1, :count], first, plane, room, bins)
 
 
 @kernel
@@ -152,12 +142,15 @@ def _bin(p: np.ndarray, q: np.ndarray, first: int, plane: int, room: Room, bins:
             for n in range(len(p) if down else min(LANES, blocks - block)):
                 k, i = line + n * down, (block + n * right) * LANES
                 source = sink = completion = zero_unless_above(0, 0)
-                for j in range(lowest, highest + 1):
+                spans = room.strips.spans[:, k, block + n * right]
+                low, high = min(spans[0, 0], spans[1, 0]), max(spans[0, 1], spans[1, 1])
+                for j in range(max(lowest, low), min(highest, high) + 1):
                     a, b = shares[j] * load(p, (k, j, i)), load(q, (k, j, i))
                     source, sink, completion = source + a, sink + shares[j] * b, completion + a * b
                 if room.spots.mended[k, block + n * right]:
                     completion = zero_unless_above(0, 0)
-                    for j in range(lowest, highest + 1):
+                    low, high = shared_span(room.strips, k, block + n * right)
+                    for j in range(max(lowest, low), min(highest, high) + 1):
                         completion = completion + shares[j] * larger(load(room.spots.products, (k, j, i)), 0)
                 store(tiles, (SOURCE, n, 0), source)
                 store(tiles, (SINK, n, 0), sink)

@@ -6,6 +6,7 @@ import numpy as np
 
 from ...core.angles import plane_angles, turn
 from ..method import Problem
+from .kernel import kernel
 
 REACH = 60  # degrees from its axis to a sector's rim
 CORE = 45  # degrees from its axis within which a sector supplies the result
@@ -54,6 +55,12 @@ def first_heading(headings: int, quarter: int) -> int:
 def fan(headings: int) -> np.ndarray:
     """A sector's headings, in degrees from its axis. The first and the last are its rims."""
     return np.arange(headings * 2 * REACH // 360 + 1) * (360 / headings) - REACH
+
+
+@kernel
+def core(rows: int) -> tuple[int, int]:
+    """The first and the last of the headings that supply the result, in a fan of so many."""
+    return (rows - 1) // 8, rows - 1 - (rows - 1) // 8
 
 
 def bin_shares(headings: int, quarter: int, planes: int) -> np.ndarray:

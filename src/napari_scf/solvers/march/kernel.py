@@ -14,6 +14,8 @@ _OPTIONS: Any = {"fastmath": True, "error_model": "numpy", "_nrt": False, "no_cf
 _INNER: Any = _OPTIONS | {"no_cpython_wrapper": True}
 kernel: Any = njit(**_INNER)  # called from compiled code, and quicker to compile
 inlined: Any = njit(forceinline=True, **_INNER)
+# Each compiled caller of a large kernel optimises it anew. This leaves no caller in between.
+pasted: Any = njit(inline="always", **_INNER)
 
 # Fields are scaled so that the keypoints together weigh UNIT, and values below FAINTEST are
 # dropped. That keeps 30 decades, and neither a value nor a product of two is ever denormal.

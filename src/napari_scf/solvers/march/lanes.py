@@ -127,6 +127,17 @@ def added_up(typer: Any, values: types.Type) -> tuple:
 
 
 @intrinsic
+def all_below(typer: Any, values: types.Type, limit: types.Type) -> tuple:
+    """Whether every lane is below a number."""
+
+    def build(context: Any, builder: ir.IRBuilder, signature: Any, arguments: list) -> ir.Value:
+        others = builder.fcmp_ordered(">=", arguments[0], _vector(context, builder, arguments[1], limit))
+        return builder.icmp_unsigned("==", builder.bitcast(others, ir.IntType(LANES)), ir.IntType(LANES)(0))
+
+    return types.boolean(values, limit), build
+
+
+@intrinsic
 def transpose(typer: Any, tile: types.Array) -> tuple:
     """Transpose a contiguous square of LANES × LANES in place."""
 

@@ -5,15 +5,16 @@ from typing import NamedTuple
 import numpy as np
 
 from .blobs import Blobs, stamp
+from .front import FRESH, HANDED, Front, Spanned, clear_outside, next_span, set_span
+from .headings import core
 from .kernel import FAINTEST, inlined, kernel
-from .lanes import LANES, Lanes, larger, load, load_windows, shifted, smaller, store
+from .lanes import LANES, Lanes, larger, load, load_windows, shifted, smaller, store, zero_unless_above
 from .maps import Map, read
-from .memory import PAD, empty, padded
+from .memory import PAD
 from .scheme import TAPS
 
 BLOCKED = 1e10  # stands for an infinite rate, which fast arithmetic does not allow
 BACKGROUND = FAINTEST / 64  # keeps the tridiagonal solve clear of denormals
-FRESH, HANDED = 2, 3
 
 
 class Course(NamedTuple):
@@ -25,29 +26,7 @@ class Course(NamedTuple):
     starts: Map  # walks that start outside the blobs
     extra_decay: Map  # rates beyond that of `turns`
     direction: int  # from one line to the next: 1 or -1
-
-
-class Front(NamedTuple):
-    """Working arrays for one step."""
-
-    # Over (part, heading, PAD + pixel). Parts 0 and 1 hold w, by the parity of the line that it enters.
-    # FRESH is s, which is zero between steps. The first two rows of HANDED are z at -30° and 30°.
-    rows: np.ndarray
-    # For one set of lanes: r, z and what was passed on sideways, for each heading. Flat, for fixed offsets.
-    lanes: np.ndarray
-
-
-def new_front(headings: int, pixels: int) -> Front:
-    """Room for a front, which must be cleared before use."""
-    return Front(empty((4, headings, PAD + padded(pixels) + PAD)), empty((3 * headings * LANES,)))
-
-
-@kernel
-def clear(front: Front) -> None:
-    """Leave nothing in a front."""
-    for array in front.rows.reshape(-1), front.lanes:
-        for i in range(len(array)):
-            array[i] = 0
+    negligible: np.float32  # Headings that hold less all along a set of lanes are passed over.
 
 
 class Stride(NamedTuple):
@@ -62,13 +41,11 @@ class Stride(NamedTuple):
 
 
 @kernel
-def advance(course: Course, front: Front, step: Stride, rims: np.ndarray, inside: np.ndarray) -> None:
+def advance(course: Course, front: Front, step: Stride, rims: np.ndarray, inside: Spanned) -> None:
     """Take one step. `rims` is z at both rims. If `inside` has rows, those of the core get u."""
     line, half, moved, start, size, without = step
     moves, before, fresh = course.moves[moved], front.rows[(line + half) % 2], front.rows[FRESH]
     extend(moves, before, size)
-    for j in range(1, len(moves) - 1):
-        front.lanes[(3 * j + 3) * LANES - 1] = _passed_in(moves[j], before[j])
     steered, dense = len(course.extra_decay.values) > 0, len(course.starts.values) > 0
     if dense:
         for j in range(1, len(moves) - 1):
@@ -91,23 +68,34 @@ def extend(moves: np.ndarray, w: np.ndarray, size: int) -> None:
 
 @inlined
 def _cross(
-    course: Course, front: Front, step: Stride, rims: np.ndarray, inside: np.ndarray, lit: bool, steered: bool
+    course: Course, front: Front, step: Stride, rims: np.ndarray, inside: Spanned, lit: bool, steered: bool
 ) -> None:
-    line, parity = step.line, (step.line + step.half) % 2
-    moves, turns, rates, lanes = (
-        course.moves[step.moved],
-        course.turns[step.half],
-        course.extra_decay,
-        front.lanes,
-    )
+    line, parity, lanes, rates = step.line, (step.line + step.half) % 2, front.lanes, course.extra_decay
+    moves, turns = course.moves[step.moved], course.turns[step.half]
     before, after, fresh = front.rows[parity], front.rows[1 - parity], front.rows[FRESH]
-    rim = len(turns) - 1
-    margin = rim // 8 if len(inside) else rim  # headings outside the core
+    rim, fast = len(turns) - 1, turns[1].slack > 0
+    first_kept, last_kept = core(len(turns)) if len(inside.values) else (rim, 0)
+    low, high = rim, rim - 1
     for i in range(0, step.size, LANES):
-        here = step.start + i
-        y = load(rims, (0, i))
-        store(lanes, (LANES,), y)
-        for j in range(1, rim):
+        here, block, last_low, last_high = step.start + i, i // LANES, low, high
+        low, high = next_span(front, parity, moves, rims, i, course.negligible, lit, fast)
+        set_span(after, PAD + i, front.spans[1 - parity, block + 1], low, high)
+        if len(inside.values):
+            set_span(inside.values, i, inside.spans[block], max(low, first_kept), min(high, last_kept))
+        if lit:
+            clear_outside(fresh, PAD + i, 1, rim - 1, low, high)
+        if low > high:
+            for side in range(2):
+                store(front.rows, (HANDED, side, PAD + i), 0)
+            continue
+        for first, last in (low, min(last_low - 1, high)), (max(last_high + 1, low), high):
+            for j in range(first, last + 1):  # The lanes before these passed over this heading.
+                lanes[(3 * j + 3) * LANES - 1] = _passed_into(moves[j], before[j], PAD + i)
+
+        y, above = load(rims, (0, i)) * (low == 1), load(rims, (1, i)) * (high == rim - 1)
+        store(lanes, (3 * (low - 1) * LANES,), 0)
+        store(lanes, ((3 * low - 2) * LANES,), y)
+        for j in range(low, high + 1):
             heading, at = turns[j], 3 * j * LANES
             held, passed = _passed_on(moves[j], before, j, PAD + i)
             right = held - passed + shifted(load(lanes, (at + 2 * LANES,)), passed)
@@ -122,10 +110,10 @@ def _cross(
             store(lanes, (at + LANES,), y)
             store(lanes, (at + 2 * LANES,), passed)
 
-        heading, right = turns[rim - 1], load(lanes, (3 * (rim - 1) * LANES,))
-        z, most = y - heading.beside * load(rims, (1, i)), heading.cap * right + heading.slack
-        gained = larger(heading.rate * (load(rims, (1, i)) - z), 0 - most)
-        for j in range(rim - 1, 0, -1):
+        heading, right = turns[high], load(lanes, (3 * high * LANES,))
+        z, most = y - heading.beside * above, heading.cap * right + heading.slack
+        gained = larger(heading.rate * (above - z), 0 - most)
+        for j in range(high, low - 1, -1):
             heading, below, at = turns[j], turns[j - 1], 3 * j * LANES
             right_below = load(lanes, (at - 3 * LANES,))
             z_below = load(lanes, (at - 2 * LANES,)) - below.beside * z
@@ -139,9 +127,9 @@ def _cross(
             if steered:  # A steep heading also meets the pixel that it is about to jump over.
                 both = read(rates, line, j, here) + read(rates, line, j, here + moves[j].jump)
                 w = _faded(w, heading.length * 0.5 * both)
-            if margin <= j <= rim - margin:
+            if first_kept <= j <= last_kept:
                 u = (heading.inside * right - FAINTEST) + heading.inverse * turned
-                store(inside, (j, i), larger(u, 0))
+                store(inside.values, (j, i), larger(u, 0))
             store(after, (j, PAD + i), larger(w, 0))
             store(lanes, (at + LANES,), z)
             z, gained, right, most = z_below, lost, right_below, most_below
@@ -149,7 +137,8 @@ def _cross(
         for side, j in enumerate((rim // 4, 3 * rim // 4)):
             # z rings far from a sharp beam. The neighbour must not take that for walks.
             most = 3 * turns[j].inside * load(lanes, (3 * j * LANES,)) + turns[j].slack
-            store(front.rows, (HANDED, side, PAD + i), smaller(load(lanes, ((3 * j + 1) * LANES,)), most))
+            z = smaller(load(lanes, ((3 * j + 1) * LANES,)), most)
+            store(front.rows, (HANDED, side, PAD + i), z if low <= j <= high else zero_unless_above(0, 0))
 
 
 @kernel
@@ -162,9 +151,9 @@ def _passed_on(move: np.record, w: np.ndarray, j: int, pixel: int) -> tuple[Lane
 
 
 @kernel
-def _passed_in(move: np.record, w: np.ndarray) -> float:
-    """What the pixel before the first passes on."""
-    first, flux = np.uint64(PAD - 3 - move.whole), np.float32(0)
+def _passed_into(move: np.record, w: np.ndarray, pixel: int) -> np.float32:
+    """What the pixel before this one passes on."""
+    first, flux = np.uint64(pixel - 3 - move.whole), np.float32(0)
     for tap in range(TAPS):
         flux += move.taps[tap] * w[first + np.uint64(tap)]
     return min(max(flux, np.float32(0)), w[first + np.uint64(2)])

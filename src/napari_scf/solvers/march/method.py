@@ -10,6 +10,7 @@ import numpy as np
 from ...core.tasks import Progress, part
 from ..method import Method, Problem, Volumes, option
 from .corners import PLANES, add_corners
+from .depth import DEEPEST, deep_enough, guessed_depth
 from .extrapolation import HISTORY
 from .gather import gather
 from .headings import FEWEST, GRAIN, fan, inner_headings
@@ -91,18 +92,23 @@ class March(Method):
         lifetime = problem.tau
         problem = _resolvable(problem)
         headings = self._headings(problem)
-        spots = find_spots(problem, headings)
-        width = spot_width(problem)
-        sources, source_unit = sinks, sink_unit = new_field(problem, False, headings, spots, width)
-        if not problem.symmetric:
-            sinks, sink_unit = new_field(problem, True, headings, spots, width)
-        fields = [sources] if sinks is sources else [sources, sinks]
-        settle(fields, problem, part(progress, 0, 0.7))
-        fields = [settle_spots(field, problem) for field in fields]
+        spots, width = find_spots(problem, headings), spot_width(problem)
+        ways = [False] if problem.symmetric else [False, True]
 
-        source_scale, sink_scale = (unit * lifetime / problem.tau for unit in (source_unit, sink_unit))
-        scales = [source_scale, sink_scale, source_scale * sink_scale * headings / (2 * np.pi) * completes]
-        return gather(fields[0], fields[-1], problem, headings, np.array(scales), part(progress, 0.7, 1))
+        def solved(depth: float) -> Volumes:
+            made = [new_field(problem, way, headings, spots, width, depth) for way in ways]
+            settle([field for field, _ in made], problem, part(progress, 0, 0.7))
+            fields = [settle_spots(field, problem) for field, _ in made]
+            source, sink = (unit * lifetime / problem.tau for _, unit in (made[0], made[-1]))
+            scales = np.array([source, sink, source * sink * headings / (2 * np.pi) * completes])
+            return gather(fields[0], fields[-1], problem, headings, scales, part(progress, 0.7, 1))
+
+        depth = guessed_depth(problem)
+        volumes = solved(depth)
+        if deep_enough(depth, volumes, problem, headings):
+            return volumes
+        del volumes  # Make room for the next.
+        return solved(DEEPEST)
 
 
 def _resolvable(problem: Problem) -> Problem:

@@ -8,9 +8,9 @@ import numpy as np
 from ...core.tasks import Progress, thread_map
 from ..method import Problem
 from .extrapolation import Extrapolation
+from .front import Front, new_front
 from .headings import REACH
 from .lanes import LANES
-from .line import Front, new_front
 from .memory import zeros
 from .sweep import STRIP, Sector, sweep
 
@@ -55,7 +55,7 @@ def settle(fields: list[list[Sector]], problem: Problem, progress: Progress) -> 
             f"The walks turn too often to settle, and the fields may be {min(error, 1):.0%} off. "
             "Lower sigma2 or tau.",
             RuntimeWarning,
-            stacklevel=6,
+            stacklevel=9,
         )
     if change > problem.tolerance / 10 or _may_wind(problem):
         _sweep_axis(fields, rooms, passes % 2, problem.threads, hand_over=False)

@@ -17,15 +17,17 @@ from ...core.angles import turn
 from ..common.threads import spread
 from ..method import Problem
 from .blobs import blob_radius
+from .front import HANDED, Front, Spanned, clear, new_front, new_spanned, restore
 from .headings import CORE
-from .kernel import entry, kernel
+from .kernel import entry, kernel, pasted
 from .lanes import LANES, load, smaller, store
-from .line import HANDED, Front, Stride, advance, clear, extend, moved, new_front
+from .line import Stride, advance, extend, moved
 from .memory import PAD, empty, padded
-from .sweep import STRIP, Sector, ordered, restore
+from .sweep import STRIP, Sector, ordered
 
 OVERLAP = 7  # standard deviations of heading within which a place's own term counts
 STIFF = 5  # degrees. Walks that turn less in crossing a spot seldom get from a rim to the core.
+CROWD, STIFF_IN_A_CROWD = 1000, 16  # Among so many, straight gaps outshine what turns over a rim.
 MOST_PASSES = 12
 
 
@@ -34,7 +36,7 @@ class SpotRoom(NamedTuple):
 
     front: Front
     rims: np.ndarray  # the two of a line, then a row to work in
-    others: np.ndarray  # p′ and q′ over (field, line, heading, pixel)
+    others: Spanned  # p′ and q′ over (field, line)
     products: np.ndarray  # pq without the own terms, in float64, over a whole strip
     mended: np.ndarray  # over (line, pixel // LANES), where `products` holds them
 
@@ -44,7 +46,7 @@ def new_spot_room(sector: Sector) -> SpotRoom:
     headings, width = len(sector.saved_spots), padded(sector.spot_width)
     pixels = padded(sector.pixels)
     products = np.empty((STRIP, headings, pixels if len(sector.spots) else 0))
-    arrays = empty((3, width)), empty((2, STRIP, headings, width)), products
+    arrays = empty((3, width)), new_spanned(2, STRIP, headings, width), products
     return SpotRoom(new_front(headings, width), *arrays, np.empty((STRIP, pixels // LANES), bool))
 
 
@@ -61,7 +63,8 @@ def square_side(problem: Problem) -> int:
 def spot_passes(problem: Problem) -> int:
     """How often the sectors take turns in settling a spot's rims."""
     turning = math.degrees(math.sqrt(problem.sigma2 * 2 * (blob_radius(problem) + 1)))
-    return 0 if turning < STIFF else min(3 + int(turning / 20), MOST_PASSES)
+    stiff = turning < (STIFF_IN_A_CROWD if len(problem.sources) > CROWD else STIFF)
+    return 0 if stiff else min(2 + int(turning / 20), MOST_PASSES)
 
 
 def find_spots(problem: Problem, headings: int) -> list[np.ndarray]:
@@ -132,7 +135,7 @@ def _settle(field: tuple, twins: np.ndarray, passes: int, room: SpotRoom) -> Non
             lines = ordered(first, last, sector.course.direction)
             restore(room.front, lines.start, sector.saved_spots, offset, sector.spot_width)
             for line in lines:
-                _step_without(sector, spot, line, room, room.others[0, 0, :0])
+                _step_without(sector, spot, line, room, np.int64(0), np.int64(-1))
                 for side in range(2):
                     rims = field[(quarter + 3 + 2 * side) % 4].spot_rims[twin]
                     for i in range(left, right + 1):
@@ -140,28 +143,39 @@ def _settle(field: tuple, twins: np.ndarray, passes: int, room: SpotRoom) -> Non
                         rims[i - left, 1 - side, line - first] = max(handed, 0)
 
 
-@kernel
+@pasted
 def remove_own_terms(
-    forward: Sector, backward: Sector, first: int, p: np.ndarray, q: np.ndarray, room: SpotRoom
+    forward: Sector, backward: Sector, first: int, count: int, strips: Spanned, room: SpotRoom
 ) -> None:
-    """Find pq without the places' own terms, in the spots on the lines from `first`."""
+    """Find pq without the places' own terms, in the spots on `count` lines from `first`."""
     spots, width = forward.spots, forward.spot_width
-    core = range((p.shape[1] - 1) // 8, p.shape[1] - (p.shape[1] - 1) // 8)
+    p, q = strips.values[0, :count], strips.values[1, :count]
     room.mended[:] = False
     for spot in range(np.searchsorted(spots[:, 1], first), np.searchsorted(spots[:, 0], first + len(p))):
         start, stop = max(spots[spot, 0], first), min(spots[spot, 1] + 1, first + len(p))
-        _march_without(forward, spot, start, stop, room, room.others[0])
-        _march_without(backward, spot, start, stop, room, room.others[1])
+        _march_without(forward, spot, start, stop, room, np.int64(0))
+        _march_without(backward, spot, start, stop, room, np.int64(1))
         pixel = spots[spot, 2]
         for k in range(start - first, stop - first):
+            others = room.others.values[:, k + first - start]
             for block in range(pixel // LANES, (pixel + width - 1) // LANES + 1):
-                if not room.mended[k, block]:
-                    room.mended[k, block], on = True, slice(block * LANES, (block + 1) * LANES)
-                    for j in core:
-                        _multiply(p[k, j, on], q[k, j, on], room.products[k, j, on])
-            on, others = slice(pixel, pixel + width), room.others[:, k + first - start]
-            for j in core:
-                _subtract_own(p[k, j, on], q[k, j, on], others[0, j], others[1, j], room.products[k, j, on])
+                whole = slice(block * LANES, (block + 1) * LANES)
+                on = slice(max(whole.start, pixel), min(whole.stop, pixel + width))
+                in_spot = slice(on.start - pixel, on.stop - pixel)
+                low, high = shared_span(strips, k, block)
+                for j in range(low, high + 1):
+                    if not room.mended[k, block]:
+                        _multiply(p[k, j, whole], q[k, j, whole], room.products[k, j, whole])
+                    p_others, q_others = others[0, j, in_spot], others[1, j, in_spot]
+                    _subtract_own(p[k, j, on], q[k, j, on], p_others, q_others, room.products[k, j, on])
+                room.mended[k, block] = True
+
+
+@kernel
+def shared_span(strips: Spanned, k: int, block: int) -> tuple[int, int]:
+    """The headings in which a set of lanes holds both fields."""
+    spans = strips.spans[:, k, block]
+    return max(spans[0, 0], spans[1, 0]), min(spans[0, 1], spans[1, 1])
 
 
 @kernel
@@ -178,18 +192,19 @@ def _subtract_own(
         out[i] -= max(np.float64(p[i]) - p_others[i], 0.0) * max(np.float64(q[i]) - q_others[i], 0.0)
 
 
-@kernel
-def _march_without(sector: Sector, spot: int, start: int, stop: int, room: SpotRoom, out: np.ndarray) -> None:
+@pasted
+def _march_without(sector: Sector, spot: int, start: int, stop: int, room: SpotRoom, field: int) -> None:
     """The field of all other places, on a spot's lines from `start` to `stop`."""
     first, last, _, _, offset, _, _ = sector.spots[spot]
     lines = range(first, stop) if sector.course.direction > 0 else range(last, start - 1, -1)
     restore(room.front, lines.start, sector.saved_spots, offset, sector.spot_width)
     for line in lines:
-        _step_without(sector, spot, line, room, out[line - start] if start <= line < stop else out[0, :0])
+        _step_without(sector, spot, line, room, field, line - start if start <= line < stop else -1)
 
 
 @kernel
-def _step_without(sector: Sector, spot: int, line: int, room: SpotRoom, inside: np.ndarray) -> None:
+def _step_without(sector: Sector, spot: int, line: int, room: SpotRoom, field: int, k: int) -> None:
+    """Cross a line of a spot. Unless `k` is -1, that line of one of the room's `others` gets the result."""
     first, _, pixel, place, _, left, right = sector.spots[spot]
     moves, width, w = sector.course.moves[1], sector.spot_width, room.front.rows[line % 2]
     extend(moves, w, width)
@@ -202,4 +217,5 @@ def _step_without(sector: Sector, spot: int, line: int, room: SpotRoom, inside: 
         for i in range(left, right + 1):
             settled = sector.spot_rims[spot, line - first, side, i - left] if len(sector.spot_rims) else -1
             room.rims[side, i - pixel] = settled if settled >= 0 else room.rims[2, i - pixel]
+    inside = Spanned(room.others.values[field, k, : len(moves) * (k >= 0)], room.others.spans[field, k])
     advance(sector.course, room.front, Stride(line, 0, 1, pixel, width, place), room.rims, inside)

@@ -7,10 +7,11 @@ import numpy as np
 
 from ..method import Problem
 from .blobs import blob_radius, lay_out
+from .front import HANDED, Front, Spanned, clear, save
 from .headings import along
 from .kernel import UNIT, entry, kernel
-from .lanes import LANES, Lanes, added_up, larger, load, store, transpose, zero_unless_above
-from .line import BLOCKED, HANDED, Course, Front, Stride, advance, clear, moved
+from .lanes import LANES, Lanes, added_up, all_below, larger, load, store, transpose, zero_unless_above
+from .line import BLOCKED, Course, Stride, advance, moved
 from .maps import NO_MAP, lay_out_map
 from .memory import PAD, empty, padded, zeros
 from .scheme import build_moves, build_turns, longest_step
@@ -25,7 +26,6 @@ class Sector(NamedTuple):
     course: Course
     pixels: int
     busy: np.ndarray  # for each line, whether it is so near a keypoint that it needs a step of its own
-    reached: np.ndarray  # for each line, whether any walk may be there
     rims: np.ndarray  # z at -60° and 60°, from the neighbours, over (line, rim, pixel)
     saved: np.ndarray  # the front as it enters each strip
     spots: (
@@ -37,7 +37,7 @@ class Sector(NamedTuple):
 
 
 def new_field(
-    problem: Problem, backward: bool, headings: int, spots: list[np.ndarray], spot_width: int
+    problem: Problem, backward: bool, headings: int, spots: list[np.ndarray], spot_width: int, depth: float
 ) -> tuple[list[Sector], float]:
     """The four sectors of the source field or of the reversed sink field, not yet swept, and their unit."""
     states, dense = (
@@ -57,17 +57,17 @@ def new_field(
         extra, longest = lay_out_map(beyond, headings, 180 * backward), 1
     turns, busy = build_turns(headings, problem.sigma2, decay, sharp, longest), _busy_lines(problem)
 
-    sectors, fan = [], turns.shape[1]
+    sectors, fan, negligible = [], turns.shape[1], np.float32(depth * UNIT)
     for quarter in range(4):
         axis, moves = along(quarter), build_moves(headings, side=-1 if quarter < 2 else 1)
         lines, pixels = problem.shape[axis], problem.shape[1 - axis]
         direction = 1 if quarter in (0, 3) else -1
-        course = Course(moves, turns, blobs[quarter], starts[quarter], extra[quarter], direction)
+        course = Course(moves, turns, blobs[quarter], starts[quarter], extra[quarter], direction, negligible)
         rims = zeros((padded(lines), 2, padded(pixels)))
         saved = empty((len(rims) // STRIP, fan, padded(pixels)))
         width = min(spot_width, pixels)
         saved_spots = empty((fan, spots[axis][:, 4].max(initial=0) + padded(width)))
-        sectors.append(Sector(course, pixels, busy[axis], np.ones(lines, bool), rims, saved, spots[axis], width, saved_spots))
+        sectors.append(Sector(course, pixels, busy[axis], rims, saved, spots[axis], width, saved_spots))
     return sectors, total / UNIT
 
 
@@ -86,21 +86,6 @@ def ordered(first: int, last: int, direction: int) -> range:
     return range(first, last + 1) if direction > 0 else range(last, first - 1, -1)
 
 
-@kernel
-def restore(front: Front, line: int, saved: np.ndarray, offset: int, size: int) -> None:
-    """Put back `size` pixels of the front that was saved as it entered a line."""
-    for j in range(len(saved)):
-        for i in range(0, size, LANES):
-            store(front.rows, (line % 2, j, PAD + i), load(saved, (j, offset + i)))
-
-
-@kernel
-def _save(front: Front, line: int, start: int, saved: np.ndarray, offset: int, size: int) -> None:
-    for j in range(len(saved)):
-        for i in range(0, size, LANES):
-            store(saved, (j, offset + i), load(front.rows, (line % 2, j, PAD + start + i)))
-
-
 @entry
 def sweep(sector: Sector, front: Front, tiles: np.ndarray, neighbours: tuple) -> tuple[float, float]:
     """Cross the image, and fill in the neighbours' rims, unless those are empty.
@@ -116,21 +101,19 @@ def sweep(sector: Sector, front: Front, tiles: np.ndarray, neighbours: tuple) ->
         first = strip * STRIP
         lines = ordered(first, min(first + STRIP, len(sector.busy)) - 1, direction)
         line = lines.start
-        _save(front, line, np.int64(0), sector.saved[strip], np.int64(0), sector.pixels)
+        save(front, line, np.int64(0), sector.saved[strip], np.int64(0), sector.pixels)
         if not len(neighbours[0]) and lines.stop in (-1, len(sector.busy)) and not 0 <= spot < len(spots):
-            sector.reached[first : first + STRIP] = True
             break  # Nothing is left to save.
         while line != lines.stop:
             while 0 <= spot < len(spots) and spots[spot, side] == line:
-                _save(front, line, spots[spot, 2], sector.saved_spots, spots[spot, 4], sector.spot_width)
+                save(front, line, spots[spot, 2], sector.saved_spots, spots[spot, 4], sector.spot_width)
                 spot += direction
             before, half = half, _longest_half(sector, line, abs(lines.stop - line))
             line += half * direction
             reached = reached or _has_input(sector, line)
-            sector.reached[line - half : line + half + 1] = reached
             if reached:
                 step = Stride(line, half, before + 1 + half, 0, sector.pixels, -1)
-                advance(course, front, step, sector.rims[line], sector.saved[0, :0])
+                advance(course, front, step, sector.rims[line], Spanned(sector.saved[0, :0], front.spans[0]))
             if len(neighbours[0]):
                 _spread_handed(sector, front, line - first, half, tiles)
             line += (half + 1) * direction
@@ -164,11 +147,14 @@ def _spread_handed(sector: Sector, front: Front, middle: int, half: int, tiles: 
     for side, j in enumerate((rim // 4, 3 * rim // 4)):
         store(handed, (side, PAD - LANES), handed[side, PAD])
         store(handed, (side, PAD + sector.pixels), handed[side, PAD + sector.pixels - 1])
-        for lines in range(-half, half + 1):
-            move, line = moves[lines, j], middle + lines * sector.course.direction
-            for block in range(tiles.shape[1]):
-                at = side, PAD + block * LANES
-                store(tiles, (side, block, line, 0), moved(move, handed, *at) if lines else load(handed, at))
+        for block in range(tiles.shape[1]):
+            at = PAD + block * LANES
+            near = larger(load(handed, (side, at - LANES // 2)), load(handed, (side, at + LANES // 2)))
+            if all_below(near, sector.course.negligible):
+                continue
+            for lines in range(-half, half + 1):
+                values = moved(moves[lines, j], handed, side, at) if lines else load(handed, (side, at))
+                store(tiles, (side, block, middle + lines * sector.course.direction, 0), values)
 
 
 @kernel
