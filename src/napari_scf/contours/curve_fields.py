@@ -14,6 +14,7 @@ from ..core.fields import Fields
 from ..core.keypoints import Keypoints
 from ..core.tasks import Progress
 from ..detect.images import sample
+from ..solvers.march import March
 from ..solvers.method import METHODS
 from ..solvers.parameters import ORIENTATIONS, TURN_VARIANCE
 from ..solvers.solve import solve
@@ -80,9 +81,8 @@ def _solved(
     first, last = np.radians(turn(to_angles(offset), [leaving, returning + 180]))
     sigma2 = max(TURN_VARIANCE, 4 * (first**2 + first * last + last**2) / _DEVIATIONS**2) / gap
     ends = Keypoints([start, start + offset], [leaving, returning])
-    fields = solve(
-        ends, shape, sigma2=sigma2, tau=_LIFE * gap, position_sd=_POSITION_SD, volumes=volumes, threads=1
-    )
+    walk = {"sigma2": sigma2, "tau": _LIFE * gap, "position_sd": _POSITION_SD}
+    fields = solve(ends, shape, March(draft=True), **walk, volumes=volumes, threads=1)
     path = start + likely_paths(offset, leaving, returning + 180, 9)
     crest = np.median(sample(fields.completion.sum(0), path)) or np.inf
     return np.stack([fields.source, fields.sink, fields.completion / crest]), start, sigma2, _LIFE * gap

@@ -7,7 +7,7 @@ import time
 
 from ...core.tasks import Progress
 
-SOLVE = "scf.solve(scf.Keypoints([[8, 2], [8, 14]], [0, 180]), (16, 16))"
+SOLVE = "scf.solve(scf.Keypoints([[8, 2], [8, 14]], 0, 'through'), (16, 16))"
 _started: dict[str, subprocess.Popen[bytes]] = {}
 
 

@@ -60,6 +60,8 @@ class Request:
     def _solve_bare(self, volumes: bool, progress: Progress) -> Solved:
         keypoints, settings, placement, size = self.keypoints, self.settings, self.placement, self._coarseness
         image, barrier = (part and _read(part) for part in (self.image, self.barrier))
+        if self.preview and settings.method == METHODS[0]:
+            settings = replace(settings, options=settings.options | {"draft": True})
         if size > 1:  # The walk has no scale of its own, so a shrunken figure gives the same contours.
             keypoints, placement = keypoints[:], placement.coarser(size)
             keypoints.positions = (keypoints.positions - (size - 1) / 2) / size

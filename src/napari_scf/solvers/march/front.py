@@ -14,7 +14,6 @@ from .lanes import LANES, all_below, larger, load, store
 from .memory import PAD, empty, padded
 
 FRESH, HANDED = 2, 3
-STEEP = 100  # times what is negligible, in the last heading of a span
 
 
 class Front(NamedTuple):
@@ -95,7 +94,7 @@ def next_span(
 ) -> tuple[int, int]:
     """The headings that may hold more than `least` after a step, in the lanes from pixel `i` on.
 
-    Walks turn by one heading in a step. If they turn `fast`, a steep edge spreads over many.
+    Walks turn by at most one heading in a step, unless they turn `fast`.
     """
     rim, near = len(moves) - 1, front.spans[parity, i // LANES :]
     low = 1 if lit else min(near[0, 0], near[1, 0], near[2, 0])
@@ -108,11 +107,10 @@ def next_span(
     if low > high:
         if not (from_low or from_high):
             return rim, rim - 1
-        low, high = (0, rim) if fast else (rim, 0)
-    elif fast:
-        from_low = from_low or not _holds_less(front, parity, moves, low, i, STEEP * least, lit)
-        from_high = from_high or not _holds_less(front, parity, moves, high, i, STEEP * least, lit)
-    return 1 if from_low else max(low - 1, 1), rim - 1 if from_high else min(high + 1, rim - 1)
+        low, high = rim, 0
+    return 1 if from_low or fast else max(low - 1, 1), rim - 1 if from_high or fast else min(
+        high + 1, rim - 1
+    )
 
 
 @inlined

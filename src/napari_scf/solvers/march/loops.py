@@ -14,8 +14,8 @@ from ...core.tasks import Progress, part
 from ..method import Problem, Volumes
 
 TEARDROP = 28  # rad²: the bending, times the length, of the smoothest path back to its start
-# A loop is long and may lie many ways, so it counts for up to 100 times its likeliest path. It shows from 1%.
-SHOWING = 1e-4
+# A loop is long and may lie many ways, so it counts for about ten times its likeliest path. It shows from 1%.
+SHOWING = 1e-3
 GROUPS = 24  # With more places than this, those of a group lie far apart, and do not complete together.
 NEIGHBOURS = 3 * GROUPS  # places that are looked at in choosing a group
 

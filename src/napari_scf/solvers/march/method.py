@@ -34,6 +34,9 @@ class March(Method):
         Number of headings used inside, rounded up to a multiple of 12. By default it follows from σ², τ
         and the turns that the keypoints need. More are slower, and resolve narrower beams. Rare turns are
         solved again with as many as they need.
+    draft : bool
+        Whether to solve only once, which can be ten times as fast. A place may then complete with itself by
+        a loop, and a rare turn on a short gap may be several times too bright or too faint.
     """
 
     name: ClassVar[str] = "march"
@@ -42,6 +45,7 @@ class March(Method):
     headings: int | None = option(
         None, "Inner headings", "Headings used inside. More resolve narrower beams.", min=FEWEST, max=1440
     )
+    draft: bool = option(False, "Draft", "Quicker where walks loop or turns are rare, and less exact there.")
 
     def _headings(self, problem: Problem) -> int:
         return GRAIN * math.ceil(self.headings / GRAIN) if self.headings else inner_headings(problem)
@@ -57,7 +61,7 @@ class March(Method):
         planes += 5 * sum(len(maps.values) for maps in (problem.decay, problem.starts) if maps is not None)
         planes += 6 * PLANES * (problem.corners > 0)
         planes += 4 * (2 * HISTORY + 3) * (contraction(problem) > SLOW)
-        looped, finer = loops_show(problem), finer_grid(problem, headings)
+        looped, finer = (False, None) if self.draft else (loops_show(problem), finer_grid(problem, headings))
         planes *= 1 if problem.symmetric and not looped else 2
         planes += 3 * (problem.orientations if problem.volumes else 1) * (1 + looped)
         rooms = 16 * STRIP * rows * max(problem.shape) * min(problem.threads, max(problem.shape) / STRIP + 1)
@@ -70,6 +74,8 @@ class March(Method):
 
     def run(self, problem: Problem, progress: Progress) -> Volumes:
         first = self.fixed_for(problem)
+        if self.draft:
+            return first._with_corners(problem, progress)
         finer = finer_grid(problem, first._headings(problem))
         if finer is None:
             return first._without_loops(problem, progress)

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.angles import turn
-from ..common.threads import spread
+from ...core.tasks import thread_map
 from ..method import Problem
 from .blobs import blob_radius
 from .front import HANDED, Front, Spanned, clear, new_front, new_spanned, restore
@@ -26,7 +26,7 @@ from .memory import PAD, empty, padded
 from .sweep import STRIP, Sector, ordered
 
 OVERLAP = 7  # standard deviations of heading within which a place's own term counts
-STIFF = 5  # degrees. Walks that turn less in crossing a spot seldom get from a rim to the core.
+STIFF = 7  # degrees. Walks that turn less in crossing a spot seldom get from a rim to the core.
 CROWD, STIFF_IN_A_CROWD = 1000, 16  # Among so many, straight gaps outshine what turns over a rim.
 MOST_PASSES = 12
 
@@ -113,34 +113,33 @@ def settle_spots(field: list[Sector], problem: Problem) -> list[Sector]:
     side = square_side(problem)
     field = [sector._replace(spot_rims=np.full((count, side, 2, side), -1, np.float32)) for sector in field]
     twins = np.array([sector.spots[:, 3].argsort() for sector in field[:2]])
-    widest = max(field, key=lambda sector: sector.spot_width)
+    rooms = list(map(new_spot_room, field))
 
-    def work(start: int, stop: int) -> None:
-        _settle(tuple(field), twins[:, start:stop].copy(), passes, new_spot_room(widest))
+    def work(quarter: int) -> None:
+        neighbours = field[quarter - 1].spot_rims, field[quarter - 3].spot_rims
+        _cross_spots(field[quarter], twins[quarter % 2], neighbours, twins[1 - quarter % 2], rooms[quarter])
 
-    spread(work, count, problem.threads)
+    for n in range(passes):
+        thread_map(work, (n % 2, n % 2 + 2), problem.threads)
     return field
 
 
 @entry
-def _settle(field: tuple, twins: np.ndarray, passes: int, room: SpotRoom) -> None:
-    """`twins` is over (axis, place): which of each axis's spots is that place's."""
+def _cross_spots(
+    sector: Sector, spots: np.ndarray, neighbours: tuple, twins: np.ndarray, room: SpotRoom
+) -> None:
+    """Cross each spot, and fill in the neighbours' rims in its twin, which is theirs at the same place."""
     clear(room.front)
-    for place in range(twins.shape[1]):
-        for n in range(2 * passes):
-            axis = n // 2 % 2
-            quarter, spot, twin = axis + 2 * (n % 2), twins[axis, place], twins[1 - axis, place]
-            sector = field[quarter]
-            first, last, pixel, _, offset, left, right = sector.spots[spot]
-            lines = ordered(first, last, sector.course.direction)
-            restore(room.front, lines.start, sector.saved_spots, offset, sector.spot_width)
-            for line in lines:
-                _step_without(sector, spot, line, room, np.int64(0), np.int64(-1))
-                for side in range(2):
-                    rims = field[(quarter + 3 + 2 * side) % 4].spot_rims[twin]
-                    for i in range(left, right + 1):
-                        handed = room.front.rows[HANDED, side, PAD + i - pixel]
-                        rims[i - left, 1 - side, line - first] = max(handed, 0)
+    for n, spot in enumerate(spots):
+        first, last, pixel, _, offset, left, right = sector.spots[spot]
+        lines = ordered(first, last, sector.course.direction)
+        restore(room.front, lines.start, sector.saved_spots, offset, sector.spot_width)
+        for line in lines:
+            _step_without(sector, spot, line, room, 0, -1)
+            for side, rims in enumerate(neighbours):
+                for i in range(left, right + 1):
+                    handed = room.front.rows[HANDED, side, PAD + i - pixel]
+                    rims[twins[n], i - left, 1 - side, line - first] = max(handed, 0)
 
 
 @pasted
@@ -153,8 +152,8 @@ def remove_own_terms(
     room.mended[:] = False
     for spot in range(np.searchsorted(spots[:, 1], first), np.searchsorted(spots[:, 0], first + len(p))):
         start, stop = max(spots[spot, 0], first), min(spots[spot, 1] + 1, first + len(p))
-        _march_without(forward, spot, start, stop, room, np.int64(0))
-        _march_without(backward, spot, start, stop, room, np.int64(1))
+        for field, sector in enumerate((forward, backward)):
+            _march_without(sector, spot, start, stop, room, field)
         pixel = spots[spot, 2]
         for k in range(start - first, stop - first):
             others = room.others.values[:, k + first - start]
@@ -202,7 +201,7 @@ def _march_without(sector: Sector, spot: int, start: int, stop: int, room: SpotR
         _step_without(sector, spot, line, room, field, line - start if start <= line < stop else -1)
 
 
-@kernel
+@pasted
 def _step_without(sector: Sector, spot: int, line: int, room: SpotRoom, field: int, k: int) -> None:
     """Cross a line of a spot. Unless `k` is -1, that line of one of the room's `others` gets the result."""
     first, _, pixel, place, _, left, right = sector.spots[spot]
