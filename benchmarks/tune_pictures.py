@@ -50,7 +50,7 @@ def fit_weights(sets: dict[str, list[Picture]]) -> dict[str, dict[str, float]]:
     for label, pictures in sets.items():
         for image, kind, near in pictures:
             seen = faint.FaintPicture(see_contours(image, kind, None, "auto", ignore_progress), volumes=False)
-            for way, (curves, _, cues) in seen.curves.guesses(seen.keypoints()).items():
+            for way, (curves, _, cues) in seen.finder.guesses(seen.keypoints()).items():
                 names[way] = list(cues)
                 rows[way] += zip(
                     [label] * len(curves),

@@ -179,3 +179,22 @@ def test_the_mask_of_a_tube_in_uneven_light_and_unequal_voxels(sign):
     mask = ridge_mask(degrade(sign * (radii < 3.5) + x / 40, 0.5, 0.1), spacing=(3, 1, 1))
     assert mask[radii < 2].all()
     assert radii[mask].max() < 7
+
+
+@pytest.mark.parametrize("size", [1, 4])
+def test_a_sketch_shows_the_curves_of_the_moved_keypoints_and_keeps_the_others(size):
+    result = scf.complete(np.tile(broken_line(), (8, 3)), "ridges")
+    moved = result.keypoints[:]
+    moved.positions[np.hypot(*(moved.positions - (30, 60)).T).argmin()] += 6, 0
+    expected = [curve.curve for curve in result.with_keypoints(moved).curves if curve.confidence >= 0.5]
+    assert len(moved) > 40
+    drawn = {tuple(block) for block in np.argwhere(result.sketch(moved, size) == 1)}
+    assert drawn == {tuple(block) for block in ((np.concatenate(expected) + 0.5) // size).astype(int)}
+    assert drawn != {tuple(block) for block in np.argwhere(result.sketch(result.keypoints, size) == 1)}
+
+
+def test_a_sketch_of_inducers_is_their_completion_in_larger_pixels():
+    result = scf.complete(scf.stimuli.kanizsa(size=512).image, "inducers")
+    fewer = result.keypoints[:-1]
+    expected = result.with_keypoints(fewer).fields.completion[0].reshape(256, 2, 256, 2).mean((1, 3))
+    assert abs(result.sketch(fewer, 2) - expected).sum() < 0.1 * expected.sum()

@@ -11,7 +11,7 @@ from napari_scf.plugin.common.app import open_dock
 from napari_scf.plugin.common.bridge_layer import REVIEW
 from napari_scf.plugin.fields.keypoints import read_layer, write_layer
 from tests.plugin.scenes import ENDS, add_ends, broken_line
-from tests.plugin.user import User
+from tests.plugin.user import User, wait
 
 KANIZSA = scf.stimuli.kanizsa(size=128).image
 
@@ -44,7 +44,15 @@ def test_detect_shows_the_completion_and_edits_stay_live(user, monkeypatch):
 
     monkeypatch.setattr(scf.Settings, "complete", None)  # The picture is not read again.
     start = expected.curves[0].curve[0]
-    user.drag(start, start + 4)
+    user.press(start)
+    wait(12)
+    user.move(start + 4)
+    user.until(lambda: not layers["Completed curves"].visible)
+    moved = read_layer(layers["Keypoints"])
+    np.testing.assert_allclose(layers["Completion"].data, expected.sketch(moved, 1))
+    user.release(start + 4)
+    user.settle()
+    assert layers["Completed curves"].visible
     assert read_layer(layers["Keypoints"]) != expected.keypoints
     assert_shows_completion(user.viewer, expected.with_keypoints(read_layer(layers["Keypoints"])))
 

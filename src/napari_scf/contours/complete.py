@@ -22,6 +22,7 @@ from ..solvers.parameters import ORIENTATIONS
 from .bridge import Bridge
 from .faint import FaintPicture
 from .illusory import InducerPicture
+from .sketch import changed, mended, near
 
 KINDS = ("edges", "ridges", "inducers")
 _BYTES_PER_PIXEL = {"edges": 800, "ridges": 800, "inducers": 150}
@@ -52,10 +53,24 @@ class Completion(Displayed):
     image: Any
     kind: str
     _again: Callable[[Keypoints, Progress], "Completion"] = field(kw_only=True)
+    _seen: InducerPicture | FaintPicture | None = field(default=None, kw_only=True)
 
     def with_keypoints(self, keypoints: Keypoints, progress: Progress = ignore_progress) -> "Completion":
         """The completion from other keypoints. It is quick, since a single picture is not read again."""
         return self._again(_checked(keypoints, stack_shape(np.shape(self.image))), progress)
+
+    def sketch(self, keypoints: Keypoints, size: int) -> np.ndarray:
+        """A quick look at `with_keypoints` for one picture, when few keypoints have changed.
+
+        It is from 0 to 1, in blocks of `size` pixels a side. Only keypoints near a change are paired again.
+        """
+        if self._seen is None:
+            raise ValueError("Only the completion of one picture can be sketched, not that of a stack.")
+        size, curves = checks.count("size", size), self.curves
+        if len(places := changed(self.keypoints, _checked(keypoints, ()))):
+            paired, radii = near(keypoints, places)
+            curves = mended(curves, self._seen.curves(paired), places, radii)
+        return self._seen.sketch(curves, size)
 
     def __repr__(self) -> str:
         sure = sum(curve.confidence >= 0.5 for curve in self.curves)
@@ -132,7 +147,7 @@ def _complete_seen(
     fields, curves = seen.complete(keypoints, volumes, progress)
     progress(1.0)
     again = partial(_complete_seen, seen, image, kind, volumes)
-    return Completion(keypoints, fields, curves, seen.visible, image, kind, _again=again)
+    return Completion(keypoints, fields, curves, seen.visible, image, kind, _again=again, _seen=seen)
 
 
 def _checked(keypoints: Keypoints, sizes: tuple[int, ...]) -> Keypoints:

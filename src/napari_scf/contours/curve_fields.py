@@ -59,13 +59,17 @@ def _add_leg(fields: np.ndarray, leg: np.ndarray, confidence: float) -> tuple[fl
     offset = np.round((leg[-1] - leg[0]) / zoom, 1)
     headings = np.round(to_angles([leg[1] - leg[0], leg[-2] - leg[-1]]))
     patch, start, sigma2, tau = _solved(*offset, *headings, fields.shape[1] > 1)
-    windows, weights = [], []
-    for size, whole, origin in zip(patch.shape[2:], fields.shape[2:], leg[0] - zoom * start, strict=True):
-        first, last = np.clip(np.ceil([origin, origin + zoom * (size - 1)]), 0, whole).astype(int)
-        distances = (np.arange(first, last)[:, None] - origin) / zoom - np.arange(size)
-        windows.append(slice(first, last))
-        weights.append(np.maximum(1 - np.abs(distances), 0).astype(np.float32))
-    fields[:, :, windows[0], windows[1]] += confidence * weights[0] @ patch @ weights[1].T
+    window = [slice(None), slice(None)]
+    for axis, origin in enumerate(leg[0] - zoom * start, 2):
+        size = patch.shape[axis]
+        first, last = np.clip(np.ceil([origin, origin + zoom * (size - 1)]), 0, fields.shape[axis]).astype(
+            int
+        )
+        lower, share = np.divmod(((np.arange(first, last) - origin) / zoom).clip(0, size - 1.001), 1)
+        below, above = (patch.take(lower.astype(int) + step, axis) for step in (0, 1))
+        patch = below + (above - below) * share.astype(np.float32).reshape(-1, *[1] * (3 - axis))
+        window.append(slice(first, last))
+    fields[*window] += np.float32(confidence) * patch
     return sigma2 / zoom, tau * zoom
 
 
@@ -81,8 +85,8 @@ def _solved(
     first, last = np.radians(turn(to_angles(offset), [leaving, returning + 180]))
     sigma2 = max(TURN_VARIANCE, 4 * (first**2 + first * last + last**2) / _DEVIATIONS**2) / gap
     ends = Keypoints([start, start + offset], [leaving, returning])
-    walk = {"sigma2": sigma2, "tau": _LIFE * gap, "position_sd": _POSITION_SD}
-    fields = solve(ends, shape, March(draft=True), **walk, volumes=volumes, threads=1)
+    draft, tau = March(draft=True), _LIFE * gap
+    fields = solve(ends, shape, draft, sigma2, tau, position_sd=_POSITION_SD, volumes=volumes, threads=1)
     path = start + likely_paths(offset, leaving, returning + 180, 9)
     crest = np.median(sample(fields.completion.sum(0), path)) or np.inf
-    return np.stack([fields.source, fields.sink, fields.completion / crest]), start, sigma2, _LIFE * gap
+    return np.stack([fields.source, fields.sink, fields.completion / crest]), start, sigma2, tau

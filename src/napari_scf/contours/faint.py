@@ -6,6 +6,7 @@ shows none or another crosses. Their field does not depend on the keypoints, so 
 
 import numpy as np
 from scipy import ndimage
+from skimage.measure import block_reduce
 
 from ..core.angles import plane_angles, turn
 from ..core.fields import Fields
@@ -33,6 +34,7 @@ _COMPRESSION = 0.7  # power
 _CREST = 5  # how far to each side a crest is looked for
 _THINNING = 0.25  # share of the crest that each pixel is measured against
 _LIKELY = 0.5  # confidence from which a curve across a blank gap lights the field
+_DIMMED = 0.3  # brightness of the completion under the curves of a sketch
 
 
 class FaintPicture:
@@ -45,10 +47,11 @@ class FaintPicture:
         walks = _walks(evidence.certainty, evidence.visible, evidence.scale, True, progress)
         self._sigma2, self._tau = walks.sigma2, walks.tau
         both_ways = walks.sink.reshape(2, *evidence.certainty.shape) * (evidence.certainty + FLOOR) ** 2
-        self.curves = FaintCurves(evidence, both_ways.reshape(walks.sink.shape), _FREER * walks.sigma2)
+        self.finder = FaintCurves(evidence, both_ways.reshape(walks.sink.shape), _FREER * walks.sigma2)
 
         total = walks.completion.sum(0)
         self._lit = _lit(total, evidence.certainty, evidence.scale)
+        self._backdrops: dict[int, np.ndarray] = {}
         shares = _bin_shares(len(walks.sink), ORIENTATIONS if volumes else 1)
         self._fields = [
             np.tensordot(shares, field, 1) for field in (walks.source, walks.sink, walks.completion)
@@ -63,12 +66,27 @@ class FaintPicture:
         self, keypoints: Keypoints, volumes: bool = False, progress: Progress = ignore_progress
     ) -> tuple[Fields, list[Bridge]]:
         """The curves from the keypoints, and the fields with the walks across their gaps added."""
-        followed, spans = self.curves.chosen(keypoints)
+        followed, spans = self.finder.chosen(keypoints)
         sure = [span for span in spans if span.confidence >= _LIKELY]
         gaps = curve_fields(sure, self.visible.shape, volumes, progress)
         added = gaps.source, gaps.sink, gaps.completion * (1 - self._lit)
         source, sink, completion = map(np.add, self._fields, added)
         return Fields(source, sink, completion, self._sigma2, self._tau, METHODS[0]), ranked(followed + spans)
+
+    def curves(self, keypoints: Keypoints) -> list[Bridge]:
+        """Only the curves."""
+        followed, spans = self.finder.chosen(keypoints)
+        return followed + spans
+
+    def sketch(self, curves: list[Bridge], size: int) -> np.ndarray:
+        """The likely curves as lines over the dimmed completion, in blocks of `size` pixels a side."""
+        if size not in self._backdrops:
+            self._backdrops[size] = _DIMMED * block_reduce(self._lit, size, np.max)
+        picture = self._backdrops[size].copy()
+        points = np.concatenate([np.empty((0, 2)), *(c.curve for c in curves if c.confidence >= _LIKELY)])
+        blocks = ((points + 0.5) // size).astype(int).clip(0, np.subtract(picture.shape, 1))
+        picture[*blocks.T] = 1
+        return picture
 
 
 def lit_contours(certainty: np.ndarray, visible: np.ndarray, scale: float) -> np.ndarray:

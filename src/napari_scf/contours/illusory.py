@@ -59,6 +59,12 @@ class InducerPicture:
         curves = self.curves(keypoints)
         return curve_fields(curves, self._evidence.gradient.smooth.shape, volumes, progress), curves
 
+    def sketch(self, curves: list[Bridge], size: int) -> np.ndarray:
+        """The completion along curves, in blocks of `size` pixels a side."""
+        small = [replace(curve, curve=(curve.curve - (size - 1) / 2) / size) for curve in curves]
+        shape = tuple(-(-side // size) for side in self._evidence.gradient.smooth.shape)
+        return curve_fields(small, shape, False, ignore_progress).completion[0]
+
     def curves(self, keypoints: Keypoints) -> list[Bridge]:
         """The illusory and hidden curves, the most confident first."""
         if not len(keypoints):

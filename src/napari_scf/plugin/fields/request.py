@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from skimage.measure import block_reduce
@@ -16,6 +16,9 @@ from ..common import warmup
 from ..common.placement import Placement
 from .output import Solved
 from .output.layer_data import LIKELY
+
+if TYPE_CHECKING:
+    from ...contours.complete import Completion
 
 Pixels = tuple[Any, tuple[int | slice, ...]]  # an array that may be lazy, and the part of it to read
 
@@ -44,6 +47,8 @@ class Request:
         before, solved = earlier or (self, None)
         same = replace(before, keypoints=self.keypoints, preview=self.preview) == self
         if same and solved and (seen := solved.completion) and (len(seen.fields.angles) > 1) == volumes:
+            if self.preview:
+                return self._sketch(seen)
             found = seen.with_keypoints(self.keypoints, progress)
         else:
             found = self.settings.complete(
@@ -53,15 +58,21 @@ class Request:
 
     @property
     def _coarseness(self) -> int:
-        """The side of the blocks of pixels that are solved as one. Only `march` is free of scale."""
-        shrinks = self.preview and self.settings.method == METHODS[0]
-        return max(round((math.prod(self.placement.shape) / PREVIEWED) ** 0.25), 1) if shrinks else 1
+        """The side of the blocks of pixels that a preview takes as one."""
+        return max(round((math.prod(self.placement.shape) / PREVIEWED) ** 0.25), 1)
+
+    def _sketch(self, seen: "Completion") -> Solved:
+        """A preview. It keeps the last whole completion, which the next one starts from."""
+        completion = seen.sketch(self.keypoints, self._coarseness)[None]
+        nothing = np.zeros_like(completion)
+        fields = replace(seen.fields, source=nothing, sink=nothing, completion=completion)
+        return replace(Solved.of(seen, self.placement.coarser(self._coarseness)), fields=fields)
 
     def _solve_bare(self, volumes: bool, progress: Progress) -> Solved:
-        keypoints, settings, placement, size = self.keypoints, self.settings, self.placement, self._coarseness
+        keypoints, settings, placement, size = self.keypoints, self.settings, self.placement, 1
         image, barrier = (part and _read(part) for part in (self.image, self.barrier))
-        if self.preview and settings.method == METHODS[0]:
-            settings = replace(settings, options=settings.options | {"draft": True})
+        if self.preview and settings.method == METHODS[0]:  # Only `march` is free of scale.
+            settings, size = replace(settings, options=settings.options | {"draft": True}), self._coarseness
         if size > 1:  # The walk has no scale of its own, so a shrunken figure gives the same contours.
             keypoints, placement = keypoints[:], placement.coarser(size)
             keypoints.positions = (keypoints.positions - (size - 1) / 2) / size

@@ -1,9 +1,11 @@
 """Mouse gestures on a keypoint layer: place and aim, move, and turn."""
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+from napari import Viewer
 from napari.layers import Points
 
 from ....core.angles import to_angles
@@ -13,6 +15,16 @@ from .layer import read_flat
 
 REACH = 9  # screen pixels
 SNAP = 15  # degrees, with Shift held
+
+
+@contextmanager
+def _status_held(viewer: Viewer) -> Iterator[None]:
+    """Keep the status bar as it is. Each change repaints the window, and the fields would wait for that."""
+    over, viewer.mouse_over_canvas = viewer.mouse_over_canvas, False
+    try:
+        yield
+    finally:
+        viewer.mouse_over_canvas = over
 
 
 class Mouse:
@@ -48,12 +60,13 @@ class Mouse:
                 for native in self._native:
                     yield from native(layer, event) or ()
                 return
-            # The release counts as a last move, because napari drops moves that come too fast.
-            while event.type != "mouse_release":
-                yield
-                event.handled = event.type == "mouse_move"  # Or the view would pan.
-                if layer.selected_data:
-                    gesture(event)
+            with _status_held(self._viewer):
+                # The release counts as a last move, because napari drops moves that come too fast.
+                while event.type != "mouse_release":
+                    yield
+                    event.handled = event.type == "mouse_move"  # Or the view would pan.
+                    if layer.selected_data:
+                        gesture(event)
             layer.shown = True
             layer.refresh()
 

@@ -86,7 +86,7 @@ def preview_layer_data(solved: Solved, look: Look) -> list[LayerData]:
         return field_layer_data(solved, look)
     top = 1.0 if solved.absolute else None
     data, options, kind = _channel("completion", "completion", completion, solved.placement, look, top)
-    return _of(solved, [(data, options | _painted(solved), kind), *_curves(solved)])
+    return _of(solved, [(data, options | PAINTED, kind)])
 
 
 def movie_layer_data(density: np.ndarray, solved: Solved, look: Look, placement: Placement) -> LayerData:
