@@ -65,6 +65,18 @@ def test_rare_turns_on_short_gaps_match_the_exact_ones(leaving, arriving):
     assert distance(found, exact) < 0.1
 
 
+def test_refining_a_turn_keeps_a_faint_contour_that_leads_up_to_it():
+    keypoints = scf.Keypoints(
+        [[40, 90], [40, 102], [52, 8]], [40, -40, 0], ["through", "sink", "source"], [1, 1, 1e-6]
+    )
+    walk = {"sigma2": 0.005, "tau": 12, "volumes": False}
+    found, draft = (
+        scf.solve(keypoints, (70, 120), scf.March(draft=d), **walk).completion[0] for d in (False, True)
+    )
+    assert found[:, 96].sum() < 0.9 * draft[:, 96].sum()
+    np.testing.assert_allclose(found[:, 70:85].sum(0), draft[:, 70:85].sum(0), rtol=0.05)
+
+
 @pytest.mark.parametrize(
     ("positions", "angles", "walk"),
     [

@@ -38,6 +38,7 @@ def test_a_probability_map_gets_a_live_mask_and_steers_its_own_bridges(user):
     np.testing.assert_array_equal(mask_shown(user), broken_lines())
     repair = scf.close_gaps(broken_lines(), chances())
     np.testing.assert_array_equal(user.applied().data, 255 * repair.mask)
+    assert not user.dock.inputs.grey.header.isChecked()
     np.testing.assert_allclose(
         user.bridges.features["confidence"], [one.confidence for one in repair.bridges]
     )

@@ -45,7 +45,7 @@ class InputControls(QObject):
             *map(dock.setting, controls, controls.values()),
             dock.setting("ridges", ridges),
         )
-        self._opened_for = 0  # the id of the source
+        self._opened_for = 0, False  # the id of the source, and whether its mask was still to be made
         for jobs in controller.jobs, overlays.masking:
             jobs.said.connect(self._reveal)
 
@@ -78,9 +78,11 @@ class InputControls(QObject):
             self.threshold.set_span(*source.layer.contrast_limits_range)
         self.threshold.enabled = not self._workspace.settings.ridges
         self.threshold.suggest(self._overlays.threshold)
-        if id(source) != self._opened_for:
-            self._opened_for = id(source)
-            self.grey.header.setChecked(bool(source and source.grey and not self._controller.choice.reviewer))
+        # Once there are bridges it folds away, so that the review and Apply fit in the dock.
+        to_do = id(source), bool(source and source.grey and not self._controller.choice.reviewer)
+        if to_do != self._opened_for:
+            self._opened_for = to_do
+            self.grey.header.setChecked(to_do[1])
 
     def _volume(self) -> Raster | None:
         """The input, if it is taken as a volume."""

@@ -28,7 +28,7 @@ def deep_enough(depth: float, fields: Volumes, problem: Problem, headings: int) 
     """Whether the walks that reach each keypoint are far above a depth. A border can make them rarer."""
     if depth <= DEEPEST:
         return True
-    rows, cols = (problem.positions + 0.499).astype(np.int64).T
+    rows, cols = np.minimum(problem.positions + 0.5, np.subtract(problem.shape, 1)).astype(np.int64).T
     source, sink, completion = np.array([field[:, rows, cols] for field in fields], float).sum(1)
     # The completion over one field is the other one, in the headings where the first lies.
     own = np.maximum(source * problem.sinks.weights.sum(), sink * problem.sources.weights.sum())

@@ -80,7 +80,8 @@ class March(Method):
         if finer is None:
             return first._without_loops(problem, progress)
         fields = first._without_loops(problem, part(progress, 0, 0.5))
-        refine(fields[2], problem, finer[0], March(finer[1])._without_loops, part(progress, 0.5, 1))
+        zoom, second = finer[0], March(finer[1])
+        refine(fields[2], problem, zoom, first._without_loops, second._without_loops, part(progress, 0.5, 1))
         return fields
 
     def _without_loops(self, problem: Problem, progress: Progress) -> Volumes:

@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...core.keypoints import States
-from ...core.tasks import Progress
+from ...core.tasks import Progress, part
 from ..common.blobs import SAMPLED, Window
 from ..method import Problem
 from .blobs import blob_radius
@@ -39,22 +39,27 @@ def finer_grid(problem: Problem, headings: int) -> tuple[int, int] | None:
     return (min(zoom, MOST_ZOOM), max(needed, headings)) if zoom > 1 or needed > headings else None
 
 
-def refine(completion: np.ndarray, problem: Problem, zoom: int, run: Callable, progress: Progress) -> None:
-    """Replace each contour of a completion by what `run` finds on a grid `zoom` times as fine."""
+def refine(
+    completion: np.ndarray, problem: Problem, zoom: int, first: Callable, finer: Callable, progress: Progress
+) -> None:
+    """Correct each contour of the completion that `first` found, by `finer` on `zoom` times the pixels."""
     from scipy import ndimage  # Slow to import, and seldom needed.
 
     total = completion.sum(0)
     shown = ndimage.maximum_filter(total > SHOWN * total.max(), 2 * blob_radius(problem) + 3)
     contours, count = ndimage.label(shown)
     for label, window in enumerate(ndimage.find_objects(contours), 1):
-        own = contours[window] == label
-        pixels = min(PIXELS_EACH * len(_enlarged(problem, window, 1).sources), MOST_PIXELS)
+        own, alone = contours[window] == label, _enlarged(problem, window, 1)
+        if not alone.joins_places:
+            continue
+        pixels = min(PIXELS_EACH * len(alone.sources), MOST_PIXELS)
         times = max(min(zoom, math.isqrt(pixels // own.size)), 1)
-        enlarged = _enlarged(problem, window, times)
-        if enlarged.joins_places:
-            fine = run(enlarged, lambda done, label=label: progress((label - 1 + done) / count))[2]
-            centres = fine[:, times // 2 :: times, times // 2 :: times]
-            np.copyto(completion[:, *window], centres * np.float32(times**2), where=own)
+        start, middle, stop = (label - np.array([1, 0.8, 0])) / count
+        # Only the difference counts, since faint contours from keypoints elsewhere may pass here too.
+        rest = completion[:, *window] - first(alone, part(progress, start, middle))[2]
+        fine = finer(_enlarged(problem, window, times), part(progress, middle, stop))[2]
+        centres = fine[:, times // 2 :: times, times // 2 :: times] * np.float32(times**2)
+        np.copyto(completion[:, *window], rest * (rest >= np.finfo(np.float32).tiny) + centres, where=own)
 
 
 def _enlarged(problem: Problem, window: Window, zoom: int) -> Problem:

@@ -91,8 +91,9 @@ class Mouse:
     def _grabbed(self, pressed: np.ndarray, plane: tuple[int, ...]) -> tuple[int | None, bool]:
         """The keypoint under the mouse, and whether by the tip of its arrow."""
         arrows, keypoints = self.editor.arrows, read_flat(self._layer)
-        # Backwards, so that a pasted keypoint is picked before the one that it covers.
+        # Of those at one place, the heaviest is picked, or else the last, which may have been pasted there.
         shown = np.flatnonzero((np.round(self._layer.data[:, :-2]) == plane).all(axis=1))[::-1]
+        shown = shown[np.argsort(-keypoints.weights[shown], kind="stable")]
         bases, steps = keypoints.positions[shown], 0.9 * arrows.steps(keypoints)[shown]
         back = np.where(keypoints.roles[shown, None] == "through", bases - steps, np.inf)
         distances = np.linalg.norm(np.concatenate([bases, bases + steps, back]) - pressed, axis=1)
