@@ -201,6 +201,14 @@ def test_no_place_completes_with_itself_under_the_defaults(role, count, seed, mo
     assert distance(found.completion, between_places(keypoints, (96, 96), **walk)) < 0.02
 
 
+def test_a_heavy_keypoint_does_not_loop_back_to_itself():
+    ends = scf.Keypoints([[60, 50], [60, 70]], [0, 180], weights=[1e4, 1])
+    walk = {"sigma2": 0.025, "tau": 20, "volumes": False}
+    found = scf.solve(ends, (120, 120), **walk).completion
+    assert distance(found, between_places(ends, (120, 120), **walk)) < 0.01
+    assert distance(scf.solve(ends, (120, 120), scf.March(draft=True), **walk).completion, found) > 0.1
+
+
 def test_no_place_in_a_crowd_loops_back_to_itself():
     random = np.random.default_rng(0)
     positions = 12 + 20 * np.indices((6, 6)).reshape(2, -1).T + random.uniform(-3, 3, (36, 2))

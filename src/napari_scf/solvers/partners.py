@@ -64,6 +64,7 @@ class Partners:
     skewing: np.ndarray  # and that it moves sideways by.
     steepness: np.ndarray  # the rate per radian at which the walks along it thin out with their heading
     winding: np.ndarray  # The radians that it turns by, if a swing out and back counts double.
+    own_weight: float  # of the heaviest source and sink at one place, beside that of the heaviest pair
 
     @classmethod
     def of(cls, pairs: Pairs, sigma2: float, tau: float, position_sd: float, angle_sd: float) -> "Partners":
@@ -73,9 +74,11 @@ class Partners:
         by_skew = pairs.skews / (drift / 12 + blur / 2 + 2 * (position_sd / lengths) ** 2)
         turning, skewing, weights = by_turn * pairs.turns, by_skew * pairs.skews, pairs.weights * pairs.apart
         chances = np.exp((turning + skewing) / -2 - lengths / max(tau, 1e-9))
-        strengths = weights / (weights.max(initial=0) or 1) * chances
-        steepness = abs(by_turn) + abs(by_skew) / 2
-        return cls(strengths, lengths, turning, skewing, steepness, abs(pairs.turns) + 6 * abs(pairs.skews))
+        heaviest, own = weights.max(initial=0) or 1, (pairs.weights - weights).max(initial=0)
+        steepness, winding = abs(by_turn) + abs(by_skew) / 2, abs(pairs.turns) + 6 * abs(pairs.skews)
+        return cls(
+            weights / heaviest * chances, lengths, turning, skewing, steepness, winding, own / heaviest
+        )
 
     @cached_property
     def rarest_turn(self) -> tuple[float, float]:

@@ -14,20 +14,22 @@ from ...core.tasks import Progress, part
 from ..method import Problem, Volumes
 
 TEARDROP = 28  # rad²: the bending, times the length, of the smoothest path back to its start
-# A loop is long and may lie many ways, so it counts for about ten times its likeliest path. It shows from 1%.
-SHOWING = 1e-3
+SHOWING = 2e-3  # strength of a loop beside a source's completions. It makes up a few times that of the field.
 GROUPS = 24  # With more places than this, those of a group lie far apart, and do not complete together.
+SHOWING_IN_A_CROWD = 2e-2  # So loops must outweigh what is then lost.
 NEIGHBOURS = 3 * GROUPS  # places that are looked at in choosing a group
 
 
 def loops_show(problem: Problem) -> bool:
     """Whether loops would be seen beside the contours between different places."""
-    loop = math.exp(-math.sqrt(2 * TEARDROP / max(problem.sigma2 * problem.tau, 1e-9)))
-    return (
-        loop > SHOWING * problem.partners.usual_strength
-        and problem.joins_places
-        and len(_shared(problem)) > 0
-    )
+    partners, sigma2, tau = problem.partners, max(problem.sigma2, 1e-12), problem.tau
+    loop = partners.own_weight * math.exp(-math.sqrt(2 * TEARDROP / max(sigma2 * tau, 1e-9)))
+    share = loop * len(partners.strengths) / (partners.strengths.sum() + 1e-200)
+    if share < SHOWING or not problem.joins_places or not (places := len(_shared(problem))):
+        return False
+    # Where walks pass many places, their loops to the others outshine that to their own.
+    sparse = problem.spacing > min(tau, math.sqrt(2 * tau / sigma2)) / 2
+    return places <= GROUPS or (sparse and share > SHOWING_IN_A_CROWD)
 
 
 def without_loops(problem: Problem, run: Callable, progress: Progress) -> Volumes:
