@@ -175,7 +175,9 @@ def between_places(keypoints, shape, **walk):
     for place in np.unique(sources.places):
         here, others = sources[sources.places == place], sinks[sinks.places != place]
         roles = ["source"] * len(here) + ["sink"] * len(others)
-        directed = scf.Keypoints([*here.positions, *others.positions], [*here.angles, *others.angles], roles)
+        both = ([*getattr(here, name), *getattr(others, name)] for name in ("positions", "angles", "weights"))
+        positions, angles, weights = both
+        directed = scf.Keypoints(positions, angles, roles, weights)
         total = total + scf.solve(directed, shape, **walk).completion
     return total
 
