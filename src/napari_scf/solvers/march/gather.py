@@ -14,7 +14,7 @@ from ...core.tasks import Progress, thread_map
 from ..method import Problem, Volumes
 from .front import Front, Spanned, clear, new_front, new_spanned, restore
 from .headings import along, bin_shares
-from .kernel import entry, kernel
+from .kernel import entry, inlined, kernel
 from .lanes import CACHE_LINE, LANES, larger, load, store, stream, transpose, zero_unless_above
 from .line import Stride, advance
 from .memory import empty
@@ -30,7 +30,8 @@ class Bins(NamedTuple):
     """Where one sector's core goes."""
 
     fields: np.ndarray  # (field, plane, row, col)
-    scales: np.ndarray  # from the sweeps' units to each field's, as two factors that each fit float32
+    roots: np.ndarray  # of the factors from the sweeps' units to each field's, which may not fit float32
+    least: np.ndarray  # for each field, what would then be denormal
     shares: np.ndarray  # (plane, heading)
     filled: np.ndarray  # which planes hold an earlier sector's part
     half_turn: int  # planes from a heading to its opposite, if that is filled in too; else -1
@@ -59,7 +60,7 @@ def gather(
     # One block, which the allocator keeps for the next solve. Three would go back to the system.
     fields = empty((3, planes, *problem.shape))
     mirrored = sinks is sources and (planes == 1 or planes % 2 == 0)
-    roots = np.sqrt(scales)
+    roots, least = np.float32([np.sqrt(scales), np.minimum(LEAST_NORMAL / np.maximum(scales, 1e-300), 1e38)])
     blank, stages = _plan(headings, planes, mirrored)
     fields[:, blank] = 0
     count = sum(map(len, stages))
@@ -71,7 +72,9 @@ def gather(
         progress((quarter + start / strips) / count)
         arrays = new_spanned(2, STRIP, fan, pixels + CACHE_LINE // 4), empty((3, LANES, LANES))
         room = Room(new_front(fan, pixels), new_spot_room(forward), *arrays)
-        bins = Bins(fields, roots, shares, filled, planes // 2 if mirrored else -1, along(quarter) == 1)
+        bins = Bins(
+            fields, roots, least, shares, filled, planes // 2 if mirrored else -1, along(quarter) == 1
+        )
         _gather(forward, sinks[quarter - 2], start, stop, room, bins)
 
     for stage in stages:
@@ -135,6 +138,7 @@ def _bin(p: np.ndarray, q: np.ndarray, first: int, plane: int, room: Room, bins:
     for j in range(len(shares)):
         if shares[j] > 0:
             lowest, highest = min(lowest, j), j
+    root, least = bins.roots, bins.least
     down, right = (1, 0) if bins.across else (0, 1)
     opposite = (plane + bins.half_turn) % len(bins.shares)
     for line in range(0, len(p) if highest >= 0 else 0, LANES if down else 1):
@@ -152,33 +156,36 @@ def _bin(p: np.ndarray, q: np.ndarray, first: int, plane: int, room: Room, bins:
                     low, high = shared_span(room.strips, k, block + n * right)
                     for j in range(max(lowest, low), min(highest, high) + 1):
                         completion = completion + shares[j] * larger(load(room.spots.products, (k, j, i)), 0)
-                store(tiles, (SOURCE, n, 0), source)
-                store(tiles, (SINK, n, 0), sink)
-                store(tiles, (COMPLETION, n, 0), completion)
+                for field, values in (SOURCE, source), (SINK, sink), (COMPLETION, completion):
+                    store(
+                        tiles,
+                        (field, n, 0),
+                        zero_unless_above(values, least[field]) * root[field] * root[field],
+                    )
             row, col = (block * LANES, first) if down else (first + line, block * LANES)
             for field in range(3):
-                tile, scale = tiles[field], bins.scales[field]
+                tile = tiles[field]
                 if down:
                     transpose(tile)
-                _put(tile, scale, bins.fields[field, plane], row, col, down, bins.filled[plane])
+                _put(tile, bins.fields[field, plane], row, col, down, bins.filled[plane])
                 if bins.half_turn >= 0:
                     out = bins.fields[field if field == COMPLETION else 1 - field, opposite]
-                    _put(tile, scale, out, row, col, down, bins.filled[opposite])
+                    _put(tile, out, row, col, down, bins.filled[opposite])
 
 
-@kernel
-def _put(tile: np.ndarray, scale: float, out: np.ndarray, row: int, col: int, down: int, add: bool) -> None:
+@inlined
+def _put(tile: np.ndarray, out: np.ndarray, row: int, col: int, down: int, add: bool) -> None:
     """Store or add the part of a tile that lies on the image. Its sets of lanes run down, or along a row."""
-    least = min(LEAST_NORMAL / max(scale * scale, 1e-300), 1e38)  # What is returned holds no denormal either.
     rows, cols = out.shape
-    for n in range(min(LANES, rows - row if down else (cols - col + LANES - 1) // LANES)):
+    count = min(LANES, rows - row if down else (cols - col + LANES - 1) // LANES)
+    if cols % LANES == 0 and not add:
+        for n in range(count):
+            stream(out, (row + n * down, col + n * (1 - down) * LANES), load(tile, (n, 0)))
+        return
+    for n in range(count):
         at = row + n * down, col + n * (1 - down) * LANES
-        values = zero_unless_above(load(tile, (n, 0)), least) * scale * scale
-        if cols % LANES == 0 and not add:
-            stream(out, at, values)
-        elif at[1] + LANES <= cols:
-            store(out, at, values + load(out, at) if add else values)
+        if at[1] + LANES <= cols:
+            store(out, at, load(tile, (n, 0)) + load(out, at) if add else load(tile, (n, 0)))
         else:
             for i in range(cols - at[1]):
-                value = tile[n, i] * scale * scale if tile[n, i] > least else 0
-                out[at[0], at[1] + i] = value + out[at[0], at[1] + i] if add else value
+                out[at[0], at[1] + i] = tile[n, i] + out[at[0], at[1] + i] if add else tile[n, i]
