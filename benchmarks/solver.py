@@ -90,7 +90,7 @@ def report() -> None:
     for size in (128, 256, 512, 1024, 2048):
         runs = {"threads": 2}, {"threads": 1}, {"threads": 2, "volumes": False}
         times = [fastest(partial(ehrenstein, size, **run), 15 if size < 1000 else 2) for run in runs]
-        cells = " | ".join(f"{seconds * 1e3:,.0f} ms" for seconds in times)
+        cells = " | ".join(f"{seconds * 1e3:,.{int(seconds < 0.01)}f} ms" for seconds in times)
         print(f"| {size}² | {cells} | {plain_numpy(size) / times[0]:,.0f} | {times[0] / floor(size):.0f} |")
 
     print("\n| Keypoints on 1024² | `end` | `through` |\n|---|---|---|")

@@ -23,7 +23,7 @@ class States(Rows):
     """Directed states (row, col, heading), as solvers take them.
 
     `owners` are the indices of their keypoints. States with equal `places` must not complete
-    with each other on the spot.
+    with each other.
     """
 
     positions: np.ndarray

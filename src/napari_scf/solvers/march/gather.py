@@ -22,7 +22,7 @@ from .spots import SpotRoom, new_spot_room, remove_own_terms, shared_span
 from .sweep import STRIP, Sector, ordered
 
 TASK_CELLS = 2**25  # work between two chances to cancel
-SOURCE, SINK, COMPLETION = np.arange(3)
+SOURCE, SINK, COMPLETION = range(3)
 LEAST_NORMAL = float(np.finfo(np.float32).tiny)
 
 
@@ -60,7 +60,8 @@ def gather(
     # One block, which the allocator keeps for the next solve. Three would go back to the system.
     fields = empty((3, planes, *problem.shape))
     mirrored = sinks is sources and (planes == 1 or planes % 2 == 0)
-    roots, least = np.float32([np.sqrt(scales), np.minimum(LEAST_NORMAL / np.maximum(scales, 1e-300), 1e38)])
+    roots = np.sqrt(scales).astype(np.float32)
+    least = np.minimum(LEAST_NORMAL / np.maximum(scales, 1e-300), 1e38).astype(np.float32)
     blank, stages = _plan(headings, planes, mirrored)
     fields[:, blank] = 0
     count = sum(map(len, stages))
@@ -138,7 +139,6 @@ def _bin(p: np.ndarray, q: np.ndarray, first: int, plane: int, room: Room, bins:
     for j in range(len(shares)):
         if shares[j] > 0:
             lowest, highest = min(lowest, j), j
-    root, least = bins.roots, bins.least
     down, right = (1, 0) if bins.across else (0, 1)
     opposite = (plane + bins.half_turn) % len(bins.shares)
     for line in range(0, len(p) if highest >= 0 else 0, LANES if down else 1):
@@ -156,12 +156,9 @@ def _bin(p: np.ndarray, q: np.ndarray, first: int, plane: int, room: Room, bins:
                     low, high = shared_span(room.strips, k, block + n * right)
                     for j in range(max(lowest, low), min(highest, high) + 1):
                         completion = completion + shares[j] * larger(load(room.spots.products, (k, j, i)), 0)
-                for field, values in (SOURCE, source), (SINK, sink), (COMPLETION, completion):
-                    store(
-                        tiles,
-                        (field, n, 0),
-                        zero_unless_above(values, least[field]) * root[field] * root[field],
-                    )
+                for field, values in enumerate((source, sink, completion)):
+                    root = bins.roots[field]
+                    store(tiles, (field, n, 0), zero_unless_above(values, bins.least[field]) * root * root)
             row, col = (block * LANES, first) if down else (first + line, block * LANES)
             for field in range(3):
                 tile = tiles[field]
