@@ -10,8 +10,8 @@ from .kernel import FAINTEST, UNIT
 
 DEEPEST = FAINTEST / UNIT
 SHALLOWEST = 1e-12  # far below anything that is displayed
-SPARE = 1e-2  # Dropping walks this much rarer than a completion's own changes it by at most 0.1%.
-THINNED = 1e-4  # share of a beam in one pixel and heading, with room to spare
+SPARE = 1e-3  # Dropping walks this much rarer than a completion's own changes it by about 0.01%.
+THINNED = 1e-3  # share of a beam in one pixel and heading, with room to spare
 UNSURE = 1e-11  # The strength of a weaker completion is often guessed far too high.
 
 
