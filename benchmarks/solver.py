@@ -107,9 +107,9 @@ def report() -> None:
         "an oriented guide": {"guide": guide},
         "corners": {"corners": 0.1},
     }
-    plain = fastest(partial(scf.solve, ends, (256, 256)))
+    draft = partial(scf.solve, ends, (256, 256), scf.March(draft=True))
     for name, extra in extras.items():
-        print(f"With {name}: {fastest(partial(scf.solve, ends, (256, 256), **extra)) / plain:.1f} × the time")
+        print(f"A draft with {name}: {fastest(partial(draft, **extra)) / fastest(draft):.1f} × the time")
 
     returned = 3 * 4 * PLANES * 2048**2
     whole, sums = (peak_memory(partial(ehrenstein, 2048, volumes=volumes)) for volumes in (True, False))

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from qtpy.QtWidgets import QComboBox, QLineEdit
+from qtpy.QtWidgets import QComboBox, QLineEdit, QSlider
 
 import napari_scf as scf
 from napari_scf.plugin.common.app import open_dock
@@ -142,6 +142,18 @@ def test_a_drag_on_a_large_image_is_previewed_coarsely_and_refined_on_release(us
         crest, completion.data_to_world((completion.data[:, 300].argmax(), 300)), atol=4
     )
     assert height == pytest.approx(completion.data[:, 300].max(), rel=0.15)
+
+
+def test_a_held_slider_gives_drafts_and_its_release_the_exact_fields(user):
+    add_ends(user)
+    user.type("σ² (rad²/px)", "0.2")
+    slider = user.control("σ² (rad²/px)", QSlider)
+    slider.setSliderDown(True)
+    assert_shows(user, sigma2=0.2, method=scf.March(draft=True))
+    draft = user.viewer.layers["Completion"].data.sum()
+    slider.setSliderDown(False)
+    assert_shows(user, sigma2=0.2)
+    assert user.viewer.layers["Completion"].data.sum() < 0.9 * draft
 
 
 def test_fields_update_in_place_and_keep_what_the_user_did_to_them(user):

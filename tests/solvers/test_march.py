@@ -100,6 +100,13 @@ def test_the_walks_that_are_passed_over_change_nothing(positions, angles, walk, 
         assert distance(getattr(found, name), getattr(expected, name)) < 3e-4, name
 
 
+def test_a_far_contour_completes_beside_near_ones():
+    cols, walk = [10, 20, 220, 230], {"sigma2": 0.002, "tau": 6, "volumes": False}
+    row = scf.Keypoints([[40, col] for col in cols], 0, ["source", "sink"] * 2)
+    found, alone = (scf.solve(some, (80, 240), **walk).completion[0, :, 120] for some in (row, row[[0, 3]]))
+    assert found.sum() / alone.sum() == pytest.approx(1, abs=0.02)
+
+
 def test_every_plane_matches_the_exact_fields_in_scale_too():
     fields = BEND.solve()
     for name, exact in zip(NAMES, exact_fields(BEND), strict=True):

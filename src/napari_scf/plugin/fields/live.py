@@ -35,7 +35,7 @@ class LiveFields(QObject):
 
     Attributes
     ----------
-    look, live, barrier
+    look, live, barrier, sliding
         The choices that are not `Settings`. Set them with `steer`.
     solved : Solved or None
         The result on show.
@@ -48,7 +48,7 @@ class LiveFields(QObject):
         self.workspace, self.viewer = workspace, workspace.viewer
         self._keypoints, self.jobs = keypoint_layers(workspace), Jobs()
         self.look = Look()
-        self.live = True
+        self.live, self.sliding = True, False
         self.barrier: Labels | None = None
         self.solved: Solved | None = None
         self._layers = FieldLayers(self.viewer)
@@ -60,7 +60,7 @@ class LiveFields(QObject):
         workspace.layers_changed.connect(self._start_afresh)
 
     def steer(self, **choices: Any) -> None:
-        """Set `look`, `live` or `barrier`."""
+        """Set `look`, `live`, `barrier`, or `sliding` while a slider is held."""
         vars(self).update(choices)
         self.changed.emit()
         if "look" in choices:
@@ -180,7 +180,16 @@ class LiveFields(QObject):
             return str(error)
         editor = self._keypoints.editor
         preview = bool(editor and editor.dragged and self.look.view == "sums" and not self.look.grouped)
-        return Request(keypoints, placement, settings, self._revision, preview, image, barrier)
+        return Request(
+            keypoints,
+            placement,
+            settings,
+            self._revision,
+            preview,
+            self.sliding and self.live,
+            image,
+            barrier,
+        )
 
     def _pixels(self, layer: Layer | None, placement: Placement) -> Pixels | None:
         if layer is None:

@@ -36,6 +36,7 @@ class Request:
     settings: Settings
     revision: int  # goes up when other layers are chosen, or the image's or the barrier's pixels change
     preview: bool  # whether a keypoint is being dragged
+    sliding: bool  # or a slider
     image: Pixels | None = field(compare=False)  # only if the walk looks at it
     barrier: Pixels | None = field(compare=False)
 
@@ -71,8 +72,9 @@ class Request:
     def _solve_bare(self, volumes: bool, progress: Progress) -> Solved:
         keypoints, settings, placement, size = self.keypoints, self.settings, self.placement, 1
         image, barrier = (part and _read(part) for part in (self.image, self.barrier))
-        if self.preview and settings.method == METHODS[0]:  # Only `march` is free of scale.
-            settings, size = replace(settings, options=settings.options | {"draft": True}), self._coarseness
+        if settings.method == METHODS[0] and (self.preview or self.sliding):
+            settings = replace(settings, options=settings.options | {"draft": True})
+            size = self._coarseness if self.preview else 1
         if size > 1:  # The walk has no scale of its own, so a shrunken figure gives the same contours.
             keypoints, placement = keypoints[:], placement.coarser(size)
             keypoints.positions = (keypoints.positions - (size - 1) / 2) / size

@@ -3,6 +3,8 @@
 Values are per pixel and inner heading, as a share of the keypoints' total weight.
 """
 
+import math
+
 import numpy as np
 
 from ..method import Problem, Volumes
@@ -20,7 +22,8 @@ def guessed_depth(problem: Problem) -> float:
     strengths, steered = problem.partners.strengths, problem.starts is not None or problem.decay is not None
     if steered or not strengths.size or strengths.shape != (len(problem.sources), len(problem.sinks)):
         return DEEPEST
-    weakest = min(strengths.max(0).min(), strengths.max(1).min()) / len(problem.sources)
+    crossing = math.exp(-math.hypot(*problem.shape) / problem.tau)  # Only turns may make a walk too rare.
+    weakest = min(strengths.max(0).min(), strengths.max(1).min(), crossing) / len(problem.sources)
     return min(SPARE * THINNED * weakest, SHALLOWEST) if weakest > UNSURE else DEEPEST
 
 

@@ -14,6 +14,7 @@ from ...core.tasks import Progress, part
 from ..method import Problem, Volumes
 
 TEARDROP = 28  # rad²: the bending, times the length, of the smoothest path back to its start
+TRIANGLE = 0.03  # share of the paths with two corners that lead back to their start
 SHOWING = 2e-3  # strength of a loop beside a source's completions. It makes up a few times that of the field.
 GROUPS = 24  # With more places than this, those of a group lie far apart, and do not complete together.
 SHOWING_IN_A_CROWD = 2e-2  # So loops must outweigh what is then lost.
@@ -23,8 +24,8 @@ NEIGHBOURS = 3 * GROUPS  # places that are looked at in choosing a group
 def loops_show(problem: Problem) -> bool:
     """Whether loops would be seen beside the contours between different places."""
     partners, sigma2, tau = problem.partners, max(problem.sigma2, 1e-12), problem.tau
-    loop = partners.own_weight * math.exp(-math.sqrt(2 * TEARDROP / max(sigma2 * tau, 1e-9)))
-    share = loop * len(partners.strengths) / (partners.strengths.sum() + 1e-200)
+    loop = math.exp(-math.sqrt(2 * TEARDROP / max(sigma2 * tau, 1e-9))) + TRIANGLE * problem.corners**2
+    share = partners.own_weight * loop * len(partners.strengths) / (partners.strengths.sum() + 1e-200)
     if share < SHOWING or not problem.joins_places or not (places := len(_shared(problem))):
         return False
     # Where walks pass many places, their loops to the others outshine that to their own.

@@ -2,6 +2,7 @@
 
 from magicgui.widgets import CheckBox, SpinBox
 from napari.layers import Labels
+from qtpy.QtWidgets import QSlider
 
 from ....io.settings import Settings
 from ....solvers.method import METHODS
@@ -41,6 +42,10 @@ class WalkControls(Section):
         self._sigma2 = Number("σ²", bend, 1e-5, 1, unit="rad²/px", automatic=True)
         self._tau = Number("τ", reach, 1, 2000, unit="px", automatic=True)
         self._sliders = form(dock.setting("sigma2", self._sigma2), dock.setting("tau", self._tau))
+        for number in self._sigma2, self._tau:
+            slider = number.slider.native.findChild(QSlider)
+            slider.sliderPressed.connect(lambda: live.steer(sliding=True))
+            slider.sliderReleased.connect(lambda: live.steer(sliding=False))
         reset = self.reset, "Return to the default settings, or to a sample's own. The keypoints stay."
         self.basics = form((dock.setting("variant", variant), buttons({"Reset": reset})), self._sliders)
 
