@@ -60,11 +60,10 @@ def _add_leg(fields: np.ndarray, leg: np.ndarray, confidence: float) -> tuple[fl
     headings = np.round(to_angles([leg[1] - leg[0], leg[-2] - leg[-1]]))
     patch, start, sigma2, tau = _solved(*offset, *headings, fields.shape[1] > 1)
     window = [slice(None), slice(None)]
+    # A matrix product would be shorter, but BLAS's threads then spin, and slow a drag.
     for axis, origin in enumerate(leg[0] - zoom * start, 2):
-        size = patch.shape[axis]
-        first, last = np.clip(np.ceil([origin, origin + zoom * (size - 1)]), 0, fields.shape[axis]).astype(
-            int
-        )
+        size, whole = patch.shape[axis], fields.shape[axis]
+        first, last = np.clip(np.ceil([origin, origin + zoom * (size - 1)]), 0, whole).astype(int)
         lower, share = np.divmod(((np.arange(first, last) - origin) / zoom).clip(0, size - 1.001), 1)
         below, above = (patch.take(lower.astype(int) + step, axis) for step in (0, 1))
         patch = below + (above - below) * share.astype(np.float32).reshape(-1, *[1] * (3 - axis))

@@ -31,6 +31,7 @@ def near(keypoints: Keypoints, places: np.ndarray) -> tuple[Keypoints, np.ndarra
 def mended(old: list[Bridge], new: list[Bridge], places: np.ndarray, radii: np.ndarray) -> list[Bridge]:
     """The new curves that have an end near the places, and the old ones that have none."""
     curves = old + new
-    ends = np.reshape([(curve.curve[0], curve.curve[-1]) for curve in curves], (-1, 2, 1, 2))
-    within = (np.linalg.norm(ends - places, axis=-1) <= radii).any((1, 2))
+    ends = np.reshape([(curve.curve[0], curve.curve[-1]) for curve in curves], (-1, 2, 2))
+    distances, nearest = KDTree(places).query(ends)
+    within = (distances <= radii[nearest]).any(1)
     return [curves[index] for index in np.flatnonzero(within == (np.arange(len(curves)) >= len(old)))]

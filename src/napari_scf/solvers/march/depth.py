@@ -22,6 +22,8 @@ def guessed_depth(problem: Problem) -> float:
     strengths, steered = problem.partners.strengths, problem.starts is not None or problem.decay is not None
     if steered or not strengths.size or strengths.shape != (len(problem.sources), len(problem.sinks)):
         return DEEPEST
+    if problem.sigma2 * problem.tau > 1:  # Walks that meander fade faster than the strengths say.
+        return DEEPEST
     crossing = math.exp(-math.hypot(*problem.shape) / problem.tau)  # Only turns may make a walk too rare.
     weakest = min(strengths.max(0).min(), strengths.max(1).min(), crossing) / len(problem.sources)
     return min(SPARE * THINNED * weakest, SHALLOWEST) if weakest > UNSURE else DEEPEST

@@ -57,7 +57,7 @@ def settle(fields: list[list[Sector]], problem: Problem, progress: Progress) -> 
             RuntimeWarning,
             stacklevel=9,
         )
-    if change > problem.tolerance / 10 or _may_wind(problem):
+    if extrapolation or change > problem.tolerance / 10 or _may_wind(problem):
         _sweep_axis(fields, rooms, passes % 2, problem.threads, hand_over=False)
 
 
