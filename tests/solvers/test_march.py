@@ -195,7 +195,7 @@ def test_completion_is_the_sum_over_pairs_of_different_places(gap, sigma2):
     walk = {"sigma2": sigma2, "tau": 20, "method": scf.March(72)}
     diagonal = scf.Keypoints(40 + np.outer([-gap / 2, gap / 2], to_steps(40)), [45, 35], "through")
     found = scf.solve(diagonal, (80, 80), **walk).completion
-    assert distance(found, between_places(diagonal, (80, 80), **walk)) < 0.003
+    assert distance(found, between_places(diagonal, (80, 80), **walk)) < 0.002
 
 
 @pytest.mark.parametrize("role", ["end", "through"])

@@ -36,6 +36,16 @@ class Pairs(NamedTuple):
         """The bending of the smoothest path, times its length. For a circular arc, the square of its turn."""
         return self.turns**2 + 12 * self.skews**2
 
+    @property
+    def winding(self) -> np.ndarray:
+        """The radians that a path turns by, if a swing out and back counts double."""
+        return abs(self.turns) + 6 * abs(self.skews)
+
+    @property
+    def own_weight(self) -> float:
+        """That of the heaviest source and sink at one place, beside that of the heaviest two apart."""
+        return self.weights[~self.apart].max(initial=0) / (self.weights[self.apart].max(initial=0) or 1)
+
 
 def candidate_pairs(sources: States, sinks: States) -> Pairs:
     """A sample of the sources, each with its nearest sinks."""
@@ -58,13 +68,12 @@ def candidate_pairs(sources: States, sinks: States) -> Pairs:
 class Partners:
     """How likely a walk is to join each of the `candidate_pairs`."""
 
+    pairs: Pairs
     strengths: np.ndarray  # from 0 to 1, which is a short straight gap
     lengths: np.ndarray  # of the path
     turning: np.ndarray  # The squares of the standard deviations that it turns by,
     skewing: np.ndarray  # and that it moves sideways by.
     steepness: np.ndarray  # the rate per radian at which the walks along it thin out with their heading
-    winding: np.ndarray  # The radians that it turns by, if a swing out and back counts double.
-    own_weight: float  # of the heaviest source and sink at one place, beside that of the heaviest pair
 
     @classmethod
     def of(cls, pairs: Pairs, sigma2: float, tau: float, position_sd: float, angle_sd: float) -> "Partners":
@@ -74,11 +83,8 @@ class Partners:
         by_skew = pairs.skews / (drift / 12 + blur / 2 + 2 * (position_sd / lengths) ** 2)
         turning, skewing, weights = by_turn * pairs.turns, by_skew * pairs.skews, pairs.weights * pairs.apart
         chances = np.exp((turning + skewing) / -2 - lengths / max(tau, 1e-9))
-        heaviest, own = weights.max(initial=0) or 1, (pairs.weights - weights).max(initial=0)
-        steepness, winding = abs(by_turn) + abs(by_skew) / 2, abs(pairs.turns) + 6 * abs(pairs.skews)
-        return cls(
-            weights / heaviest * chances, lengths, turning, skewing, steepness, winding, own / heaviest
-        )
+        strengths = weights / (weights.max(initial=0) or 1) * chances
+        return cls(pairs, strengths, lengths, turning, skewing, abs(by_turn) + abs(by_skew) / 2)
 
     @cached_property
     def rarest_turn(self) -> tuple[float, float]:

@@ -22,7 +22,6 @@ from ..core.keypoints import States
 from ..core.tasks import ignore_progress
 from .canvas import GRID, borders, reach, run_on_canvas
 from .method import Method, Problem
-from .partners import candidate_pairs
 from .steering import decay_rates, longest_tau
 
 _SMALLEST_TILE = 16  # px
@@ -68,7 +67,7 @@ def solve_tiled(solver: Method, problem: Problem, tile: int, guide: Any, barrier
 
 def _unblocked(problem: Problem, barrier: Any) -> float:
     """The share of the strongest completions that have no barrier on their chord."""
-    pairs, strengths = candidate_pairs(problem.sources, problem.sinks), problem.partners.strengths
+    pairs, strengths = problem.partners.pairs, problem.partners.strengths
     strongest = np.unravel_index(strengths.argsort(axis=None)[-_PROBED:], strengths.shape)
     if not strengths[strongest].any():
         return 1.0

@@ -25,7 +25,7 @@ def loops_show(problem: Problem) -> bool:
     """Whether loops would be seen beside the contours between different places."""
     partners, sigma2, tau = problem.partners, max(problem.sigma2, 1e-12), problem.tau
     loop = math.exp(-math.sqrt(2 * TEARDROP / max(sigma2 * tau, 1e-9))) + TRIANGLE * problem.corners**2
-    share = partners.own_weight * loop * len(partners.strengths) / (partners.strengths.sum() + 1e-200)
+    share = partners.pairs.own_weight * loop * len(partners.strengths) / (partners.strengths.sum() + 1e-200)
     if share < SHOWING or not problem.joins_places or not (places := len(_shared(problem))):
         return False
     # Where walks pass many places, their loops to the others outshine that to their own.

@@ -65,8 +65,8 @@ def _may_wind(problem: Problem) -> bool:
     """Whether a completion may rest on walks that leave an axis's sectors and come back, however few."""
     if problem.decay is not None or problem.starts is not None:
         return True
-    strengths = problem.partners.strengths
-    return bool((problem.partners.winding[strengths >= FAINT * strengths.max(initial=0)] > math.pi / 2).any())
+    strengths, winding = problem.partners.strengths, problem.partners.pairs.winding
+    return bool((winding[strengths >= FAINT * strengths.max(initial=0)] > math.pi / 2).any())
 
 
 def _sweep_axis(

@@ -94,7 +94,7 @@ def sweep(sector: Sector, front: Front, tiles: np.ndarray, neighbours: tuple) ->
     """
     clear(front)
     change = total = zero_unless_above(0, 0)
-    course, spots, reached = sector.course, sector.spots, len(sector.course.starts.values) > 0
+    course, spots = sector.course, sector.spots
     direction, half = course.direction, 0
     spot, side = (0, 0) if direction > 0 else (len(spots) - 1, 1)
     for strip in ordered(np.int64(0), len(sector.saved) - 1, direction):
@@ -110,10 +110,8 @@ def sweep(sector: Sector, front: Front, tiles: np.ndarray, neighbours: tuple) ->
                 spot += direction
             before, half = half, _longest_half(sector, line, abs(lines.stop - line))
             line += half * direction
-            reached = reached or _has_input(sector, line)
-            if reached:
-                step = Stride(line, half, before + 1 + half, 0, sector.pixels, -1)
-                advance(course, front, step, sector.rims[line], Spanned(sector.saved[0, :0], front.spans[0]))
+            step = Stride(line, half, before + 1 + half, 0, sector.pixels, -1)
+            advance(course, front, step, sector.rims[line], Spanned(sector.saved[0, :0], front.spans[0]))
             if len(neighbours[0]):
                 _spread_handed(sector, front, line - first, half, tiles)
             line += (half + 1) * direction
@@ -128,16 +126,6 @@ def _longest_half(sector: Sector, line: int, left: int) -> int:
     while free < most and not sector.busy[line + free * sector.course.direction]:
         free += 1
     return max(free - 1, 0) // 2
-
-
-@kernel
-def _has_input(sector: Sector, line: int) -> bool:
-    """Whether any walk starts on a line, or enters over a rim."""
-    found = 0
-    for value in sector.rims[line].flat:
-        found += value > 0
-    blobs = sector.course.blobs
-    return found > 0 or blobs.cells[max(line - blobs.size + 1, 0), 0] < blobs.cells[line, -1]
 
 
 @kernel
