@@ -73,6 +73,9 @@ contributions:
     - id: napari-scf.read
       title: Read keypoints, bridges and fields
       python_name: napari_scf.plugin.files.hooks:get_reader
+    - id: napari-scf.read_images
+      title: Read NIfTI, NRRD, OME-Zarr and folders of slices
+      python_name: napari_scf.plugin.files.hooks:get_image_reader
     - id: napari-scf.write
       title: Save keypoints, bridges and fields
       python_name: napari_scf.plugin.files.hooks:write_layers
@@ -80,6 +83,9 @@ contributions:
     - command: napari-scf.read
       filename_patterns: ["*.scf"]
       accepts_directories: false
+    - command: napari-scf.read_images
+      filename_patterns: ["*.nii", "*.nii.gz", "*.nrrd"]
+      accepts_directories: true  # A Zarr is one.
   writers:
     - command: napari-scf.write
       display_name: keypoints, bridges and fields

@@ -12,6 +12,12 @@ from napari_scf.core.keypoints import ROLES
 from napari_scf.gaps.review import VERDICTS
 
 
+def copied(source, target):
+    raster = scf.open_image(source)
+    scf.write_image(target, raster.restored(raster.pixels), raster.stored, like=raster.header)
+    return raster
+
+
 def small_fields(shape=(4, 6, 7)):
     values = np.arange(np.prod(shape), dtype=np.float32).reshape(shape)
     return scf.Fields(values, values / 3, values**2, 0.01, 40.0, "march")

@@ -4,6 +4,7 @@ import nibabel
 import nrrd
 import numpy as np
 import pytest
+from files.samples import copied
 from scipy.spatial.transform import Rotation
 
 import napari_scf as scf
@@ -15,12 +16,6 @@ RAS[:3] = np.c_[
     Rotation.from_euler("xz", [80, 30], degrees=True).as_matrix() * [-0.5, 0.25, 2], [10, -20, 30]
 ]
 LPS = np.diag([-1, -1, 1, 1]) @ RAS
-
-
-def copied(source, target):
-    raster = open_image(source)
-    write_image(target, raster.restored(raster.pixels), raster.stored, like=raster.header)
-    return raster
 
 
 def save_nifti(path, voxels=VOXELS):
@@ -75,7 +70,7 @@ def test_a_microscopes_stack(tmp_path, name, axes):
     raster = open_image(tmp_path / name)
     assert raster.letters == axes.replace("zc", "cz")
     np.testing.assert_array_equal(raster.pixels, pixels.swapaxes(0, 1) if "c" in axes else pixels)
-    nanometres = np.multiply(raster.spacing, {"nanometer": 1, "micrometer": 1000}[raster.unit])
+    nanometres = np.multiply(raster.spacing, {"micrometer": 1e3, "millimeter": 1e6}[raster.unit])
     assert nanometres == pytest.approx([size for size in sizes if size > 1])
 
 

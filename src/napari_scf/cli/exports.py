@@ -11,7 +11,9 @@ import numpy as np
 from .. import io, measures
 from ..arrays.planes import Plane
 from ..arrays.stacks import each_plane, is_chunked
+from ..contours.bridge import Bridge, curve_length
 from ..core import checks
+from ..io.measurements import placed
 from ..io.raster import Raster
 from ..io.tables import plane_columns, write_table
 from .step import note
@@ -22,6 +24,7 @@ _FILES = {"branches": "_branches.csv", "swc": ".swc", "graphml": ".graphml", "re
 _LABELS = "regions", "fills", "fibres"  # Each gives a label image and a table.
 EXPORTS = (*_FILES, *_LABELS)
 _MEASURED = set(EXPORTS) - {"rejected"}
+_OF_THE_MASK = "colours", "segments", "image-label"  # what a header says of values that labels do not have
 _BYTES_PER_PIXEL = 8  # at least, for the mask before and after, and its labels
 
 
@@ -29,7 +32,8 @@ def endings(wanted: Sequence[str], extension: str) -> dict[str, str]:
     """What follows an input's stem in the name of each export, given the `extension` of its mask."""
     files = {name: ending for name, ending in _FILES.items() if name in wanted}
     for name in set(_LABELS) & set(wanted):
-        files |= {name: f"_{name}{extension.replace('.png', '.ome.tif')}", f"{name} table": f"_{name}.csv"}
+        labels = extension.replace(".png", ".ome.tif").removeprefix(".seg")
+        files |= {name: f"_{name}{labels}", f"{name} table": f"_{name}.csv"}
     return files
 
 
@@ -42,12 +46,17 @@ def check(outputs: Mapping[str, Path], mask: Raster) -> None:
         raise ValueError(f"--export {min(wanted)} is for one plane or one volume, and this is a series.")
 
 
+def length_of(bridges: Sequence[Bridge], mask: Raster) -> float:
+    """That of all these bridges, in the unit of the `FIGURES`."""
+    return float(f"{sum(curve_length(bridge.curve * mask.spacing) for bridge in bridges):.6g}")
+
+
 def write(outputs: Mapping[str, Path], mask: Raster, closed: Any) -> dict[str, float]:
     """Write the exports of the `closed` mask, and give the `FIGURES`, summed over the images of a series."""
     if is_chunked(mask.pixels) and not set(outputs) & _MEASURED:
         note("It is not measured, to spare memory. Add --export branches to measure it.")
         return {}
-    pixels, closed = np.asarray(mask.pixels), np.asarray(closed)
+    pixels, closed, frame = np.asarray(mask.pixels), np.asarray(closed), mask.world_frame
     pairs = {
         plane: (pixels[plane], closed[plane]) for plane, _ in each_plane(mask.shape[: mask.axes.count("t")])
     }
@@ -55,9 +64,11 @@ def write(outputs: Mapping[str, Path], mask: Raster, closed: Any) -> dict[str, f
         found = {plane: _labelled(name, *pair, mask.spacing) for plane, pair in pairs.items()}
         labels = np.reshape([image for image, _ in found.values()], mask.shape)
         labels = labels.astype(np.promote_types(np.min_scalar_type(labels.max()), np.uint16))
-        like = {key: value for key, value in mask.header.items() if key != "colours"}
+        like = {key: value for key, value in mask.header.items() if key not in _OF_THE_MASK} | {
+            "labels": True
+        }
         io.write_image(outputs[name], mask.restored(labels), mask.stored, like=like)
-        _write_tables(outputs[f"{name} table"], {plane: table for plane, (_, table) in found.items()})
+        _write_tables(outputs[f"{name} table"], {plane: table for plane, (_, table) in found.items()}, frame)
     figures: Counter[str] = Counter()
     networks = {}
     for plane, (original, repaired) in pairs.items():
@@ -67,9 +78,11 @@ def write(outputs: Mapping[str, Path], mask: Raster, closed: Any) -> dict[str, f
             figures.update({f"{name}_{when}": value for name, value in numbers.totals.items()})
         networks[plane] = after
     for name in {"swc", "graphml"} & set(outputs):
-        io.write_measurements(outputs[name], networks[()])
+        io.write_measurements(outputs[name], networks[()], frame)
     if "branches" in outputs:
-        _write_tables(outputs["branches"], {plane: network.table for plane, network in networks.items()})
+        _write_tables(
+            outputs["branches"], {plane: network.table for plane, network in networks.items()}, frame
+        )
     return {name: value if value % 1 == 0 else float(f"{value:.6g}") for name, value in figures.items()}
 
 
@@ -80,8 +93,9 @@ def _labelled(name: str, original: np.ndarray, repaired: np.ndarray, spacing: Se
     return measures.label_regions(repaired, spacing, lines=lines, return_table=True)
 
 
-def _write_tables(path: Path, tables: Mapping[Plane, Any]) -> None:
+def _write_tables(path: Path, tables: Mapping[Plane, Any], frame: io.Frame) -> None:
     """One table for a series, in which each row starts with its plane."""
+    tables = {plane: placed(table, frame, plane) for plane, table in tables.items()}
     first, some = next(iter(tables.items()))
     rows = ((*plane, *row) for plane, table in tables.items() for row in table.itertuples(index=False))
     write_table(path, [*plane_columns(len(first)), *some.columns], rows)

@@ -5,21 +5,22 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 from pathlib import Path
 
-from ..io.formats import is_zarr, suffix_of
+from .. import io
+from ..io.formats import IMAGE_SUFFIXES, image_format, is_zarr, usable
+from ..io.formats import stem_of as stem_of
+from . import terminal
 
 SUMMARY_ENDING, OVERLAY_ENDING = "_summary.csv", "_overlay.png"  # never inputs, unless named
+_MOST_NAMED = 20  # of the skipped files of one folder
 
 
-def stem_of(path: Path) -> str:
-    """A file's name without its extension, which may be a double one such as .ome.tif."""
-    stem = path.name[: len(path.name) - len(suffix_of(path))]
-    return stem[:-4] if stem.lower().endswith(".ome") else stem
-
-
-def find_inputs(arguments: Sequence[str], kinds: Sequence[Collection[str]]) -> list[Path]:
+def find_inputs(
+    arguments: Sequence[str], kinds: Sequence[Collection[str]], volumes: bool = False
+) -> list[Path]:
     """The files that these names, folders and patterns stand for, each once.
 
-    A folder stands for its files with the first of these `kinds` of suffixes that it has.
+    A folder stands for its files with the first of these `kinds` of suffixes that it has. If the inputs
+    are said to be `volumes`, a folder of single planes is one input.
     """
     found: dict[Path, Path] = {}
     suffixes = [suffix for kind in kinds for suffix in kind]
@@ -27,6 +28,8 @@ def find_inputs(arguments: Sequence[str], kinds: Sequence[Collection[str]]) -> l
         path = Path(argument).expanduser()
         if path.is_dir() and not is_zarr(path) and path.suffix != ".zarr":
             files = next(filter(None, (_usable(path.iterdir(), kind) for kind in kinds)), [])
+            if files and IMAGE_SUFFIXES in kinds:
+                _name_skipped(path, files)
         elif path.exists() or not set("*?[") & set(argument):
             files = [path]  # If it is missing, that is reported with the other bad files.
         else:
@@ -37,17 +40,43 @@ def find_inputs(arguments: Sequence[str], kinds: Sequence[Collection[str]]) -> l
             found.setdefault(file.resolve(), file)
     if not any(map(Path.exists, found)):
         raise ValueError(f"There is no such file or folder: {', '.join(arguments)}")
-    return list(found.values())
+    return _as_volumes(found.values()) if volumes else list(found.values())
 
 
 def _usable(paths: Iterable[Path], suffixes: Collection[str]) -> list[Path]:
-    return sorted(
-        path
-        for path in paths
-        if suffix_of(path) in suffixes
-        and not path.name.startswith(".")
-        and not path.name.endswith((SUMMARY_ENDING, OVERLAY_ENDING))
-    )
+    return [
+        path for path in usable(paths, suffixes) if not path.name.endswith((SUMMARY_ENDING, OVERLAY_ENDING))
+    ]
+
+
+def _name_skipped(folder: Path, taken: Collection[Path]) -> None:
+    others = sorted(set(folder.iterdir()) - set(taken))
+    if names := [path.name + "/" * path.is_dir() for path in others if not path.name.startswith(".")]:
+        more = f" and {len(names) - _MOST_NAMED:,} more" * (len(names) > _MOST_NAMED)
+        terminal.say(f"Not read from {folder}: {', '.join(names[:_MOST_NAMED])}{more}.", "yellow")
+
+
+def _as_volumes(files: Iterable[Path]) -> list[Path]:
+    """The files, with their folder in place of those that are its slices."""
+    folders: dict[Path, list[Path]] = {}
+    for file in files:
+        folders.setdefault(file.parent, []).append(file)
+    for folder, inside in folders.items():
+        if len(inside) > 1 and _is_plane(inside[0]) and _is_plane(inside[-1]):
+            if set(inside) != set(_usable(folder.iterdir(), IMAGE_SUFFIXES)):
+                raise ValueError(
+                    f"{inside[0]} is one plane. To read slices as a volume, keep them in a folder of their "
+                    "own, and give that. To take each alone, leave z out of --axes."
+                )
+            folders[folder] = [folder]
+    return [file for inside in folders.values() for file in inside]
+
+
+def _is_plane(file: Path) -> bool:
+    try:
+        return io.open_image(file).letters in ("yx", "cyx")
+    except (ValueError, OSError):  # It is reported when its turn comes.
+        return False
 
 
 def companions_of(relative: Path, place: Path, suffixes: Collection[str], ending: str = "") -> list[Path]:
@@ -59,6 +88,8 @@ def companions_of(relative: Path, place: Path, suffixes: Collection[str], ending
         folder.absolute(), tuple(suffixes), ending, folder.exists() and folder.stat().st_mtime_ns
     )
     matches = listed.get(stem_of(relative), [])
+    if not (matches or image_format(relative)) and suffixes is IMAGE_SUFFIXES:  # for a folder of slices
+        return [place / relative if (place / relative).is_dir() else place]
     return [match for match in matches if match.name == relative.name] or matches
 
 

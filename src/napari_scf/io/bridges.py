@@ -4,13 +4,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ..contours.bridge import Bridge, label_pair
+import numpy as np
+
+from ..contours.bridge import Bridge, curve_length, label_pair
 from ..core import disk
 from ..gaps.review import checked_verdicts
-from .frame import Frame
+from .frame import NO_UNIT, Frame
 from .tables import plane_columns, write_table
 
 _MEASURES = "length", "width", "kind", "confidence"
+_IN_WORLD = "world_length", "unit", "world_curve"
 
 
 def write_bridges(
@@ -22,8 +25,9 @@ def write_bridges(
     """Write bridges as a table (``.csv``), or as polylines for Fiji's ROI Manager (``.zip``).
 
     The table has a row for each bridge. Its ``curve`` is a WKT line of "x y" or "x y z" vertices.
-    `verdicts` are as in `Project`. The axis labels of the mask's `frame` tell an ROI's channel from its
-    slice and its frame. With none, the axes of a stack are (t, z) or (t, c, z).
+    `verdicts` are as in `Project`. If the mask's `frame` has a size or a place, ``world_curve`` is that line
+    in the world, such as on a map. The frame's axis labels tell an ROI's channel from its slice and its
+    frame. With none, the axes of a stack are (t, z) or (t, c, z).
     """
     verdicts, suffix = checked_verdicts(verdicts, len(bridges)), Path(path).suffix.lower()
     if suffix == ".zip":
@@ -34,16 +38,32 @@ def write_bridges(
         planes, space = (len(bridges[0].plane), bridges[0].curve.shape[1]) if bridges else (0, 2)
         ends = [f"{axis}{end}" for end in (0, 1) for axis in "zyx"[-space:]]
         header = [*plane_columns(planes), *ends, *_MEASURES, "label0", "label1", "verdict", "curve"]
-        write_table(path, header, map(_row, bridges, verdicts))
+        rows = list(map(_row, bridges, verdicts))
+        if frame and (frame.unit != NO_UNIT or not np.array_equal(frame.world(), np.eye(4))):
+            header += _IN_WORLD
+            for row, bridge in zip(rows, bridges, strict=True):
+                curve = frame.to_world(bridge.curve, bridge.plane)
+                row += [curve_length(curve), frame.unit, _line(curve, ".12g")]
+        write_table(path, header, rows)
     else:
         raise ValueError(f"path must end in .csv, or in .zip for Fiji's ROIs, not {Path(path).name!r}.")
 
 
 def _row(bridge: Bridge, verdict: str) -> list[Any]:
-    vertices = ", ".join(
-        " ".join(f"{value:.3f}" for value in vertex[::-1]) for vertex in bridge.curve.tolist()
-    )
-    line = f"LINESTRING {'Z ' * (bridge.curve.shape[1] == 3)}({vertices})"
     measures = [getattr(bridge, name) for name in _MEASURES]
     labels = label_pair(*bridge.labels)  # True is written as 1.
-    return [*bridge.plane, *bridge.ends.ravel().tolist(), *measures, *labels, verdict, line]
+    return [
+        *bridge.plane,
+        *bridge.ends.ravel().tolist(),
+        *measures,
+        *labels,
+        verdict,
+        _line(bridge.curve, ".3f"),
+    ]
+
+
+def _line(curve: np.ndarray, digits: str) -> str:
+    vertices = ", ".join(
+        " ".join(format(value, digits) for value in vertex[::-1]) for vertex in curve.tolist()
+    )
+    return f"LINESTRING {'Z ' * (curve.shape[1] == 3)}({vertices})"

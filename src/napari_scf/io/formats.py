@@ -1,5 +1,6 @@
 """Which format a path is in."""
 
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from ..core.disk import PathLike
@@ -15,6 +16,7 @@ IMAGE_SUFFIXES = {
     ".nii.gz": "nifti",
     ".nrrd": "nrrd",
 }
+EXTENSIONS = {"png": ".png", "tiff": ".ome.tif", "zarr": ".ome.zarr", "nifti": ".nii.gz", "nrrd": ".nrrd"}
 KEYPOINT_SUFFIXES = (".csv", ".tsv", ".txt", ".xls", ".roi", ".zip", ".scf")  # Fiji's .xls is text.
 
 
@@ -24,11 +26,41 @@ def suffix_of(path: PathLike) -> str:
     return "".join(path.suffixes[-2:] if path.suffix.lower() == ".gz" else path.suffixes[-1:]).lower()
 
 
+def stem_of(path: Path) -> str:
+    """A file's name without its extension, which may be a double one such as .ome.tif or .seg.nrrd."""
+    if suffix_of(path) not in (*IMAGE_SUFFIXES, *KEYPOINT_SUFFIXES):  # A folder's name may have a dot.
+        return path.name
+    stem = path.name[: -len(suffix_of(path))]
+    return stem[:-4] if stem.lower().endswith((".ome", ".seg")) else stem
+
+
+def usable(paths: Iterable[Path], suffixes: Collection[str]) -> list[Path]:
+    """Those of the paths that have one of the suffixes and are not hidden, in order."""
+    return sorted(path for path in paths if suffix_of(path) in suffixes and not path.name.startswith("."))
+
+
 def is_zarr(path: Path) -> bool:
     """Whether a path is a Zarr array or group, whatever its name."""
     return any((path / name).is_file() for name in ("zarr.json", ".zarray", ".zgroup"))
 
 
+def is_stack(path: Path) -> bool:
+    """Whether a path is a folder with images in it, which may be the slices of a stack."""
+    return path.is_dir() and bool(usable(path.iterdir(), IMAGE_SUFFIXES))
+
+
 def image_format(path: PathLike) -> str | None:
     """One of the values of `IMAGE_SUFFIXES`, or None for another kind of path."""
     return "zarr" if is_zarr(Path(path)) else IMAGE_SUFFIXES.get(suffix_of(path))
+
+
+def result_extension(source: Path, kind: str | None = None) -> str:
+    """How the name of a result of an image ends, in a `kind` of format or else in the image's own flavour."""
+    own, name = image_format(source) or "tiff", source.name.lower()
+    if (kind or own) == "nrrd" and name.endswith(".seg.nrrd"):
+        return ".seg.nrrd"
+    if kind is None and own == "tiff" and not source.stem.lower().endswith(".ome"):
+        from .tiff import has_flavour
+
+        return suffix_of(source) if has_flavour(source) else EXTENSIONS[own]
+    return ".nii" if kind is None and name.endswith(".nii") else EXTENSIONS.get(kind or own, ".png")

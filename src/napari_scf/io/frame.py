@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from ..core import checks
 
 NO_UNIT = "pixel"
+UNNAMED_UNIT = "unnamed"  # of a pixel size that came with no unit
 HEADING = "theta"  # the label of a field's θ axis
 # The units that files are written in, each with its size and its symbol in OME-XML.
 METRES = {
@@ -121,15 +123,49 @@ class Frame:
         metres = np.array([METRES.get(unit, (np.nan,))[0] for unit in self.units[-count:]])
         return tuple(float(f"{size:.12g}") for size in sizes * np.nan_to_num(metres / metres[-1], nan=1))
 
+    @property
+    def unit(self) -> str:
+        """That of lengths in the world. It is "pixel" only where they are counted in pixels."""
+        sized = set(self.sizes(self._dimensions)) != {1}
+        return UNNAMED_UNIT if sized and self.units[-1] == NO_UNIT else self.units[-1]
+
+    @property
+    def _dimensions(self) -> int:
+        return 2 + (tuple(self.axis_labels[-3:-2]) == ("z",))
+
+    def to_world(self, points: np.ndarray, plane: Sequence[int] = ()) -> np.ndarray:
+        """Where (row, col) or (slice, row, col) points of a `plane` lie, as ([z,] y, x) in the `unit`."""
+        count = max(points.shape[1], self._dimensions)
+        space = replace(self.last_axes(count), axis_labels="zyx"[-count:])
+        leading = [*plane, *[0] * (max(len(self.scale), 3) - points.shape[1] - len(plane))]
+        depth = leading[-1] if count > points.shape[1] else 0
+        xyz = np.c_[np.full((len(points), 3 - points.shape[1]), depth), points][:, ::-1]
+        world = space.world()
+        return (xyz @ world[:3, :3].T + world[:3, 3])[:, count - 1 :: -1]
+
+    @property
+    def turned(self) -> set[str]:
+        """The labels of the axes that are rotated or mirrored in the world."""
+        turn = np.sign(np.round(self.matrix[:-1, :-1] / np.abs(self.scale), 4))
+        return set(compress(self.axis_labels, (turn != np.eye(len(turn))).any(axis=0)))
+
     @classmethod
     def of_world(
-        cls, world: np.ndarray, labels: Sequence[str], unit: str, time: tuple[float, str] = (1, NO_UNIT)
+        cls,
+        world: np.ndarray,
+        labels: Sequence[str],
+        unit: str,
+        time: tuple[float, str] = (1, NO_UNIT),
+        digits: int = 7,
     ) -> "Frame":
-        """The frame of axes with these labels, from a volume's 4 × 4 matrix in the order (x, y, z)."""
+        """The frame of axes with these labels, from a volume's 4 × 4 matrix in the order (x, y, z).
+
+        Sizes are rounded to the `digits` that the file can hold.
+        """
         sizes = np.linalg.norm(world[:3, :3], axis=0)
         turn, order = world / [*sizes, 1], [2, 1, 0, 3]
         affine = turn[np.ix_(order, order)].tolist()
-        volume = cls([float(f"{size:.7g}") for size in sizes[::-1]], (), [unit] * 3, "zyx", affine)
+        volume = cls([float(f"{size:.{digits}g}") for size in sizes[::-1]], (), [unit] * 3, "zyx", affine)
         frame = volume.take("zyx".find(label or "?") for label in labels)
         steps = [
             time if label == "t" else step
@@ -140,7 +176,9 @@ class Frame:
 
     def world(self) -> np.ndarray:
         """The inverse of `of_world`, in the unit of x."""
-        volume = self.take("".join(label[0] for label in self.axis_labels).find(label) for label in "xyz")
+        volume = self.take(
+            "".join(label[:1] or "?" for label in self.axis_labels).find(label) for label in "xyz"
+        )
         metres = np.array([METRES.get(unit, (np.nan,))[0] for unit in volume.units])
         return np.diag([*np.nan_to_num(metres / metres[0], nan=1), 1]) @ volume.matrix
 

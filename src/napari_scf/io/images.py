@@ -1,6 +1,7 @@
 """Pictures, masks and volumes in files. Each format's module has a `read` and a `write`."""
 
 import math
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from importlib import import_module
@@ -12,6 +13,7 @@ import numpy as np
 from ..core import disk
 from .formats import IMAGE_SUFFIXES, image_format, is_zarr
 from .frame import HEADING, Frame
+from .geotiff import NoData
 from .raster import UNKNOWN, Raster, axis_letters
 
 LARGEST_PLANE = 4096**2  # px; an image with a larger plane is read as it is needed...
@@ -29,7 +31,8 @@ def open_image(path: disk.PathLike, axes: str | None = None) -> Raster:
     Parameters
     ----------
     path : path
-        A PNG, JPEG, TIFF, Zarr, NIfTI or NRRD file. Of a multiscale image, the finest level is read.
+        A PNG, JPEG, TIFF, Zarr, NIfTI or NRRD file, or a folder of numbered slices. Of a multiscale image,
+        the finest level is read.
     axes : str, optional
         Such as "zyx" or "tyx", in place of what the file says.
 
@@ -47,10 +50,13 @@ def open_image(path: disk.PathLike, axes: str | None = None) -> Raster:
     """
     with disk.reading(path) as file:
         file.stat()
-        if (kind := image_format(file)) is None:
-            raise ValueError(f"It is not an image: the name must end in {', '.join(IMAGE_SUFFIXES)}.")
-        with disk.decoding(f"a {kind.upper()} image"):
-            pixels, frame, header = _module(kind).read(file)
+        if (kind := image_format(file)) is None and file.is_dir():
+            from . import slices
+
+            pixels, frame, header = slices.read(file, _read)
+        else:
+            pixels, frame, header = _read(file)
+        with disk.decoding(f"a {kind.upper()} image" if kind else "one stack"):
             shape = pixels.shape[: len(frame.scale)]
             large = math.prod(sorted(shape)[-2:]) > LARGEST_PLANE or math.prod(shape) > LARGEST_STACK
             if large and kind not in ("png", "jpeg"):
@@ -59,7 +65,18 @@ def open_image(path: disk.PathLike, axes: str | None = None) -> Raster:
                 pixels = as_lazy(pixels)
             else:
                 pixels = np.asarray(pixels)
-        return replace(Raster.of(pixels, frame, pixels.ndim > len(shape), axes), header=header)
+        rgb = pixels.ndim > len(shape)
+        if "no_data" in header:
+            header["no_data"] = NoData.of(header["no_data"], pixels, frame.axis_labels)
+            pixels = header["no_data"].filled(pixels, rgb)
+        return replace(Raster.of(pixels, frame, rgb, axes), header=header)
+
+
+def _read(file: Path) -> tuple[Any, Frame, dict[str, Any]]:
+    if (kind := image_format(file)) is None:
+        raise ValueError(f"It is not an image: the name must end in {', '.join(IMAGE_SUFFIXES)}.")
+    with disk.decoding(f"a {kind.upper()} image"):
+        return _module(kind).read(file)
 
 
 def label_paths(path: disk.PathLike) -> list[Path]:
@@ -89,13 +106,16 @@ def write_image(
     channels, notes : optional
         For OME formats, names along the axis labelled ``"c"``, and values to keep in the metadata.
     like : dict, optional
-        The `header` of the image that this is a result of, to keep its colour table and flavour.
+        The `header` of the image that this is a result of, to keep its colours, names and map.
     """
     kind = image_format(path)
     if kind in (None, "jpeg"):
         raise ValueError(f"path must end in .png, .tif, .zarr, .nii, .nii.gz or .nrrd, not {str(path)!r}.")
     if kind != "png":
         pixels, frame = _with_named_axes(pixels, frame or Frame())
+    upright = kind == "zarr" or (kind == "tiff" and "geotiff" not in (like or {}))
+    if upright and frame and frame.turned - ({"z"} if kind == "tiff" else set()):  # OME places each slice.
+        warnings.warn(f"{Path(path).name} cannot hold which way the image is turned.", stacklevel=2)
     header = {**(like or {}), "channels": list(channels), "notes": dict(notes or {})}
     _module(str(kind)).write(Path(path), pixels, frame, header)
 

@@ -84,7 +84,12 @@ def table_keypoints(table: Table, pixel_size: np.ndarray | None, image: Raster |
         angles = to_angles(
             to_steps(angles) / pixel_size
         )  # A line's angle is calibrated, and an ellipse's is not.
-    keypoints = Keypoints(_positions(table, layout, pixel_size), angles, roles, _weights(table, layout))
+    positions = _positions(table, layout, pixel_size)
+    if layout in (_FIJI_LINES, _FIJI_ELLIPSES) and image and image.header.get("imagej"):
+        positions -= np.divide(image.frame.translate, image.frame.scale)[
+            -2:
+        ]  # Fiji measures from its origin.
+    keypoints = Keypoints(positions, angles, roles, _weights(table, layout))
     return on_planes(keypoints, _planes(table, layout, image))
 
 

@@ -1,31 +1,78 @@
-"""A network's branches for spreadsheets, neuron tracers and graph tools."""
+"""A network's branches for spreadsheets, neuron tracers and graph tools, where the image has them."""
 
+import re
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from ..core import disk
+from .frame import METRES, Frame
 from .tables import write_table
 
 if TYPE_CHECKING:
     from ..measures import Measurements
 
+_SWC_UNIT = "micrometer"
 
-def write_measurements(path: disk.PathLike, measurements: "Measurements") -> None:
+
+def write_measurements(path: disk.PathLike, measurements: "Measurements", frame: Frame | None = None) -> None:
     """Write what `measure` found: its branches (``.csv``), trees (``.swc``) or graph (``.graphml``).
 
-    SWC has no loops, so each is opened at its thinnest point.
+    Give the `world_frame` of the image whose ``spacing`` was used as `frame`, to keep its origin and
+    direction and to name the unit. SWC is then in micrometres. It has no loops, so each is opened at its
+    thinnest point.
     """
     suffix = Path(path).suffix.lower()
     if suffix == ".csv":
-        write_table(path, measurements.table)
+        write_table(path, placed(measurements.table, frame) if frame else measurements.table)
     elif suffix == ".swc":
         with disk.replacing(path) as draft:
-            rows = measurements.swc.to_csv(sep=" ", index=False, float_format="%.8g", lineterminator="\n")
-            draft.write_text(f"# {rows}")  # The header is a comment.
+            draft.write_text(_swc_text(measurements, frame))
     elif suffix == ".graphml":
         from networkx import write_graphml
 
         with disk.replacing(path) as draft:
-            write_graphml(measurements.graph, draft)
+            write_graphml(_placed_graph(measurements.graph, frame) if frame else measurements.graph, draft)
     else:
         raise ValueError(f"path must end in .csv, .swc or .graphml, not {Path(path).name!r}.")
+
+
+def placed(table: Any, frame: Frame, plane: Sequence[int] = ()) -> Any:
+    """A table of one plane or volume with its positions in the frame's world, and a column for the unit.
+
+    Positions are the columns ``z``, ``y`` and ``x``, after any prefix, measured from the first pixel.
+    """
+    table = table.copy()
+    for prefix in [name[:-1] for name in table if re.fullmatch(r"(\w+_)?x", name)]:
+        names = [prefix + axis for axis in "zyx" if prefix + axis in table]
+        world = frame.to_world(table[names].to_numpy(float) / frame.sizes(len(names)), plane)
+        if world.shape[1] > len(names):  # a slice of a volume
+            table.insert(table.columns.get_loc(names[0]), prefix + "z", 0.0)
+        table[[prefix + axis for axis in "zyx"[-world.shape[1] :]]] = world
+    return table.assign(unit=frame.unit)
+
+
+def _placed_graph(graph: Any, frame: Frame) -> Any:
+    import pandas as pd
+
+    graph = graph.copy()
+    nodes = placed(pd.DataFrame.from_dict(dict(graph.nodes(data=True)), "index"), frame)
+    for node, position in nodes.filter(list("zyx")).to_dict("index").items():
+        graph.nodes[node].update(position)
+    graph.graph["unit"] = frame.unit
+    return graph
+
+
+def _swc_text(measurements: "Measurements", frame: Frame | None) -> str:
+    points, comment = measurements.swc, ""
+    if frame:
+        flat = "first_z" not in measurements.table
+        world = placed(points.drop(columns=["z"] * flat), frame)
+        points, unit = points.assign(**world.filter(list("zyx"))), frame.unit
+        if unit in METRES:
+            points[[*"xyz", "radius"]] *= np.round(METRES[unit][0] / METRES[_SWC_UNIT][0], 9)
+            unit = _SWC_UNIT
+        comment = f"# unit: {unit}\n"
+    return f"{comment}# " + points.to_csv(sep=" ", index=False, float_format="%.12g", lineterminator="\n")

@@ -1,4 +1,4 @@
-"""NIfTI, through nibabel. Its axes (x, y, z, t, c) are ours in reverse, and so are those of its world."""
+"""NIfTI, through nibabel. Its axes (x, y, z, t, c) are ours in reverse."""
 
 import gzip
 import math
@@ -13,20 +13,30 @@ from ..core import checks, disk
 from .frame import METRES, NO_UNIT, SECONDS, Frame
 
 _AXES = "ctzyx"
+_SWAP_RAS_AND_LPS = np.diag([-1, -1, 1, 1])  # NIfTI's world runs to the right and the front, and ITK's away
 _UNITS = {"meter": "meter", "millimeter": "mm", "micrometer": "micron"}
 _UNITS |= {"second": "sec", "millisecond": "msec", "microsecond": "usec"}
 
 
 def read(path: Path) -> tuple[np.ndarray, Frame, dict[str, Any]]:
-    """The voxels as they are stored. The frame's affine turns them to the scanner's (S, A, R)."""
+    """The voxels as they are stored. The frame's world is ITK's, in reverse: superior, posterior, left."""
     image: Any = nibabel.load(path, mmap=False)
     needed = math.prod(image.shape) * (2 * image.get_data_dtype().itemsize + 8 * (image.dataobj.slope != 1))
     checks.require_memory(needed, "Loading it", "Convert it to OME-Zarr.")
     pixels = np.atleast_3d(np.asarray(image.dataobj)).T
     length, time = image.header.get_xyzt_units()
     interval = [1, *image.header.get_zooms()[3:4]][-1] or 1
-    frame = Frame.of_world(image.affine, _AXES[-pixels.ndim :], length, (float(interval), time))
+    world = _world_of(image.header)
+    if length == "unknown" and not np.array_equal(abs(world), np.eye(4)):  # A grid of ones says nothing.
+        length = "millimeter"
+    frame = Frame.of_world(world, _AXES[-pixels.ndim :], length, (float(interval), time))
     return pixels, frame, {"nifti": image.header}
+
+
+def _world_of(header: Any) -> np.ndarray:
+    if header["sform_code"] or header["qform_code"]:
+        return _SWAP_RAS_AND_LPS @ header.get_best_affine()
+    return np.diag([*(abs(size) or 1 for size in header["pixdim"][1:4]), 1.0])  # nibabel would centre it.
 
 
 def write(path: Path, pixels: Any, frame: Frame, header: Mapping[str, Any]) -> None:
@@ -50,7 +60,8 @@ def write(path: Path, pixels: Any, frame: Frame, header: Mapping[str, Any]) -> N
         if isinstance(like, nibabel.Nifti2Header) or max(values.shape) >= 2**15
         else nibabel.Nifti1Image
     )
-    image: Any = kind(values, world, like, dtype=values.dtype)
+    same = like is not None and np.allclose(world, _world_of(like), rtol=1e-6, atol=1e-9)
+    image: Any = kind(values, None if same else _SWAP_RAS_AND_LPS @ world, like, dtype=values.dtype)
     image.header["cal_min"] = image.header["cal_max"] = 0  # The range to display was the input's.
     image.header["pixdim"][4] = interval
     image.header.set_xyzt_units(_UNITS.get(length), _UNITS.get(time))

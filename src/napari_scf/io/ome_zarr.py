@@ -44,7 +44,10 @@ def read(path: Path) -> tuple[Any, Frame, dict[str, Any]]:
     ]
     labels = [{"time": "t", "channel": "c"}.get(axis.get("type", ""), axis["name"]) for axis in axes]
     frame = Frame(scale.tolist(), translate.tolist(), [axis.get("unit") or NO_UNIT for axis in axes], labels)
-    return pixels, frame, {"labels": "image-label" in attributes or path.parent.name == "labels"}
+    header: dict[str, Any] = {"levels": [node[coarser["path"]] for coarser in image["datasets"][1:]]}
+    if "image-label" in attributes or path.parent.name == "labels":
+        header |= {"labels": True, "image-label": attributes.get("image-label", {})}
+    return pixels, frame, header
 
 
 def write(path: Path, pixels: Any, frame: Frame, header: Mapping[str, Any]) -> None:
@@ -74,7 +77,24 @@ def write(path: Path, pixels: Any, frame: Frame, header: Mapping[str, Any]) -> N
             image.omero = v05.Omero(
                 channels=_channels(header["channels"], stored, frame.axis_labels.index("c"))
             )
-            zarr.open_group(draft, mode="r+").attrs["ome"] = image.model_dump(mode="json", exclude_none=True)
+        described = image.model_dump(mode="json", exclude_none=True)
+        if header.get("labels") and pixels.dtype.kind in "ui":
+            described["image-label"] = label_description(header)
+        zarr.open_group(draft, mode="r+").attrs["ome"] = described
+
+
+def label_description(header: Mapping[str, Any]) -> dict[str, Any]:
+    """The colours and properties of an image's labels, as OME-Zarr's ``image-label`` has them."""
+    if segments := header.get("segments"):
+        rgba = [[round(255 * part) for part in (*one.colour, 1)] for one in segments]
+        return {
+            "colors": [
+                {"label-value": one.number, "rgba": its} for one, its in zip(segments, rgba, strict=True)
+            ],
+            "properties": [{"label-value": one.number, "name": one.name} for one in segments],
+        }
+    given = header.get("image-label", {})  # Its "source" is a path from where it lay.
+    return {key: given[key] for key in ("colors", "properties") if given.get(key)}
 
 
 def staged(pixels: Any, folder: str) -> zarr.Array:

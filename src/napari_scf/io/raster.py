@@ -12,6 +12,7 @@ from .frame import HEADING, METRES, NO_UNIT, SECONDS, Frame
 
 UNKNOWN = "?"
 _ORDER = "tczyx"
+_SAMPLED = 2048  # px along each side
 _NAMES = {
     "t": ("t", "time", "frame", "frames", HEADING),
     "c": ("c", "ch", "channel", "channels", "class"),
@@ -156,6 +157,28 @@ class Raster:
         sized = set(self.frame.sizes(2 + ("z" in self.letters))) != {1}
         return (sized or self.unit != NO_UNIT) and not self._lacks_depth
 
+    @property
+    def world_frame(self) -> Frame:
+        """The `frame`, with the z axis of a single slice kept, since that tells where the slice lies."""
+        labels = self.stored.axis_labels
+        if "z" in self.letters or "z" not in labels:
+            return self.frame
+        return self.stored.take([*self.order[:-2], labels.index("z"), *self.order[-2:]])
+
+    @property
+    def hidden(self) -> Any:
+        """Which pixels hold no data, or None. Their place in `pixels` is taken by the background."""
+        plane = self.header["no_data"].hidden if "no_data" in self.header else None
+        fits = plane is not None and plane.shape == self.shape[-2:]
+        return np.broadcast_to(plane, self.shape) if fits and plane is not None else None
+
+    def cropped(self, box: Sequence[slice]) -> "Raster":
+        """A box of the image, with a span for each axis of its `shape`. It keeps the whole one's frames."""
+        header = {**self.header, "corner": [span.start or 0 for span in box[-2:]]}
+        if self.hidden is not None:
+            header["no_data"] = replace(header["no_data"], hidden=header["no_data"].hidden[*box[-2:]])
+        return replace(self, pixels=self.pixels[*box], header=header)
+
     def with_spacing(self, spacing: Sequence[float]) -> "Raster":
         """The same image with these sizes along its last axes of space."""
         if "z" in self.letters and not self.flat and len(spacing) < 3:
@@ -216,6 +239,14 @@ class Raster:
 
     def __repr__(self) -> str:
         return f"<Raster {self.letters} of shape {self.pixels.shape}, {self.pixels.dtype}>"
+
+
+def middle_plane(pixels: Any, plane: Sequence[int]) -> np.ndarray:
+    """Enough to tell what an image holds: the middle of its middle plane, which lies along these two axes."""
+    index: list[Any] = [size // 2 for size in pixels.shape[: max(plane) + 1]]
+    for axis in plane:
+        index[axis] = slice(max(index[axis] - _SAMPLED // 2, 0), index[axis] + _SAMPLED // 2)
+    return np.asarray(pixels[*index])
 
 
 def _as_array(pixels: Any) -> Any:

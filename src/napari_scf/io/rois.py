@@ -83,7 +83,7 @@ def write_rois(path: disk.PathLike, bridges: Sequence[Bridge], verdicts: Sequenc
             elif place:
                 letters = (
                     axes
-                    if len(axes) == len(place) and set(axes) <= set("tcz")
+                    if len(axes) >= len(place) and set(axes) <= set("tcz")
                     else "tz"
                     if len(place) == 2
                     else "tcz"

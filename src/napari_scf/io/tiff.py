@@ -1,4 +1,4 @@
-"""TIFF: plain, ImageJ's and OME in, the last two out."""
+"""TIFF: plain, ImageJ's, OME and GeoTIFF in, the last three out."""
 
 import itertools
 import json
@@ -9,7 +9,7 @@ import tempfile
 import threading
 import warnings
 import weakref
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -21,7 +21,8 @@ import tifffile
 
 from ..arrays.stacks import MOST_COLOURS
 from ..core import disk
-from .frame import HEADING, METRES, NO_UNIT, SECONDS, Frame
+from . import geotiff
+from .frame import HEADING, METRES, NO_UNIT, SECONDS, Frame, unit_name
 
 _CODES = {"t": "T", "c": "C", "z": "Z", HEADING: "A", "y": "Y", "x": "X"}
 _SIZE_NAMES = {"t": "TimeIncrement", "z": "PhysicalSizeZ", "y": "PhysicalSizeY", "x": "PhysicalSizeX"}
@@ -103,7 +104,6 @@ def read(path: Path) -> tuple[Any, Frame, dict[str, Any]]:
         if len(tiff.series) > 1 and tiff.series[1].shape == series.shape:
             warnings.warn(f"Only the first of the {len(tiff.series)} images in {path} is read.", stacklevel=1)
         labels = _labels(series)
-        sizes = _ome_sizes(tiff) or _tag_sizes(page, tiff.imagej_metadata or {})
         header: dict[str, Any] = {"imagej": series.kind == "imagej"}
         if page.photometric == tifffile.PHOTOMETRIC.MINISWHITE:
             header["colours"] = _INVERTED
@@ -113,16 +113,54 @@ def read(path: Path) -> tuple[Any, Frame, dict[str, Any]]:
         segment = (page.tilelength, page.tilewidth) if page.is_tiled else (page.rowsperstrip, page.imagewidth)
         chunks = *[1] * axis, *(segment if series.dataoffset is None else (1, 1)), *series.shape[axis + 2 :]
         pixels = _Pixels(path.absolute(), series.shape, series.dtype.newbyteorder("="), chunks, axis)
+        if tags := geotiff.tags_of(page):
+            header["geotiff"] = tags
+        if no_data := page.tags.valueof(geotiff.NO_DATA_TAG, "").strip():
+            header |= {"geotiff": tags, "no_data": float(no_data)}
+        frame = geotiff.frame_of(page, labels) if tags else None
+        return pixels, frame or _frame(tiff, labels), header
+
+
+def _frame(tiff: tifffile.TiffFile, labels: list[str]) -> Frame:
+    imagej = tiff.imagej_metadata or {}
+    sizes = _ome_sizes(tiff) or _tag_sizes(tiff.series[0].keyframe, imagej)
     scale, units = zip(*(sizes.get(label, (1, NO_UNIT)) for label in labels), strict=True)
-    return pixels, Frame(scale, (), units, labels), header
+    starts, affine = np.zeros(len(labels)), np.eye(len(labels) + 1)
+    for axis, label in enumerate(labels):
+        if stage := _stage_positions(tiff, label, units[axis]):
+            affine[axis, axis] = -1 if label == "z" and stage[-1] < stage[0] else 1
+            starts[axis] = affine[axis, axis] * stage[0]
+        else:  # ImageJ gives the pixel at which the coordinates are 0.
+            starts[axis] -= float(imagej.get(f"{label}origin", 0)) * scale[axis]
+    return Frame(scale, starts.tolist(), units, labels, affine.tolist() if affine.min() < 0 else None)
 
 
-def is_imagej(path: Path) -> bool:
-    """Whether a file is in ImageJ's own flavour of TIFF."""
+def _stage_positions(tiff: tifffile.TiffFile, label: str, unit: str) -> list[float]:
+    """Where OME puts each slice of the first frame and channel along an axis, in the unit of its size."""
+    if not tiff.is_ome or label not in ("z", "y", "x") or (unit := unit_name(unit)) not in METRES:
+        return []
+    image, name = ElementTree.fromstring(tiff.ome_metadata or "").findall("{*}Image")[0], label.upper()
+    planes = sorted(
+        image.iterfind(f".//{{*}}Plane[@TheT='0'][@TheC='0'][@Position{name}]"),
+        key=lambda plane: int(plane.get("TheZ", 0)),
+    )
+    places, name = (
+        (planes, f"Position{name}") if planes else (image.findall(f"{{*}}StageLabel[@{name}]"), name)
+    )
+    metres = [METRES.get(unit_name(place.get(f"{name}Unit")), METRES[unit])[0] for place in places]
+    return [
+        float(one.attrib[name]) * (size / METRES[unit][0]) for one, size in zip(places, metres, strict=True)
+    ]
+
+
+def has_flavour(path: Path) -> bool:
+    """Whether a file is ImageJ's own or a GeoTIFF, so that a result of it is no OME-TIFF."""
     try:
         with tifffile.TiffFile(path) as tiff:
-            return bool(tiff.is_imagej and not tiff.is_ome)
-    except (OSError, ValueError, struct.error):
+            page = tiff.pages.first
+            mapped = geotiff.tags_of(page) or geotiff.NO_DATA_TAG in page.tags
+            return bool((tiff.is_imagej or mapped) and not tiff.is_ome)
+    except (OSError, ValueError, IndexError, struct.error):
         return False
 
 
@@ -183,7 +221,7 @@ def _tag_sizes(page: Any, imagej: dict[str, Any]) -> dict[str, tuple[float, str]
 
 
 def write(path: Path, pixels: Any, frame: Frame, header: Mapping[str, Any]) -> None:
-    """Write OME-TIFF or, for a result of one of ImageJ's files that is not named .ome.tif, its flavour."""
+    """Write OME-TIFF or, unless it is named .ome.tif, the flavour of the file that this is a result of."""
     with disk.replacing(path) as draft:
         if isinstance(pixels, np.ndarray):
             _write(draft, pixels, frame, header, path.stem)
@@ -206,13 +244,30 @@ def _write(draft: Path, pixels: Any, frame: Frame, header: Mapping[str, Any], st
     big = math.prod(shape) * dtype.itemsize > _LARGEST_CLASSIC
     tiled = math.prod(shape[-2:]) > _LARGEST_STRIPPED
     fits = dtype.name in _IMAGEJ_TYPES and re.fullmatch("T?Z?C?YX", axes) and not (big or tiled)
-    native = fits and header.get("imagej") and not stem.lower().endswith(".ome")
-    options = _imagej_options(frame) if native else _ome_options(frame, header)
-    options["metadata"]["axes"] = axes
+    native, side = not stem.lower().endswith(".ome"), _TILE if tiled else max(shape)
+    if native and "geotiff" in header and len(shape) <= 3:  # GDAL reads only the first page, with its bands.
+        options: dict[str, Any] = {"metadata": None, "planarconfig": "separate" if len(shape) == 3 else None}
+    elif native and fits and header.get("imagej"):
+        options = _imagej_options(frame, axes)
+    else:
+        options = _ome_options(frame, axes, shape, header)
     options |= _colour_options(header.get("colours"), dtype) | {"tile": (_TILE, _TILE) if tiled else None}
-    parts = _parts(pixels, _TILE if tiled else max(shape))
-    typed = (part * np.uint8(255) if part.dtype == bool else part.astype(dtype, copy=False) for part in parts)
-    tifffile.imwrite(draft, typed, shape=shape, dtype=dtype, bigtiff=big, compression="zlib", **options)
+    options["extratags"] = geotiff.extra_tags(header.get("geotiff", {}), header.get("corner", (0, 0)))
+
+    def typed(array: Any) -> Iterator[np.ndarray]:
+        for part in _parts(array, side):
+            yield part * np.uint8(255) if part.dtype == bool else part.astype(dtype, copy=False)
+
+    parts = typed(pixels)
+    if no_data := header.get("no_data"):
+        value = no_data.free_value(np.unique(np.concatenate([np.unique(part) for part in typed(pixels)])))
+        options["extratags"].append((geotiff.NO_DATA_TAG, "s", 0, f"{value:.17g}"))
+        hidden = np.broadcast_to(np.asarray(True if no_data.hidden is None else no_data.hidden), pixels.shape)
+        pairs = zip(parts, _parts(hidden, side), strict=True)
+        parts = (np.where(blank & (part == 0), dtype.type(value), part) for part, blank in pairs)
+    if options.get("planarconfig") and not tiled:  # tifffile takes a page at a time.
+        parts = iter([np.stack(list(parts))])
+    tifffile.imwrite(draft, parts, shape=shape, dtype=dtype, bigtiff=big, compression="zlib", **options)
 
 
 def _stored_type(pixels: Any) -> np.dtype:
@@ -234,29 +289,37 @@ def _parts(pixels: Any, side: int) -> Iterator[np.ndarray]:
         yield pixels[*plane, top : top + side, left : left + side]
 
 
-def _ome_options(frame: Frame, header: Mapping[str, Any]) -> dict[str, Any]:
-    metadata: dict[str, Any] = {}
+def _ome_options(frame: Frame, axes: str, shape: Sequence[int], header: Mapping[str, Any]) -> dict[str, Any]:
+    metadata: dict[str, Any] = {"axes": axes}
     steps = frame.steps()
     for label, (size, unit) in steps.items():
         if label in _SIZE_NAMES and (unit != NO_UNIT or (size != 1 and label != "t")):
             symbol = (METRES | SECONDS).get(unit, (1, NO_UNIT))[1]
             metadata |= {_SIZE_NAMES[label]: size, f"{_SIZE_NAMES[label]}Unit": symbol}
+    if (unit := steps["x"][1]) in METRES and (world := frame.world())[:3, 3].any():
+        slices = np.indices(shape[:-2])[axes.index("Z")] if "Z" in axes else np.zeros(shape[:-2])
+        places = np.outer(slices, world[:3, 2]) + world[:3, 3]
+        said = {f"Position{name}Unit": METRES[unit][1] for name in "XYZ"}
+        names = "PositionX", "PositionY", "PositionZ"
+        metadata["Plane"] = [dict(zip(names, place, strict=True)) | said for place in places.tolist()]
     if header["channels"]:
         metadata["Channel"] = {"Name": header["channels"]}
     if header["notes"]:
         metadata["Description"] = json.dumps(header["notes"])
     options: dict[str, Any] = {"ome": True, "metadata": metadata}
-    if (unit := steps["x"][1]) in METRES:  # for ImageJ without Bio-Formats
+    if unit in METRES:  # for ImageJ without Bio-Formats
         per_centimetre = [0.01 / METRES[unit][0] / size for size in frame.sizes(2)[::-1]]
         if max(per_centimetre) < 2**32:
             options |= {"resolution": per_centimetre, "resolutionunit": "CENTIMETER"}
     return options
 
 
-def _imagej_options(frame: Frame) -> dict[str, Any]:
-    metadata: dict[str, Any] = {}
+def _imagej_options(frame: Frame, axes: str) -> dict[str, Any]:
+    metadata: dict[str, Any] = {"axes": axes}
     steps = frame.steps()
-    for label, (size, unit) in steps.items():
+    for (label, (size, unit)), start in zip(steps.items(), frame.matrix[:-1, -1], strict=True):
+        if start and label in ("z", "y", "x"):
+            metadata[f"{label}origin"] = float(f"{-start / size:.12g}")
         name = (METRES | SECONDS).get(unit, (1, NO_UNIT))[1].replace("µm", "micron")
         name = name.encode("ascii", "backslashreplace").decode().replace(r"\x", r"\u00")
         if label != "c" and (unit != NO_UNIT or size != 1):
@@ -271,3 +334,6 @@ def _colour_options(colours: np.ndarray | None, dtype: np.dtype) -> dict[str, An
     if colours is not None and len(colours) == 256 and dtype == np.uint8:
         return {"photometric": "palette", "colormap": colours.T.astype(np.uint16) * 257}
     return {"photometric": "miniswhite" if colours is _INVERTED else "minisblack"}
+
+
+is_imagej = has_flavour

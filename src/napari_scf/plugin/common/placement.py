@@ -167,6 +167,25 @@ class Placement(Frame):
         return self.layer_options() | {"translate": tuple(corner.tolist())}
 
 
+def drawable(frame: Frame) -> Frame:
+    """The frame or, for a sagittal, coronal or oblique scan, that of a world which is turned to its slices.
+
+    napari can only slice along the world's axes. Each axis keeps the sense of the one nearest to it, so that
+    scans of one orientation still lie on each other, and the head is at the top.
+    """
+    affine = np.array(frame.affine or np.eye(3))
+    turn, across = affine[:-1, :-1], ~np.eye(len(affine) - 1, dtype=bool)
+    across[-2:, -2:] = False
+    if not turn[across].any():
+        return frame
+    nearest = np.abs(turn).argmax(axis=0)
+    senses = np.sign(turn[nearest, np.arange(len(turn))])
+    senses[-2] *= -1 if frame.axis_labels[nearest[-2]] == "z" else 1  # Rows go down the screen.
+    straight = np.diag([*senses * np.linalg.norm(turn, axis=0), 1])
+    straight[:-1, -1] = straight[:-1, :-1] @ np.linalg.solve(turn, affine[:-1, -1])
+    return replace(frame, affine=straight.round(9).tolist())
+
+
 def is_huge(layer: Layer) -> bool:
     """Whether the docks work on only the visible part of this Image or Labels layer."""
     return layer.multiscale or math.prod(map(int, layer.level_shapes[0][-2:])) > LARGEST_SIDE**2

@@ -1,8 +1,8 @@
 """Image files and layers, through the same door as the command's: `Raster`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +11,26 @@ from napari.layers import Layer
 
 from ... import io
 from ...arrays.looks import looks_grey, looks_inverted
+from ...io.formats import image_format
 from ...io.frame import Frame
 from ...io.images import label_paths
-from ...io.raster import UNKNOWN
-from .placement import Placement, full_resolution
+from ...io.raster import UNKNOWN, middle_plane
+from .placement import LARGEST_SIDE, Placement, drawable, full_resolution, move_layer
+from .tags import BLANK, SAMPLE
 
 PATH = "scf_path"  # metadata: the image file, where napari would name the .scf file that led to it
-_FILE = "scf_file"  # metadata: the frame and the header of that file
-_SAMPLED = 2048  # px along each side
+_FILE = "scf_file"  # metadata: a `_File`, or None for a layer that is from none
+_OWN_FORMATS = "nifti", "nrrd", "zarr"  # A mask in any other opens as an image, as napari would open it.
+_SQUASHED = 1.01  # ratio of a pixel's sides that shows
+
+
+@dataclass(frozen=True)
+class _File:
+    """What a layer's file says, and where the layer was `shown` before the user could move or scale it."""
+
+    frame: Frame
+    header: Mapping[str, Any]
+    shown: Frame
 
 
 def path_of(layer: Layer | None) -> Path | None:
@@ -28,22 +40,30 @@ def path_of(layer: Layer | None) -> Path | None:
 
 
 def raster_of(layer: Layer, axes: str | None = None) -> io.Raster:
-    """The pixels of an Image or Labels layer. What napari's own reader dropped of a file is put back."""
-    frame, (stored, header) = Placement.of(layer).frame(), _file_behind(layer)
-    if stored and frame == Frame(frame.scale, axis_labels=frame.axis_labels, plane=frame.plane):
-        frame = replace(stored, axis_labels=frame.axis_labels) if set(frame.scale) == {1} else frame
-    if stored and not set(frame.axis_labels) & set("tczyx"):
-        frame = replace(frame, axis_labels=stored.axis_labels)
-    return replace(
-        io.Raster.of(full_resolution(layer), frame, getattr(layer, "rgb", False), axes), header=header
-    )
+    """The pixels of an Image or Labels layer. What the viewer does not show of a file is put back."""
+    frame, file = Placement.of(layer).frame(), _file_behind(layer)
+    if file and frame.affine == file.shown.affine:
+        resized = (frame.scale, frame.units) != (file.shown.scale, file.shown.units)
+        sizes, moved = frame if resized else file.frame, np.subtract(frame.translate, file.shown.translate)
+        place = {"translate": file.frame.translate + moved, "axis_labels": frame.axis_labels}
+        frame = replace(file.frame, scale=sizes.scale, units=sizes.units, **place)
+    if file and not set(frame.axis_labels) & set("tczyx"):
+        frame = replace(frame, axis_labels=file.frame.axis_labels)
+    raster = io.Raster.of(pixels_of(layer), frame, getattr(layer, "rgb", False), axes)
+    return replace(raster, header=file.header if file else {})
+
+
+def pixels_of(layer: Layer) -> Any:
+    """A layer's array, not loaded, with the background where its file has no data."""
+    pixels, file = full_resolution(layer), _file_behind(layer)
+    if file and "no_data" in file.header and PATH not in layer.metadata:
+        return file.header["no_data"].filled(pixels, getattr(layer, "rgb", False))
+    return pixels
 
 
 def middle_of(raster: io.Raster) -> np.ndarray:
-    """Enough of an image to tell a mask from a picture: the middle of its middle plane, with no colours."""
-    *planes, rows, cols = (size // 2 for size in raster.shape)
-    box = (slice(max(centre - _SAMPLED // 2, 0), centre + _SAMPLED // 2) for centre in (rows, cols))
-    pixels = np.asarray(raster.pixels[*planes, *box])
+    """Enough of an image to tell a mask from a picture, with no colours."""
+    pixels = middle_plane(raster.pixels, range(len(raster.shape))[-2:])
     return pixels[..., :3].max(axis=-1) if raster.rgb else pixels
 
 
@@ -53,37 +73,125 @@ def image_layers(path: Path, as_mask: bool = False) -> list[tuple[Any, dict[str,
     With `as_mask`, only the image itself is read, as Labels if it is plainly a mask.
     """
     raster = io.open_image(path)
-    labelled = raster.header.get("labels")
+    labelled, header = raster.header.get("labels"), raster.header
     if labelled and raster.rgb:
         raster = io.to_mask(raster, invert=False)
-    frame = raster.stored
-    names = [
-        str(axis) if name == UNKNOWN else name
-        for axis, name in enumerate(frame.axis_labels, -len(frame.scale))
-    ]
-    options = Placement.from_frame(replace(frame, axis_labels=names), len(names)).layer_options()
-    options |= {
+    shown = _shown(raster.stored, header)
+    options = shown.layer_options() | {
         "name": path.name.split(".")[0] + " mask" * as_mask,
-        "metadata": {PATH: path, _FILE: (None, raster.header)},
+        "metadata": {PATH: path, _FILE: _File(raster.stored, raster.header, shown.frame())},
     }
     pixels = raster.restored(raster.pixels)
-    if as_mask and pixels.dtype.kind in "bui" and not raster.rgb and "c" not in raster.letters:
-        middle = middle_of(raster)
-        labelled = not (middle.all() or looks_grey(middle) or looks_inverted(middle))
-    if labelled:
-        return [(pixels, options, "labels")]
+    labelled = labelled or ((as_mask or image_format(path) in _OWN_FORMATS) and _is_mask(raster))
+    if labelled and pixels.dtype.kind == "f":  # as nibabel saves a mask that was read with get_fdata
+        pixels = pixels.astype(np.min_scalar_type(int(pixels.max())))
+    if header.get("levels") and np.prod(raster.shape[-2:]) > LARGEST_SIDE**2:
+        pixels, options = [pixels, *header["levels"]], options | {"multiscale": True}
     inner = [] if as_mask else [layer for part in label_paths(path) for layer in image_layers(part)]
+    if labelled:
+        return [(pixels, options | _label_options(header), "labels"), *inner]
     return [(pixels, options | {"rgb": raster.rgb}, "image"), *inner]
 
 
-def _file_behind(layer: Layer) -> tuple[Frame | None, Mapping[str, Any]]:
+def line_up(new: Layer, layers: Sequence[Layer]) -> None:
+    """Draw a `new` picture and the open ones of its shape in one place, unless their files disagree.
+
+    napari's own reader drops the pixel size, which squashes a z-stack, and a mask's file often lacks the
+    size or the origin of its picture. What the user has moved or scaled is left alone.
+    """
+    twins = [
+        one for one in layers if np.array_equal(getattr(one, "level_shapes", [()])[0], new.level_shapes[0])
+    ]
+    files = {one: file for one in twins if (file := _file_behind(one)) and _lies_at(one, file.shown)}
+    if new not in files:
+        return
+    places = {layer: _shown(file.frame, file.header) for layer, file in files.items()}
+    wanted = [place for layer, place in places.items() if PATH in layer.metadata or _is_squashed(place)]
+    best = max(wanted, key=lambda place: sum(_told(place)), default=Placement.of(new))
+    options = {name: value for name, value in best.layer_options().items() if name != "axis_labels"}
+    # A blank that stood in for the picture of saved work gives way to it.
+    left = [Placement.of(one) for one in twins if BLANK in one.metadata and SAMPLE not in one.metadata]
+    for layer, place in places.items():
+        sized, placed = _told(place)
+        agrees = not placed and (not sized or np.allclose(place.scale, best.scale))
+        if (agrees or place == best) and not _lies_at(layer, best):
+            left += [files[layer].shown] if layer is not layers[-1] else []
+            move_layer(layer, options)
+            layer.metadata[_FILE] = replace(files[layer], shown=Placement.of(layer).frame())
+    for layer in layers:  # What was drawn on a picture goes with it.
+        drawn = layer not in files and (layer in twins or not hasattr(layer, "level_shapes"))
+        if drawn and any(_lies_at(layer, place) for place in left):
+            move_layer(layer, options)
+
+
+def _lies_at(layer: Layer, frame: Frame) -> bool:
+    return np.array_equal(Placement.of(layer).matrix, frame.matrix)
+
+
+def _told(frame: Frame) -> tuple[bool, bool]:
+    """Whether a frame has a pixel size, and whether it has an origin or a direction."""
+    return set(frame.scale) != {1}, bool(frame.turned or frame.matrix[:-1, -1].any())
+
+
+def _is_squashed(frame: Frame) -> bool:
+    """Whether it would be out of shape at a scale of 1."""
+    space = frame.take(frame.axis_labels.index(label) for label in "zyx" if label in frame.axis_labels)
+    sizes = space.sizes(len(space.scale))
+    return max(sizes) > _SQUASHED * min(sizes)
+
+
+def _shown(frame: Frame, header: Mapping[str, Any]) -> Placement:
+    """Where to draw a file. A map starts at 0, since its coordinates have more digits than OpenGL keeps."""
+    count = len(frame.scale)
+    names = [str(axis) if name == UNKNOWN else name for axis, name in enumerate(frame.axis_labels, -count)]
+    frame = replace(frame, affine=None) if "geotiff" in header else drawable(frame)
+    plain = np.array_equal(frame.affine or (), np.eye(count + 1))  # A layer says so by having none.
+    return Placement.from_frame(
+        replace(frame, axis_labels=names, affine=None if plain else frame.affine), count
+    )
+
+
+def _is_mask(raster: io.Raster) -> bool:
+    if raster.rgb or "c" in raster.letters or raster.pixels.dtype.kind not in "buif":
+        return False
+    pixels, middle = raster.pixels, middle_of(raster)
+    if middle.all() or looks_grey(middle) or looks_inverted(middle):
+        return False
+    if pixels.dtype.kind == "f":
+        whole = isinstance(pixels, np.ndarray) and pixels.min() == 0 and pixels.max() < 2**16
+        return bool(whole and np.array_equal(pixels, np.round(pixels)))
+    return True
+
+
+def _label_options(header: Mapping[str, Any]) -> dict[str, Any]:
+    """The colours and the names that a segmentation gives its labels."""
+    if not (header.get("segments") or header.get("image-label")):
+        return {}
+    import pandas as pd
+
+    from ...io.ome_zarr import label_description
+
+    described, options = label_description(header), {}
+    colours = {
+        one["label-value"]: np.divide(one["rgba"], 255)
+        for one in described.get("colors", [])
+        if "rgba" in one
+    }
+    if colours:
+        options["colormap"] = colours | {0: np.zeros(4), None: np.array([0.5, 0.5, 0.5, 1])}
+    if "properties" in described:
+        options["features"] = pd.DataFrame(described["properties"]).rename(columns={"label-value": "index"})
+    return options
+
+
+def _file_behind(layer: Layer) -> _File | None:
     if _FILE not in layer.metadata:
-        layer.metadata[_FILE] = None, {}
+        layer.metadata[_FILE] = None
         if layer.source.reader_plugin == "napari" and (path := path_of(layer)) and path.exists():
             with suppress(ValueError, OSError):  # napari reads more kinds of file.
                 raster = io.open_image(path)
                 if raster.restored(raster.pixels).shape[: len(raster.stored.scale)] == tuple(
                     layer.level_shapes[0]
                 ):
-                    layer.metadata[_FILE] = raster.stored, raster.header
+                    layer.metadata[_FILE] = _File(raster.stored, raster.header, Frame([1] * layer.ndim))
     return layer.metadata[_FILE]

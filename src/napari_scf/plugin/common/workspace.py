@@ -12,6 +12,7 @@ from qtpy.QtCore import QObject, Signal
 from ...io.settings import Settings
 from .placement import bring_into_view
 from .private_api import make_canvas_current, unwrapped
+from .rasters import line_up
 from .tags import BLANK, DETECTED, KIND, SAMPLE, SETTINGS, SOLVED
 
 SET_ASIDE = 0.3  # opacity of an image's keypoints that are not being solved
@@ -122,6 +123,8 @@ class Workspace(QObject):
             self.viewer.layers.selection.active = keypoints
 
     def _on_added(self, layer: Layer) -> None:
+        if is_picture(layer):
+            line_up(layer, self.viewer.layers)
         if isinstance(layer, Image) and is_picture(layer):
             self._swap_sample(layer)
         if SETTINGS in layer.metadata:

@@ -16,7 +16,7 @@ from ...io.settings import Settings
 from ..common.bridge_layer import ORIGIN, REVIEW, SAVED, is_bridge_layer
 from ..common.jobs import Jobs
 from ..common.placement import Placement, current_plane
-from ..common.rasters import raster_of
+from ..common.rasters import path_of, raster_of
 from ..common.widgets.layout import SPACING, button
 from ..common.workspace import Workspace, is_keypoint_layer
 from ..fields.keypoints import keypoint_layers, read_layer
@@ -74,6 +74,11 @@ class FileButtons(QWidget):
             for widget in row:
                 layout.addWidget(widget)
 
+    @property
+    def mask_path(self) -> Path | None:
+        """The file that the chosen bridges were found in."""
+        return self._workspace.bridges and self._workspace.bridges.metadata[ORIGIN].mask_path
+
     def save_project(self, with_fields: bool) -> None:
         workspace, bridges = self._workspace, self._workspace.bridges
         solved = shown_result(workspace.viewer) if with_fields else None
@@ -99,7 +104,7 @@ class FileButtons(QWidget):
             if bridges:
                 bridges.metadata[SAVED] = review
 
-        self.write(what, "work", PROJECT_FILES, save)
+        self.write(what, "work", PROJECT_FILES, save, self.mask_path or path_of(workspace.image))
 
     def import_keypoints(self) -> None:
         workspace, image = self._workspace, self._workspace.image
@@ -124,7 +129,8 @@ class FileButtons(QWidget):
         if (layer := self._workspace.keypoints) is None:
             raise ValueError("There are no keypoints to export.")
         write = partial(io.write_keypoints, keypoints=read_layer(layer))
-        self.write(counted(len(layer.data), "keypoint"), "keypoints", {"CSV table": (".csv",)}, write)
+        what, source = counted(len(layer.data), "keypoint"), path_of(self._workspace.image)
+        self.write(what, "keypoints", {"CSV table": (".csv",)}, write, source)
 
     def export_bridges(self, kinds: Kinds, rejected_too: bool) -> None:
         if (layer := self._workspace.bridges) is None:
@@ -133,9 +139,8 @@ class FileButtons(QWidget):
         bridges = review.select(review.kept(self._workspace.settings.min_confidence) | rejected_too)
         verdicts, frame = [review[bridge] for bridge in bridges], layer.metadata[ORIGIN].frame
         write = partial(io.write_bridges, bridges=bridges, verdicts=verdicts, frame=frame)
-        self.write(
-            counted(len(bridges), "bridge" if rejected_too else "kept bridge"), "bridges", kinds, write
-        )
+        what = counted(len(bridges), "bridge" if rejected_too else "kept bridge")
+        self.write(what, "bridges", kinds, write, self.mask_path)
 
     def export_fields(self, kinds: Kinds) -> None:
         if (solved := shown_result(self._workspace.viewer)) is None:
@@ -143,7 +148,7 @@ class FileButtons(QWidget):
         headings = len(solved.fields.angles)
         what = f"the fields at {headings} headings" if headings > 1 else "the fields' sums over θ"
         write = partial(io.write_fields, fields=solved.fields, frame=solved.placement)
-        self.write(what, "fields", kinds, write)
+        self.write(what, "fields", kinds, write, path_of(self._workspace.image))
 
     def save_settings(self) -> None:
         self.write("the settings", "settings", _SETTINGS_FILES, self._workspace.settings.write)
@@ -153,11 +158,13 @@ class FileButtons(QWidget):
             self._workspace.settings = Settings.read(chosen[0])
             self._jobs.say(f"Loaded the settings from {chosen[0].name}.")
 
-    def write(self, what: str, stem: str, kinds: Kinds, write: Callable[[Path], None]) -> None:
-        """Ask where to save `what`, and call `write` in a job."""
+    def write(
+        self, what: str, stem: str, kinds: Kinds, write: Callable[[Path], None], source: Path | None = None
+    ) -> None:
+        """Ask where to save `what`, by default beside its `source`, and call `write` in a job."""
         if self._writing.busy:
             raise ValueError("The last file is still being written.")
-        if path := path_to_save(self, f"Save {what}", stem, kinds):
+        if path := path_to_save(self, f"Save {what}", stem, kinds, source):
             say = self._writing.say
             say(f"Writing {path.name}…")
             self._writing.submit(lambda _: write(path), lambda _: say(f"Saved {what} to {path.name}."))

@@ -1,14 +1,18 @@
-"""napari's reader and writer for .scf files."""
+"""napari's reader and writer for .scf files, and its reader for the images that it cannot open itself."""
 
 import os
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import napari
+import numpy as np
 from napari.layers import Layer, Points
 from napari.utils.notifications import show_info, show_warning
 
 from ...io import Project, load, save
+from ...io.formats import image_format, is_stack
 from ...io.settings import Settings
 from ..common.app import GAPS_DOCK, open_dock_soon
 from ..common.bridge_layer import REVIEW, SAVED
@@ -27,6 +31,16 @@ def get_reader(path: str | list[str]) -> Callable[[str | list[str]], list[Any]] 
     return read_layers if all(os.fspath(one).lower().endswith(".scf") for one in _listed(path)) else None
 
 
+def get_image_reader(path: str | list[str]) -> Callable[[str | list[str]], list[Any]] | None:
+    """The reader, if every path is an image file, a Zarr or a folder of slices."""
+    return read_images if all(image_format(one) or is_stack(Path(one)) for one in _listed(path)) else None
+
+
+def read_images(path: str | list[str]) -> list[Any]:
+    """Calibrated layers, in which a mask is Labels."""
+    return [layer for one in _listed(path) for layer in image_layers(Path(one))]
+
+
 def read_layers(path: str | list[str]) -> list[Any]:
     """The layers in one or more .scf files. The docks open, with the settings that were saved.
 
@@ -36,7 +50,8 @@ def read_layers(path: str | list[str]) -> list[Any]:
     viewer, layers = napari.current_viewer(), []
     for project in projects:
         layers += _missing_images(project)
-        layers += layers_of(project, canvas=project.keypoints is not None and not _image_is_open(project))
+        image = _open_image(project)
+        layers += layers_of(_laid_on(image, project), canvas=project.keypoints is not None and image is None)
         if project.keypoints is not None or project.fields is not None:
             open_dock_soon()
         if has_bridges(project):
@@ -101,10 +116,22 @@ def _missing_images(project: Project) -> list[LayerData]:
     return layers
 
 
-def _image_is_open(project: Project) -> bool:
+def _open_image(project: Project) -> Layer | None:
     viewer = napari.current_viewer()
-    pictures = filter(is_picture, viewer.layers if viewer else ())
-    return any(Placement.of(layer).shape == tuple(project.shape or ())[-2:] for layer in pictures)
+    pictures = filter(is_picture, reversed(viewer.layers) if viewer else ())
+    return next((one for one in pictures if Placement.of(one).shape == tuple(project.shape or ())[-2:]), None)
+
+
+def _laid_on(image: Layer | None, project: Project) -> Project:
+    """The project, with what lay on the pixels of its image lying on them as that is drawn now."""
+    if image is None or (old := project.frames.get("image")) is None or len(old.scale) != image.ndim:
+        return project
+    place = {name: getattr(Placement.of(image), name) for name in ("scale", "translate", "units", "affine")}
+    frames = {
+        part: replace(frame, **place) if np.array_equal(frame.matrix, old.matrix) else frame
+        for part, frame in project.frames.items()
+    }
+    return replace(project, frames=frames)
 
 
 def _listed(path: str | list[str]) -> list[str]:

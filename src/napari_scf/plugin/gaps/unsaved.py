@@ -64,9 +64,11 @@ class UnsavedGuard(QObject):
         def answered(_: int) -> None:
             answer = box.standardButton(box.clickedButton())
             if answer == _BUTTON.Save:
-                stem = project.mask_path.name.split(".")[0] if project.mask_path else "work"
                 try:
-                    if (path := path_to_save(self._window, "Save the verdicts", stem, PROJECT_FILES)) is None:
+                    path = path_to_save(
+                        self._window, "Save the verdicts", "work", PROJECT_FILES, project.mask_path
+                    )
+                    if path is None:
                         return self._ask(reviewer, go_on)
                     io.save(path, project)
                 except (ValueError, OSError) as error:

@@ -1,0 +1,90 @@
+"""The named labels of a segmentation, as 3D Slicer keeps them in an NRRD header."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from .raster import Raster, UnclearError
+
+
+@dataclass(frozen=True)
+class Segment:
+    """One of Slicer's segments, with its `fields` such as Name and Color.
+
+    Segments that overlap lie in different layers, which may use the same `value`. The `number` that stands
+    for a segment in the pixels is its value in the first layer, and goes on counting in the others.
+    """
+
+    number: int
+    layer: int
+    value: int
+    fields: Mapping[str, str]
+
+    @property
+    def name(self) -> str:
+        return self.fields.get("Name", "")
+
+    @property
+    def colour(self) -> list[float]:
+        """Red, green and blue, from 0 to 1."""
+        return [float(part) for part in self.fields.get("Color", "0.5 0.5 0.5").split()]
+
+
+def read_segments(header: Mapping[str, Any], layered: bool) -> list[Segment]:
+    """The segments in a header. Before Slicer 4.11 each had a layer of its own, with the value 1."""
+    described: dict[int, dict[str, str]] = {}
+    for key, text in header.items():
+        if match := re.fullmatch(r"Segment(\d+)_(.+)", key):
+            described.setdefault(int(match[1]), {})[match[2]] = text
+    places = {
+        index: (int(fields.get("Layer", index)) * layered, int(fields.get("LabelValue", 1)))
+        for index, fields in described.items()
+    }
+    numbers, last = {}, 0
+    for layer, value in sorted(set(places.values())):
+        numbers[layer, value] = last = last + 1 if layer else value
+    return [Segment(numbers[places[index]], *places[index], described[index]) for index in sorted(described)]
+
+
+def renumbered(layers: np.ndarray, segments: Sequence[Segment], old: str, new: str) -> np.ndarray:
+    """The layers, in which each segment's `old` attribute, "value" or "number", becomes the `new`."""
+    largest = max(getattr(segment, new) for segment in segments)
+    result = layers.astype(np.promote_types(layers.dtype, np.min_scalar_type(largest)))
+    for segment in segments:
+        if segment.value != segment.number:
+            result[segment.layer][layers[segment.layer] == getattr(segment, old)] = getattr(segment, new)
+    return result
+
+
+def segment_fields(segments: Sequence[Segment], shape: Sequence[int]) -> dict[str, str]:
+    """The header's fields for a volume of this (z, y, x) shape. Bridges may leave a segment's old extent."""
+    extent = " ".join(f"0 {size - 1}" for size in shape[::-1])
+    return {
+        f"Segment{index}_{name}": str(text)
+        for index, one in enumerate(segments)
+        for name, text in {
+            **one.fields,
+            "Extent": extent,
+            "LabelValue": one.value,
+            "Layer": one.layer,
+        }.items()
+    }
+
+
+def one_segment(raster: Raster, wanted: int | str | None) -> Raster:
+    """A segmentation with only the segment of this number or name, or with all if none is `wanted`."""
+    if wanted is None:
+        return raster
+    segments = raster.header["segments"]
+    found = [one for one in segments if str(wanted).casefold() in (str(one.number), one.name.casefold())]
+    if len(found) != 1:
+        listed = ", ".join(f"{one.number} ({one.name})" for one in segments)
+        raise UnclearError(f"{wanted!r} is not one of its segments. Give --class {listed}.", "mask_class")
+    [segment] = found
+    raster = raster.channel(segment.layer) if "c" in raster.letters else raster
+    pixels = np.where(raster.pixels == segment.number, segment.value, 0).astype(raster.pixels.dtype)
+    alone = replace(segment, number=segment.value, layer=0)
+    return replace(raster, pixels=pixels, header={**raster.header, "segments": [alone]})
