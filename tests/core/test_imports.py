@@ -8,9 +8,9 @@ from pathlib import Path
 import napari_scf as scf
 
 PACKAGE = Path(scf.__file__).parent
-ORDER = """core arrays solvers skeleton detect stimuli contours gaps measures reproduce io plugin.common
-plugin.fields.keypoints plugin.fields.output plugin.fields.request plugin.files plugin.gaps plugin.fields
-cli"""
+ORDER = """core arrays solvers skeleton evidence detect stimuli contours gaps measures reproduce io
+plugin.common plugin.fields.keypoints plugin.fields.output plugin.fields.request plugin.files plugin.gaps
+plugin.fields cli"""
 MODULES = {
     ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts): path for path in PACKAGE.rglob("*.py")
 }
