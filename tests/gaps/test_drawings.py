@@ -66,9 +66,24 @@ def test_a_dotted_ring_closes(dots, width):
     assert_mended(mask, stroke(arc(70), width=width), 3)
 
 
-def test_a_gap_that_swallowed_two_junctions_closes_as_a_whole():
-    truth = stroke(line(-85, 85), line(-9, -25 + 82j), line(9, 25 - 82j), arc(84)) & (np.abs(places(0)) < 86)
-    repair = scf.close_gaps(truth & (np.abs(places(0)) > 19), structure="regions")
+FORKS = [side * (7 + line(0, 80) * np.exp(1j * tilt)) for side in (1, -1) for tilt in (1.05, -1.05)]
+
+
+@pytest.mark.parametrize(
+    ("walls", "radius"),
+    [
+        pytest.param(
+            [np.concatenate([*FORKS, line(-7, 7)])],
+            17,
+            marks=pytest.mark.xfail(strict=True, reason="The wall between the junctions is wholly lost."),
+            id="two forks",
+        ),
+        pytest.param([line(-85, 85), line(-9, -25 + 82j), line(9, 25 - 82j)], 19, id="two side branches"),
+    ],
+)
+def test_a_gap_that_swallowed_two_junctions_closes_as_a_whole(walls, radius):
+    truth = stroke(*walls, arc(84)) & (np.abs(places(0)) < 86)
+    repair = scf.close_gaps(truth & (np.abs(places(0)) > radius), structure="regions")
     middle = ndimage.label(repair.mask & (np.abs(places(0)) < 25), np.ones((3, 3)))
     assert middle[1] == 1
     assert euler_number(repair.mask) == euler_number(truth)

@@ -14,6 +14,8 @@ from fitting import trials
 from napari_scf.gaps import learn_from_verdicts, weights
 from napari_scf.gaps.learning import Truth
 
+DEAD_ENDS = pytest.mark.xfail(strict=True, reason="The dead ends of a network are taken for gaps.")
+
 
 def test_the_scorer_counts_joins_and_stray_pixels():
     mask = stroke(*broken_line(20, 1), *broken_line(20, 1, row=40), width=1)
@@ -26,11 +28,10 @@ def test_the_scorer_counts_joins_and_stray_pixels():
 
 @pytest.fixture(scope="module")
 def repairs():
-    # The dead ends of generated streets are made by cutting them short, so nothing tells them from gaps.
-    return [(trial, repair_of(trial)) for trial in generated(1, 0, ("fibres", "tree", "regions"))]
+    return [(trial, repair_of(trial)) for trial in generated(1, 0)]
 
 
-@pytest.mark.parametrize("kind", ["cut", "few", "zoomed"])
+@pytest.mark.parametrize("kind", ["cut", pytest.param("few", marks=DEAD_ENDS), "zoomed"])
 def test_generated_curves_score_well_at_any_scale_and_density(repairs, kind):
     assert (
         scores(sum(Gaps(trial).counts(repair.mask) for trial, repair in repairs if trial.kind == kind))[2]
@@ -38,6 +39,7 @@ def test_generated_curves_score_well_at_any_scale_and_density(repairs, kind):
     )
 
 
+@DEAD_ENDS
 def test_intact_curves_get_few_bridges(repairs):
     intact = [
         (len(repair.bridges), Gaps(trial).length) for trial, repair in repairs if trial.kind == "intact"
