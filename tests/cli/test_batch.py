@@ -2,7 +2,7 @@ import os
 import shutil
 import subprocess
 import sys
-from pathlib import Path
+from pathlib import Path, PurePath, PureWindowsPath
 
 import imageio.v3 as iio
 import pandas as pd
@@ -11,6 +11,8 @@ import tifffile
 import zarr
 
 from napari_scf import io
+from napari_scf.cli.plan import below_common_folder
+from napari_scf.core import disk
 
 
 def summary(folder="out"):
@@ -93,6 +95,103 @@ def test_resume_takes_over_a_summary_of_version_0_1(run):
     old = summary()[["input", "status", "bridges", "length", "seconds", "message", "output", "options"]]
     old.to_csv("out/close-gaps_summary.csv", index=False)
     assert "2 done" in run("close-gaps masks -o out --resume")
+
+
+def annotate(path):
+    Path(path).write_bytes(Path(path).read_bytes() + b"a note")
+
+
+@pytest.mark.parametrize("name", ["a_closed.png", "a_bridges.csv", "a_regions.csv", "a_regions.ome.tif"])
+@pytest.mark.parametrize("fails_first", [False, True])
+def test_resume_never_replaces_an_edited_output(run, name, fails_first):
+    run("close-gaps masks/a.png -o out --export regions")
+    if fails_first:
+        Path("masks/a.png").write_text("damaged")
+        run("close-gaps masks/a.png -o out --export regions --resume", code=1)
+    annotate(f"out/{name}")
+    shutil.copy("masks/b.png", "masks/a.png")
+    assert f"{name} has changed" in run("close-gaps masks/a.png -o out --export regions --resume", code=2)
+    assert Path(f"out/{name}").read_bytes().endswith(b"a note")
+    run("close-gaps masks/a.png -o out --export regions --resume --overwrite")
+    assert not Path(f"out/{name}").read_bytes().endswith(b"a note")
+
+
+def test_resume_skips_a_finished_input_whose_table_was_edited_and_keeps_added_columns(run):
+    run("close-gaps masks -o out")
+    annotate("out/a_bridges.csv")
+    summary().assign(mouse=["M1", "M2"]).to_csv("out/close-gaps_summary.csv", index=False)
+    Path("out/b_bridges.csv").unlink()
+    assert "1 done, 1 skipped" in run("close-gaps masks -o out --resume")
+    assert summary().mouse.tolist() == ["M1", "M2"]
+
+
+def test_resume_spares_a_file_of_the_users_that_is_named_like_an_export(run):
+    run("close-gaps masks -o out")
+    Path("out/a_branches.csv").write_text("mine")
+    run("close-gaps masks -o out --resume --export branches", code=2)
+    assert Path("out/a_branches.csv").read_text() == "mine"
+
+
+def test_exports_of_an_older_input_go_unless_they_were_edited(run, mask):
+    run("close-gaps masks -o out --export branches,swc")
+    annotate("out/a.swc")
+    iio.imwrite("masks/a.png", mask[:30])
+    output = run("close-gaps masks -o out --resume")
+    assert "a_branches.csv was of an earlier result" in output and "a.swc is of an earlier result" in output
+    assert sorted(path.name for path in Path("out").glob("*_branches.csv")) == ["b_branches.csv"]
+    assert "a.swc has changed" in run("close-gaps masks -o out --resume --export swc", code=2)
+    assert "1 done, 1 skipped" in run("close-gaps masks -o out --resume --export branches")
+    assert len(pd.read_csv("out/a_branches.csv")) == 1
+
+
+def test_resume_notices_an_option_that_has_its_default_value(run):
+    run("close-gaps masks -o out --review --min-confidence 0.2")
+    assert "other options" in run("close-gaps masks -o out --resume --min-confidence 0.2 --no-steer", code=2)
+    run("apply out -o final")
+    usual = io.Project().settings.min_confidence
+    assert "other options" in run(f"apply out -o final --resume --min-confidence {usual}", code=2)
+
+
+def test_a_folder_with_no_ledger_resumes_by_its_summary(run):
+    run("close-gaps masks -o out")
+    Path("out/.close-gaps_summary.jsonl").unlink()
+    os.utime("masks/a.png", (2**31, 2**31))
+    assert "1 done, 1 skipped" in run("close-gaps masks -o out --resume")
+    os.utime("masks/b.png", (2**31, 2**31))
+    os.utime("out/b_bridges.csv", (2**33, 2**33))
+    assert "b_bridges.csv has changed" in run("close-gaps masks -o out --resume", code=2)
+
+
+KILLED_WHILE_WRITING_THE_TABLE = """
+import os
+from napari_scf.cli import app
+os.fsync = lambda _: os.path.exists("out/a_closed.png") and os._exit(9)
+app(["close-gaps", "masks/a.png", "-o", "out"])
+"""
+
+
+def test_after_a_kill_its_drafts_are_cleared_and_an_edit_is_still_told_from_a_result(run):
+    assert subprocess.run([sys.executable, "-c", KILLED_WHILE_WRITING_THE_TABLE]).returncode == 9
+    assert len(list(Path("out").glob("*.part"))) == 1 and summary().status.tolist() == ["waiting"]
+    shutil.copytree("out", "copy")
+    annotate("copy/a_closed.png")
+    assert "has changed" in run("close-gaps masks/a.png -o copy --resume", code=2)
+    Path("out/download.part").touch()
+    with disk.replacing("out/another program's.txt") as draft:
+        draft.touch()
+        assert "1 done" in run("close-gaps masks/a.png -o out --resume")
+        assert {path.name for path in Path("out").glob("*.part")} == {"download.part", draft.name}
+
+
+@pytest.mark.parametrize(
+    ("files", "below"),
+    [
+        (["C:/day/1/a.tif", "c:/DAY/2/a.tif"], ["1/a.tif", "2/a.tif"]),
+        (["C:/day/a.tif", "D:/a.tif", "//lab/data/a.tif"], ["C/day/a.tif", "D/a.tif", "lab_data/a.tif"]),
+    ],
+)
+def test_drives_count_as_folders(files, below):
+    assert list(below_common_folder(list(map(PureWindowsPath, files))).values()) == list(map(PurePath, below))
 
 
 def test_a_second_run_into_the_folder_is_refused(run, monkeypatch):

@@ -1,10 +1,11 @@
 """Which files a batch will write, and whether it may."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from ..io.formats import IMAGE_SUFFIXES, suffix_of
 from .inputs import stem_of
@@ -51,8 +52,8 @@ def plan(
     if names_a_file(out) and len(sources) > 1:
         raise ValueError(f"--out names one file, but there are {len(sources)} inputs. Give a folder.")
     absolute = [Path(os.path.abspath(source)) for source in sources]
-    root = os.path.commonpath([source.parent for source in absolute if source.exists()])
-    relatives = [source.relative_to(root) if source.exists() else Path(source.name) for source in absolute]
+    below = below_common_folder([source for source in absolute if source.exists()])
+    relatives = [Path(below.get(source, source.name)) for source in absolute]
     uses = Counter(_folded(relative.parent / stem_of(relative)) for relative in relatives)
     jobs = []
     for source, relative in zip(sources, relatives, strict=True):
@@ -65,6 +66,14 @@ def plan(
             outputs[next(iter(outputs))] = out
         jobs.append(Job(source, companions(source, relative), outputs))
     return jobs
+
+
+def below_common_folder(files: Sequence[PurePath]) -> dict[PurePath, PurePath]:
+    """Each absolute path, from the deepest folder that holds all. Drives have none, and count as folders."""
+    parts = {file: (re.sub(r"\W+", "_", file.drive).strip("_"), *file.parts[1:]) for file in files}
+    folders = [[type(file)(name) for name in names[:-1]] for file, names in parts.items()]
+    depth = len(os.path.commonprefix(folders))  # type: ignore[arg-type]
+    return {file: PurePath(*names[depth:]) for file, names in parts.items()}
 
 
 def _folded(path: Path) -> str:

@@ -40,9 +40,12 @@ class Step(ABC):
         return replace(settings, **self.changes)
 
     def options(self) -> dict[str, Any]:
-        """The choices that differ from the defaults and change the results."""
-        usual = Settings().to_dict()
-        changed = {name: value for name, value in self.settings().to_dict().items() if value != usual[name]}
+        """The choices that change the results: all that were given, since a default may override a file's."""
+        usual, settings = Settings().to_dict(), self.settings().to_dict()
+        changed = {
+            name: value for name, value in settings.items() if value != usual[name] or name in self.changes
+        }
+        changed |= {} if self.given is None else {"settings overridden": sorted(self.changes)}
         return changed | {
             name: value.resolve() if isinstance(value, Path) else value
             for name, value in vars(self).items()

@@ -1,11 +1,10 @@
 """The table of a batch's results, from which it can also resume."""
 
 import csv
-import hashlib
 import io
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,38 +12,28 @@ from filelock import FileLock, Timeout
 
 from ..core import disk
 from ..io.tables import LONGEST_TABLE, as_text, write_table
+from .ledger import stamp
 
 _SAVING_SHARE = 0.02  # of the time, at most, so that a long batch is not slowed by its growing table
 _FIRST, _LAST = ("input", "status"), ("seconds", "message", "output", "options")
 _STAMPS = "input_stamp", "output_stamp"
-_LONGEST_HASHED = 10**8  # bytes; a larger file is known by its size and time alone
-
-
-def stamp(paths: Iterable[Path]) -> str:
-    """A short text that changes when any of these files does, or any file in these folders."""
-    digest = hashlib.blake2b(digest_size=8)
-    for path in paths:
-        for file in sorted(filter(Path.is_file, path.rglob("*") if path.is_dir() else [path])):
-            status = file.stat()
-            digest.update(ascii((file.relative_to(path), status.st_size, status.st_mtime_ns)).encode())
-            if file == path and status.st_size < _LONGEST_HASHED:
-                with suppress(OSError):  # It is reported when its turn comes.
-                    digest.update(file.read_bytes())
-    return f"x{digest.hexdigest()}"  # With the x, no spreadsheet takes it for a number.
 
 
 class Summary:
-    """A row for each input, earlier runs' included."""
+    """A row for each input, earlier runs' included. Columns that the user has added are kept."""
 
     def __init__(self, path: Path, figures: Sequence[str], overwrite: bool) -> None:
         self.path = path
         self._header = [*_FIRST, *figures, *_LAST, *_STAMPS]
         self._rows: dict[str, dict[str, Any]] = {}
+        self._added: list[str] = []
         self._due, self._as_read = 0.0, stamp([path])
         if path.exists():
             rows = csv.DictReader(io.StringIO(disk.read_text(path, LONGEST_TABLE), newline=""), restval="")
             if {*_FIRST, *_LAST} <= set(rows.fieldnames or ()):
                 self._rows = {row["input"]: row for row in rows}
+                self._added = [name for name in rows.fieldnames or () if name not in self._header]
+                self._header += self._added
             elif not overwrite:
                 raise ValueError(f"{path} is not this command's summary. Move it, or add --overwrite.")
 
@@ -74,11 +63,16 @@ class Summary:
     def update(self, source: Path, **cells: Any) -> None:
         """Replace an input's row."""
         name = self.cell(source.resolve())
-        self._rows[name] = {"input": name, **cells}
+        old = self._rows.get(name, {})
+        self._rows[name] = {"input": name, **{column: old.get(column, "") for column in self._added}, **cells}
 
-    def release(self, outputs: set[str]) -> None:
-        """Drop the rows that claim these results, which are about to be made anew."""
-        self._rows = {name: row for name, row in self._rows.items() if row["output"] not in outputs}
+    def release(self, outputs: Mapping[str, Path]) -> None:
+        """Drop the rows that claim results which are about to be made from other inputs, given by result."""
+        self._rows = {
+            name: row
+            for name, row in self._rows.items()
+            if row["output"] not in outputs or name == self.cell(outputs[row["output"]].resolve())
+        }
 
     def save_if_due(self) -> None:
         """Write the table, unless that was done only just now."""

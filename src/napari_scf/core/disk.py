@@ -3,16 +3,21 @@
 import errno
 import math
 import os
+import re
 import secrets
 import shutil
-from collections.abc import Iterator
+import zlib
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 from . import checks
 
 PathLike = str | os.PathLike[str]
 _ENCODINGS = ["utf_8", "utf_16", "latin_1"]  # Latin-1 takes any bytes, and has the µ and ° of Windows.
+_DRAFT = re.compile(r"\.scf-(?:(\w{8})-)?[0-9a-f]{12}\.part")  # with the tag of its target
+_watcher: ContextVar[Callable[[Path, Path], None] | None] = ContextVar("watcher", default=None)
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
@@ -58,21 +63,52 @@ def replacing(path: PathLike) -> Iterator[Path]:
         raise FileNotFoundError(errno.ENOENT, "There is no such folder", str(target.parent))
     if not os.access(target.parent, os.W_OK) or (target.exists() and not os.access(target, os.W_OK)):
         raise PermissionError(errno.EACCES, "The file or its folder is read-only", str(path))
-    draft = target.with_name(f".scf-{secrets.token_hex(6)}.part")
+    draft = target.with_name(f".scf-{_tag(target)}-{secrets.token_hex(6)}.part")
     try:
         yield draft
         _flush(draft)
         if target.exists():
             shutil.copymode(target, draft)
+        if watcher := _watcher.get():
+            watcher(Path(path), draft)
         if draft.is_dir() and target.is_dir():
             _swap_folders(draft, target)
         else:
             draft.replace(target)
     finally:
-        if draft.is_dir():
-            shutil.rmtree(draft, ignore_errors=True)
-        else:
-            draft.unlink(missing_ok=True)
+        remove(draft)
+
+
+@contextmanager
+def watching(watcher: Callable[[Path, Path], None]) -> Iterator[None]:
+    """Call ``watcher(path, draft)`` just before each whole draft of this thread takes its place."""
+    token = _watcher.set(watcher)
+    try:
+        yield
+    finally:
+        _watcher.reset(token)
+
+
+def remove(path: Path) -> None:
+    """Delete a file or a folder, if it is there."""
+    if path.is_dir():
+        shutil.rmtree(path, ignore_errors=True)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def clear_drafts(paths: Collection[Path]) -> None:
+    """Delete the drafts of these files that a killed process has left. Those of others may be in use."""
+    targets = [path.resolve() for path in paths]
+    tags = {(target.parent, _tag(target)) for target in targets}
+    for folder in {target.parent for target in targets}:
+        for draft in folder.glob(".scf-*.part"):
+            if (match := _DRAFT.fullmatch(draft.name)) and (not match[1] or (folder, match[1]) in tags):
+                remove(draft)
+
+
+def _tag(target: Path) -> str:
+    return f"{zlib.crc32(os.fsencode(target.name)):08x}"
 
 
 def _flush(draft: Path) -> None:
