@@ -1,7 +1,7 @@
 """From an image as it was drawn, predicted or photographed to a mask of curves on a background of 0."""
 
 import math
-from collections.abc import Callable
+import warnings
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -12,12 +12,11 @@ from ..arrays.looks import MOST_CLASSES, looks_grey, looks_inverted
 from ..arrays.stacks import each_plane, is_chunked
 from ..core import checks
 from ..detect.images import LUMINANCE
+from .levels import automatic_level, each_block, edges, otsu, value_range
 from .raster import Raster, UnclearError
 
 _ON = np.uint8(255)  # of the curves in a mask that is made here
-_BINS = 4096  # of the histogram, so that one hot pixel does not squeeze the rest into a few
 _ROUNDING = 0.02  # of their range, by which the sum of stored probabilities may vary
-_SPECKLED = 0.5  # edges for each pixel; noise has up to 1, and a dense mesh of thin lines about 0.3
 _SURELY_BACKGROUND = 0.9  # No curves cover this share of an image, whatever the user says.
 
 
@@ -39,7 +38,8 @@ def to_mask(
     image : array or Raster
         Grey or in colour. On a transparent background, the curves are what is opaque.
     threshold : float, optional
-        The level that divides the curves from the background. By default it is Otsu's.
+        The level that divides the curves from the background. By default it is Otsu's, of each
+        frame and channel by itself, and with any hot pixels left out.
     invert : bool, optional
         Whether the curves are dark. If it is not given, a result that is mostly set is refused.
     mask_class : int, optional
@@ -52,7 +52,8 @@ def to_mask(
     Returns
     -------
     Raster
-        The mask is its ``.pixels``, and the level that was used its ``.threshold``.
+        The mask is its ``.pixels``, and the level that was used its ``.threshold``. If that differs
+        within a series, it is a tuple, with NaN for each image that holds only noise and is left empty.
 
     Raises
     ------
@@ -69,7 +70,9 @@ def to_mask(
     raster = image if isinstance(image, Raster) else Raster.of(image)
     if raster.pixels.dtype.kind not in "buif":
         raise ValueError(f"An image must hold real numbers or booleans, not {raster.pixels.dtype}.")
-    if "indices" in raster.header:  # A palette's numbers count if they are labels, and else its colours.
+    if (
+        raster.rgb and "indices" in raster.header
+    ):  # A palette's numbers count if they are labels, and else its colours.
         if mask_class is not None or (raster.header["labels"] and threshold is None and not ridges):
             raster = replace(raster, pixels=raster.header["indices"])
         else:
@@ -85,40 +88,69 @@ def to_mask(
     return replace(raster, pixels=values, threshold=level)
 
 
-def _curves(
-    raster: Raster, label: int | None, threshold: float | None, dark: bool
-) -> tuple[Any, float | None]:
-    """The mask, and the level at which it was cut."""
+def _curves(raster: Raster, label: int | None, threshold: float | None, dark: bool) -> tuple[Any, Any]:
+    """The mask, and the level or levels at which it was cut."""
     # Where opacity or a colour table makes the curves look dark, their values are high all the same.
-    values, coded, level = raster.pixels, "colours" in raster.header, None
+    values, coded = raster.pixels, "colours" in raster.header
+    level: Any = None
     if raster.rgb:
         values, coded = _without_colours(values, dark, threshold is None)
     if label is not None:
         return _of_label(values, label), None
     if threshold is not None:
         level = checks.number("threshold", threshold, -np.inf)
-    elif _is_grey(values):
-        level = _otsu(values)
-        if _edges(values > level) > _SPECKLED * values.size:
-            advice = "Give a --threshold, or add --ridges."
-            raise UnclearError(
-                f"The automatic threshold, {level:g}, only splits the noise. {advice}", "threshold"
-            )
-    elif dark and not coded:  # Flat inks on paper, or else the zeros between labels.
-        low, high = _range(values)
-        level = _otsu(values) if looks_inverted(values == high) else low
-    if level is not None:
         values = _cut(values, level, dark and not coded)
+    elif (levels := _automatic_levels(values, raster)) is not None:
+        cuts = levels.astype(values.dtype) if values.dtype.kind == "f" else levels  # as a given one is
+        values = (values <= cuts if dark and not coded else values > cuts) * _ON
+        level = levels.flat[0].item() if (levels == levels.flat[0]).all() else tuple(levels.ravel().tolist())
+    elif dark and not coded:  # Flat inks on paper, or else the zeros between labels.
+        low, high = value_range(values)
+        if on_paper := looks_inverted(values == high):
+            _check_classes(values)
+        level = otsu(values, low, high).level if on_paper else low
+        values = _cut(values, level, dark)
     return (values == 0) * _ON if dark and coded and looks_inverted(values) else values, level
 
 
-def _each_block(measure: Callable[[np.ndarray], Any], values: Any) -> np.ndarray:
-    """A row for each chunk of a lazy array, or one for a NumPy array."""
-    if not is_chunked(values):
-        return np.array([measure(values)])
-    import dask
+def _automatic_levels(values: Any, raster: Raster) -> np.ndarray | None:
+    """For a grey image, a level for each frame and channel, in a shape that broadcasts against it."""
+    letters = np.array(list(raster.letters))
+    separate = np.isin(letters, ["t", "c", "z"] if raster.flat else ["t", "c"])
+    channels = np.moveaxis(values, raster.letters.index("c"), 0) if "c" in letters else [values]
+    if not any(grey := list(map(_is_grey, channels))):
+        return None
+    _check_classes(values)
+    levels = np.zeros(np.where(separate, values.shape, 1))
+    found = np.ones(levels.shape, bool)
+    for index in np.ndindex(levels.shape):
+        image = values[tuple(at if apart else slice(None) for at, apart in zip(index, separate, strict=True))]
+        if grey[index[raster.letters.index("c")] if "c" in letters else 0]:
+            levels[index], found[index] = automatic_level(image)
+        else:  # a channel of labels beside grey ones
+            levels[index] = value_range(image)[0]
+    if not found.any():
+        advice = "If it has curves, give a --threshold, or add --ridges."
+        raise UnclearError(
+            f"The automatic threshold, {levels.max():g}, only splits the noise. {advice}", "threshold"
+        )
+    if not found.all():
+        empty = f"{np.count_nonzero(~found)} of its {found.size} images show only noise, and are left empty."
+        warnings.warn(f"{empty} If they have curves, give a threshold.", stacklevel=4)
+    return np.where(found, levels, np.nan)
 
-    return np.array(dask.compute(*map(dask.delayed(measure), values.to_delayed().ravel())))
+
+def _check_classes(values: Any) -> None:
+    low, high = value_range(values)
+    few = values.dtype.kind != "f" and low > 0 and high - low < MOST_CLASSES
+    if few and np.any((values > low) & (values < high)):
+        advice = f"Choose the class of the curves, as in --class {high:g}."
+        raise UnclearError(f"It holds the classes {low:g} to {high:g}, and no 0. {advice}", "mask_class")
+
+
+def blank_state(mask: Any) -> str:
+    """The word "empty" or "full" for a mask that is so, and else nothing."""
+    return "empty" if not mask.any() else "full" if mask.all() else ""
 
 
 def _one_class(raster: Raster, wanted: int | None) -> tuple[Raster, int | None]:
@@ -142,8 +174,8 @@ def _one_class(raster: Raster, wanted: int | None) -> tuple[Raster, int | None]:
 
 def _holds_classes(pixels: Any, axis: int) -> bool:
     """Whether the channels vary but always have one sum, as one-hot masks and probabilities do."""
-    swing = np.ptp(_range(pixels[(slice(None),) * (axis % pixels.ndim) + (-1,)]))
-    return bool(np.ptp(_range(pixels.sum(axis, dtype=np.float32))) < _ROUNDING * swing)
+    swing = np.ptp(value_range(pixels[(slice(None),) * (axis % pixels.ndim) + (-1,)]))
+    return bool(np.ptp(value_range(pixels.sum(axis, dtype=np.float32))) < _ROUNDING * swing)
 
 
 def _without_colours(pixels: Any, dark: bool, may_be_labels: bool) -> tuple[Any, bool]:
@@ -153,63 +185,27 @@ def _without_colours(pixels: Any, dark: bool, may_be_labels: bool) -> tuple[Any,
     luminance = (colours * np.array(LUMINANCE, np.float32)).sum(axis=-1)
     if colours.dtype.kind != "f":  # Rounded up, so that no colour turns into the background.
         luminance = np.ceil(luminance - 0.01).astype(colours.dtype)
-    washed_out = np.ptp(_range(grey)) < np.ptp(_range(luminance)) / 2  # as red on white is, taken for bright
+    washed_out = (
+        np.ptp(value_range(grey)) < np.ptp(value_range(luminance)) / 2
+    )  # as red on white is, taken for bright
     if washed_out or (may_be_labels and not dark and not _is_grey(luminance)):
         grey = luminance
-    if pixels.shape[-1] == 3 or (opacity := _range(pixels[..., 3]))[0] == opacity[1]:
+    if pixels.shape[-1] == 3 or (opacity := value_range(pixels[..., 3]))[0] == opacity[1]:
         return grey, False
     # The drawing is where more of the edges are: it may also be a page with transparent margins.
     opaque = pixels[..., 3] > opacity[1] / 2
-    if _edges(opaque) >= _edges(grey > np.mean(_range(grey)), opaque):
+    if edges(opaque) >= edges(grey > np.mean(value_range(grey)), opaque):
         return pixels[..., 3], True
-    return np.where(opaque, grey, _range(grey)[1] if dark else 0).astype(grey.dtype), False
-
-
-def _edges(mask: Any, within: Any = None) -> int:
-    """The number of pairs of neighbours in a plane that differ, and that are both `within` some region."""
-    count = 0
-    for one, other in (np.s_[..., 1:, :], np.s_[..., :-1, :]), (np.s_[..., 1:], np.s_[..., :-1]):
-        differ = mask[one] != mask[other]
-        count += int(np.count_nonzero(differ if within is None else differ & within[one] & within[other]))
-    return count
-
-
-def _range(values: Any) -> tuple[float, float]:
-    ends = _each_block(lambda block: (block.min(), block.max()), values).astype(float)
-    if not np.isfinite(ends).all():
-        raise ValueError("It has NaN or infinity. Replace them with 0, as numpy.nan_to_num does for NaN.")
-    return float(ends.min()), float(ends.max())
+    return np.where(opaque, grey, value_range(grey)[1] if dark else 0).astype(grey.dtype), False
 
 
 def _is_grey(values: Any) -> bool:
-    grey, used = _each_block(lambda block: (looks_grey(block), block.any()), values).sum(axis=0)
+    grey, used = each_block(lambda block: (looks_grey(block), block.any()), values).sum(axis=0)
     return bool(grey > used / 2)
 
 
-def _otsu(values: Any) -> float:
-    """The level that leaves the least variance on its two sides."""
-    from skimage.filters import threshold_otsu
-
-    low, high = _range(values)
-    if low == high:
-        return low
-    whole = values.dtype.kind != "f"
-    bins = int(min(high - low + 1, _BINS)) if whole else _BINS
-    edges = np.linspace(low - whole / 2, high + whole / 2, bins + 1)
-    count = partial(np.histogram, bins=bins, range=(edges[0], edges[-1]))
-    counts = _each_block(lambda block: count(block.view("u1") if block.dtype == bool else block)[0], values)
-    counts = counts.sum(axis=0)
-    if whole and low > 0 and high - low < MOST_CLASSES and np.count_nonzero(counts) > 2:
-        advice = f"Choose the class of the curves, as in --class {high:g}."
-        raise UnclearError(f"It holds the classes {low:g} to {high:g}, and no 0. {advice}", "mask_class")
-    below = int(threshold_otsu(hist=(counts, np.arange(bins))))
-    above = below + 1 + int(np.argmax(counts[below + 1 :] > 0))
-    level = (edges[below + 1] + edges[above]) / 2  # the middle of any empty bins
-    return float(np.floor(level) if whole else level)
-
-
 def _cut(values: Any, level: float, dark: bool) -> Any:
-    low, high = _range(values)
+    low, high = value_range(values)
     if low == high:  # A blank image has no curves.
         return np.zeros_like(values, np.uint8)
     if not low <= level < high:
@@ -222,7 +218,7 @@ def _cut(values: Any, level: float, dark: bool) -> Any:
 
 
 def _of_label(values: Any, label: int) -> Any:
-    low, high = _range(values)
+    low, high = value_range(values)
     if _is_grey(values) and (high - low >= MOST_CLASSES or np.any(values % 1)):
         raise UnclearError("It is a grey image with one channel, so it has no classes.", "mask_class")
     if low < high and not np.any(values == label):

@@ -49,8 +49,8 @@ class Raster:
         What else the file said that a result should keep, such as its colour table.
     flat : bool
         Whether the slices of a z-stack are to be taken as separate planes.
-    threshold : float or None
-        For a mask from `to_mask`, the level at which a grey image was cut.
+    threshold : float, tuple or None
+        For a mask from `to_mask`, the level at which a grey image was cut, or each image of a series.
 
     Examples
     --------
@@ -65,7 +65,7 @@ class Raster:
     stored: Frame
     header: Mapping[str, Any] = field(default_factory=dict)
     flat: bool = False
-    threshold: float | None = None
+    threshold: float | tuple[float, ...] | None = None
 
     @classmethod
     def of(
