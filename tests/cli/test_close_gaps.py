@@ -118,6 +118,13 @@ def test_a_whole_mask_is_called_so(run, mask):
     assert "looks whole" in run("close-gaps a.png -o out")
 
 
+@pytest.mark.parametrize(("value", "word"), [(0, "empty"), (255, "full")])
+def test_a_blank_mask_is_not_called_whole(run, mask, value, word):
+    iio.imwrite("a.png", np.full_like(mask, value))
+    run("close-gaps a.png -o out")
+    assert row().message == f"The mask is {word}."
+
+
 def test_a_review_is_applied_to_its_mask(run, mask):
     run("close-gaps masks/a.png --review -o out")
     review = scf.load("out/a.scf")

@@ -106,8 +106,8 @@ def test_foreign_files(tmp_path):
 
 
 def test_newer_version(tmp_path):
-    path = rewritten(tmp_path / "a.scf", lambda document: document.update(version=3, keypoints="changed"))
-    with pytest.raises(ValueError, match="version 3, from a newer.*Upgrade"):
+    path = rewritten(tmp_path / "a.scf", lambda document: document.update(version=4, keypoints="changed"))
+    with pytest.raises(ValueError, match="version 4, from a newer.*Upgrade"):
         scf.load(path)
 
 

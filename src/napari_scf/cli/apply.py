@@ -1,23 +1,29 @@
 """What ``apply`` does with one reviewed .scf file."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from .. import io
 from ..arrays.stacks import is_chunked
-from ..contours.bridge import KINDS
 from ..core import checks
 from ..core.tasks import Progress
-from ..gaps.relabelling import apply_bridges, belong_to
+from ..gaps.relabelling import apply_bridges, is_adrift, still_fit
+from ..gaps.review import ADDED, REJECTED, VERDICTS
+from ..io.project import has_shape, recalibrated
 from . import compute, exports
 from .close_gaps import Repairing, mask_in, picture_behind
 from .plan import Job
+from .step import note
 
 
 @dataclass(frozen=True, kw_only=True)
 class Apply(Repairing):
     name = "apply"
+    figures = (*Repairing.figures, *VERDICTS, "adrift", "edited_pixels")
     reads = ((".scf",),)
 
     def companions(self, source: Path, relative: Path) -> dict[str, list[Path]]:
@@ -34,18 +40,35 @@ class Apply(Repairing):
             )
         settings = self.settings(project.settings)
         source = io.open_image(project.mask_path, settings.axes)
-        with compute.on_threads(is_chunked(source.pixels), self.threads, progress):
-            mask, project = mask_in(source, settings, settings.spacing), replace(project, settings=settings)
-            exports.check(job.outputs, mask)
-            joins = [bridge for bridge in project.bridges if bridge.kind in KINDS[:2]]
-            if joins and not belong_to(joins, mask.pixels):
-                raise ValueError(f"Its bridges do not fit {project.mask_path}. Has that file been replaced?")
-            checks.require_memory(2 * mask.pixels.nbytes, "Painting its mask", "Crop it.")
-            closed = apply_bridges(
-                mask.pixels, project.kept_bridges, spacing=mask.spacing, labels=settings.labels
+        if not has_shape(source, project.mask_shape):
+            raise ValueError(
+                f"Its mask had shape {project.mask_shape}, but {project.mask_path} has {source.shape}. "
+                "Put the reviewed file back, or find the bridges again."
             )
+        with compute.on_threads(is_chunked(source.pixels), self.threads, progress):
+            if recalibrated(source, settings.spacing, project.frames.get("mask")):
+                note(f"It was calibrated after its review. Its own pixel size, {source.spacing}, is used.")
+                settings = replace(settings, spacing=None)
+            mask = mask_in(project.edits.applied_to(source), settings, settings.spacing)
+            exports.check(job.outputs, mask)
+            checks.require_memory(2 * mask.pixels.nbytes, "Painting its mask", "Crop it.")
+            pixels, verdicts = (
+                np.asarray(mask.pixels),
+                dict(zip(project.bridges, project.verdicts, strict=True)),
+            )
+            if not still_fit({one: verdicts[one] for one in project.edits.away_from(verdicts)}, pixels):
+                raise ValueError(f"Its bridges do not fit {project.mask_path}. Has that file been replaced?")
+            project, counts = replace(project, settings=settings), Counter(project.verdicts)
+            found = (bridge for bridge in project.kept_bridges if verdicts[bridge] != ADDED)
+            if adrift := {bridge for bridge in found if is_adrift(bridge, pixels[bridge.plane])}:
+                note(f"Bridges whose curve is gone from the mask are left out: {len(adrift)}.")
+                left = [REJECTED if bridge in adrift else verdicts[bridge] for bridge in project.bridges]
+                project = replace(project, verdicts=left)
+            closed = apply_bridges(pixels, project.kept_bridges, spacing=mask.spacing, labels=settings.labels)
             picture = picture_behind(source, project.image_path, mask, settings) if self.overlay else None
-            return self._write(job, mask, closed, picture, project)
+            figures = self._write(job, mask, closed, picture, project)
+        figures |= {verdict: counts[verdict] for verdict in VERDICTS}
+        return figures | {"adrift": len(adrift), "edited_pixels": len(project.edits)}
 
 
 def _mask_path(review: Path) -> Path | None:

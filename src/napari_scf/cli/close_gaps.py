@@ -6,11 +6,14 @@ from itertools import compress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from .. import io
 from ..arrays.stacks import is_chunked
 from ..core.tasks import Progress, part
 from ..gaps.review import OPEN
 from ..io.formats import IMAGE_SUFFIXES, image_format, suffix_of
+from ..io.masks import blank_state
 from ..io.raster import Raster
 from ..io.settings import Settings
 from . import compute, exports
@@ -23,7 +26,7 @@ from .step import EXTENSIONS, Step, note
 class Repairing(Step):
     """What this command and ``apply`` write."""
 
-    figures = ("bridges", "length", "structure", "threshold", "unit", *exports.FIGURES)
+    figures = ("bridges", "length", "structure", "threshold", "min_confidence", "unit", *exports.FIGURES)
     writes = tuple(suffix for suffix, kind in IMAGE_SUFFIXES.items() if kind != "jpeg")
 
     rois: bool
@@ -34,7 +37,9 @@ class Repairing(Step):
         parts = [f"{figures['bridges']:,} bridge{'s' * (figures['bridges'] != 1)}"]
         if "pieces_after" in figures:
             parts.append(f"pieces {figures['pieces_before']:,} to {figures['pieces_after']:,}")
-        parts += [f"cut at {figures['threshold']:g}"] if figures["threshold"] else []
+        parts += (
+            [f"cut at {cut if isinstance(cut, str) else f'{cut:g}'}"] if (cut := figures["threshold"]) else []
+        )
         return ", ".join(parts + ([f"taken as {figures['structure']}"] if "structure" in figures else []))
 
     def _endings(self, mask: Path) -> dict[str, str]:
@@ -61,7 +66,10 @@ class Repairing(Step):
 
             Overlay.of_mask(mask.pixels, picture).with_bridges(drawn).write(job.outputs["overlay"])
         length = round(sum(bridge.length for bridge in drawn), 1)
-        figures = {"bridges": len(drawn), "length": length, "threshold": mask.threshold, "unit": mask.unit}
+        figures = {"bridges": len(drawn), "length": length, "unit": mask.unit}
+        figures |= {"threshold": _threshold_cell(mask), "min_confidence": project.settings.min_confidence}
+        if not project.bridges and (state := blank_state(mask.pixels)):
+            note(f"The mask is {state}.")
         return figures | exports.write(job.outputs, mask, closed)
 
 
@@ -80,8 +88,10 @@ class CloseGaps(Repairing):
 
     def run(self, job: Job, progress: Progress) -> dict[str, Any]:
         settings, review = self.settings(), job.outputs.get("review")
-        if review and review.exists() and set(io.load(review, fields=False).verdicts) - {OPEN}:
-            raise ValueError(f"{review} has verdicts, so it is not replaced. Move it, or leave out --review.")
+        if review and review.exists() and _holds_work(io.load(review, fields=False)):
+            raise ValueError(
+                f"{review} has verdicts or edits, so it is not replaced. Move it, or leave out --review."
+            )
         source = io.open_image(job.source, settings.axes)
         with compute.on_threads(is_chunked(source.pixels), self.threads, progress):
             mask = mask_in(source, settings, self.changes.get("spacing") and settings.spacing)
@@ -96,21 +106,33 @@ class CloseGaps(Repairing):
             steering = picture if image or settings.steered or unsaid else None
             given = replace(mask, pixels=compute.as_dask(mask.pixels)) if self.on_cluster else mask
             repair = settings.close_gaps(given, steering, progress=part(progress, 0, 0.8))
-            if repair.looks_whole:
+            if repair.looks_whole and not blank_state(mask.pixels):
                 note("The mask looks whole.")
             steered = steering is not None
+            level = None if isinstance(mask.threshold, tuple) else mask.threshold
             project = io.Project(
-                settings=replace(settings, threshold=mask.threshold, spacing=mask.spacing, steered=steered),
+                settings=replace(settings, threshold=level, spacing=mask.spacing, steered=steered),
                 bridges=repair.proposed if review or "rejected" in job.outputs else repair.bridges,
                 shape=mask.shape,
-                frames={"bridges": mask.frame},
+                frames={"bridges": mask.frame, "mask": source.frame},
                 mask_path=job.source,
                 image_path=image or (job.source if steered else None),
+                mask_shape=mask.shape,
             )
             figures = self._write(job, mask, repair.mask, picture, project)
         if review:
             io.save(review, project)
         return figures | {"structure": repair.structure}
+
+
+def _holds_work(review: io.Project) -> bool:
+    return bool(set(review.verdicts) - {OPEN} or review.edits)
+
+
+def _threshold_cell(mask: Raster) -> float | str | None:
+    if isinstance(mask.threshold, tuple):
+        return f"{np.nanmin(mask.threshold):g} to {np.nanmax(mask.threshold):g}"
+    return mask.threshold
 
 
 def _is_imagej(path: Path) -> bool:

@@ -1,14 +1,15 @@
 """Bridges and a mask that may have changed since they were found: what they touch, and painting them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..contours.bridge import KINDS, Bridge
+from ..contours.bridge import GAP_KINDS, KINDS, Bridge
+from .review import ADDED, OPEN
 
 TOUCH = 3  # px; a bridge's end lies this close to the curve that it joins
 SAMPLED = 32  # bridges, which are enough to tell one mask from another
@@ -53,7 +54,18 @@ def relabelled(bridges: Sequence[Bridge], mask: np.ndarray) -> list[Bridge]:
 
 def is_adrift(bridge: Bridge, mask: np.ndarray) -> bool:
     """Whether a curve that the bridge joined is gone from the mask of its plane."""
-    return bridge.kind in KINDS[:2] and not all(mask[window_around(end)].any() for end in bridge.ends)
+    ends = bridge.ends if bridge.kind in KINDS[:2] else bridge.ends[:1]  # The others have one on the mask.
+    return bridge.kind in GAP_KINDS and not all(mask[window_around(end)].any() for end in ends)
+
+
+def still_fit(verdicts: Mapping[Bridge, str], mask: Any) -> bool:
+    """Whether nothing says that saved bridges are from another mask.
+
+    A bridge drawn by hand may lie anywhere, and a judged one may be older than the mask's threshold.
+    """
+    joins = [bridge for bridge in verdicts if bridge.kind in KINDS[:2] and verdicts[bridge] != ADDED]
+    unjudged = [bridge for bridge in joins if verdicts[bridge] == OPEN]
+    return not joins or belong_to(joins, mask) or belong_to(unjudged, mask)
 
 
 def belong_to(bridges: Sequence[Bridge], mask: Any) -> bool:

@@ -12,7 +12,9 @@ from ..core import checks
 from ..core.fields import Fields
 from ..core.keypoints import Keypoints
 from ..gaps.review import are_kept, checked_verdicts
+from .edits import Edits
 from .frame import Frame
+from .raster import Raster
 from .settings import Settings
 
 PATHS = "mask_path", "image_path"
@@ -35,6 +37,8 @@ class Project:
         The `Frame` of each layer, by its role: ``"keypoints"``, ``"bridges"``, ``"fields"``, ``"mask"``...
     mask_path, image_path
         The files of the mask that the bridges belong to, and of the picture that steered them.
+    mask_shape, edits
+        The shape of that mask, and the `Edits` made in it by hand. The frame ``"mask"`` is its file's own.
     """
 
     keypoints: Keypoints | None = None
@@ -46,19 +50,23 @@ class Project:
     frames: Mapping[str, Frame] = field(default_factory=dict)
     mask_path: Path | None = None
     image_path: Path | None = None
+    mask_shape: Sequence[int] | None = None
+    edits: Edits = field(default_factory=Edits)
 
     def __post_init__(self) -> None:
         vars(self).update(bridges=tuple(self.bridges), frames=dict(self.frames))
         vars(self)["verdicts"] = checked_verdicts(self.verdicts, len(self.bridges))
         for name in PATHS:
             vars(self)[name] = (path := getattr(self, name)) and Path(path).resolve()
-        if self.shape is not None:
-            vars(self)["shape"] = tuple(checks.count("shape", size) for size in self.shape)
+        for name in "shape", "mask_shape":
+            if (shape := getattr(self, name)) is not None:
+                vars(self)[name] = tuple(checks.count(name, size) for size in shape)
         for name, kind, values in (
             ("keypoints", Keypoints, [] if self.keypoints is None else [self.keypoints]),
             ("settings", Settings, [self.settings]),
             ("bridges", Bridge, self.bridges),
             ("fields", Fields, [] if self.fields is None else [self.fields]),
+            ("edits", Edits, [self.edits]),
             ("frames", Frame, self.frames.values()),
         ):
             for value in values:
@@ -85,3 +93,21 @@ class Project:
                 or all(map(np.array_equal, vars(self.fields).values(), vars(other.fields).values()))
             )
         )
+
+
+def has_shape(image: Raster, mask_shape: Sequence[int] | None) -> bool:
+    """Whether a mask of this shape, if one is known, can have been made of this image."""
+    return mask_shape in (None, image.shape, image.channel(0).shape if "c" in image.letters else None)
+
+
+def recalibrated(image: Raster, spacing: Sequence[float] | None, then: Frame | None) -> bool:
+    """Whether an image's pixel size is newer than its review's `spacing`, which otherwise overrides it.
+
+    `then` is the frame that its file had at the review.
+    """
+    if spacing is None or not image.calibrated or spacing == image.spacing:
+        return False
+    if then is None:  # A file of version 2 tells only whether there was a size.
+        return set(spacing) == {1}
+    count = len(image.spacing)
+    return (then.sizes(count), then.units[-1]) != (image.frame.sizes(count), image.unit)

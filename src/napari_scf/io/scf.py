@@ -1,8 +1,9 @@
-"""The .scf file: a ZIP archive of one JSON document and, for fields, three .npy arrays."""
+"""The .scf file: a ZIP archive of one JSON document and, for fields and edits, .npy arrays."""
 
 import json
 import os
 import zipfile
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import fields as fields_of
 from pathlib import Path
@@ -15,13 +16,15 @@ from ..contours.bridge import KINDS, Bridge
 from ..core import checks, disk
 from ..core.fields import FIELD_NAMES, Fields
 from ..core.keypoints import Keypoints
+from .edits import Edits
 from .frame import Frame
 from .project import PATHS, Project
 from .settings import Settings
 
 FORMAT = "napari-scf"
-VERSION = 2
+VERSION = 3
 _DOCUMENT = "scf.json"
+_EDITS = "edited_positions", "edited_values"
 _NAME_OFFSET = 30  # of the first member's name in a ZIP file, which tells ours even when it is cut short
 _LONGEST_DOCUMENT = 500 * 10**6  # bytes
 _BYTES_PER_CHARACTER = 12  # of parsed JSON
@@ -53,6 +56,8 @@ def save(path: disk.PathLike, project: Project) -> None:
             checks.require_memory(
                 len(arrays) * array.nbytes, f"Holding the {name} field and its like", _ADVICE
             )
+    if project.edits:
+        arrays |= dict(zip(_EDITS, vars(project.edits).values(), strict=True))
     with (
         disk.replacing(path) as draft,
         zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
@@ -85,9 +90,9 @@ def load(path: disk.PathLike, *, fields: bool = True) -> Project:
             )
         with disk.decoding("a .scf file"):
             described = document["fields"] if fields else None
-            return _to_project(
-                document, file.resolve().parent, described and _read_fields(archive, described)
-            )
+            solved = described and _read_fields(archive, described)
+            edits = Edits(*_read_arrays(archive, _EDITS, "edits", "")) if document.get("edits") else Edits()
+            return _to_project(document, file.resolve().parent, solved, edits)
 
 
 def _opened(file: Path) -> zipfile.ZipFile:
@@ -121,6 +126,8 @@ def _to_document(project: Project, folder: Path) -> dict[str, Any]:
         "version": VERSION,
         "settings": project.settings.to_dict(),
         "shape": project.shape,
+        "mask_shape": project.mask_shape,
+        "edits": len(project.edits),
         "frames": {
             role: {part.name: getattr(frame, part.name) for part in fields_of(Frame)}
             for role, frame in project.frames.items()
@@ -140,7 +147,9 @@ def _relative(path: Path | None, folder: Path) -> str | None:
     return None if path is None else path.as_posix()
 
 
-def _to_project(document: dict[str, Any], folder: Path, fields: Fields | None) -> Project:
+def _to_project(document: dict[str, Any], folder: Path, fields: Fields | None, edits: Edits) -> Project:
+    # Version 2 has one shape, which is the mask's unless there are keypoints.
+    of_mask = document.get("mask_path") and not document["keypoints"]
     return Project(
         document["keypoints"] and _to_keypoints(**document["keypoints"]),
         Settings.from_dict(document["settings"]),
@@ -150,6 +159,8 @@ def _to_project(document: dict[str, Any], folder: Path, fields: Fields | None) -
         document["shape"],
         {name: Frame(**frame) for name, frame in document["frames"].items()},
         **{name: folder / document[name] for name in PATHS if document.get(name)},
+        mask_shape=document.get("mask_shape", document["shape"] if of_mask else None),
+        edits=edits,
     )
 
 
@@ -174,15 +185,20 @@ def _to_bridge(entry: dict[str, Any]) -> Bridge:
     )
 
 
-def _read_fields(archive: zipfile.ZipFile, described: dict[str, Any]) -> Fields:
-    members = [archive.getinfo(f"{name}.npy") for name in FIELD_NAMES]
-    needed = sum(member.file_size for member in members)
-    checks.require_memory(needed, "Loading its fields", "Use load(path, fields=False).")
+def _read_arrays(archive: zipfile.ZipFile, names: Sequence[str], what: str, advice: str) -> list[np.ndarray]:
+    members = [archive.getinfo(f"{name}.npy") for name in names]
+    checks.require_memory(sum(member.file_size for member in members), f"Loading its {what}", advice)
     arrays = []
     for member in members:
         with archive.open(member) as stream:
             arrays.append(np.lib.format.read_array(stream, allow_pickle=False))
-    source, sink, completion = arrays
+    return arrays
+
+
+def _read_fields(archive: zipfile.ZipFile, described: dict[str, Any]) -> Fields:
+    source, sink, completion = arrays = _read_arrays(
+        archive, FIELD_NAMES, "fields", "Use load(path, fields=False)."
+    )
     if source.ndim < 3 or any(array.shape != source.shape or array.dtype.kind != "f" for array in arrays):
         raise ValueError("the fields are not three float arrays of one shape")
     sigma2, tau = (checks.number(name, described[name]) for name in ("sigma2", "tau"))

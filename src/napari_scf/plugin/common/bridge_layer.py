@@ -1,7 +1,8 @@
 """A `Review` as a Shapes layer. The review is in its metadata, since Shapes rounds curves to float32."""
 
+import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,8 @@ from napari.utils.color import ColorValue
 
 from ...contours.bridge import KINDS, Bridge
 from ...gaps.review import ACCEPTED, ADDED, REJECTED, VERDICTS, Review
+from ...io import open_image
+from ...io.edits import Edits
 from ...io.frame import Frame
 from ...io.settings import Settings
 from .tags import KIND
@@ -32,7 +35,8 @@ VERDICT_COLOURS = {ACCEPTED: "#22f06a", ADDED: "#ffe600", REJECTED: "#8a8a8ab0"}
 class Origin:
     """What a layer's bridges were found in: the files, the picture's name, and the settings that read it.
 
-    `frame` is the mask's, and `order` is where the layer has t, z, y and x.
+    `frame` is the mask's, and `order` is where the layer has t, z, y and x. `mask_shape`, `file_frame` and
+    `edits` are as last saved. `painted` holds the live pixels of a mask that the user can paint in.
     """
 
     mask_path: Path | None = None
@@ -41,6 +45,25 @@ class Origin:
     choices: Mapping[str, Any] = field(default_factory=dict)
     frame: Frame | None = None
     order: Sequence[int] = ()
+    mask_shape: Sequence[int] | None = None
+    file_frame: Frame | None = None
+    edits: Edits = field(default_factory=Edits)
+    painted: Any = field(default=None, compare=False)
+
+    def compared_with_file(self) -> "Origin":
+        """The same, with the `edits` and the `file_frame` as they are now."""
+        if self.mask_path is None or not self.order:  # Or its mask has not been opened.
+            return self
+        try:
+            file = open_image(self.mask_path, self.choices["axes"])
+            edits = self.edits if self.painted is None else Edits.between(file, self.painted)
+        except (ValueError, OSError) as error:  # The verdicts are worth saving all the same.
+            if self.painted is not None:
+                warnings.warn(
+                    f"New edits of the mask are not saved, so save its layer. {error}", stacklevel=2
+                )
+            return self
+        return replace(self, edits=edits, file_frame=file.frame)
 
 
 def choices_in(settings: Settings) -> dict[str, Any]:

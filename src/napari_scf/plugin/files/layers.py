@@ -11,7 +11,7 @@ from ...gaps.review import Review
 from ...io import Frame, Project
 from ...io.settings import Settings
 from ..common.bridge_layer import ORIGIN, REVIEW, Origin, bridge_layer_data, choices_in
-from ..common.placement import Placement
+from ..common.placement import Placement, drawable
 from ..common.tags import SETTINGS
 from ..common.workspace import canvas_layer_data
 from ..fields.keypoints import keypoint_layer_data, read_layer
@@ -33,11 +33,13 @@ def project_of(
     if solved is not None:
         frames["fields"] = solved.placement.frame()
     review = {} if bridges is None else bridges.metadata[REVIEW]
-    origin = Origin() if bridges is None else bridges.metadata[ORIGIN]
+    origin = Origin() if bridges is None else bridges.metadata[ORIGIN].compared_with_file()
     if origin.order:
         frames["bridges"] = replace(frames["bridges"].take(origin.order), name=frames["bridges"].name)
     if origin.image_name:
         frames["guide"] = replace(frames["bridges"], name=origin.image_name)
+    if origin.file_frame:
+        frames["mask"] = origin.file_frame
     return Project(
         None if keypoints is None else read_layer(keypoints),
         replace(settings, **origin.choices),
@@ -48,6 +50,8 @@ def project_of(
         frames,
         origin.mask_path,
         origin.image_path,
+        origin.mask_shape,
+        origin.edits,
     )
 
 
@@ -80,12 +84,16 @@ def _bridge_layer(project: Project) -> LayerData:
     review, settings = Review(dict(zip(project.bridges, project.verdicts, strict=True))), project.settings
     guide = project.frames.get("guide", Frame())
     origin = Origin(project.mask_path, project.image_path, guide.name, choices_in(settings))
+    origin = replace(
+        origin, mask_shape=project.mask_shape, file_frame=project.frames.get("mask"), edits=project.edits
+    )
     return bridge_layer_data(review, settings.min_confidence, origin, **_options(project, "bridges", ndim))
 
 
 def _frame(project: Project, part: str) -> Frame:
     """A part's own frame or, if a script gave only another's, that one's geometry."""
-    return project.frames.get(part) or next(iter(project.frames.values()), Frame())
+    frame = project.frames.get(part) or next(iter(project.frames.values()), Frame())
+    return drawable(frame) if part == "bridges" else frame  # The command saves them with their scan's frame.
 
 
 def _placed(project: Project, part: str, ndim: int, shape: tuple[int, int] = (0, 0)) -> Placement:

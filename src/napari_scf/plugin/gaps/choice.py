@@ -9,10 +9,11 @@ from qtpy.QtCore import QObject, Signal
 
 from ...gaps.relabelling import belong_to, sample_of
 from ...gaps.review import Review
+from ...io.project import has_shape
 from ...io.settings import Settings
 from ..common.bridge_layer import ORIGIN, bridge_layer_data, choices_in, is_bridge_layer, vertices
 from ..common.placement import Placement
-from ..common.rasters import path_of
+from ..common.rasters import path_of, raster_of
 from ..common.workspace import Workspace, is_picture
 from .reviewer import Reviewer
 from .sources import RESULT, Source, is_source, looks_like_mask
@@ -45,7 +46,7 @@ class LayerChoice(QObject):
         self.source: Source | None = None
         self.reviewer: Reviewer | None = None
         self.reviewers: dict[Layer, Reviewer] = {}
-        self._sources: dict[Layer, Source] = {}
+        self.sources: dict[Layer, Source] = {}
         self._used: dict[str, Any] | None = None  # the choices last made for a source
         self._identities: dict[Reviewer, int | None] = {}  # of the masks that were deleted under them
         for layer in list(self._layers):
@@ -58,7 +59,7 @@ class LayerChoice(QObject):
 
     def choose(self, layer: Layer | None) -> None:
         """Work on this layer, and on its bridges if it has any."""
-        if (source := self._sources.get(layer)) is not self.source:
+        if (source := self.sources.get(layer)) is not self.source:
             self._pair(source)
 
     def steer_by(self, image: Layer | None) -> None:
@@ -80,6 +81,14 @@ class LayerChoice(QObject):
                 }
                 if reviewer.request:
                     known["frame"] = reviewer.request.crop.raster.frame
+                if reviewer.request and not source.tracing:
+                    with suppress(ValueError):  # The dock says what is wrong with the axes.
+                        raster = raster_of(source.layer, source.choices["axes"])
+                        if reviewer.proposals or has_shape(
+                            raster, reviewer.layer.metadata[ORIGIN].mask_shape
+                        ):
+                            known["mask_shape"] = raster.shape
+                            known["painted"] = raster.pixels if source.paintable else None
                 if image or not source.choices["steered"]:  # Or else it is still awaited.
                     known |= {"image_path": path_of(image), "image_name": image.name if image else ""}
                 reviewer.layer.metadata[ORIGIN] = replace(reviewer.layer.metadata[ORIGIN], **known)
@@ -169,10 +178,10 @@ class LayerChoice(QObject):
     def _on_added(self, layer: Layer) -> None:
         if is_bridge_layer(layer) and layer not in self.reviewers:
             reviewer = self._add_reviewer(layer)
-            sources = filter(None, [self.source, *reversed(self._sources.values())])
+            sources = filter(None, [self.source, *reversed(self.sources.values())])
             self._turn_to(next((one for one in sources if self._awaits(reviewer, one)), None), reviewer)
         elif is_source(layer):
-            self._sources[layer] = source = Source(self._workspace, layer)
+            self.sources[layer] = source = Source(self._workspace, layer)
             source.edited.connect(self.changed)
             awaited = any(self._awaits(one, source) for one in self.reviewers.values())
             # A picture that comes while bridges wait, or after a mask, is there to be looked at.
@@ -193,7 +202,7 @@ class LayerChoice(QObject):
 
     def _on_removed(self, event: Any) -> None:
         layer = event.value
-        gone, source = self.reviewers.pop(layer, None), self._sources.pop(layer, None)
+        gone, source = self.reviewers.pop(layer, None), self.sources.pop(layer, None)
         if gone:
             gone.close()
             self._identities.pop(gone, None)
@@ -207,7 +216,7 @@ class LayerChoice(QObject):
                 reviewer.request = replace(reviewer.request, picture=None, picture_version=None)
         if self.source and self.source.image is layer:
             self.switched.emit()
-        for other in self._sources.values():
+        for other in self.sources.values():
             other.image = None if other.image is layer else other.image
         if source and source is self.source:
             self._turn_to(None, self.reviewer)

@@ -13,6 +13,7 @@ from ...contours.bridge import Bridge
 from ...core.tasks import Progress
 from ...gaps.repair import Proposal
 from ...gaps.review import OPEN, Review
+from ...io.masks import blank_state
 from ..common import warmup
 from ..common.bridge_layer import ORIGIN, SAVED
 from ..common.jobs import Jobs
@@ -88,6 +89,16 @@ class GapController(QObject):
             then(reviewer, request)
         else:
             self._propose(request, then)
+
+    def after_search(self, then: Callable[[], None]) -> None:
+        """Call this once any search that is due has ended. One that cannot be made is not waited for."""
+        if self.choice.source:
+            self.choice.source.recheck()
+        self._update()
+        if self.wanted and self.outdated and self.jobs.busy:
+            self._propose(self.wanted, lambda *_: then())
+        else:
+            then()
 
     def request_around(self, points: np.ndarray) -> GapRequest:
         """A request whose crop holds these points."""
@@ -172,6 +183,8 @@ class GapController(QObject):
         """Take it that bridges from a file were found in their mask as it is now."""
         source, reviewer = self.choice.source, self.choice.reviewer
         if source and reviewer and reviewer.request is None:
+            if not source.tracing:
+                source.restore(reviewer.layer.metadata[ORIGIN])
             request = source.request(self.one_plane)
             if reviewer.layer.ndim != source.layer.ndim:  # A file leaves out channels and axes of length one.
                 kept = {key: reviewer.layer.metadata[key] for key in (SAVED, ORIGIN)}
@@ -188,12 +201,13 @@ class GapController(QObject):
     def _propose(
         self, request: GapRequest, then: Callable[[Reviewer, GapRequest], None] | None = None
     ) -> None:
-        def work(progress: Progress) -> list[Proposal]:
+        def work(progress: Progress) -> tuple[list[Proposal], str]:
             warmup.wait(progress, FIRST_RUN)
             with messages.in_plain_words():
                 proposals = request.propose(progress)
             Shapes([np.eye(3, 2)], shape_type="path")  # napari compiles for seconds at its first shape.
-            return proposals
+            blank = request.keypoints is None and not any(proposal.bridges for proposal in proposals)
+            return proposals, blank_state(request.crop.mask.pixels) if blank else ""
 
         self._asked = request
         self.ranking.cancel()
@@ -205,9 +219,9 @@ class GapController(QObject):
         self,
         request: GapRequest,
         then: Callable[[Reviewer, GapRequest], None] | None,
-        proposals: list[Proposal],
+        found: tuple[list[Proposal], str],
     ) -> None:
-        reviewer, crop = self.choice.reviewer, request.crop
+        reviewer, crop, (proposals, blank) = self.choice.reviewer, request.crop, found
         bridges = [bridge for proposal in proposals for bridge in proposal.bridges]
         if reviewer and (reviewer.order, reviewer.dimensions) != (list(crop.order), len(crop.spacing)):
             self.viewer.layers.remove(reviewer.layer)  # Along other axes, its bridges mean nothing.
@@ -220,7 +234,7 @@ class GapController(QObject):
         reviewer.request, reviewer.proposals, self._asked = request, proposals, None
         self.choice.remember()
         assert reviewer.source
-        self.jobs.say(messages.outcome(reviewer.source.layer, request, proposals))
+        self.jobs.say(messages.outcome(reviewer.source.layer, request, proposals, blank))
         self._rank(reviewer, request)
         if then:
             then(reviewer, request)

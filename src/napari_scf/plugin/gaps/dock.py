@@ -63,7 +63,8 @@ class GapsDock(Dock):
         self.folder = controller.findChild(Folder) or Folder(controller)
         self.guard = controller.findChild(UnsavedGuard) or UnsavedGuard(controller, self.folder)
         self.overlays = controller.findChild(Overlays) or Overlays(controller, self.keys)
-        for jobs in self.overlays.masking, controller.ranking, self.overlays.solving, self.results.jobs:
+        overlays, results = self.overlays, self.results
+        for jobs in overlays.masking, controller.ranking, overlays.solving, results.jobs, results.measuring:
             self.follow(jobs)
         self._add_find()
         self._add_review()
@@ -231,7 +232,8 @@ class GapsDock(Dock):
         self._measured.setVisible(applied is not None)
         if applied:
             unit = applied.request.crop.raster.unit
-            self.numbers.setText(messages.numbers(applied.before, applied.after, unit, self.results.outdated))
+            outdated = self.results.outdated or not applied.measured
+            self.numbers.setText(messages.numbers(applied.before, applied.after, unit, outdated))
 
     def changeEvent(self, event: QEvent) -> None:  # type: ignore[override]
         super().changeEvent(event)
@@ -258,7 +260,8 @@ class GapsDock(Dock):
 
     def _export(self, title: str) -> None:
         what, suffixes = EXPORTS[title]
-        self._buttons.write(f"the {what}", what, {title: suffixes}, self.results.writer(what))
+        stem, write = "closed" if what == "mask" else what, self.results.writer(what)
+        self._buttons.write(f"the {what}", stem, {title: suffixes}, write, self._buttons.mask_path)
 
     def _open_sample(self) -> None:
         self.viewer.open_sample(PLUGIN, SAMPLE)

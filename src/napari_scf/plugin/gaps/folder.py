@@ -1,6 +1,7 @@
 """Steps through the .scf files of a batch, each with its mask and picture."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from napari.layers import Layer
@@ -15,9 +16,11 @@ from .controller import GapController
 from .reviewer import Reviewer
 from .sources import RESULT
 
+_REVIEWED = "bridges", "verdicts", "settings", "mask_shape", "edits"
+
 
 class Folder(QObject):
-    """The files, and the `index` of the open one. Its verdicts are saved on the way to another."""
+    """The files, and the `index` of the open one. Its review is saved on the way to another."""
 
     changed = Signal()
 
@@ -38,7 +41,10 @@ class Folder(QObject):
         self._enter(0)
 
     def step(self, direction: int) -> None:
-        """Save the verdicts, and open the next (1) or previous (-1) file if there is one."""
+        """Save the review, and open the next (1) or previous (-1) file if there is one."""
+        self._controller.after_search(partial(self._step, direction))
+
+    def _step(self, direction: int) -> None:
         if 0 <= self.index + direction < len(self.paths):
             self._leave()
             self._enter(self.index + direction)
@@ -49,18 +55,15 @@ class Folder(QObject):
             )
 
     def save(self) -> None:
-        """Write the open file's verdicts and settings back, if they have changed."""
+        """Write the open file's verdicts, edits and settings back, if they have changed."""
         for layer, reviewer in self._controller.choice.reviewers.items():
             if layer in self._layers:
                 reviewer.sync()
-                path, now = (
-                    self.paths[self.index],
-                    project_of(self._controller.workspace.settings, bridges=layer),
-                )
-                saved = io.load(path)
-                if (
-                    new := replace(saved, bridges=now.bridges, verdicts=now.verdicts, settings=now.settings)
-                ) != saved:
+                path = self.paths[self.index]
+                saved, now = io.load(path), project_of(self._controller.workspace.settings, bridges=layer)
+                parts = {name: getattr(now, name) for name in _REVIEWED}
+                frames = {**saved.frames, **{role: now.frames[role] for role in {"mask"} & set(now.frames)}}
+                if (new := replace(saved, **parts, frames=frames)) != saved:
                     io.save(path, new)
                 layer.metadata[SAVED] = reviewer.review
 

@@ -110,7 +110,4 @@ class InputControls(QObject):
             raise ValueError(
                 "The voxel size must be three numbers above 0, along z, y and x, such as 2, 0.5, 0.5."
             )
-        resized = volume.with_spacing(list(map(float, sizes))).stored
-        for layer in filter(None, {source.layer, source.image}):
-            if layer.ndim == source.layer.ndim:
-                layer.scale, layer.units = resized.scale, resized.units
+        source.resize(list(map(float, sizes)))

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from html import escape
 
@@ -54,18 +54,20 @@ def axes_title(axes: str) -> str:
     return f"{title.capitalize()} ({', '.join(axes)})"
 
 
-def outcome(layer: Layer, request: GapRequest, proposals: list[Proposal]) -> str:
-    """What a search has found."""
+def outcome(layer: Layer, request: GapRequest, proposals: list[Proposal], blank: str) -> str:
+    """What a search has found. `blank` is the mask's `blank_state`."""
     count = sum(len(proposal.bridges) for proposal in proposals)
     if request.keypoints is not None and len(request.keypoints) < 2:
         return "A curve needs two keypoints. On their layer: press, drag to aim, and release."
     if request.keypoints is not None:
         return f"Traced {counted(count, 'curve')}. They follow the keypoints as you edit those."
     notes = [f"Proposed {counted(count, 'bridge')}." if count else "Found no gap to bridge."]
-    if request.options["structure"] == "auto":
+    if request.options["structure"] == "auto" and not blank:
         [(structure, _)] = Counter(proposal.structure for proposal in proposals).most_common(1)
         notes.append(f"The structure was taken as “{structure}”.")
-    if all(proposal.looks_whole for proposal in proposals):
+    if blank:
+        notes.append(f"The mask is {blank}.")
+    elif all(proposal.looks_whole for proposal in proposals):
         notes.append("The mask looks whole.")
     if count and request.picture is not None and not any(proposal.steered for proposal in proposals):
         notes.append("The curves do not show in the image to steer by, so it had no effect.")
@@ -121,11 +123,17 @@ def using(adding: bool, first: bool) -> str:
     return f"{end if adding else 'Drag around the bridges to select.'}\nEsc cancels."
 
 
-def painted(count: int, name: str, adrift: int) -> str:
-    left_out = f" Left out {counted(adrift, 'accepted bridge')} whose curve is gone from the mask." * bool(
-        adrift
-    )
+def painted(count: int, name: str, adrift: Sequence[str]) -> str:
+    """`adrift` has the verdicts of the bridges that were left out."""
+    what = counted(len(adrift), "bridge" if OPEN in adrift else "accepted bridge")
+    left_out = f" Left out {what} whose curve is gone from the mask." if adrift else ""
     return f"Painted {counted(count, 'bridge')} into the new layer “{name}”.{left_out}"
+
+
+RETOUCHED = (
+    "Measured again, with what you painted in the result. Export it to keep that: "
+    "a review saves only what is painted in the input."
+)
 
 
 def labelled(what: str, count: int) -> str:

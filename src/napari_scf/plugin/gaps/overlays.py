@@ -46,7 +46,7 @@ class Overlays(QObject):
     masking, solving : Jobs
         They make the mask, and the field.
     threshold : float or None
-        The level at which the input was cut.
+        The level at which the input was cut. For a series, the median.
     """
 
     def __init__(self, controller: GapController, keys: KeysAndClicks) -> None:
@@ -125,7 +125,7 @@ class Overlays(QObject):
             options |= {"name": "Mask", "metadata": {KIND: MASK}, "colormap": {None: "#0000", 1: "#ff9d00"}}
             layer = place_layer(self._viewer, (pixels.astype(np.uint8), options, "labels"), source.layer)
             layer.editable = False
-            self.threshold = mask.threshold
+            self.threshold = None if mask.threshold is None else float(np.nanmedian(mask.threshold))
             self.masking.say("")
             self._controller.changed.emit()
 

@@ -1,7 +1,7 @@
 """What closing gaps works on, copied out of the viewer so that a job may use it."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -11,12 +11,12 @@ import numpy as np
 from ... import gaps
 from ...arrays.planes import Plane
 from ...arrays.stacks import each_plane
-from ...contours.bridge import KINDS, Bridge
+from ...contours.bridge import Bridge
 from ...contours.trace import trace_curves
 from ...core import checks
 from ...core.keypoints import Keypoints
 from ...core.tasks import Progress
-from ...gaps.relabelling import TOUCH, apply_bridges, belong_to, by_plane, is_adrift
+from ...gaps.relabelling import TOUCH, apply_bridges, by_plane, is_adrift, still_fit
 from ...gaps.repair import Proposal
 from ...io import Frame, Raster, to_mask
 
@@ -121,10 +121,10 @@ class GapRequest:
             effects |= network_effects(crop.read(plane), here, crop.spacing)
         return {originals[bridge]: effect for bridge, effect in effects.items()}
 
-    def fits(self, bridges: Sequence[Bridge]) -> bool:
+    def fits(self, verdicts: Mapping[Bridge, str]) -> bool:
         """Whether bridges from a file span the gaps of the mask, as far as one can tell."""
-        own = [self.crop.moved(one, -1) for one in bridges if one.kind in KINDS[:2] and self.covers(one)]
-        return self.keypoints is not None or not own or belong_to(own, self.crop.mask.pixels)
+        own = {self.crop.moved(one, -1): verdicts[one] for one in verdicts if self.covers(one)}
+        return self.keypoints is not None or still_fit(own, self.crop.mask.pixels)
 
     def adrift(self, bridges: Sequence[Bridge]) -> list[Bridge]:
         """Those of these bridges that no longer touch the mask."""

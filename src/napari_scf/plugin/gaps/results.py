@@ -14,9 +14,11 @@ from qtpy.QtCore import QObject, Signal
 
 from ... import io, measures
 from ...contours.bridge import Bridge
-from ...core.tasks import Progress, ignore_progress
-from ...gaps.review import ACCEPTED, ADDED
+from ...core.tasks import Progress, ignore_progress, part
+from ...gaps.review import ADDED
+from ...io.project import has_shape
 from ...io.tables import write_table
+from ..common.bridge_layer import ORIGIN
 from ..common.jobs import Jobs
 from ..common.tags import insert_quietly
 from . import messages
@@ -30,7 +32,10 @@ OUTDATED = " (out of date)"  # after a layer's name
 
 @dataclass
 class Applied:
-    """A repaired mask along t, z, y and x, with what it was made from and the `layers` made from it."""
+    """A repaired mask along t, z, y and x, with what it was made from and the `layers` made from it.
+
+    The first layer shows it, and the `pixels` follow what is painted there, as of that layer's `version`.
+    """
 
     request: GapRequest
     bridges: list[Bridge]
@@ -39,6 +44,8 @@ class Applied:
     layers: list[Layer] = field(default_factory=list)
     before: Counter[str] = field(default_factory=Counter)
     after: Counter[str] = field(default_factory=Counter)
+    version: Any = None
+    measured: bool = True  # whether `after` is of these pixels
 
 
 class Results(QObject):
@@ -48,6 +55,8 @@ class Results(QObject):
     ----------
     latest : Applied or None
         For the chosen bridges.
+    measuring : Jobs
+        They measure a repaired mask again after it has been painted in.
     """
 
     changed = Signal()
@@ -55,6 +64,7 @@ class Results(QObject):
     def __init__(self, controller: GapController) -> None:
         super().__init__(controller)
         self._controller, self._viewer, self.jobs = controller, controller.viewer, Jobs()
+        self.measuring = Jobs()
         self._applied: dict[Reviewer, Applied] = {}
         controller.changed.connect(self._mark)
         controller.choice.switched.connect(self._abandon)
@@ -81,6 +91,7 @@ class Results(QObject):
             self.apply(partial(self.label, what))
             return
         reviewer = self._controller.choice.reviewer
+        self._follow_painting(recheck=True)
 
         def done(labelled: tuple[np.ndarray, pd.DataFrame]) -> None:
             assert reviewer and reviewer.source
@@ -99,6 +110,7 @@ class Results(QObject):
             raise ValueError(
                 "Press Apply first." if applied is None else "The result is out of date. Press Apply."
             )
+        self._follow_painting(recheck=True)
         crop = applied.request.crop
         if what == "network" and crop.depth:
             raise ValueError("A graph is of one plane or volume. Export the branches of a series as CSV.")
@@ -122,27 +134,31 @@ class Results(QObject):
     def _paint(self, then: Callable[[], None] | None, reviewer: Reviewer, request: GapRequest) -> None:
         kept, labels, crop = reviewer.kept, self._controller.workspace.settings.labels, request.crop
         inside = [bridge for bridge in kept if crop.holds(bridge).any()]
-        saved = [] if reviewer.proposals else reviewer.review.select(reviewer.review.verdicts != ADDED)
-        accepted = [bridge for bridge in inside if reviewer.review[bridge] == ACCEPTED]
+        found = [bridge for bridge in inside if reviewer.review[bridge] != ADDED]
+        origin, source, review = reviewer.layer.metadata[ORIGIN], reviewer.source, reviewer.review
+        assert source
+        saved = {} if reviewer.proposals else review
+        reshaped = (
+            bool(saved)
+            and not source.tracing
+            and not has_shape(source.raster(origin.choices), origin.mask_shape)
+        )
 
-        def work(progress: Progress) -> tuple[Applied, int]:
+        def work(progress: Progress) -> tuple[Applied, set[Bridge]]:
             with messages.in_plain_words():
-                if not request.fits(saved):
+                if reshaped or not request.fits({one: saved[one] for one in origin.edits.away_from(saved)}):
                     raise ValueError(
                         "These bridges do not fit the mask. Has its file changed? Find them again."
                     )
-                adrift = set(request.adrift(accepted))
+                adrift = set(request.adrift(found))
                 mask, painted = request.paint([bridge for bridge in inside if bridge not in adrift], labels)
             applied = Applied(request, kept, labels, painted)
-            for plane, share in crop.planes(progress):
-                for totals, pixels in (applied.before, mask), (applied.after, painted):
-                    share(0)
-                    totals.update(measures.measure(pixels[plane], crop.spacing).totals)
-            return applied, len(adrift)
+            applied.before = _totals(crop, mask, part(progress, 0, 0.5))
+            applied.after = _totals(crop, painted, part(progress, 0.5, 1))
+            return applied, adrift
 
-        def done(made: tuple[Applied, int]) -> None:
-            (applied, adrift), source = made, reviewer.source
-            assert source
+        def done(made: tuple[Applied, set[Bridge]]) -> None:
+            applied, adrift = made
             look = {
                 name: getattr(source.layer, name) for name in ["colormap"] if isinstance(source.layer, Labels)
             }
@@ -150,7 +166,9 @@ class Results(QObject):
                 layer.visible = False
             self._applied[reviewer] = applied
             name = self._add(reviewer, applied, applied.pixels, f"{source.layer.name} closed", **look)
-            self._controller.jobs.say(messages.painted(len(inside) - adrift, name, adrift))
+            applied.version = self._controller.choice.sources[applied.layers[0]].version()
+            verdicts = [review[bridge] for bridge in adrift]
+            self._controller.jobs.say(messages.painted(len(inside) - len(adrift), name, verdicts))
             self.changed.emit()
             if then:
                 then()
@@ -173,14 +191,51 @@ class Results(QObject):
         self._applied = {
             one: applied for one, applied in self._applied.items() if one in reviewers and one.source
         }
-        outdated = self.outdated
-        for layer in self.latest.layers if self.latest else ():
-            if (OUTDATED in layer.name) != outdated:
-                layer.name = layer.name + OUTDATED if outdated else layer.name.replace(OUTDATED, "")
+        self._follow_painting()
+        _mark(self.latest.layers if self.latest else [], self.outdated)
+
+    def _follow_painting(self, recheck: bool = False) -> None:
+        """Take over what has been painted in the repaired mask, and measure it again."""
+        applied = self.latest
+        if applied is None or (closed := self._controller.choice.sources.get(applied.layers[0])) is None:
+            return
+        crop, pixels = applied.request.crop, closed.layer.data
+        if recheck:
+            closed.recheck()
+        if closed.version() != applied.version and pixels.size == applied.pixels.size:
+            others = [axis for axis in range(pixels.ndim) if axis not in crop.order]
+            applied.pixels = np.array(pixels).transpose(*others, *crop.order)[(0,) * len(others)]
+            applied.version, applied.measured = closed.version(), False
+            _mark(applied.layers[1:], True)
+            del applied.layers[1:]
+        elif applied.measured or self.measuring.busy:
+            return
+
+        def done(totals: Counter[str]) -> None:
+            applied.after, applied.measured = totals, True
+            self._controller.jobs.say(messages.RETOUCHED)
+            self.changed.emit()
+
+        self.measuring.submit(partial(_totals, crop, applied.pixels), done, "Measuring")
 
     def _abandon(self) -> None:
-        self.jobs.cancel()
-        self.jobs.say("")
+        for jobs in self.jobs, self.measuring:
+            jobs.cancel()
+            jobs.say("")
+
+
+def _mark(layers: list[Layer], outdated: bool) -> None:
+    for layer in layers:
+        if (OUTDATED in layer.name) != outdated:
+            layer.name = layer.name + OUTDATED if outdated else layer.name.replace(OUTDATED, "")
+
+
+def _totals(crop: Crop, pixels: np.ndarray, progress: Progress) -> Counter[str]:
+    totals: Counter[str] = Counter()
+    for plane, share in crop.planes(progress):
+        share(0)
+        totals.update(measures.measure(pixels[plane], crop.spacing).totals)
+    return totals
 
 
 def _labelled(applied: Applied, what: str, progress: Progress) -> tuple[np.ndarray, pd.DataFrame]:

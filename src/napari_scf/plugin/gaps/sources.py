@@ -15,11 +15,12 @@ from qtpy.QtCore import QObject, Signal
 from ...arrays.looks import looks_grey
 from ...arrays.planes import planes_of
 from ...io import Raster
+from ...io.project import has_shape, recalibrated
 from ...io.raster import UNKNOWN
 from ...io.settings import Settings
-from ..common.bridge_layer import MASK_CHOICES, choices_in
-from ..common.placement import Placement, current_plane, data_position, full_resolution, is_huge
-from ..common.rasters import middle_of, raster_of
+from ..common.bridge_layer import MASK_CHOICES, Origin, choices_in
+from ..common.placement import Placement, current_plane, data_position, is_huge
+from ..common.rasters import middle_of, pixels_of, raster_of
 from ..common.workspace import Workspace, is_keypoint_layer, is_picture
 from ..fields.keypoints import read_layer
 from .request import Crop, GapRequest
@@ -86,6 +87,31 @@ class Source(QObject):
         fits = spacing and len(spacing) == len(raster.axes.lstrip("t"))
         return raster.with_spacing(spacing) if fits and not self._calibrated else raster
 
+    def resize(self, spacing: Sequence[float]) -> None:
+        """Give the layer, and the image that steers it, this pixel size."""
+        resized = raster_of(self.layer, self._workspace.settings.axes).with_spacing(spacing).stored
+        for layer in filter(None, {self.layer, self.image}):
+            if layer.ndim == self.layer.ndim:
+                layer.scale, layer.units = resized.scale, resized.units
+
+    def restore(self, origin: Origin) -> None:
+        """Put back what a saved review had changed of its mask's file: the pixel size, and the edits."""
+        raster, spacing = raster_of(self.layer, origin.choices.get("axes")), origin.choices.get("spacing")
+        if origin.painted is not None or not has_shape(raster, origin.mask_shape):
+            return
+        overridden = origin.file_frame and raster.calibrated and spacing and spacing != raster.spacing
+        if overridden and not recalibrated(raster, spacing, origin.file_frame):
+            self.resize(spacing or ())
+        if origin.edits:
+            self.layer.data = raster.restored(origin.edits.applied_to(raster).pixels)
+
+    @property
+    def paintable(self) -> bool:
+        """Whether it may differ from its file. A lazy layer is not worth reading before its first stroke."""
+        return isinstance(self.layer, Labels) and (
+            isinstance(self.layer.data, np.ndarray) or self._strokes > 0
+        )
+
     def axes_options(self) -> list[str]:
         """The ways to read a stack. Separate planes are those in which the viewer shows it."""
         shape, letters = self.layer.level_shapes[0], raster_of(self.layer).stored.axis_labels
@@ -143,7 +169,7 @@ class Source(QObject):
             plain.order,
             plain.spacing,
             {name: getattr(settings, name) for name in MASK_CHOICES},
-            (*self._version(), raster.stored),
+            (*self.version(), raster.stored),
         )
         crop = self._crop = self._crop if crop == self._crop else crop  # The old one may have its mask ready.
         options = {name: getattr(settings, name) for name in ("max_gap", "structure", "weights")}
@@ -152,7 +178,8 @@ class Source(QObject):
             return GapRequest(crop, options)
         return GapRequest(crop, options, self._picture(plain, settings)[box], id(self.image.data))
 
-    def _version(self) -> tuple[int, ...]:
+    def version(self) -> tuple[int, ...]:
+        """What changes with the pixels."""
         pixels = self.layer.data
         if not isinstance(pixels, np.ndarray) or pixels.nbytes > LARGEST_CHECKED:
             return id(pixels), self._strokes
@@ -193,7 +220,7 @@ class Source(QObject):
         image, layer = self.image, self.layer
         assert image is not None
         if np.array_equal(image.level_shapes[0], layer.level_shapes[0]):
-            picture = Raster.of(full_resolution(image), mask.stored, getattr(image, "rgb", False))
+            picture = Raster.of(pixels_of(image), mask.stored, getattr(image, "rgb", False))
             if image is layer and "c" in picture.letters and settings.mask_class is not None:
                 picture = picture.channel(settings.mask_class)
             return picture.picture_for(mask)
@@ -222,4 +249,4 @@ class Source(QObject):
 
 def _cropped(raster: Raster, spans: Mapping[int, slice]) -> Raster:
     """A box of an image. `spans` are by the layer's axes."""
-    return replace(raster, pixels=raster.pixels[tuple(spans.get(axis, slice(None)) for axis in raster.order)])
+    return raster.cropped([spans.get(axis, slice(None)) for axis in raster.order])
