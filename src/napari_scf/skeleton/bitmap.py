@@ -24,6 +24,12 @@ class Bitmap:
         """The non-zero pixels of an array."""
         return cls(np.packbits(mask != 0, axis=-1), mask.shape, aspect)
 
+    def __getitem__(self, window: tuple[slice, ...]) -> np.ndarray:
+        """The mask in a window, which has a slice for each axis."""
+        start, stop, _ = window[-1].indices(self.shape[-1])
+        bits = np.unpackbits(self.bits[*window[:-1], start // 8 : -(-stop // 8)], axis=-1)
+        return bits[..., start % 8 : start % 8 + stop - start].view(bool)
+
     def pixels(self, points: np.ndarray) -> np.ndarray:
         """The indices of the pixel nearest to each point. The border extends outwards."""
         return np.clip(np.floor(points / self.aspect + _HALF), 0, np.subtract(self.shape, 1)).astype(np.intp)
