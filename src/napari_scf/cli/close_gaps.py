@@ -12,14 +12,14 @@ from .. import io
 from ..arrays.stacks import is_chunked
 from ..core.tasks import Progress, part
 from ..gaps.review import OPEN
-from ..io.formats import IMAGE_SUFFIXES, image_format, suffix_of
+from ..io.formats import IMAGE_SUFFIXES, result_extension
 from ..io.masks import blank_state
 from ..io.raster import Raster
 from ..io.settings import Settings
 from . import compute, exports
 from .inputs import companions_of
 from .plan import Job
-from .step import EXTENSIONS, Step, note
+from .step import Step, note
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,10 +43,7 @@ class Repairing(Step):
         return ", ".join(parts + ([f"taken as {figures['structure']}"] if "structure" in figures else []))
 
     def _endings(self, mask: Path) -> dict[str, str]:
-        kind = self.format or image_format(mask) or "tiff"
-        extension = EXTENSIONS.get(kind, ".png")
-        if not self.format and (suffix_of(mask) == ".nii" or (kind == "tiff" and _is_imagej(mask))):
-            extension = suffix_of(mask)
+        extension = result_extension(mask, self.format)
         endings = {"mask": f"_closed{extension}", "bridges": "_bridges.csv"}
         endings |= {"rois": "_bridges.zip"} if self.rois else {}
         return endings | exports.endings(self.export, extension) | self._overlay_ending("closed")
@@ -60,13 +57,12 @@ class Repairing(Step):
         for role, chosen in ("bridges", kept), ("rois", kept), ("rejected", ~kept):
             if role in job.outputs:
                 bridges, verdicts = compress(project.bridges, chosen), compress(project.verdicts, chosen)
-                io.write_bridges(job.outputs[role], list(bridges), list(verdicts), mask.frame)
+                io.write_bridges(job.outputs[role], list(bridges), list(verdicts), mask.world_frame)
         if self.overlay:
             from .overlay import Overlay
 
             Overlay.of_mask(mask.pixels, picture).with_bridges(drawn).write(job.outputs["overlay"])
-        length = round(sum(bridge.length for bridge in drawn), 1)
-        figures = {"bridges": len(drawn), "length": length, "unit": mask.unit}
+        figures = {"bridges": len(drawn), "length": exports.length_of(drawn, mask), "unit": mask.frame.unit}
         figures |= {"threshold": _threshold_cell(mask), "min_confidence": project.settings.min_confidence}
         if not project.bridges and (state := blank_state(mask.pixels)):
             note(f"The mask is {state}.")
@@ -135,12 +131,6 @@ def _threshold_cell(mask: Raster) -> float | str | None:
     return mask.threshold
 
 
-def _is_imagej(path: Path) -> bool:
-    from ..io.tiff import is_imagej
-
-    return not path.stem.lower().endswith(".ome") and is_imagej(path)
-
-
 def mask_in(source: Raster, settings: Settings, spacing: Sequence[float] | None) -> Raster:
     """The mask in an image. A `spacing` overrides the file's own, as that of the settings does not."""
     mask = settings.to_mask(source.with_spacing(spacing) if spacing else source)
@@ -158,5 +148,5 @@ def picture_behind(source: Raster, image: Path | None, mask: Raster, settings: S
         return io.open_image(image, settings.axes).picture_for(mask)
     if mask.threshold is None and not settings.ridges:
         return None
-    picked = settings.mask_class is not None and "c" in source.letters
-    return (source.channel(settings.mask_class or 0) if picked else source).pixels
+    picked = "c" in source.letters and "c" not in mask.letters and "segments" not in source.header
+    return (source.channel(int(settings.mask_class or 0)) if picked else source).pixels

@@ -61,7 +61,7 @@ def write(outputs: Mapping[str, Path], mask: Raster, closed: Any) -> dict[str, f
         plane: (pixels[plane], closed[plane]) for plane, _ in each_plane(mask.shape[: mask.axes.count("t")])
     }
     for name in set(_LABELS) & set(outputs):
-        found = {plane: _labelled(name, *pair, mask.spacing) for plane, pair in pairs.items()}
+        found = {plane: _labelled(name, *pair, mask) for plane, pair in pairs.items()}
         labels = np.reshape([image for image, _ in found.values()], mask.shape)
         labels = labels.astype(np.promote_types(np.min_scalar_type(labels.max()), np.uint16))
         like = {key: value for key, value in mask.header.items() if key not in _OF_THE_MASK} | {
@@ -86,11 +86,11 @@ def write(outputs: Mapping[str, Path], mask: Raster, closed: Any) -> dict[str, f
     return {name: value if value % 1 == 0 else float(f"{value:.6g}") for name, value in figures.items()}
 
 
-def _labelled(name: str, original: np.ndarray, repaired: np.ndarray, spacing: Sequence[float]) -> Any:
+def _labelled(name: str, original: np.ndarray, repaired: np.ndarray, mask: Raster) -> Any:
     if name == "fibres":
-        return measures.label_fibres(repaired, spacing, return_table=True)
-    lines = original if name == "fills" else None
-    return measures.label_regions(repaired, spacing, lines=lines, return_table=True)
+        return measures.label_fibres(repaired, mask.spacing, return_table=True)
+    lines = mask.walls(original) if name == "fills" else None
+    return measures.label_regions(mask.walls(repaired), mask.spacing, lines=lines, return_table=True)
 
 
 def _write_tables(path: Path, tables: Mapping[Plane, Any], frame: io.Frame) -> None:

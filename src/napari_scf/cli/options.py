@@ -143,8 +143,15 @@ Threshold = Annotated[
 ]
 Invert = Annotated[bool | None, typer.Option(help="The curves are dark.", rich_help_panel="Mask")]
 MaskClass = Annotated[
-    int | None,
-    _setting("mask_class", "The curves' channel, from 0, or their label.", "Mask", (), "all", "--class"),
+    str | None,
+    _setting(
+        "mask_class",
+        "The curves' channel, from 0, their label, or a segment's name.",
+        "Mask",
+        (),
+        "all",
+        "--class",
+    ),
 ]
 Specks = Annotated[int | None, _setting("specks", "Remove pieces of at most this many pixels.", "Mask")]
 Ridges = Annotated[

@@ -13,14 +13,14 @@ from ..contours.complete import KINDS
 from ..core.fields import FIELD_NAMES, Fields
 from ..core.keypoints import Keypoints
 from ..core.tasks import Progress, part
-from ..io.formats import IMAGE_SUFFIXES, KEYPOINT_SUFFIXES, image_format, suffix_of
+from ..io.formats import EXTENSIONS, IMAGE_SUFFIXES, KEYPOINT_SUFFIXES, image_format, suffix_of
 from ..io.images import LARGEST_PLANE
 from ..io.settings import Settings
 from . import compute
 from .inputs import companions_of
 from .overlay import Overlay
 from .plan import Job
-from .step import EXTENSIONS, Step, note
+from .step import Step, note
 
 _TILE = 1024  # px
 _DETECTION = {"kind", "scale", "polarity"}  # the settings that `complete` has

@@ -13,7 +13,6 @@ from ..io.settings import Settings
 from .inputs import OVERLAY_ENDING
 from .plan import Job
 
-EXTENSIONS = {"png": ".png", "tiff": ".ome.tif", "zarr": ".ome.zarr", "nifti": ".nii.gz", "nrrd": ".nrrd"}
 _NEUTRAL = "given", "changes", "overlay", "rois", "review", "export", "on_cluster", "threads"
 
 

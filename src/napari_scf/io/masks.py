@@ -14,6 +14,7 @@ from ..core import checks
 from ..detect.images import LUMINANCE
 from .levels import automatic_level, each_block, edges, otsu, value_range
 from .raster import Raster, UnclearError
+from .segments import one_segment
 
 _ON = np.uint8(255)  # of the curves in a mask that is made here
 _ROUNDING = 0.02  # of their range, by which the sum of stored probabilities may vary
@@ -25,7 +26,7 @@ def to_mask(
     *,
     threshold: float | None = None,
     invert: bool | None = None,
-    mask_class: int | None = None,
+    mask_class: int | str | None = None,
     specks: int = 0,
     ridges: bool = False,
 ) -> Raster:
@@ -42,8 +43,9 @@ def to_mask(
         frame and channel by itself, and with any hot pixels left out.
     invert : bool, optional
         Whether the curves are dark. If it is not given, a result that is mostly set is refused.
-    mask_class : int, optional
-        The channel that holds the curves, counted from 0, or else their value in a label image.
+    mask_class : int or str, optional
+        The channel that holds the curves, counted from 0, or else their value in a label image. Of a
+        3D Slicer segmentation, the number or the name of a segment.
     specks : int
         Pieces of at most this many pixels are removed.
     ridges : bool
@@ -153,8 +155,12 @@ def blank_state(mask: Any) -> str:
     return "empty" if not mask.any() else "full" if mask.all() else ""
 
 
-def _one_class(raster: Raster, wanted: int | None) -> tuple[Raster, int | None]:
+def _one_class(raster: Raster, wanted: int | str | None) -> tuple[Raster, int | None]:
     """The channel to use, and the label that is still to be picked from it."""
+    if "segments" in raster.header:
+        return one_segment(raster, wanted), None
+    if isinstance(wanted, str):
+        raise UnclearError(f"It has no named segments, so give a number, not {wanted!r}.", "mask_class")
     pixels = raster.pixels
     if raster.rgb:
         count, unclear = pixels.shape[-1], wanted is None and _holds_classes(pixels, -1)

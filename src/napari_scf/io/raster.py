@@ -172,6 +172,12 @@ class Raster:
         fits = plane is not None and plane.shape == self.shape[-2:]
         return np.broadcast_to(plane, self.shape) if fits and plane is not None else None
 
+    def walls(self, curves: np.ndarray) -> np.ndarray:
+        """What bounds the regions of one plane or volume: its `curves`, and the pixels with no data."""
+        if self.hidden is None:
+            return curves
+        return (curves != 0) | np.asarray(self.header["no_data"].hidden)
+
     def cropped(self, box: Sequence[slice]) -> "Raster":
         """A box of the image, with a span for each axis of its `shape`. It keeps the whole one's frames."""
         header = {**self.header, "corner": [span.start or 0 for span in box[-2:]]}

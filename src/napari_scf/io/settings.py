@@ -53,6 +53,7 @@ def _checked_spacing(value: Any) -> list[float]:
 _Positive = Annotated[float, Field(gt=0)]
 _NotNegative = Annotated[float, Field(ge=0)]
 _Count = Annotated[int, Field(ge=0)]
+_Class = Annotated[_Count | Annotated[str, Field(pattern=r"[^-\d.\s]")], Field(union_mode="left_to_right")]
 _Axes = Annotated[str, BeforeValidator(lambda value: str(value).strip().lower()), Field(pattern="^[tczyx]+$")]
 _Spacing = Annotated[tuple[float, ...], BeforeValidator(_checked_spacing)]
 _Weights = Annotated[
@@ -116,7 +117,7 @@ class Settings:
         None
     )
     invert: bool | None = None
-    mask_class: _Count | None = None
+    mask_class: _Class | None = None
     specks: _Count = 0
     ridges: bool = False
 

@@ -334,6 +334,3 @@ def _colour_options(colours: np.ndarray | None, dtype: np.dtype) -> dict[str, An
     if colours is not None and len(colours) == 256 and dtype == np.uint8:
         return {"photometric": "palette", "colormap": colours.T.astype(np.uint16) * 257}
     return {"photometric": "miniswhite" if colours is _INVERTED else "minisblack"}
-
-
-is_imagej = has_flavour

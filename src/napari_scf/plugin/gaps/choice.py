@@ -80,7 +80,7 @@ class LayerChoice(QObject):
                     "order": reviewer.order,
                 }
                 if reviewer.request:
-                    known["frame"] = reviewer.request.crop.raster.frame
+                    known["frame"] = reviewer.request.crop.raster.world_frame
                 if reviewer.request and not source.tracing:
                     with suppress(ValueError):  # The dock says what is wrong with the axes.
                         raster = raster_of(source.layer, source.choices["axes"])

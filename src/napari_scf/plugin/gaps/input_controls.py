@@ -35,7 +35,9 @@ class InputControls(QObject):
         self.threshold = Number("Threshold", "Divides the curves from the background", 0, 1, automatic=True)
         invert = choice("Invert", "Whether the curves are the dark parts", INVERSIONS)
         specks = Number("Specks", "Remove the pieces of at most this many pixels", unit="px")
-        mask_class = Number("Class", "The channel, from 0, or the label that the curves have", blank="any")
+        mask_class = Number(
+            "Class", "The curves' channel, from 0, their label, or a segment's name", blank="any", names=True
+        )
         ridges = CheckBox(
             text="Find ridges, for a raw picture", tooltip="Thin lines by their shape, not their level"
         )

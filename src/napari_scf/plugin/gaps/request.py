@@ -51,6 +51,11 @@ class Crop:
         return replace(stored, translate=(stored.translate + corner * stored.scale).tolist())
 
     @property
+    def world_frame(self) -> Frame:
+        """That in which the mask is measured."""
+        return replace(self.mask, stored=self.frame, frame=self.frame.take(self.mask.order)).world_frame
+
+    @property
     def depth(self) -> int:
         """The number of axes that count separate images."""
         return self.axes.count("t")

@@ -16,6 +16,7 @@ from ... import io, measures
 from ...contours.bridge import Bridge
 from ...core.tasks import Progress, ignore_progress, part
 from ...gaps.review import ADDED
+from ...io.measurements import placed
 from ...io.project import has_shape
 from ...io.tables import write_table
 from ..common.bridge_layer import ORIGIN
@@ -119,7 +120,7 @@ class Results(QObject):
             if what == "mask":
                 io.write_image(path, crop.mask.restored(applied.pixels), crop.frame, like=crop.mask.header)
             elif what == "network":
-                io.write_measurements(path, measures.measure(applied.pixels, crop.spacing))
+                io.write_measurements(path, measures.measure(applied.pixels, crop.spacing), crop.world_frame)
             elif what == "branches":
                 planes = (plane for plane, _ in crop.planes(ignore_progress))
                 tables = {
@@ -179,10 +180,8 @@ class Results(QObject):
         self, reviewer: Reviewer, applied: Applied, pixels: np.ndarray, name: str, **options: Any
     ) -> str:
         crop = applied.request.crop
-        pixels, placed = laid_over(reviewer.layer, crop.order, crop.origin, pixels)
-        applied.layers.append(
-            layer := Labels(pixels, name=name, metadata={RESULT: True}, **placed, **options)
-        )
+        pixels, place = laid_over(reviewer.layer, crop.order, crop.origin, pixels)
+        applied.layers.append(layer := Labels(pixels, name=name, metadata={RESULT: True}, **place, **options))
         insert_quietly(self._viewer, layer, self._viewer.layers.index(reviewer.layer))
         return str(layer.name)
 
@@ -244,12 +243,11 @@ def _labelled(applied: Applied, what: str, progress: Progress) -> tuple[np.ndarr
     labels = np.zeros(crop.shape, np.int32)
     for plane, share in crop.planes(progress):
         share(0)
-        label = (
-            measures.label_fibres
-            if what == "fibres"
-            else partial(measures.label_regions, lines=crop.read(plane))
-        )
-        here, table = label(applied.pixels[plane], crop.spacing, return_table=True)
+        if what == "fibres":
+            here, table = measures.label_fibres(applied.pixels[plane], crop.spacing, return_table=True)
+        else:
+            walls, lines = map(crop.mask.walls, [applied.pixels[plane], crop.read(plane)])
+            here, table = measures.label_regions(walls, crop.spacing, lines=lines, return_table=True)
         labels[plane], tables[plane] = (
             np.where(here, here + last, 0),
             table.assign(label=table["label"] + last),
@@ -260,6 +258,7 @@ def _labelled(applied: Applied, what: str, progress: Progress) -> tuple[np.ndarr
 
 def _joined(crop: Crop, tables: dict[tuple[int, ...], pd.DataFrame]) -> pd.DataFrame:
     """One table. In a series, a column says which plane each row is from."""
+    tables = {plane: placed(table, crop.world_frame, plane) for plane, table in tables.items()}
     if not crop.depth:
         return tables[()]
     planes = [" ".join(map(str, np.add(plane, crop.origin[: crop.depth]))) for plane in tables]

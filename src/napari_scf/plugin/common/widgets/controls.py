@@ -39,6 +39,7 @@ class Number(ValuedContainerWidget[float | None]):
     Other values can still be typed.
     With `automatic` it has an "auto" tick, and its value is None while that is set.
     With `blank` it can be left empty: it then shows that word, and its value is None.
+    With `names` it also takes a name in place of a number.
     """
 
     def __init__(
@@ -51,6 +52,7 @@ class Number(ValuedContainerWidget[float | None]):
         unit: str = "",
         automatic: bool = False,
         blank: str = "",
+        names: bool = False,
     ) -> None:
         self._span = None if low is None or high is None else (low, high)
         self._spaced = np.geomspace if low else np.linspace
@@ -65,7 +67,7 @@ class Number(ValuedContainerWidget[float | None]):
         self.native.layout().setSpacing(4)
         if self._span:
             self.box.native.setFixedWidth(72)
-        self._automatic, self._blank = automatic, blank
+        self._automatic, self._blank, self._names = automatic, blank, names
         self.box.native.setPlaceholderText(blank)
         self.slider.changed.connect(self._slid)
         self.box.native.editingFinished.connect(self._typed)
@@ -96,7 +98,10 @@ class Number(ValuedContainerWidget[float | None]):
 
     def _display(self, value: float | None) -> None:
         self._number = value
-        self.box.value = "" if value is None else f"{value:.0f}" if 1000 <= value < 1e7 else f"{value:.3g}"
+        if value is None or isinstance(value, str):
+            self.box.value = value or ""
+        else:
+            self.box.value = f"{value:.0f}" if 1000 <= value < 1e7 else f"{value:.3g}"
         self.box.native.setCursorPosition(0)
         if self._span and value is not None:
             with self.slider.changed.blocked():
@@ -122,6 +127,8 @@ class Number(ValuedContainerWidget[float | None]):
             self.value = typed
         elif self._blank and not self.box.value.strip():
             self.value = None
+        elif self._names:
+            self.value = self.box.value.strip()
         else:
             self._display(self._number)
 
