@@ -21,7 +21,7 @@ from fitting import figures, trials
 from fitting.trials import Trial
 from napari_scf.gaps import learn_from_verdicts, weights
 from napari_scf.gaps.learning import Truth
-from napari_scf.skeleton.thinning import skeletonize
+from napari_scf.skeleton.lines import skeletonize
 
 from .measure import fastest, peak_memory
 

@@ -13,7 +13,7 @@ from scipy.special import expit
 from napari_scf.core.vectors import length, unit
 from napari_scf.detect.images import to_grey
 from napari_scf.gaps.learning import TOLERANCE
-from napari_scf.skeleton.thinning import skeletonize
+from napari_scf.skeleton.lines import skeletonize
 
 from . import figures
 from .figures import drawn, log_uniform

@@ -32,6 +32,7 @@ from .io import write_keypoints as write_keypoints
 from .io import write_measurements as write_measurements
 from .io.learning import learn_weights as learn_weights
 from .io.settings import Settings as Settings
+from .measures import compare as compare
 from .measures import label_fibres as label_fibres
 from .measures import label_regions as label_regions
 from .measures import measure as measure

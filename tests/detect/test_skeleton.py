@@ -3,7 +3,8 @@ import pytest
 from scipy import ndimage
 from skimage.measure import euler_number
 
-from napari_scf.skeleton.thinning import skeletonize
+from napari_scf.skeleton.lines import skeletonize
+from napari_scf.skeleton.thinning import thin
 
 
 @pytest.mark.parametrize("grain", [0, 1.5, 5])
@@ -13,7 +14,7 @@ def test_thinning_keeps_pieces_and_holes_and_measures_radii(grain):
     thin[*skeleton.pixels.T] = True
     assert ndimage.label(thin, np.ones((3, 3)))[1] == ndimage.label(mask, np.ones((3, 3)))[1]
     assert euler_number(thin) == euler_number(mask)
-    np.testing.assert_allclose(skeleton.radii, ndimage.distance_transform_edt(mask)[thin])
+    np.testing.assert_allclose(skeleton.radii, ndimage.distance_transform_edt(mask)[*skeleton.pixels.T])
 
 
 def test_a_loop_is_one_branch_and_a_cross_is_four():
@@ -37,9 +38,9 @@ def test_a_bar_of_any_width_keeps_its_length_and_its_middle(axis, width):
 def test_thinning_keeps_the_topology_of_a_volume_and_measures_unequal_voxels():
     noise = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(30, 40, 40)), 2)
     mask = ndimage.binary_fill_holes(np.pad(noise > 0.02, 1))
-    skeleton, thin = skeletonize(mask, (2, 1, 1), pruning=0), np.zeros_like(mask)
-    thin[*skeleton.pixels.T] = True
-    assert euler_number(thin, 3) == euler_number(mask, 3)
+    skeleton, lines = thin(mask, np.array([2.0, 1, 1]), np.array([2.0, -3, 1])), np.zeros_like(mask)
+    lines[*skeleton.pixels.T] = True
+    assert euler_number(lines, 3) == euler_number(mask, 3)
     np.testing.assert_allclose(
-        skeleton.radii, ndimage.distance_transform_edt(mask, (2, 1, 1))[thin], rtol=1e-6
+        skeleton.radii, ndimage.distance_transform_edt(mask, (2, 1, 1))[*skeleton.pixels.T], rtol=1e-6
     )

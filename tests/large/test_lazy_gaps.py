@@ -138,4 +138,4 @@ def test_what_all_chunks_share_is_not_repeated_for_each_tile():
     threshold = da.from_delayed(dask.delayed(middle)(smooth.max()), (), float)
     whole = ndimage.maximum_filter(picture, 3) > 127
     np.testing.assert_array_equal(scf.close_gaps(smooth > threshold).mask, scf.close_gaps(whole).mask)
-    assert len(calls) == 3  # to search, to search with a wider margin, and to paint; not for 5 tiles each
+    assert len(calls) == 2  # to search and to paint; not for 5 tiles each

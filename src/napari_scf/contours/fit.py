@@ -11,8 +11,8 @@ from ..core import checks
 from ..core.vectors import angle_between, points_at, unit
 from ..detect.images import border_distance
 from ..skeleton.graph import Skeleton
+from ..skeleton.lines import skeletonize
 from ..skeleton.masks import checked_mask, require_labels
-from ..skeleton.thinning import skeletonize
 
 _PRUNING = 0.5  # Light, because a gap beside a junction leaves only a stub.
 _SCALES = np.array([2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64])  # px

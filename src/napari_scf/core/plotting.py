@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from . import checks
 from .angles import to_steps
 from .keypoints import Keypoints
 
@@ -16,6 +17,11 @@ if TYPE_CHECKING:
 
 # Colour and dashes of each kind of curve. Okabe and Ito's colours stay apart in colour blindness.
 CURVE_STYLES = {"faint": ("#56b4e9", "-"), "illusory": ("#e69f00", "-"), "hidden": ("#cc79a7", "--")}
+# The colour map for each column of a measurement's table, and the colour and marker of each kind of node.
+BRANCH_COLOURS = {"width": "plasma", "length": "plasma", "piece": "hsv"}
+NODE_STYLES = {"junction": ("#56b4e9", "o"), "tip": ("#009e73", "s"), "dot": ("#009e73", "x")}
+ERROR_COLOURS = {"missed": "#56b4e9", "invented": "#d55e00"}
+_GOLDEN = 0.618034  # of the hues between one piece and the next, so that neighbours differ
 _BRIDGE_STYLE = "#d55e00", "-"
 _VISIBLE = "#009e73"
 _SATURATED = 0.998  # quantile of a field; between two close keypoints it outshines all the rest
@@ -31,12 +37,13 @@ def plot(
     min_confidence: float = 0.5,
     keypoints: bool = False,
     visible: bool = False,
+    colour_by: str = "width",
 ) -> "Axes":
     """Draw a result over its picture. Curves and arrows stay vectors in a PDF or an SVG.
 
     Parameters
     ----------
-    result : Completion, Fields, Repair, Keypoints, or a list of curves
+    result : Completion, Fields, Repair, Measurements, Comparison, Keypoints, or a list of curves
         A stack or a volume is shown as its maximum along the leading axes.
     image : (rows, cols) or (rows, cols, 3 or 4) array, optional
         What to draw on. By default, a completion's picture or a repair's mask.
@@ -46,6 +53,8 @@ def plot(
         Less confident curves are left out.
     keypoints, visible : bool
         Whether to draw these parts of a `Completion` too.
+    colour_by : 'width', 'length' or 'piece'
+        What the colours of measured branches show.
 
     Examples
     --------
@@ -57,10 +66,13 @@ def plot(
     listed = isinstance(result, list | tuple)
     fields = result if hasattr(result, "completion") else getattr(result, "fields", None)
     curves = result if listed else getattr(result, "curves", getattr(result, "bridges", None))
-    if fields is None and curves is None and not isinstance(result, Keypoints):
+    numbers = result if hasattr(result, "totals") else getattr(result, "measured", None)
+    if fields is None and curves is None and numbers is None and not isinstance(result, Keypoints):
         raise ValueError(
-            f"result must be a Completion, Fields, Repair, Keypoints or curves, not {type(result).__name__}."
+            "result must be a Completion, Fields, Repair, Measurements, Comparison, Keypoints or curves, "
+            f"not {type(result).__name__}."
         )
+    colour_by = checks.choice("colour_by", colour_by, BRANCH_COLOURS)
     if image is None:
         image = result.mask != 0 if hasattr(result, "mask") else getattr(result, "image", None)
     if ax is None:
@@ -76,18 +88,33 @@ def plot(
         from matplotlib.colors import to_rgba
 
         ax.imshow(_flat(result.visible)[..., None] * to_rgba(_VISIBLE))
-    _draw_curves(ax, curves or [], min_confidence)
+    if numbers is None:
+        _draw_curves(ax, curves or [], min_confidence)
+    elif numbers is result:
+        _draw_network(ax, numbers, colour_by)
+    else:
+        _draw_errors(ax, result)
     if isinstance(result, Keypoints) or (keypoints and hasattr(result, "keypoints")):
         _draw_keypoints(ax, getattr(result, "keypoints", result))
     if ax.images:
         left, right, bottom, top = ax.images[0].get_extent()
         ax.set(xlim=(left, right), ylim=(bottom, top))
+    elif numbers is not None:
+        ax.set(xlim=(-0.5, numbers.shape[-1] - 0.5), ylim=(numbers.shape[-2] - 0.5, -0.5))
     else:
         ax.autoscale_view()
         ax.yaxis.set_inverted(True)
-    ax.set_aspect("equal")
+    ax.set_aspect("equal" if numbers is None else numbers.spacing[-2] / numbers.spacing[-1])
     ax.set_axis_off()
     return ax
+
+
+def branch_shades(table: Any, colour_by: str) -> tuple[np.ndarray, tuple[float, float]]:
+    """The value that colours each row of a measurement's table, and the two ends of its colour map."""
+    values = table[colour_by].to_numpy(float)
+    return (
+        (values * _GOLDEN % 1, (0, 1)) if colour_by == "piece" else (values, (0, values.max(initial=0) or 1))
+    )
 
 
 class Displayed:
@@ -153,6 +180,30 @@ def _draw_curves(ax: "Axes", curves: Any, min_confidence: float) -> None:
         styles = (CURVE_STYLES.get(getattr(curve, "kind", "faint"), _BRIDGE_STYLE) for curve in shown)
         colours, dashes = map(list, zip(*styles, strict=True))
         ax.add_collection(LineCollection(lines, colors=colours, linestyles=dashes, linewidths=1.3))
+
+
+def _draw_network(ax: "Axes", numbers: Any, colour_by: str) -> None:
+    from matplotlib.collections import LineCollection
+
+    shades, limits = branch_shades(numbers.table, colour_by)
+    curves = [curve[:, :-3:-1] for curve in numbers.curves]
+    lines = LineCollection(curves, array=shades, clim=limits, cmap=BRANCH_COLOURS[colour_by], linewidths=1.3)
+    ax.add_collection(lines)
+    if colour_by != "piece":
+        ax.figure.colorbar(lines, ax=ax, label=colour_by.capitalize(), shrink=0.7)
+    for kind, (colour, marker) in NODE_STYLES.items():
+        places = numbers.nodes.loc[numbers.nodes["kind"] == kind, ["x", "y"]] / numbers.spacing[:-3:-1]
+        ax.scatter(places["x"], places["y"], 9, colour, marker=marker, label=kind, zorder=3)
+
+
+def _draw_errors(ax: "Axes", score: Any) -> None:
+    from matplotlib.collections import LineCollection
+
+    curves = [curve[:, :-3:-1] for curve in score.measured.curves]
+    ax.add_collection(LineCollection(curves, colors=_VISIBLE, linewidths=1, label="found"))
+    for kind, colour in ERROR_COLOURS.items():
+        ax.scatter(*getattr(score, f"{kind}_points").T[:-3:-1], 2, colour, linewidths=0, label=kind, zorder=3)
+    ax.legend(loc="upper center", bbox_to_anchor=(0.5, 0), ncols=3, markerscale=4, frameon=False)
 
 
 def _draw_keypoints(ax: "Axes", keypoints: Keypoints) -> None:

@@ -23,3 +23,15 @@ class Rows:
         """The rows of one or more tables. A column may itself be a table."""
         columns = zip(*(vars(part).values() for part in parts), strict=True)
         return cls(*(getattr(column[0], "joined", np.concatenate)(column) for column in columns))
+
+
+def ranges(starts: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Many ranges in one array: the range that each item is from, and the items.
+
+    Examples
+    --------
+    >>> [column.tolist() for column in ranges(np.array([5, 0]), np.array([2, 3]))]
+    [[0, 0, 1, 1, 1], [5, 6, 0, 1, 2]]
+    """
+    owners = np.repeat(np.arange(len(counts)), counts)
+    return owners, np.arange(len(owners)) + (starts + counts - np.cumsum(counts))[owners]

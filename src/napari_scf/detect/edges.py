@@ -7,7 +7,7 @@ import numpy as np
 from ..core.angles import to_angles
 from ..core.keypoints import Keypoints
 from ..core.vectors import length
-from ..skeleton.thinning import skeletonize
+from ..skeleton.lines import skeletonize
 from .ends import curve_ends
 from .evidence import (
     ALONG,

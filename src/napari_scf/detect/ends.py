@@ -10,8 +10,9 @@ from ..core.keypoints import Keypoints
 from ..core.vectors import length, unit
 from ..skeleton.bitmap import Bitmap
 from ..skeleton.ends import Ends, find_ends
-from ..skeleton.graph import Skeleton, pruned
-from ..skeleton.thinning import skeletonize
+from ..skeleton.graph import Skeleton
+from ..skeleton.lines import skeletonize
+from ..skeleton.pruning import pruned
 from .images import border_distance, sample
 from .tangents import end_tangents, left_of
 

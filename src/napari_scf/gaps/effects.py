@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 from ..arrays.axes import aspect_of
 from ..contours.bridge import KINDS, Bridge
 from ..core.compiled import compiled
-from ..skeleton.thinning import skeletonize
+from ..skeleton.lines import skeletonize
 from .review import LARGEST_EFFECT
 
 LIKELY = 0.5  # Bridges of at least this confidence count as part of the network that another one changes.

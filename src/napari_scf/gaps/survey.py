@@ -12,7 +12,7 @@ from scipy.special import expit
 
 from ..contours.pairing import winners
 from ..core.vectors import length
-from ..skeleton.graph import pruned
+from ..skeleton.pruning import pruned
 from .candidates import Candidates
 from .cues import Cues, specks_around
 from .curves import Curves

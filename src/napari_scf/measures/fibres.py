@@ -18,12 +18,14 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 from scipy.sparse import coo_array
 from scipy.spatial import KDTree
 
+from ..arrays.axes import aspect_of
 from ..contours.bridge import curve_length
 from ..contours.likelihood import join_steps, paths_of_steps
 from ..contours.pairing import winners
 from ..core.vectors import dot, evenly, length, normals, unit
-from .centre_lines import Branch, CentreLines, centre_lines
-from .masks import solid_mask
+from ..skeleton.lines import centre_lines
+from ..skeleton.network import CurveNetwork
+from .masks import pixel_sizes, set_pixels
 from .touching import untangled
 
 SIGMA2 = 3e-4  # rad²/px; how much a fibre wanders from its steady curvature
@@ -76,12 +78,14 @@ def label_fibres(mask: ArrayLike, spacing: ArrayLike | None = None, *, return_ta
     >>> label_fibres(mask)[[20, 20, 5, 35], [0, 40, 20, 20]].tolist()
     [1, 1, 2, 2]
     """
-    solid, sizes = solid_mask(mask, spacing)
-    aspect = sizes / sizes.min()
-    lines = centre_lines(solid, aspect)
-    curves = sorted(_trace(solid, aspect, lines) if lines.branches else [], key=curve_length, reverse=True)
-    labels = _painted(solid, aspect, curves)
-    labels[np.asarray(mask) == 0] = 0
+    sizes, given = pixel_sizes(mask, spacing), set_pixels(mask)
+    aspect = aspect_of(spacing, given.ndim)
+    lines = centre_lines(given, aspect)
+    network, solid = CurveNetwork.of(lines), lines.bitmap[(slice(None),) * given.ndim]
+    curves = sorted(
+        _trace(solid, aspect, network) if len(network.ends) else [], key=curve_length, reverse=True
+    )
+    labels = _painted(solid, aspect, curves) * given
     if not return_table:
         return labels
     import pandas as pd
@@ -89,20 +93,19 @@ def label_fibres(mask: ArrayLike, spacing: ArrayLike | None = None, *, return_ta
     table = pd.DataFrame({"label": np.arange(max(labels.max(initial=0), len(curves))) + 1})
     table["length"] = table["width"] = 0.0  # of a dot
     if curves:
-        points, widths = (
-            np.concatenate([vars(one)[name] for one in lines.branches]) for name in ("points", "widths")
-        )
-        tree = KDTree(points)
+        own = network.degrees == 2
+        tree, widths = KDTree(network.points[own]), network.widths[own]
         numbers = [(curve_length(curve), np.median(widths[tree.query(curve)[1]])) for curve in curves]
         table.loc[: len(curves) - 1, ["length", "width"]] = sizes.min() * np.array(numbers)
     return labels, table
 
 
-def _trace(mask: np.ndarray, aspect: np.ndarray, lines: CentreLines) -> list[np.ndarray]:
+def _trace(mask: np.ndarray, aspect: np.ndarray, network: CurveNetwork) -> list[np.ndarray]:
     """The centre line of each fibre."""
-    usual = float(np.median(np.concatenate([branch.widths for branch in lines.branches])))
+    usual = float(np.median(network.widths[network.degrees == 2]))
     scale = max(usual / _THIN, aspect.max() / 2, 1)
-    strands = [_strand(lines, branch) for branch in lines.branches]
+    nodes, owners = network.paths
+    strands = [_strand(network, path) for path in np.split(nodes, np.flatnonzero(np.diff(owners)) + 1)]
     fibres = _follow(strands, mask, aspect, scale)
     if mask.ndim == 2:  # Now that each fibre's own width is known, so is where a second runs along it.
         own = np.full(len(strands), usual)
@@ -127,10 +130,10 @@ def _curve(strands: list[Strand], fibre: Fibre, scale: float) -> np.ndarray:
     return np.concatenate(parts)
 
 
-def _strand(lines: CentreLines, branch: Branch) -> Strand:
-    first, last = (bool(lines.degrees[node] < 3) for node in branch.nodes)
-    kept = slice(1 - first, len(branch.points) + 1 + last)
-    return Strand(lines.curve(branch)[kept], np.pad(branch.widths, 1, "edge")[kept], (first, last))
+def _strand(network: CurveNetwork, path: np.ndarray) -> Strand:
+    first, last = (network.degrees[path[[0, -1]]] < 3).tolist()
+    path = path[1 - first : len(path) - 1 + last]
+    return Strand(network.points[path], network.widths[path], (first, last))
 
 
 def _parted(strand: Strand, width: float, scale: float) -> Iterator[Strand]:

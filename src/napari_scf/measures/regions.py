@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage
 
-from .masks import by_axis, solid_mask
+from .masks import by_axis, pixel_sizes, set_pixels
 
 
 def label_regions(
@@ -36,17 +36,30 @@ def label_regions(
     >>> label_regions([[0, 0, 1, 0]]).tolist()
     [[1, 1, 0, 2]]
     """
-    walls, sizes = solid_mask(mask, spacing)
-    labels, count = ndimage.label(~walls)
+    sizes, labels = pixel_sizes(mask, spacing), _between(set_pixels(mask))
+    walls, count = labels == 0, int(labels.max(initial=0))
     if lines is not None:
         from skimage.segmentation import watershed
 
         if np.shape(lines) != walls.shape:
             raise ValueError(f"lines has shape {np.shape(lines)}, but mask has {walls.shape}.")
-        closing = walls & ~solid_mask(lines, None)[0]
+        closing = walls & (_between(set_pixels(lines, "lines")) > 0)
         flooded = closing | (ndimage.binary_dilation(closing) & ~walls)
         labels[closing] = watershed(np.zeros(walls.shape, np.uint8), labels, mask=flooded)[closing]
     return (labels, _table(labels, count, sizes)) if return_table else labels
+
+
+def _between(walls: np.ndarray) -> np.ndarray:
+    """The regions, without those that are too small to hold a pixel that touches no wall."""
+    labels = ndimage.label(~walls)[0]
+    kept = np.bincount(labels.ravel(), minlength=1) > 3**walls.ndim - 2
+    kept[_rim(labels)], kept[0] = True, False
+    return (np.cumsum(kept, dtype=labels.dtype) * kept)[labels]
+
+
+def _rim(labels: np.ndarray) -> np.ndarray:
+    sides = [labels.take([0, -1], axis).ravel() for axis in range(labels.ndim) if labels.size]
+    return np.concatenate([labels.ravel()[:0], *sides])
 
 
 def _table(labels: np.ndarray, count: int, sizes: np.ndarray) -> Any:
@@ -55,12 +68,11 @@ def _table(labels: np.ndarray, count: int, sizes: np.ndarray) -> Any:
     names, grid = np.arange(1, count + 1), np.ix_(*map(np.arange, labels.shape))
     pixels = np.bincount(labels.ravel(), minlength=count + 1)[1:]
     sums = [np.bincount(labels.ravel(), np.broadcast_to(axis, labels.shape).ravel())[1:] for axis in grid]
-    rim = [labels.take([0, -1], axis).ravel() for axis in range(labels.ndim)] if count else [names]
     return pd.DataFrame(
         {
             "label": names,
             "area" if labels.ndim == 2 else "volume": pixels * sizes.prod(),
             **by_axis(np.column_stack(sums) / pixels[:, None] * sizes),
-            "on_border": np.isin(names, np.concatenate(rim)),
+            "on_border": np.isin(names, _rim(labels)),
         }
     )

@@ -1,14 +1,21 @@
 """A mask at one bit a pixel, read at points and along rays. So even a mask on disk is read only once."""
 
+import itertools
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property, reduce
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..core.compiled import compiled
+from ..core.rows import ranges
+from .graph import parts_of
 
-_STRIDE = 0.25  # px along a ray; so short that it skips no pixel's worth of mask
-_HALF = 0.500001  # so that rounding errors cannot tip a point on a pixel's edge either way
+STRIDE = 0.25  # px along a ray; so short that it skips no pixel's worth of mask
+_DIGITS = 5  # of the moments; a speck adds less
+_NUDGE = 1e-6  # px; so that rounding errors cannot tip a point on a pixel's edge either way
 
 
 @dataclass(frozen=True)
@@ -24,6 +31,48 @@ class Bitmap:
         """The non-zero pixels of an array."""
         return cls(np.packbits(mask != 0, axis=-1), mask.shape, aspect)
 
+    @cached_property
+    def lean(self) -> np.ndarray:
+        """A vector that flips and transposes with the mask, and that decides every tie.
+
+        Its signs say which way each axis runs, and its sizes, 1, 2 and 3, give their order. It is chosen by
+        the pieces' moments about their own centres, so neither padding nor a far speck changes it.
+        """
+        axes, moments = len(self.shape), self._moments()
+
+        def rank(way: tuple[tuple[int, ...], tuple[int, ...]]) -> list[float]:
+            order, signs = way
+            flipped = moments * reduce(np.multiply.outer, np.power.outer(signs, np.arange(4)))
+            return [*self.aspect[[*order]], *flipped.transpose(order).ravel().tolist()]
+
+        ways = itertools.product(itertools.permutations(range(axes)), itertools.product((1, -1), repeat=axes))
+        order, signs = max(ways, key=rank)
+        return (np.argsort(order) + 1.0) * signs
+
+    def _moments(self) -> np.ndarray:
+        """The mean of z^a y^b x^c over the set pixels, for powers up to 3, in units of their spread."""
+        axes, padded = len(self.shape), np.add(self.shape, 2)
+        rows = self.bits.reshape(math.prod(self.shape[:-1]), self.bits.shape[-1])
+        starts, stops = _runs(rows, self.shape[-2], padded[-1]).T
+        offsets = [padded[-1], *padded[-1] * (padded[-2] + np.arange(-1, 2))][: 3 * axes - 5]
+        pieces, counts = connected_runs(starts, stops, offsets, 1), stops - starts
+        places = np.array(np.unravel_index(starts, padded), float)
+        places[-1] += (counts - 1) / 2
+        places -= [
+            (np.bincount(pieces, axis * counts) / np.bincount(pieces, counts))[pieces] for axis in places
+        ]
+        *others, x = places * self.aspect[:, None]
+        variances = (counts**2 - 1) / 12 * self.aspect[-1] ** 2  # of each run
+        along = (
+            np.array([x**0, x, x * x + variances, x * (x * x + 3 * variances)]) * counts / (counts.sum() or 1)
+        )
+        powers = [np.vander(axis, 4, increasing=True) for axis in others]
+        sums = (
+            along @ powers[0] if axes == 2 else np.array([(one * powers[1].T) @ powers[0] for one in along])
+        )
+        spread = np.sqrt(sums[*2 * np.eye(axes, dtype=int)].sum() + 1)
+        return (sums.T / spread ** np.indices(sums.shape).sum(axis=0)).round(_DIGITS)
+
     def __getitem__(self, window: tuple[slice, ...]) -> np.ndarray:
         """The mask in a window, which has a slice for each axis."""
         start, stop, _ = window[-1].indices(self.shape[-1])
@@ -32,18 +81,20 @@ class Bitmap:
 
     def pixels(self, points: np.ndarray) -> np.ndarray:
         """The indices of the pixel nearest to each point. The border extends outwards."""
-        return np.clip(np.floor(points / self.aspect + _HALF), 0, np.subtract(self.shape, 1)).astype(np.intp)
+        nearest = np.floor(points / self.aspect + 0.5 + _NUDGE * self.lean)
+        return np.clip(nearest, 0, np.subtract(self.shape, 1)).astype(np.intp)
 
     def covers(self, points: np.ndarray) -> np.ndarray:
         """Whether the mask is set at each point."""
         return self.run(points, points * 0, 0, inside=True) > 0
 
-    def run(self, points: np.ndarray, steps: np.ndarray, limit: float, inside: bool) -> np.ndarray:
+    def run(self, points: np.ndarray, steps: np.ndarray, limit: ArrayLike, inside: bool) -> np.ndarray:
         """How far each ray stays inside the mask, or outside it. Infinite past `limit` or the image."""
-        points, steps = np.broadcast_arrays(points / self.aspect, steps / self.aspect)
-        rays = (np.ascontiguousarray(values).reshape(-1, len(self.shape)) for values in (points, steps))
-        sizes = np.array(self.shape)
-        return _run(self.bits.ravel(), sizes, *rays, float(limit), inside).reshape(points.shape[:-1])
+        points, steps = np.broadcast_arrays(points / self.aspect + _NUDGE * self.lean, steps / self.aspect)
+        rays = (np.array(values, order="C").reshape(-1, len(self.shape)) for values in (points, steps))
+        limits = np.full(points.shape[:-1], limit, float)
+        lengths = _run(self.bits.ravel(), np.array(self.shape), *rays, limits.ravel(), inside)
+        return lengths.reshape(limits.shape)
 
     def room(self, points: np.ndarray, steps: np.ndarray) -> np.ndarray:
         """How far each ray goes before it is within half a fine pixel of the image's edge."""
@@ -52,22 +103,55 @@ class Bitmap:
         return np.where(np.abs(steps) > 1e-6, ahead / np.maximum(np.abs(steps), 1e-6), np.inf).min(axis=-1)
 
 
+def connected_runs(starts: np.ndarray, stops: np.ndarray, offsets: Sequence[int], slack: int) -> np.ndarray:
+    """The connected part of each sorted run of flat indices.
+
+    Two touch if one, moved by one of the `offsets` and grown by `slack` at both ends, overlaps the other.
+    """
+    pairs = []
+    for offset in offsets:
+        first = np.searchsorted(stops, starts + offset - slack, "right")
+        pairs.append(ranges(first, np.searchsorted(starts, stops + offset + slack) - first))
+    return parts_of(len(starts), *np.concatenate(pairs, axis=1))
+
+
 @compiled()
 def _run(
-    bits: np.ndarray, sizes: np.ndarray, starts: np.ndarray, steps: np.ndarray, limit: float, inside: bool
+    bits: np.ndarray,
+    sizes: np.ndarray,
+    starts: np.ndarray,
+    steps: np.ndarray,
+    limits: np.ndarray,
+    inside: bool,
 ) -> np.ndarray:
     """The distance to the last stride on the right side of the outline, or -1 if even the start is not."""
     lengths, last = np.full(len(starts), np.inf), len(sizes) - 1
     for i in range(len(starts)):
-        for stride in range(int(limit / _STRIDE) + 1):
+        for stride in range(int(limits[i] / STRIDE) + 1):
             index, within = 0, True
             for axis in range(len(sizes)):
-                place = math.floor(starts[i, axis] + stride * _STRIDE * steps[i, axis] + _HALF)
+                place = math.floor(starts[i, axis] + stride * STRIDE * steps[i, axis] + 0.5)
                 within &= 0 <= place < sizes[axis]
                 index = index * (sizes[axis] if axis < last else (sizes[axis] + 7) // 8 * 8) + place
             if not within and stride:
                 break
             if not within or (bits[index >> 3] >> (7 - (index & 7))) & 1 != inside:
-                lengths[i] = (stride - 1) * _STRIDE if stride else -1
+                lengths[i] = (stride - 1) * STRIDE if stride else -1
                 break
     return lengths
+
+
+@compiled()
+def _runs(rows: np.ndarray, height: int, width: int) -> np.ndarray:
+    """Where each run of set bits starts and stops, as flat indices of planes padded by two."""
+    edges = [0][:0]
+    for row in range(len(rows)):
+        inside, first = 0, (row + 2 * (row // height)) * width
+        for byte in range(rows.shape[1]):
+            for bit in range(8 * (rows[row, byte] != 255 * inside)):
+                if rows[row, byte] >> (7 - bit) & 1 != inside:
+                    edges.append(first + 8 * byte + bit)
+                    inside = 1 - inside
+        if inside:
+            edges.append(first + 8 * rows.shape[1])
+    return np.array(edges).reshape(-1, 2)

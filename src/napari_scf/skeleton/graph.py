@@ -1,19 +1,16 @@
-"""Centre lines as a graph: its branches, its spurs, and short searches along it."""
+"""Centre lines as a graph: its branches, its pieces, and short searches along it."""
 
-import itertools
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields
 from functools import cached_property
+from typing import Self
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import minimum_spanning_tree
+from scipy.sparse import coo_array, csr_array
+from scipy.sparse.csgraph import connected_components
 
 from ..core.compiled import compiled
 
 MOST_NODES = 4096  # that the search for a way round visits
-_TAPER = 0.3  # of radius for each pixel along; a curve's own taper is slower
-_STUB = 3.0  # radii of a junction
-_ROUNDS = 4  # of pruning; a forked spur leaves its stem for the next
 
 
 @dataclass(frozen=True)
@@ -42,9 +39,20 @@ class Skeleton:
     def __len__(self) -> int:
         return len(self.radii)
 
-    def __getitem__(self, kept: np.ndarray) -> "Skeleton":
-        columns = self.pixels, self.points, self.radii, self.widths
-        return Skeleton(*(column[kept] for column in columns), self.graph[kept][:, kept])  # type: ignore[call-arg]
+    def __getitem__(self, kept: np.ndarray) -> Self:
+        """The nodes at these indices, and the steps between them."""
+        columns = {one.name: getattr(self, one.name)[kept] for one in fields(self)}
+        return type(self)(**columns | {"graph": columns["graph"][:, kept]})
+
+    @cached_property
+    def piece_of(self) -> np.ndarray:
+        """The index of each node's connected part."""
+        return connected_components(self.graph, connection="strong")[1]
+
+    def pairs(self) -> np.ndarray:
+        """Each two neighbours once, in shape (2, steps)."""
+        pairs = np.array([np.repeat(np.arange(len(self)), self.degrees), self.graph.indices])
+        return pairs[:, pairs[0] < pairs[1]]
 
     @cached_property
     def degrees(self) -> np.ndarray:
@@ -85,49 +93,11 @@ def graph_of(points: np.ndarray, first: np.ndarray, second: np.ndarray) -> csr_a
     return csr_array((np.r_[lengths, lengths], pairs), shape=(len(points),) * 2)
 
 
-def linked(pixels: np.ndarray, points: np.ndarray, radii: np.ndarray, widths: np.ndarray) -> Skeleton:
-    """Join the pixels that touch. They must be in raster order."""
-    strides = np.cumprod([1, *pixels.max(axis=0, initial=0)[:0:-1] + 2])[::-1]
-    steps = np.array(list(itertools.product((-1, 0, 1), repeat=len(strides))))
-    steps = steps[len(steps) // 2 + 1 :]
-    steps = steps[np.argsort(np.abs(steps).sum(axis=1), kind="stable")]
-    return Skeleton(
-        pixels, points, radii, widths, graph_of(points, *_link(pixels @ strides, steps @ strides).T)
-    )
-
-
-def pruned(skeleton: Skeleton, pruning: float = 1, shortest: float = 0) -> Skeleton:
-    """The skeleton without what hardly sticks out of the curve: spurs, and the corners of blunt tips.
-
-    `pruning` scales how far a branch must stick out for the curve's thickness, and `shortest` is the least.
-    """
-    for _ in range(_ROUNDS if pruning else 0):
-        spurs = _spurs(
-            *skeleton.links[:2],
-            skeleton.points,
-            skeleton.pixels * 1.0,
-            skeleton.radii,
-            float(pruning),
-            float(shortest),
-        )
-        if not spurs.any():
-            break
-        skeleton = skeleton[np.flatnonzero(~spurs)]
-    return skeleton
-
-
-def without_slits(skeleton: Skeleton, longest: float) -> Skeleton:
-    """The skeleton with each loop that is shorter than `longest` cut open where it is thinnest."""
-    first, second = (nodes.astype(np.int64) for nodes in skeleton.graph.nonzero())
-    first, second = first[first < second], second[first < second]
-    thinness = 1 / (skeleton.radii[first] + skeleton.radii[second])
-    kept = minimum_spanning_tree(
-        csr_array((thinness, (first.astype(np.int32), second.astype(np.int32))), skeleton.graph.shape)
-    ).nonzero()
-    tree, count = replace(skeleton, graph=graph_of(skeleton.points, *kept)), len(skeleton)
-    closing = ~np.isin(first * count + second, np.minimum(*kept).astype(np.int64) * count + np.maximum(*kept))
-    closing[closing] = np.isfinite(ways_round(*tree.links, first[closing], second[closing], float(longest)))
-    return replace(skeleton, graph=graph_of(skeleton.points, first[~closing], second[~closing]))
+def parts_of(count: int, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The connected part of each of so many items, when each of the `first` is joined to its `second`."""
+    return connected_components(
+        coo_array((np.ones(len(first), bool), (first, second)), (count, count)), False
+    )[1]
 
 
 @compiled()
@@ -167,88 +137,9 @@ def search(
 
 
 @compiled()
-def _link(keys: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """Pairs of touching pixels, the shortest steps first. A step that closes a triangle is left out."""
-    pairs, count = np.empty((2 * len(keys) + 16, 2), np.int32), 0
-    last, earlier = np.full(len(keys), -1, np.int32), np.empty(pairs.shape, np.int32)  # each node's steps
-    seen = np.full(len(keys), -1, np.int64)
-    for offset in offsets:
-        j = 0
-        for i in range(len(keys)):
-            while j < len(keys) - 1 and keys[j] < keys[i] + offset:
-                j += 1
-            if keys[j] != keys[i] + offset:
-                continue
-            shared, mark = False, offset * len(keys) + i
-            for node in (i, j):
-                step = last[node]
-                while step >= 0:
-                    side = int(pairs[step, 1] == node)
-                    shared |= seen[pairs[step, 1 - side]] == mark
-                    seen[pairs[step, 1 - side]], step = mark, earlier[step, side]
-            if not shared:
-                if count == len(pairs):
-                    pairs, earlier = np.concatenate((pairs, pairs)), np.concatenate((earlier, earlier))
-                pairs[count, 0], pairs[count, 1], earlier[count, 0], earlier[count, 1] = (
-                    i,
-                    j,
-                    last[i],
-                    last[j],
-                )
-                last[i] = last[j] = count
-                count += 1
-    return pairs[:count]
-
-
-@compiled()
 def _next(starts: np.ndarray, others: np.ndarray, previous: int, here: int) -> int:
     """The node after `here` on a line."""
     return others[starts[here] + (others[starts[here]] == previous)]
-
-
-@compiled()
-def _spurs(
-    starts: np.ndarray,
-    others: np.ndarray,
-    points: np.ndarray,
-    pixels: np.ndarray,
-    radii: np.ndarray,
-    pruning: float,
-    shortest: float,
-) -> np.ndarray:
-    """Which nodes to prune. A branch is judged by how far its last ball reaches beyond that of its root."""
-    degrees, gone = starts[1:] - starts[:-1], np.zeros(len(radii), np.bool_)
-    tips = np.flatnonzero(degrees == 1)
-    roots, necks, heights = tips.copy(), tips.copy(), np.zeros(len(tips))
-    stubs = np.zeros(len(radii), np.int32)
-    for i, tip in enumerate(tips):
-        previous, here, most = -1, int(tip), 0.0
-        while previous < 0 or degrees[here] == 2:
-            previous, here = here, _next(starts, others, previous, here)
-            # The line that runs into a corner of a blunt tip deepens fast, until the curve is fully wide.
-            lead = radii[here] - radii[tip] - _TAPER * distance(points, tip, here)
-            if lead > most and radii[here] > radii[tip] + 1:
-                necks[i], most = here, lead
-        # In whole pixels, since an outline is rougher along a coarse axis.
-        heights[i] = distance(pixels, tip, here) + radii[tip] - radii[here]
-        if degrees[here] > 2 and distance(points, necks[i], here) < _STUB * radii[here]:
-            necks[i] = tip  # It deepens because it nears a junction.
-        roots[i] = here
-        stubs[here] += heights[i] < 1 + 1.2 * radii[here]
-    for i, tip in enumerate(tips):
-        root = roots[i]
-        short = heights[i] < max(pruning * (1 + 0.6 * radii[root]), shortest)
-        # Two stubs that are all there is of a tip are its corners.
-        corner = stubs[root] == degrees[root] - 1 and heights[i] < 1 + 1.2 * radii[root]
-        stop = root if degrees[root] > 2 and (short or corner) else necks[i]
-        previous, here = -1, int(tip)
-        while here != stop:
-            gone[here] = True
-            previous, here = here, _next(starts, others, previous, here)
-    for i in range(len(tips)):  # Both tips of a blob may have been trimmed past each other.
-        if degrees[roots[i]] == 1:
-            gone[necks[i]] &= tips[i] > roots[i]
-    return gone
 
 
 @compiled()

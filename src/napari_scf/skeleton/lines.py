@@ -1,150 +1,104 @@
-"""From a mask of any size to clean centre lines with their labels, adapted to how rough its outline is."""
+"""From a mask of any size to its centre lines. Measuring, gap closing and fibres all start from these."""
 
 import itertools
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
-from scipy.spatial import KDTree
+from numpy.typing import ArrayLike
 
+from ..arrays.axes import aspect_of
 from ..arrays.stacks import is_chunked
-from ..core.tasks import Progress
-from ..core.vectors import length, unit
+from ..core.tasks import Progress, available_threads, ignore_progress, part, thread_map
 from .bitmap import Bitmap
-from .graph import Skeleton, graph_of, pruned, without_slits
-from .masks import checked_mask, require_labels
-from .thinning import Centres, pinholes, thin
+from .graph import Skeleton
+from .hollows import without_hollows
+from .masks import checked_mask, require_labels, require_room
+from .pruning import MarkedSkeleton, pruned, with_blobs_as_dots, with_stubs_marked, without_knots
+from .thinning import Centres, thin
 
-_PRUNING = 0.5, 1.5  # Light on a smooth outline, because a gap beside a junction leaves only a stub.
-_ROUGH = 0.06, 2.0  # Above so many spurs for each scale of line, each further one adds so much pruning.
-_SLIT = {2: 4, 3: 9}  # scales around the longest loop that is only a flaw of a plane or a volume
-_DOUBLE = 1.0  # scales between two lines of one tube
-_CENTRING = 0.9  # scales
-_BATCH = 8192  # nodes at a time, to bound the memory
-_MARGIN = 32  # px around a tile, at first
+_PRUNING = 0.5  # Light, because a gap beside a junction leaves only a stub.
+_MARGIN = 32  # px around a tile. A lumen that is wider than this may stay hollow at a seam.
 _DEPTHS = 4  # Thinning looks this many times as far as the curves are deep.
 
 
-def centre_lines(mask: Any, aspect: np.ndarray, progress: Progress) -> tuple[Bitmap, Skeleton, np.ndarray]:
-    """The mask without its pinholes, its lines, and each node's label. A chunked one is read in tiles."""
-    bitmap, centres, labels = (
-        _thin_tiles(mask, aspect, progress) if is_chunked(mask) else _thin_whole(mask, aspect)
-    )
-    whole = centres.skeleton(aspect)
-    whole = replace(
-        whole, points=np.where(bitmap.covers(whole.points)[:, None], whole.points, whole.pixels * aspect)
-    )
-    scale = float(np.median(whole.widths[whole.degrees == 2])) + 2 if (whole.degrees == 2).any() else 0
-    opened = without_slits(whole, _SLIT[len(aspect)] * scale)
+class CentreLines(NamedTuple):
+    """A mask without its hollows, its lines, and the mask's label at each node."""
 
-    skeleton, heavy = (pruned(opened, pruning) for pruning in _PRUNING)
-    spurs = np.count_nonzero(skeleton.degrees > 2) - np.count_nonzero(heavy.degrees > 2)
-    roughness = round(spurs / (np.sum((heavy.degrees == 2) / (heavy.widths + 2)) + 20) - _ROUGH[0], 1)
-    if roughness > 0:
-        skeleton = pruned(opened, min(_PRUNING[0] + _ROUGH[1] * roughness, _PRUNING[1]))
-        for _ in range(2):
-            skeleton = _without_doubles(skeleton, bitmap, _DOUBLE * scale)
-    skeleton = _with_blobs_as_dots(skeleton)
-    keys = (np.ravel_multi_index(tuple(lines.pixels.T), bitmap.shape) for lines in (whole, skeleton))
-    labels = labels[np.searchsorted(*keys)]
-    # In a plane, a line has no ridges to hug, and its neighbours would pull at it.
-    return (
-        bitmap,
-        _centred(skeleton, bitmap, _CENTRING * scale) if roughness > 0 and len(aspect) > 2 else skeleton,
-        labels,
-    )
+    bitmap: Bitmap
+    skeleton: MarkedSkeleton
+    labels: np.ndarray
 
 
-def _thin_whole(mask: Any, aspect: np.ndarray) -> tuple[Bitmap, Centres, np.ndarray]:
-    values = checked_mask(mask)
+def centre_lines(mask: Any, aspect: np.ndarray, progress: Progress = ignore_progress) -> CentreLines:
+    """Trace a plane or a volume. A chunked one is read once, in tiles, and kept at one bit a pixel."""
+    if is_chunked(mask):
+        from ..arrays.tiling import Tiling  # It imports dask, which is slow.
+
+        tiling = Tiling.for_work(mask.shape)
+        tiles = tiling.map(partial(_read, aspect), mask, np.ceil(_MARGIN / aspect), part(progress, 0, 0.5))
+        bitmap, side = Bitmap(tiling.joined([tile[0] for tile in tiles]), mask.shape, aspect), tiling.side
+    else:
+        tiles = [_read(aspect, mask, ...)]
+        bitmap, side = Bitmap(tiles[0][0], np.shape(mask), aspect), max(*np.shape(mask), 1)
+    corners = np.array(list(itertools.product(*(range(0, size or 1, side) for size in bitmap.shape))))
+    done = itertools.count(1)
+
+    def work(corner: np.ndarray) -> Centres:
+        centres = _thin_tile(bitmap, corner, side)
+        progress(0.5 + 0.5 * next(done) / len(corners))
+        return centres
+
+    whole = Centres.joined(thread_map(work, corners, available_threads())).skeleton(aspect, bitmap.lean)
+    points = np.where(bitmap.covers(whole.points)[:, None], whole.points, whole.pixels * aspect)
+    whole = with_blobs_as_dots(pruned(without_knots(replace(whole, points=points)), _PRUNING))
+    skeleton = with_stubs_marked(whole, bitmap)
+
+    # Each node has the label of the last change before it, in the order of the tiles and of their pixels.
+    changes = [corner + tile[1] for corner, tile in zip(corners, tiles, strict=True)]
+    keys = (
+        np.ravel_multi_index((pixels // side).T, corners[-1] // side + 1) * side ** len(aspect)
+        + np.ravel_multi_index((pixels % side).T, np.minimum(bitmap.shape, side).clip(1))
+        for pixels in (np.concatenate(changes), skeleton.pixels)
+    )
+    labels = np.concatenate([tile[2] for tile in tiles])[np.searchsorted(*keys, side="right") - 1]
+    return CentreLines(bitmap, skeleton, labels)
+
+
+def skeletonize(mask: np.ndarray, spacing: ArrayLike | None = None, pruning: float = 1) -> Skeleton:
+    """Thin a 2D or 3D mask, and prune the spurs that a ragged outline leaves. A plane keeps all its holes.
+
+    `pruning` scales how far a branch must stick out to be kept.
+    """
+    aspect = aspect_of(spacing, mask.ndim)
+    solid = without_hollows(mask != 0, aspect) if mask.ndim == 3 else mask != 0
+    lean = Bitmap.of(solid, aspect).lean
+    return pruned(thin(solid, aspect, lean).skeleton(aspect, lean), pruning)
+
+
+def _read(aspect: np.ndarray, window: Any, core: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The bits of a window's core, the set pixels at which its label changes, and the new labels."""
+    values = checked_mask(window)
     require_labels(values)
-    bits, centres, labels = _thin_window(aspect, values, tuple(slice(0, size) for size in values.shape))
-    return Bitmap(bits, values.shape, aspect), centres, labels
+    values = without_hollows(values, aspect)[core]
+    solid = np.not_equal(values, 0, order="C")
+    keys, labels = np.flatnonzero(solid), values[solid]
+    changes = np.flatnonzero(np.r_[len(labels) > 0, labels[1:] != labels[:-1]])
+    pixels = np.column_stack(np.unravel_index(keys[changes], np.maximum(solid.shape, 1)))
+    return np.packbits(solid, axis=-1), pixels, labels[changes]
 
 
-def _thin_window(
-    aspect: np.ndarray, values: np.ndarray, core: tuple[slice, ...]
-) -> tuple[np.ndarray, Centres, np.ndarray]:
-    """The bits of a window's core, and the centres in it with their labels."""
-    holes, rims = pinholes(values)
-    values = np.array(values)
-    values[holes] = values[rims]
-    centres, start, stop = thin(values, aspect), *np.transpose([(span.start, span.stop) for span in core])
-    centres = centres[((centres.pixels >= start) & (centres.pixels < stop)).all(axis=1)]
-    labels, centres = (
-        values[tuple(centres.pixels.T)],
-        replace(centres, pixels=centres.pixels - np.int32(start)),
-    )
-    return Bitmap.of(values[core], aspect).bits, centres, labels
-
-
-def _thin_tile(
-    aspect: np.ndarray, values: np.ndarray, core: tuple[slice, ...]
-) -> tuple[np.ndarray, Centres, np.ndarray]:
-    require_labels(checked_mask(values))
-    return _thin_window(aspect, values, core)
-
-
-def _thin_tiles(mask: Any, aspect: np.ndarray, progress: Progress) -> tuple[Bitmap, Centres, np.ndarray]:
-    from ..arrays.tiling import Tiling  # It imports dask, which is slow.
-
-    tiling, margin = Tiling.for_work(mask.shape), _MARGIN
+def _thin_tile(bitmap: Bitmap, corner: np.ndarray, side: int) -> Centres:
+    """The centres in a tile, thinned with a margin that is wide enough for its curves."""
+    margin = _MARGIN
     while True:
-        bits, parts, labels = zip(
-            *tiling.map(partial(_thin_tile, aspect), mask, np.ceil(margin / aspect), progress), strict=True
-        )
-        needed = _DEPTHS * max(part.radii.max(initial=0) for part in parts)
-        if needed <= margin:
+        pixels = np.ceil(margin / bitmap.aspect).astype(int)
+        start, stop = np.maximum(corner - pixels, 0), np.minimum(corner + side + pixels, bitmap.shape)
+        require_room(tuple((stop - start).tolist()), "region")
+        centres = thin(bitmap[*map(slice, start, stop)], bitmap.aspect, bitmap.lean)
+        if _DEPTHS * centres.radii.max(initial=0) <= margin or (stop - start == bitmap.shape).all():
             break
-        margin = needed
-    centres = Centres.joined(
-        [
-            replace(part, pixels=part.pixels + np.int32(tiling.box(tile).start))
-            for tile, part in zip(tiling, parts, strict=True)
-        ]
-    )
-    order = np.lexsort(centres.pixels.T[::-1])
-    return Bitmap(tiling.joined(bits), mask.shape, aspect), centres[order], np.concatenate(labels)[order]
-
-
-def _with_blobs_as_dots(skeleton: Skeleton) -> Skeleton:
-    """Keep one node of each piece whose line is under half its width long, since that line has no heading."""
-    piece_of = connected_components(skeleton.graph, connection="strong")[1]
-    order = np.lexsort((-skeleton.radii, piece_of))
-    deepest = order[np.diff(piece_of[order], prepend=-1) > 0]
-    kept = (np.bincount(piece_of, skeleton.graph.sum(axis=1)) / 2 >= 0.5 * skeleton.widths[deepest])[piece_of]
-    kept[deepest] = True
-    return skeleton[np.flatnonzero(kept)]
-
-
-def _without_doubles(skeleton: Skeleton, bitmap: Bitmap, apart: float) -> Skeleton:
-    """Without the free branches that end beside a longer line of the same tube, as in a ragged one."""
-    tips = np.flatnonzero(skeleton.degrees == 1)
-    trails, counts = skeleton.trails(tips, int(4 * apart))
-    ranks, roots = np.full(len(skeleton) + 1, np.inf), trails[:, -1]
-    tips, trails, counts = (column[skeleton.degrees[roots] > 2] for column in (tips, trails, counts))
-    own = np.arange(trails.shape[1]) < counts[:, None] - 1
-    ranks[trails[own]], ranks[-1] = np.repeat(counts + tips / len(skeleton), counts - 1), 0
-    near = KDTree(skeleton.pixels).query(skeleton.pixels[tips], 32, distance_upper_bound=apart)[1]
-    tip, rank = np.nonzero((ranks[near] > ranks[tips, None]) & (near != trails[:, -1:]))
-    offsets = skeleton.points[near[tip, rank]] - skeleton.points[tips[tip]]
-    seen = bitmap.run(skeleton.points[tips[tip]], unit(offsets), 3 * apart, inside=True) >= length(offsets)
-    return skeleton[np.setdiff1d(np.arange(len(skeleton)), trails[tip[seen]][own[tip[seen]]])]
-
-
-def _centred(skeleton: Skeleton, bitmap: Bitmap, radius: float) -> Skeleton:
-    """With the nodes moved to the middle of the mask around them. A ragged tube's line hugs its ridges."""
-    grid = np.array(list(itertools.product(np.linspace(-1, 1, 5), repeat=len(bitmap.shape))))
-    ball, points = grid[length(grid) < 1.2] * radius, skeleton.points.copy()
-    for some in np.array_split(points, len(points) // _BATCH + 1):
-        for _ in range(2):
-            inside = bitmap.covers(some[:, None] + ball)
-            shifts = inside @ ball / np.maximum(inside.sum(axis=1, keepdims=True), 1)
-            room = bitmap.run(some, unit(shifts), radius, inside=True)
-            moved = some + unit(shifts) * np.minimum(length(shifts), room)[:, None]
-            some[:] = np.where(bitmap.covers(moved)[:, None], moved, some)
-    first, second = skeleton.graph.nonzero()
-    graph = graph_of(points, first[first < second], second[first < second])
-    return replace(skeleton, pixels=bitmap.pixels(points).astype(np.int32), points=points, graph=graph)
+        margin *= 2
+    centres = replace(centres, pixels=centres.pixels + np.int32(start))
+    return centres[((centres.pixels >= corner) & (centres.pixels < corner + side)).all(axis=1)]

@@ -17,11 +17,7 @@ def checked_mask(mask: Any, name: str = "mask") -> np.ndarray:
         raise ValueError(
             f"{name} must be 2D or 3D, not of shape {np.shape(mask)}. Pick one frame or channel."
         )
-    checks.require_memory(
-        _BYTES_PER_PIXEL * math.prod(np.shape(mask)),
-        f"A {name} of shape {np.shape(mask)}",
-        "Crop it, or give close_gaps a dask or zarr array, which it reads in tiles.",
-    )
+    require_room(np.shape(mask), name)
     values = np.asarray(mask)
     if values.dtype.kind not in "buif":
         raise ValueError(f"{name} must hold booleans or numbers, not {values.dtype}.")
@@ -30,6 +26,15 @@ def checked_mask(mask: Any, name: str = "mask") -> np.ndarray:
             f"{name} has NaN or infinity. Replace them with 0, as numpy.nan_to_num does for NaN."
         )
     return values
+
+
+def require_room(shape: tuple[int, ...], name: str) -> None:
+    """Refuse what is too large to thin at once."""
+    checks.require_memory(
+        _BYTES_PER_PIXEL * math.prod(shape),
+        f"A {name} of shape {shape}",
+        "Crop it. A dask or zarr array is read in tiles, which need only hold its widest curve.",
+    )
 
 
 def require_labels(values: np.ndarray, name: str = "mask") -> None:

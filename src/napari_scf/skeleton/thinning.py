@@ -3,20 +3,20 @@
 Pixels go in order of their depth, so that the lines end up in the middle. They go one side at a time,
 and only where there is more behind them, so that no tube is eaten from its end. A pixel stays if it is a
 tip, or if removing it would change the number of pieces, loops or cavities (Bertrand and Malandain 1994).
+The mask is first turned by its `Bitmap.lean`, so a flipped or transposed mask has the very same lines.
 """
 
 import itertools
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from ..arrays.axes import aspect_of
 from ..core.compiled import compiled
 from ..core.rows import Rows
-from .graph import Skeleton, linked, pruned
+from ..core.vectors import length
+from .graph import Skeleton, graph_of
 
-THICKEST = 64  # px of radius. Anything thicker is a region, and keeps a solid core.
+THICKEST = 64  # px of radius, beyond which a curve's cross-section is not looked at
 _LEVELS = 2  # of depth in each pixel; more only add spurs
 
 # A neighbourhood is the 27 bits of a 3 × 3 × 3 cube. That of a plane fills the middle layer.
@@ -27,85 +27,87 @@ _NOT_FIRST, _NOT_LAST = (tuple((2 ** np.arange(27) @ (side != _CUBE)).tolist()) 
 
 @dataclass(frozen=True)
 class Centres(Rows):
-    """The pixels that thinning leaves, in raster order. `shifts` lead to the very middle of the curve."""
+    """The pixels that thinning leaves. `shifts` lead to the very middle of the curve."""
 
     pixels: np.ndarray
     shifts: np.ndarray
     radii: np.ndarray
     widths: np.ndarray
 
-    def skeleton(self, aspect: np.ndarray) -> Skeleton:
-        """The same pixels, joined into a graph."""
-        return linked(self.pixels, (self.pixels + self.shifts) * aspect, self.radii, self.widths)
+    def skeleton(self, aspect: np.ndarray, lean: np.ndarray) -> Skeleton:
+        """The same pixels, in the order of the turned mask, and joined where they touch."""
+        turned = (self.pixels * np.sign(lean).astype(np.int32))[:, np.argsort(np.abs(lean))]
+        turned -= turned.min(axis=0, initial=0)
+        strides = np.cumprod([1, *turned.max(axis=0, initial=0)[:0:-1] + 2])[::-1]
+        order = np.argsort(keys := turned @ strides)
+        steps = _steps(len(lean))[3 ** len(lean) // 2 :]
+        offsets = steps[np.argsort(np.abs(steps).sum(axis=1), kind="stable")] @ strides
+        rows = self[order]
+        points = (rows.pixels + rows.shifts) * aspect
+        graph = graph_of(points, *_link(keys[order], offsets).T)
+        return Skeleton(rows.pixels, points, rows.radii, rows.widths, graph)
 
 
-def skeletonize(mask: np.ndarray, spacing: ArrayLike | None = None, pruning: float = 1) -> Skeleton:
-    """Thin a 2D or 3D mask, and prune the spurs that a ragged outline leaves.
+def thin(mask: np.ndarray, aspect: np.ndarray, lean: np.ndarray) -> Centres:
+    """The centre lines of a bool mask. Time is linear in the number of its set pixels."""
+    turn, signs = np.argsort(np.abs(lean)), np.sign(lean).astype(np.int32)
+    padded = np.zeros(np.add(mask.shape, 2)[turn], np.uint8)
+    padded[(slice(1, -1),) * mask.ndim] = np.flip(mask, np.flatnonzero(signs < 0)).transpose(turn)
+    flat, steps = padded.ravel(), _steps(mask.ndim)
+    around, pixels = steps @ padded.strides, np.flatnonzero(flat.view(bool))
 
-    `pruning` scales how far a branch must stick out to be kept.
-    """
-    aspect = aspect_of(spacing, mask.ndim)
-    if mask.ndim == 3:  # A cavity would leave a shell around it, not a line.
-        mask = mask != 0
-        mask[pinholes(mask)[0]] = True
-    return pruned(thin(mask, aspect).skeleton(aspect), pruning)
-
-
-def thin(mask: np.ndarray, aspect: np.ndarray) -> Centres:
-    """The centre lines of the non-zero pixels. Time is linear in their number."""
-    padded, steps, around = _padded(mask)
-    flat, sizes, strides = padded.ravel(), np.array(padded.shape), np.array(padded.strides)
-    pixels, depths = np.flatnonzero(flat), np.zeros(flat.shape, np.float32)
-    depths[pixels] = THICKEST**2
-    for size, stride, step in zip(sizes[::-1], strides[::-1], aspect[::-1], strict=True):
-        depths[pixels] = _nearest_along(depths, pixels, size, stride, step)
+    depths = np.zeros(flat.shape, np.float32)
+    depths[pixels] = np.sum((aspect * mask.shape) ** 2)  # Nothing is deeper, even with no background.
+    for size, stride, step in zip(padded.shape[::-1], padded.strides[::-1], aspect[turn][::-1], strict=True):
+        _nearest_along(depths, pixels, size, stride, step)
     depths[pixels] = np.sqrt(depths[pixels])
 
-    levels = (depths[pixels] * _LEVELS).astype(np.uint8)
-    order = np.argsort(levels, kind="stable")[: np.count_nonzero(levels < THICKEST * _LEVELS)]
+    levels = np.minimum(depths[pixels] * _LEVELS, 2**16 - 1).astype(np.uint16)  # These sort in linear time.
     bits = (steps + 1) @ 3 ** np.arange(mask.ndim)[::-1] + 9 * (mask.ndim == 2)
     sides = around[np.argsort(np.abs(steps).sum(axis=1) + np.abs(steps) @ np.arange(mask.ndim) / 9)]
-    _peel(flat, pixels[order], np.cumsum(np.bincount(levels[order])), around, bits, sides)
+    _peel(
+        flat, pixels[np.argsort(levels, kind="stable")], np.cumsum(np.bincount(levels)), around, bits, sides
+    )
 
-    pixels = pixels[(flat[pixels] > 0) & (levels < THICKEST * _LEVELS)]
-    shifts, widths = _cross_sections(depths, pixels, around, steps, np.linalg.norm(steps * aspect, axis=1))
-    places = np.column_stack(np.unravel_index(pixels, padded.shape)).astype(np.int32) - 1
-    return Centres(places, shifts, depths[pixels], widths)
-
-
-def pinholes(mask: np.ndarray) -> tuple[tuple[np.ndarray, ...], tuple[np.ndarray, ...]]:
-    """The indices of the tiny holes that thinning would turn into loops, and of a set pixel beside each."""
-    padded = np.pad((mask != 0).view(np.uint8), 1, constant_values=2)
-    pairs = _pinholes(padded.ravel(), np.array(padded.strides))
-    holes, rims = (tuple(axis - 1 for axis in np.unravel_index(flat, padded.shape)) for flat in pairs.T)
-    return holes, rims
+    pixels = pixels[flat[pixels] > 0]
+    shifts, widths = _cross_sections(depths, pixels, around, steps, length(steps * aspect[turn]))
+    back = np.argsort(turn)
+    places = np.column_stack(np.unravel_index(pixels, padded.shape))[:, back] - 1
+    places = np.where(signs < 0, np.subtract(mask.shape, 1) - places, places).astype(np.int32)
+    return Centres(places, shifts[:, back] * np.float32(signs), depths[pixels], widths)
 
 
-def _padded(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The mask as bytes with a blank rim, the steps to a pixel's neighbours, and those as flat offsets."""
-    padded = np.zeros(np.add(mask.shape, 2), np.uint8)
-    np.not_equal(mask, 0, out=padded[(slice(1, -1),) * mask.ndim].view(bool))
-    steps = np.array([step for step in itertools.product((-1, 0, 1), repeat=mask.ndim) if any(step)])
-    return padded, steps, steps @ padded.strides
+def _steps(axes: int) -> np.ndarray:
+    """To a pixel's neighbours, in raster order."""
+    return np.array([step for step in itertools.product((-1, 0, 1), repeat=axes) if any(step)])
 
 
 @compiled()
-def _nearest_along(
-    squares: np.ndarray, pixels: np.ndarray, size: int, stride: int, step: float
-) -> np.ndarray:
-    """One axis of the squared distance to the background. What lies beyond the image is not background."""
-    nearest = np.empty(len(pixels), np.float32)
-    for i in range(len(pixels)):
-        pixel = pixels[i]
-        place, best, k = pixel // stride % size, float(squares[pixel]), 1
-        while (k * step) ** 2 < best:
-            if place - k > 0:
-                best = min(best, squares[pixel - k * stride] + (k * step) ** 2)
-            if place + k < size - 1:
-                best = min(best, squares[pixel + k * stride] + (k * step) ** 2)
-            k += 1
-        nearest[i] = best
-    return nearest
+def _nearest_along(squares: np.ndarray, pixels: np.ndarray, size: int, stride: int, step: float) -> None:
+    """One axis of the squared distance to the background. What lies beyond the image is not background.
+
+    Each run of set pixels takes the lower envelope of its parabolas (Felzenszwalb and Huttenlocher 2012).
+    """
+    places, heights, froms = np.empty(size), np.empty(size), np.empty(size)
+    for first in pixels:
+        if squares[first - stride]:
+            continue
+        start, count, run = first // stride % size, 0, 0
+        while squares[first + run * stride]:
+            run += 1
+        for k in range(-1 if start > 1 else 0, run + (start + run < size - 1)):
+            place, height, beyond = k * step, squares[first + k * stride] + (k * step) ** 2, -np.inf
+            while count:
+                beyond = (height - heights[count - 1]) / (2 * (place - places[count - 1]))
+                if beyond > froms[count - 1]:
+                    break
+                count -= 1
+            places[count], heights[count], froms[count] = place, height, beyond
+            count += 1
+        for k in range(run - 1, -1, -1):
+            while froms[count - 1] > k * step:
+                count -= 1
+            squares[first + k * stride] = heights[count - 1] + k * step * (k * step - 2 * places[count - 1])
 
 
 @compiled()
@@ -193,12 +195,13 @@ def _cross_sections(
             total += weight
             for axis in range(steps.shape[1]):
                 shifts[i, axis] += weight * steps[k, axis]
-            chord = lengths[k]
-            for step in (around[k], -around[k]):
-                here = pixel + step
-                while depths[here] and chord < width:
-                    here, chord = here + step, chord + lengths[k]
-            width = min(width, chord)
+            if around[k] > 0 and depths[pixel] < THICKEST:
+                chord = lengths[k]
+                for step in (around[k], -around[k]):
+                    here = pixel + step
+                    while depths[here] and chord < width:
+                        here, chord = here + step, chord + lengths[k]
+                width = min(width, chord)
         for axis in range(steps.shape[1]):
             shifts[i, axis] = round(64 * shifts[i, axis] / total) / 64
         widths[i] = max(width, 2 * depths[pixel] - 2)  # A chord may have left the image.
@@ -206,27 +209,34 @@ def _cross_sections(
 
 
 @compiled()
-def _pinholes(flat: np.ndarray, strides: np.ndarray) -> np.ndarray:
-    """Pairs of a pixel in a pinhole and a set pixel before it. In `flat`, 2 is beyond the image."""
-    largest = 3 ** len(strides) - 2  # Too small to hold an island, or a pixel that does not touch the mask.
-    pairs, hole = [0][:0], np.empty(largest + 2 * len(strides), np.int64)
-    for first in range(strides[0], len(flat)):
-        if flat[first - 1] != 1 or flat[first] or flat[first - strides[0]] != 1:
-            continue
-        hole[0], done, count = first, 0, 1
-        while done < count <= largest:
-            for k in range(2 * len(strides)):
-                pixel = hole[done] + strides[k // 2] * (1 - k % 2 * 2)
-                new = flat[pixel] != 1
-                for j in range(count):
-                    new &= hole[j] != pixel
-                if new:
-                    hole[count], count = pixel, count + 1
-                    if flat[pixel] == 2 or pixel < first:
-                        count = largest + 1
-                        break
-            done += 1
-        for j in range(count * (count <= largest)):
-            pairs.append(hole[j])
-            pairs.append(first - 1)
-    return np.array(pairs).reshape(-1, 2)
+def _link(keys: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """Pairs of touching pixels, the shortest steps first. A step that closes a triangle is left out."""
+    pairs, count = np.empty((2 * len(keys) + 16, 2), np.int32), 0
+    last, earlier = np.full(len(keys), -1, np.int32), np.empty(pairs.shape, np.int32)  # each node's steps
+    seen = np.full(len(keys), -1, np.int64)
+    for offset in offsets:
+        j = 0
+        for i in range(len(keys)):
+            while j < len(keys) - 1 and keys[j] < keys[i] + offset:
+                j += 1
+            if keys[j] != keys[i] + offset:
+                continue
+            shared, mark = False, offset * len(keys) + i
+            for node in (i, j):
+                step = last[node]
+                while step >= 0:
+                    side = int(pairs[step, 1] == node)
+                    shared |= seen[pairs[step, 1 - side]] == mark
+                    seen[pairs[step, 1 - side]], step = mark, earlier[step, side]
+            if not shared:
+                if count == len(pairs):
+                    pairs, earlier = np.concatenate((pairs, pairs)), np.concatenate((earlier, earlier))
+                pairs[count, 0], pairs[count, 1], earlier[count, 0], earlier[count, 1] = (
+                    i,
+                    j,
+                    last[i],
+                    last[j],
+                )
+                last[i] = last[j] = count
+                count += 1
+    return pairs[:count]
