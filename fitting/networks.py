@@ -17,14 +17,14 @@ from torch.nn import functional
 
 from napari_scf.evidence.channels import INPUTS, ORIENTATIONS, channels, detail_of
 
-from .scenes import TASKS, Scene, make_scene, resegmented
+from .scenes import TASKS, Scene, is_fair, make_scene, resegmented
 from .shapes import figure, log_uniform
 from .unet import Optimiser, UNet
 
 CROP = {2: (96, 96), 3: (48, 48, 48)}
 FIGURE_SIZE = {2: 220, 3: 90}
 BATCH = {2: 8, 3: 3}
-STEPS = {2: 18_000, 3: 12_000}
+STEPS = {2: 16_000, 3: 11_000}
 RATE = 0.012
 RESEGMENTED = 0.1  # the share of scenes that are made from the network's own output
 
@@ -115,7 +115,7 @@ def train(dimensions: int, steps: int, checkpoint: Path) -> tuple[UNet, list[str
         scenes = []
         for index, task in enumerate(tasks):
             if seen and rng.random() < RESEGMENTED:
-                scenes.append(resegmented(rng, *seen.pop()))
+                scenes.append(seen.pop())
                 tasks[index] = "resegmented"
             else:
                 scenes.append(make_scene(rng, figures[rng.integers(len(figures))], CROP[dimensions], task))
@@ -127,7 +127,8 @@ def train(dimensions: int, steps: int, checkpoint: Path) -> tuple[UNet, list[str
         for task, scene, output, loss in zip(tasks, scenes, outputs.detach(), each.tolist(), strict=True):
             recent[task].append(loss)
             if task == "picture" and step > 500:
-                seen.append((scene, unfolded(output[None])[0, 1].sigmoid().numpy()))
+                again = resegmented(rng, scene, unfolded(output[None])[0, 1].sigmoid().numpy())
+                seen.extend([again] * is_fair(again))
         if (step + 1) % 250 == 0 or step + 1 == steps:
             print(step + 1, *(f"{task} {np.mean(recent[task]):.3f}" for task in sorted(recent)), flush=True)
             recent.clear()

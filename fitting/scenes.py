@@ -101,16 +101,18 @@ class Stage:
         starts = self.rng.integers(np.subtract(bank.shape, self.shape))
         return bank[tuple(map(slice, starts, starts + self.shape))] * np.float32(self.rng.choice([-1, 1]))
 
-    def draw(self, strengths=1.0, kept=None, points=None, radii=None) -> list[np.ndarray]:
-        """`_rasterise` of the figure, of the `kept` part of it, or of one other curve."""
-        joined = self.joined if points is None else np.arange(len(points)) < len(points) - 1
-        points, radii = (self.points if points is None else points), (self.radii if radii is None else radii)
+    def draw(self, strengths=1.0, kept=None, radii=None) -> list[np.ndarray]:
+        """`_rasterise` of the figure, or of the `kept` part of it."""
+        joined = self.joined if kept is None else self.joined & kept & np.roll(kept, -1)
+        return self._rasterised(self.points, self.radii if radii is None else radii, strengths, joined)
+
+    def _rasterised(self, points, radii, strengths, joined) -> list[np.ndarray]:
         lacking, full = 3 - self.dimensions, np.ones(len(points))
         maps = _rasterise(
             np.pad(points, ((0, 0), (lacking, 0))),
             radii * full,
             strengths * full,
-            joined if kept is None else joined & kept & np.roll(kept, -1),
+            joined,
             (1,) * lacking + self.shape,
             float(self.squash),
         )
@@ -166,16 +168,45 @@ class Stage:
             values[window] += np.clip(depth + 0.5, 0, 1) * self.rng.uniform(-0.7 if signed else 0.5, 1.1)
         return values
 
-    def scraps(self, count: int) -> np.ndarray:
-        """Short strokes that belong to no curve."""
-        rng, values = self.rng, np.zeros(self.shape, np.float32)
-        for _ in range(count):
-            tangent = unit(rng.normal(size=self.dimensions))
-            points = walk(rng, rng.uniform(0, self.shape), tangent, log_uniform(rng, 3, 24), 0.15)
-            radius = np.median(self.radii) * rng.uniform(0.5, 1.1) if len(self.radii) else 1
-            fading = np.sin(np.linspace(0.5, np.pi - 0.5, len(points))) * rng.uniform(0.15, 0.9)
-            values = np.maximum(values, self.draw(fading, points=points, radii=radius)[2])
-        return values
+    def decoys(self, count: int, longest: float, faintest: float, brightest: float) -> np.ndarray:
+        """Strokes that look like curves but are none: loose ones, false twigs, and false continuations."""
+        rng, strokes, ends = self.rng, [], np.flatnonzero((self.to_end == 0) & np.roll(self.joined, 1))
+        grain, turning = (
+            rng.choice([0, 0, 3]) * unit(rng.normal(size=self.dimensions)),
+            log_uniform(rng, 0.05, 0.35),
+        )
+        for style, at in zip(rng.integers(4, size=count), self.places(count), strict=True):
+            start, tangent = rng.uniform(0, self.shape), unit(rng.normal(size=self.dimensions) + grain)
+            if style == 0:
+                start = self.points[at]
+            elif style == 1 and len(ends) and self.kind != "walls":
+                end, ends = ends[at % len(ends)], np.delete(ends, at % len(ends))
+                start, tangent = self.points[end], unit(self.points[end] - self.points[end - 1])
+            strokes.append(walk(rng, start, tangent, log_uniform(rng, 4, longest), turning))
+        if not strokes:
+            return np.zeros(self.shape, np.float32)
+        sizes, points = np.array([len(stroke) for stroke in strokes]), np.vstack(strokes)
+        levels = faintest * (brightest / faintest) ** (rng.random(count) ** 1.5)
+        levels = levels.repeat(sizes) * np.exp(0.4 * wobble(rng, len(points), 2))
+        radius, joined = np.quantile(self.radii, 0.2) * rng.uniform(0.5, 1.1), np.ones(len(points), bool)
+        joined[sizes.cumsum() - 1] = False
+        return self._rasterised(points, radius, levels, joined)[2]
+
+    def texture(self) -> np.ndarray:
+        """Grain of about unit variance that is not Gaussian: streaked, embossed, gritty or veined."""
+        rng, values = self.rng, self.noise(0, 0.7, 0.7, 1.2, 2)
+        step = rng.integers(-1, 2, self.dimensions)
+        axes = tuple(range(self.dimensions))
+        if rng.random() < 0.5:
+            values = sum(np.roll(values, shift * step, axes) for shift in range(rng.integers(2, 5)))
+        style = rng.integers(4)
+        if style == 0:
+            values = values - np.roll(values, rng.integers(1, 3), rng.integers(self.dimensions))
+        elif style == 1:
+            values = values * np.abs(self.noise(0.7, 1.2, 2))
+        elif style == 2:
+            values = np.abs(values) * rng.choice([-1, 1])
+        return (values - values.mean()) / values.std()
 
 
 def cut(stage: Stage) -> np.ndarray:
@@ -250,11 +281,12 @@ def strengths(stage: Stage, spread: float) -> np.ndarray:
 def probability_map(stage: Stage) -> np.ndarray:
     """What a segmenter might give: curves that fade out and in again, among false alarms."""
     rng = stage.rng
-    odds = rng.uniform(1.2, 4) + 2.2 * strengths(stage, rng.uniform(0.4, 1.1))
+    odds = rng.uniform(1.8, 4.5) + 2.2 * strengths(stage, rng.uniform(0.4, 1.1))
     radii = stage.radii * rng.uniform(0.85, 1.2) + rng.uniform(0, 0.5)
     lit = stage.draw(expit(odds) ** rng.uniform(0.6, 1.3), radii=radii)[2]
     lit = lit * np.clip(1 - rng.choice([0, 1, 2]) * (stage.noise(2, 4, 8) - rng.uniform(0.7, 1.6)), 0.02, 1)
-    false = stage.scraps(stage.some(0, 1, 4)) + 0.7 * stage.blobs(stage.some(0, 0, 1, 5), 0.7, 3)
+    false = stage.decoys(stage.some(3, 10, 25), 50, 0.02, rng.uniform(0.3, 0.8))
+    false += 0.7 * stage.blobs(stage.some(0, 0, 1, 5), 0.7, 3)
     lit = np.maximum(lit, false) * np.exp(rng.uniform(0, 0.25) * stage.noise(0.7, 1.2, 2))
     lit = gaussian_filter(lit.astype(np.float32), rng.uniform(0.3, 0.9))
     haze = rng.choice([0, 0.01, 0.04]) * np.exp(stage.noise(1.2, 2, 4) + 0.7 * stage.noise(8) - 1)
@@ -285,9 +317,17 @@ def picture(stage: Stage, clutter: float = 1, shown: float = 1) -> np.ndarray:
     values = values + clutter * stage.blobs(stage.some(0, 0, 6, 40), 0.7, 2.5, signed=True) * rng.uniform(
         0.3, 1.3
     )
+    if rng.random() < 0.35:
+        values = values + clutter * stage.decoys(
+            stage.some(5, 25), rng.uniform(8, 20), 0.04, rng.uniform(0.2, 0.6)
+        )
+    if rng.random() < 0.4:
+        values = values + clutter * rng.uniform(0.04, 0.25) * stage.texture() * np.exp(
+            0.3 * stage.noise(8, 18)
+        )
     if rng.random() < 0.3 * clutter:  # patches of coarse texture, such as organelles and gravel
         patches = np.clip(3 * (stage.noise(8, 18) - rng.uniform(-0.5, 1.3)), 0, 1)
-        values = values + patches * (rng.uniform(0, 0.5) + rng.uniform(0.1, 0.3) * stage.noise(0.7, 1.2))
+        values = values + patches * (rng.uniform(0, 0.5) + rng.uniform(0.1, 0.3) * stage.texture())
     if rng.random() < 0.25 * clutter:  # the edge of a shadow, a specimen or the field of view
         edge = (
             stage.noise(18) - rng.uniform(0, 1.5)
@@ -310,9 +350,12 @@ def picture(stage: Stage, clutter: float = 1, shown: float = 1) -> np.ndarray:
 
 def binary(stage: Stage, depth: np.ndarray) -> np.ndarray:
     """A mask as the network gets it: sharp, or soft-edged from having been shrunk."""
-    if np.median(stage.radii) > 1 and stage.rng.random() < 0.55:
-        return np.clip(depth * stage.rng.uniform(0.9, 1.5) + 0.5, 0, 1)
-    return (depth > 0).astype(np.float32)
+    rng, sharp = stage.rng, (depth > 0).astype(np.float32)
+    if rng.random() < 0.35:
+        return sharp
+    if np.median(stage.radii) > 1 and rng.random() < 0.7:
+        return np.clip(depth * rng.uniform(0.9, 1.5) + 0.5, 0, 1)
+    return gaussian_filter(sharp, rng.uniform(0.2, 0.6))
 
 
 def thresholded(stage: Stage, values: np.ndarray, level: float) -> np.ndarray:
@@ -336,7 +379,7 @@ def sliced(rng: Generator, scene: Scene) -> Scene:
     mask = scene.mask
     if mask is not None:  # A tube shows in the slice that is nearest to it.
         odd = 2 * int(thickness / 2) + 1
-        mask = (uniform_filter(mask.astype(np.float32), odd, axes=axis) > 0.9 / odd).astype(np.float32)
+        mask = np.float32(uniform_filter(np.float32(mask), odd, axes=axis) > 0.7 / odd)
     return replace(
         scene, mask=interpolated(mask, 1), picture=interpolated(scene.picture, 2 * int(thickness / 2) + 1)
     )
@@ -344,18 +387,19 @@ def sliced(rng: Generator, scene: Scene) -> Scene:
 
 TASKS = {
     "cut": 0.37,
-    "faded": 0.15,
+    "faded": 0.14,
     "thresholded": 0.08,
-    "map": 0.07,
+    "map": 0.09,
     "both": 0.04,
     "picture": 0.24,
-    "empty": 0.05,
+    "empty": 0.04,
 }
 
 
 def make_scene(rng: Generator, figure: Figure, shape: tuple[int, ...], task: str) -> Scene:
     """A scene for one of the `TASKS`."""
     magnify = rng.choice([1, 1, rng.uniform(1, 2)]) if task == "picture" else 1
+    magnify *= rng.uniform(0.6, 1) if len(shape) == 3 and rng.random() < 0.35 else 1
     stage = Stage(rng, figure, shape, magnify)
     while not len(stage.places(1)):
         stage = Stage(rng, figure, shape, magnify * rng.uniform(0.3, 1))
@@ -383,7 +427,7 @@ def make_scene(rng: Generator, figure: Figure, shape: tuple[int, ...], task: str
         scene = stage.scene(picture=picture(stage))
     else:
         scene = _empty(stage)
-    if task in ("faded", "map", "thresholded") and not _is_fair(scene):
+    if task in ("faded", "map", "thresholded") and not is_fair(scene):
         return make_scene(rng, figure, shape, task if rng.random() < 0.8 else "cut")
     if len(shape) == 3 and rng.random() < 0.45:
         scene = sliced(rng, scene)
@@ -395,7 +439,7 @@ def make_scene(rng: Generator, figure: Figure, shape: tuple[int, ...], task: str
     return scene
 
 
-def _is_fair(scene: Scene) -> bool:
+def is_fair(scene: Scene) -> bool:
     """Whether a segmenter's mask is one that somebody would try to repair: not mostly missing or false."""
     found = (scene.mask * scene.body).sum()
     return bool(found >= 0.4 * scene.body.sum() and scene.mask.sum() <= 4 * found + 0.01 * scene.mask.size)
@@ -409,7 +453,7 @@ def _empty(stage: Stage) -> Scene:
         rng.choice(["noise", "clutter", "dark", "specks"]),
     )
     if style == "noise":
-        return replace(scene, picture=stage.noise(*GRAINS) + rng.choice([0, 0.3]) * stage.noise(*GRAINS))
+        return replace(scene, picture=stage.noise(*GRAINS) + rng.choice([0, 0, 0.3, 3]) * stage.texture())
     if style == "specks":
         specks = stage.noise(0, 0, 0.7, 1.2, 2) > rng.uniform(1.2, 3.2)
         return replace(

@@ -76,7 +76,7 @@ def trees(rng: Generator, dimensions: int, size: float) -> Iterator[Curve]:
     turning, jag = log_uniform(rng, 0.04, 0.3), rng.choice([0, 0, 0.15, 0.3, 0.55])
     thickest = log_uniform(rng, 0.7, 4.5 if dimensions == 2 else 3.5)
     apart = log_uniform(rng, 14, 70) + 5 * thickest
-    taper, shy, drawn = rng.choice([1, 1, 0.5, 0.1]), rng.random() < 0.65, np.empty((0, dimensions))
+    taper, shy, drawn = rng.choice([1, 1, 0.5, 0.1]), rng.random() < 0.8, np.empty((0, dimensions))
     growing = []
     for _ in range(rng.integers(1, 6 if dimensions == 2 else 12)):
         tangent = unit(rng.normal(size=dimensions))
