@@ -35,7 +35,9 @@ def test_a_map_is_measured_and_exported_on_the_map(run, mask):
     assert areas.sum() == pytest.approx(0.18 * 22 * 150, rel=0.02)
 
 
-@pytest.mark.parametrize(("option", "size", "unit"), [("", 1, "pixel"), ("--spacing 10 10", 10, "unnamed")])
+@pytest.mark.parametrize(
+    ("option", "size", "unit"), [("", 1, "pixel"), ("--spacing 10 10", 10, "unnamed unit")]
+)
 def test_a_row_has_one_unit(run, mask, option, size, unit):
     iio.imwrite("one.png", mask[:30])
     run(f"close-gaps one.png -o out {option}")

@@ -93,7 +93,7 @@ def test_a_microscopes_stack_is_upright_in_itk(tmp_path, name):
 def test_pixels_do_not_become_millimetres(tmp_path, name):
     write_image(tmp_path / name, TUBE, scf.Frame((1, 1, 1), axis_labels="zyx"))
     raster = open_image(tmp_path / name)
-    assert (raster.frame.unit, raster.with_spacing((2, 1, 1)).frame.unit) == ("pixel", "unnamed")
+    assert (raster.frame.unit, raster.with_spacing((2, 1, 1)).frame.unit) == ("pixel", "unnamed unit")
 
 
 def test_a_format_with_no_direction_says_so(tmp_path):

@@ -10,7 +10,7 @@ import numpy as np
 from ..core import checks
 
 NO_UNIT = "pixel"
-UNNAMED_UNIT = "unnamed"  # of a pixel size that came with no unit
+UNNAMED_UNIT = "unnamed unit"  # of a pixel size that came with no unit
 HEADING = "theta"  # the label of a field's θ axis
 # The units that files are written in, each with its size and its symbol in OME-XML.
 METRES = {

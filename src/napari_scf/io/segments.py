@@ -74,6 +74,11 @@ def segment_fields(segments: Sequence[Segment], shape: Sequence[int]) -> dict[st
     }
 
 
+def listed(segments: Sequence[Segment]) -> str:
+    """Their numbers and names, for a message."""
+    return ", ".join(f"{one.number} ({one.name})" for one in segments)
+
+
 def one_segment(raster: Raster, wanted: int | str | None) -> Raster:
     """A segmentation with only the segment of this number or name, or with all if none is `wanted`."""
     if wanted is None:
@@ -81,8 +86,8 @@ def one_segment(raster: Raster, wanted: int | str | None) -> Raster:
     segments = raster.header["segments"]
     found = [one for one in segments if str(wanted).casefold() in (str(one.number), one.name.casefold())]
     if len(found) != 1:
-        listed = ", ".join(f"{one.number} ({one.name})" for one in segments)
-        raise UnclearError(f"{wanted!r} is not one of its segments. Give --class {listed}.", "mask_class")
+        cause = f"{wanted!r} does not pick one of its segments: {listed(segments)}."
+        raise UnclearError(f"{cause} Give one as --class.", "mask_class")
     [segment] = found
     raster = raster.channel(segment.layer) if "c" in raster.letters else raster
     pixels = np.where(raster.pixels == segment.number, segment.value, 0).astype(raster.pixels.dtype)

@@ -36,9 +36,9 @@ def start_afresh(viewer):
     wait(5)
 
 
-def test_only_scf_files_are_claimed(viewer):
+def test_files_that_napari_reads_well_are_not_claimed(viewer):
     assert list(get_readers("work.scf")) == list(get_readers("WORK.SCF")) == ["napari-scf"]
-    for name in "a.csv", "a.tif", "a.zarr", "a.zip", "a.json":
+    for name in "a.csv", "a.tif", "a.png", "a.zip", "a.json":
         assert "napari-scf" not in get_readers(name)
 
 

@@ -1,12 +1,13 @@
 """Image files and layers, through the same door as the command's: `Raster`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from napari import Viewer
 from napari.layers import Layer
 
 from ... import io
@@ -15,7 +16,7 @@ from ...io.formats import image_format
 from ...io.frame import Frame
 from ...io.images import label_paths
 from ...io.raster import UNKNOWN, middle_plane
-from .placement import LARGEST_SIDE, Placement, drawable, full_resolution, move_layer
+from .placement import LARGEST_SIDE, Placement, bring_into_view, drawable, full_resolution, move_layer
 from .tags import BLANK, SAMPLE
 
 PATH = "scf_path"  # metadata: the image file, where napari would name the .scf file that led to it
@@ -93,35 +94,39 @@ def image_layers(path: Path, as_mask: bool = False) -> list[tuple[Any, dict[str,
     return [(pixels, options | {"rgb": raster.rgb}, "image"), *inner]
 
 
-def line_up(new: Layer, layers: Sequence[Layer]) -> None:
+def line_up(viewer: Viewer, new: Layer) -> None:
     """Draw a `new` picture and the open ones of its shape in one place, unless their files disagree.
 
     napari's own reader drops the pixel size, which squashes a z-stack, and a mask's file often lacks the
     size or the origin of its picture. What the user has moved or scaled is left alone.
     """
-    twins = [
-        one for one in layers if np.array_equal(getattr(one, "level_shapes", [()])[0], new.level_shapes[0])
-    ]
-    files = {one: file for one in twins if (file := _file_behind(one)) and _lies_at(one, file.shown)}
+    pictures = [layer for layer in viewer.layers if hasattr(layer, "level_shapes")]
+    twins = [layer for layer in pictures if np.array_equal(layer.level_shapes[0], new.level_shapes[0])]
+    files = {layer: file for layer in twins if (file := _file_behind(layer)) and _lies_at(layer, file.shown)}
     if new not in files:
         return
     places = {layer: _shown(file.frame, file.header) for layer, file in files.items()}
     wanted = [place for layer, place in places.items() if PATH in layer.metadata or _is_squashed(place)]
     best = max(wanted, key=lambda place: sum(_told(place)), default=Placement.of(new))
-    options = {name: value for name, value in best.layer_options().items() if name != "axis_labels"}
-    # A blank that stood in for the picture of saved work gives way to it.
-    left = [Placement.of(one) for one in twins if BLANK in one.metadata and SAMPLE not in one.metadata]
-    for layer, place in places.items():
-        sized, placed = _told(place)
-        agrees = not placed and (not sized or np.allclose(place.scale, best.scale))
-        if (agrees or place == best) and not _lies_at(layer, best):
-            left += [files[layer].shown] if layer is not layers[-1] else []
-            move_layer(layer, options)
+    moving = [layer for layer, place in places.items() if _agrees(place, best) and not _lies_at(layer, best)]
+    blanks = [layer for layer in twins if BLANK in layer.metadata and SAMPLE not in layer.metadata]
+    # What was drawn on a picture goes with it, and so does saved work from the blank that stood in for it.
+    left = [Placement.of(layer) for layer in moving + blanks if layer is not viewer.layers[-1]]
+    others = [
+        layer for layer in viewer.layers if layer not in files and (layer in twins or layer not in pictures)
+    ]
+    for layer in moving + [layer for layer in others if any(_lies_at(layer, place) for place in left)]:
+        move_layer(layer, best.layer_options() | {"axis_labels": layer.axis_labels})
+        if layer in files:
             layer.metadata[_FILE] = replace(files[layer], shown=Placement.of(layer).frame())
-    for layer in layers:  # What was drawn on a picture goes with it.
-        drawn = layer not in files and (layer in twins or not hasattr(layer, "level_shapes"))
-        if drawn and any(_lies_at(layer, place) for place in left):
-            move_layer(layer, options)
+    if twins[0] in moving + blanks:
+        bring_into_view(viewer, new)
+
+
+def _agrees(frame: Frame, other: Frame) -> bool:
+    """Whether a frame tells nothing that the other does not."""
+    sized, placed = _told(frame)
+    return frame == other or (not placed and (not sized or np.allclose(frame.scale, other.scale)))
 
 
 def _lies_at(layer: Layer, frame: Frame) -> bool:

@@ -124,7 +124,7 @@ class Workspace(QObject):
 
     def _on_added(self, layer: Layer) -> None:
         if is_picture(layer):
-            line_up(layer, self.viewer.layers)
+            line_up(self.viewer, layer)
         if isinstance(layer, Image) and is_picture(layer):
             self._swap_sample(layer)
         if SETTINGS in layer.metadata:

@@ -231,7 +231,7 @@ class GapsDock(Dock):
             self.details.setText(using or messages.details(reviewer))
         self._measured.setVisible(applied is not None)
         if applied:
-            unit = applied.request.crop.raster.unit
+            unit = applied.request.crop.raster.frame.unit
             outdated = self.results.outdated or not applied.measured
             self.numbers.setText(messages.numbers(applied.before, applied.after, unit, outdated))
 

@@ -7,11 +7,11 @@ from contextlib import contextmanager
 from html import escape
 
 from napari.layers import Layer
-from pint import get_application_registry
 
 from ...gaps.repair import Proposal
 from ...gaps.review import OPEN
 from ...io import UnclearError
+from ...io.frame import METRES, NO_UNIT
 from ..common.bridge_layer import MOST_DRAWN, Origin
 from ..common.placement import is_huge
 from ..fields.request import counted
@@ -146,7 +146,7 @@ def learned(count: int) -> str:
 
 def numbers(before: Mapping[str, float], after: Mapping[str, float], unit: str, outdated: bool) -> str:
     """A table in HTML, before and after."""
-    symbol = "px" if unit == "pixel" else f"{get_application_registry().Unit(unit):~}"
+    symbol = "px" if unit == NO_UNIT else METRES[unit][1] if unit in METRES else unit
     titles = {name: name.capitalize() for name in after} | {"length": f"Length ({escape(symbol)})"}
     rows = [(titles[name], _figure(before[name]), _figure(after[name])) for name in after]
     cells = "<tr><td>{}</td><td align=right>{}</td><td align=right>{}</td></tr>"

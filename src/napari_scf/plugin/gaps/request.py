@@ -18,7 +18,8 @@ from ...core.keypoints import Keypoints
 from ...core.tasks import Progress
 from ...gaps.relabelling import TOUCH, apply_bridges, by_plane, is_adrift, still_fit
 from ...gaps.repair import Proposal
-from ...io import Frame, Raster, to_mask
+from ...io import Frame, Raster, UnclearError, to_mask
+from ...io.segments import listed
 
 _WAY_OUT = "Tick “This plane only” under More settings, or use the napari-scf command."
 
@@ -41,7 +42,12 @@ class Crop:
 
     @cached_property
     def mask(self) -> Raster:
-        return to_mask(self.raster, **self.choices)
+        mask = to_mask(self.raster, **self.choices)
+        if "c" in mask.letters:
+            segments = mask.header.get("segments")
+            parts = f"layers of segments: {listed(segments)}" if segments else "channels"
+            raise UnclearError(f"It has {mask.shape[mask.letters.index('c')]} {parts}.", "mask_class")
+        return mask
 
     @property
     def frame(self) -> Frame:
