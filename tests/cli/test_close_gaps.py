@@ -90,13 +90,12 @@ def test_a_files_pixel_size_beats_that_of_the_settings_but_not_the_option(run, m
     assert open_image("out/a_closed.ome.tif").spacing == (3, 3)
 
 
-def test_a_large_file_is_checked_and_closed_in_parts_and_measured_on_request(run, mask, monkeypatch):
+def test_a_large_file_is_checked_closed_and_measured_in_parts(run, mask, monkeypatch):
     monkeypatch.setattr(images, "LARGEST_PLANE", 100)
     tifffile.imwrite("a.tif", 255 - mask, compression="zlib")
     assert "Add --invert" in run("close-gaps a.tif -o out", code=1)
-    assert "not measured" in run("close-gaps a.tif --invert --no-steer -o out")
+    run("close-gaps a.tif --invert --no-steer -o out")
     np.testing.assert_array_equal(tifffile.imread("out/a_closed.ome.tif"), scf.close_gaps(mask).mask)
-    run("close-gaps a.tif --invert --export branches -o out --overwrite")
     assert (row().pieces_before, row().pieces_after) == (4, 2)
 
 

@@ -27,7 +27,7 @@ class Apply(Repairing):
     reads = ((".scf",),)
 
     def companions(self, source: Path, relative: Path) -> dict[str, list[Path]]:
-        return {"mask": [mask] if (mask := _mask_path(source)) else []}
+        return {"mask": [mask] if (mask := _mask_path(source)) else []} | self._regions(relative)
 
     def endings(self, source: Path) -> dict[str, str]:
         return self._endings(_mask_path(source) or source)
@@ -66,7 +66,7 @@ class Apply(Repairing):
                 project = replace(project, verdicts=left)
             closed = apply_bridges(pixels, project.kept_bridges, spacing=mask.spacing, labels=settings.labels)
             picture = picture_behind(source, project.image_path, mask, settings) if self.overlay else None
-            figures = self._write(job, mask, closed, picture, project)
+            figures = self._write(job, mask, closed, picture, project, self._region(job, mask))
         figures |= {verdict: counts[verdict] for verdict in VERDICTS}
         return figures | {"adrift": len(adrift), "edited_pixels": len(project.edits)}
 

@@ -15,6 +15,7 @@ from ..gaps.review import OPEN
 from ..io.formats import IMAGE_SUFFIXES, result_extension
 from ..io.masks import blank_state
 from ..io.raster import Raster
+from ..io.regions import ROI_SUFFIXES, read_region
 from ..io.settings import Settings
 from . import compute, exports
 from .inputs import companions_of
@@ -23,7 +24,24 @@ from .step import Step, note
 
 
 @dataclass(frozen=True, kw_only=True)
-class Repairing(Step):
+class Measuring(Step):
+    """A command that measures its masks, perhaps `within` a region."""
+
+    within: Path | None
+
+    def _regions(self, *names: Path) -> dict[str, list[Path]]:
+        """The companion for an input that goes by the first of these names that has one."""
+        if self.within is None:
+            return {}
+        found = (companions_of(name, self.within, (*IMAGE_SUFFIXES, *ROI_SUFFIXES)) for name in names)
+        return {"within": next(filter(None, found), [])}
+
+    def _region(self, job: Job, mask: Raster) -> Any:
+        return read_region(job.companion("within"), mask) if self.within else None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Repairing(Measuring):
     """What this command and ``apply`` write."""
 
     figures = ("bridges", "length", "structure", "threshold", "min_confidence", "unit", *exports.FIGURES)
@@ -35,8 +53,7 @@ class Repairing(Step):
 
     def describe(self, figures: dict[str, Any]) -> str:
         parts = [f"{figures['bridges']:,} bridge{'s' * (figures['bridges'] != 1)}"]
-        if "pieces_after" in figures:
-            parts.append(f"pieces {figures['pieces_before']:,} to {figures['pieces_after']:,}")
+        parts.append(f"pieces {figures['pieces_before']:,} to {figures['pieces_after']:,}")
         parts += (
             [f"cut at {cut if isinstance(cut, str) else f'{cut:g}'}"] if (cut := figures["threshold"]) else []
         )
@@ -49,7 +66,7 @@ class Repairing(Step):
         return endings | exports.endings(self.export, extension) | self._overlay_ending("closed")
 
     def _write(
-        self, job: Job, mask: Raster, closed: Any, picture: Any, project: io.Project
+        self, job: Job, mask: Raster, closed: Any, picture: Any, project: io.Project, region: Any
     ) -> dict[str, Any]:
         """Write the `closed` mask, which has the project's kept bridges, and all that goes with it."""
         io.write_image(job.outputs["mask"], mask.restored(closed), mask.stored, like=mask.header)
@@ -66,7 +83,7 @@ class Repairing(Step):
         figures |= {"threshold": _threshold_cell(mask), "min_confidence": project.settings.min_confidence}
         if not project.bridges and (state := blank_state(mask.pixels)):
             note(f"The mask is {state}.")
-        return figures | exports.write(job.outputs, mask, closed)
+        return figures | exports.write(job.outputs, mask, closed, region)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,7 +94,8 @@ class CloseGaps(Repairing):
     review: bool
 
     def companions(self, source: Path, relative: Path) -> dict[str, list[Path]]:
-        return {"images": companions_of(relative, self.images, IMAGE_SUFFIXES)} if self.images else {}
+        images = {"images": companions_of(relative, self.images, IMAGE_SUFFIXES)} if self.images else {}
+        return images | self._regions(relative)
 
     def endings(self, source: Path) -> dict[str, str]:
         return self._endings(source) | ({"review": ".scf"} if self.review else {})
@@ -92,6 +110,7 @@ class CloseGaps(Repairing):
         with compute.on_threads(is_chunked(source.pixels), self.threads, progress):
             mask = mask_in(source, settings, self.changes.get("spacing") and settings.spacing)
             exports.check(job.outputs, mask)
+            region = self._region(job, mask)
             image = job.companion("images") if self.images else None
             picture = picture_behind(source, image, mask, settings)
             if settings.steered and picture is None:
@@ -115,7 +134,7 @@ class CloseGaps(Repairing):
                 image_path=image or (job.source if steered else None),
                 mask_shape=mask.shape,
             )
-            figures = self._write(job, mask, repair.mask, picture, project)
+            figures = self._write(job, mask, repair.mask, picture, project, region)
         if review:
             io.save(review, project)
         return figures | {"structure": repair.structure}

@@ -19,6 +19,7 @@ from .exports import EXPORTS
 if TYPE_CHECKING:
     from .step import Step
 
+_FILES = "images", "keypoints", "barrier", "within", "truth"  # the options that name further inputs
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 
 
@@ -90,7 +91,7 @@ def _run(kind: type["Step"], context: typer.Context, **parsed: Any) -> None:
         names = [name.strip() for name in given.get("export", "").split(",") if name.strip()]
         given["export"] = [checks.choice("--export", name, EXPORTS) for name in names]
         given |= {"given": saved, "changes": changes, "on_cluster": bool(given.get("scheduler"))}
-        given |= {name: Path(given[name]) for name in ("images", "keypoints", "barrier") if given.get(name)}
+        given |= {name: Path(given[name]) for name in _FILES if given.get(name)}
         step = kind(**{one.name: given[one.name] for one in fields(kind) if one.name in given})
     Batch(
         given["inputs"], Path(given["out"]), given["resume"], given["overwrite"], given.get("scheduler")
@@ -144,6 +145,7 @@ def close_gaps(
     overlay: opt.Overlay = False,
     rois: opt.Rois = False,
     export: opt.Export = "",
+    within: opt.Within = None,
     review: opt.Review = False,
     resume: opt.Resume = False,
     overwrite: opt.Overwrite = False,
@@ -170,6 +172,7 @@ def apply(
     overlay: opt.Overlay = False,
     rois: opt.Rois = False,
     export: opt.Export = "",
+    within: opt.Within = None,
     resume: opt.Resume = False,
     overwrite: opt.Overwrite = False,
 ) -> None:
@@ -180,6 +183,38 @@ def apply(
     from .apply import Apply
 
     _run(Apply, context)
+
+
+@app.command(
+    cls=_Command,
+    epilog=_examples(
+        "compare closed.png --truth traced.png -o score.csv",
+        "compare closed --truth traced --within fields_of_view -o scores",
+    ),
+)
+def compare(
+    context: typer.Context,
+    inputs: opt.Inputs,
+    truth: opt.Truth,
+    out: opt.Out,
+    within: opt.Within = None,
+    tolerance: opt.Tolerance = None,
+    threshold: opt.Threshold = None,
+    invert: opt.Invert = None,
+    mask_class: opt.MaskClass = None,
+    axes: opt.Axes = None,
+    spacing: opt.Spacing = None,
+    resume: opt.Resume = False,
+    overwrite: opt.Overwrite = False,
+    threads: opt.Threads = None,
+) -> None:
+    """Score masks against the truth: centre lines found and invented, and each number beside the true one.
+
+    Writes NAME_comparison.csv, and a summary. NAME_closed is compared with the truth of NAME.
+    """
+    from .compare import Compare
+
+    _run(Compare, context, spacing=_sizes("--spacing", spacing, "2 0.5 0.5"), overlay=False)
 
 
 @app.command(

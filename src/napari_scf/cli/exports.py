@@ -1,7 +1,6 @@
 """The numbers of a mask before and after its repair, and the files of ``--export``."""
 
 import math
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,20 +9,29 @@ import numpy as np
 
 from .. import io, measures
 from ..arrays.planes import Plane
-from ..arrays.stacks import each_plane, is_chunked
+from ..arrays.stacks import each_plane, plane_of
 from ..contours.bridge import Bridge, curve_length
 from ..core import checks
 from ..io.measurements import placed
 from ..io.raster import Raster
 from ..io.tables import plane_columns, write_table
-from .step import note
 
-_TOTALS = "length", "pieces", "branches", "junctions", "tips", "loops"
-FIGURES = tuple(f"{name}_{when}" for name in _TOTALS for when in ("before", "after"))
+# Spelled out, since --help must not wait for the measures to load.
+_MOVED = (
+    "length",
+    "pieces",
+    "branches",
+    "junctions",
+    "tips",
+    "loops",
+    "coverage",
+    "length_density",
+    "junction_density",
+)
+FIGURES = *(f"{name}_{when}" for name in _MOVED for when in ("before", "after")), "area"
 _FILES = {"branches": "_branches.csv", "swc": ".swc", "graphml": ".graphml", "rejected": "_rejected.csv"}
 _LABELS = "regions", "fills", "fibres"  # Each gives a label image and a table.
 EXPORTS = (*_FILES, *_LABELS)
-_MEASURED = set(EXPORTS) - {"rejected"}
 _OF_THE_MASK = "colours", "segments", "image-label"  # what a header says of values that labels do not have
 _BYTES_PER_PIXEL = 8  # at least, for the mask before and after, and its labels
 
@@ -39,9 +47,9 @@ def endings(wanted: Sequence[str], extension: str) -> dict[str, str]:
 
 def check(outputs: Mapping[str, Path], mask: Raster) -> None:
     """Refuse the exports that this mask cannot give, before any work is done."""
-    if set(outputs) & _MEASURED:
+    if set(outputs) & set(_LABELS):
         needed = _BYTES_PER_PIXEL * math.prod(mask.shape)
-        checks.require_memory(needed, "Measuring it", "Leave out --export, or crop it.")
+        checks.require_memory(needed, "Labelling it", "Export no regions, fills or fibres, or crop it.")
     if "t" in mask.axes and (wanted := set(outputs) & {"swc", "graphml"}):
         raise ValueError(f"--export {min(wanted)} is for one plane or one volume, and this is a series.")
 
@@ -51,17 +59,13 @@ def length_of(bridges: Sequence[Bridge], mask: Raster) -> float:
     return float(f"{sum(curve_length(bridge.curve * mask.spacing) for bridge in bridges):.6g}")
 
 
-def write(outputs: Mapping[str, Path], mask: Raster, closed: Any) -> dict[str, float]:
-    """Write the exports of the `closed` mask, and give the `FIGURES`, summed over the images of a series."""
-    if is_chunked(mask.pixels) and not set(outputs) & _MEASURED:
-        note("It is not measured, to spare memory. Add --export branches to measure it.")
-        return {}
-    pixels, closed, frame = np.asarray(mask.pixels), np.asarray(closed), mask.world_frame
-    pairs = {
-        plane: (pixels[plane], closed[plane]) for plane, _ in each_plane(mask.shape[: mask.axes.count("t")])
-    }
+def write(outputs: Mapping[str, Path], mask: Raster, closed: Any, region: Any) -> dict[str, float]:
+    """Write the exports of the `closed` mask, and give the `FIGURES`, pooled over the images of a series."""
+    from ..measures.network import pooled
+
+    planes, frame = [plane for plane, _ in each_plane(mask.shape[: mask.axes.count("t")])], mask.world_frame
     for name in set(_LABELS) & set(outputs):
-        found = {plane: _labelled(name, *pair, mask) for plane, pair in pairs.items()}
+        found = {plane: _labelled(name, mask.pixels[plane], closed[plane], mask) for plane in planes}
         labels = np.reshape([image for image, _ in found.values()], mask.shape)
         labels = labels.astype(np.promote_types(np.min_scalar_type(labels.max()), np.uint16))
         like = {key: value for key, value in mask.header.items() if key not in _OF_THE_MASK} | {
@@ -69,24 +73,28 @@ def write(outputs: Mapping[str, Path], mask: Raster, closed: Any) -> dict[str, f
         }
         io.write_image(outputs[name], mask.restored(labels), mask.stored, like=like)
         _write_tables(outputs[f"{name} table"], {plane: table for plane, (_, table) in found.items()}, frame)
-    figures: Counter[str] = Counter()
-    networks = {}
-    for plane, (original, repaired) in pairs.items():
-        before = measures.measure(original, mask.spacing)
-        after = before if np.array_equal(original, repaired) else measures.measure(repaired, mask.spacing)
-        for when, numbers in ("before", before), ("after", after):
-            figures.update({f"{name}_{when}": value for name, value in numbers.totals.items()})
-        networks[plane] = after
+    before, after = (
+        [measures.measure(plane_of(pixels, plane), mask.spacing, plane_of(region, plane)) for plane in planes]
+        for pixels in (mask.pixels, closed)
+    )
     for name in {"swc", "graphml"} & set(outputs):
-        io.write_measurements(outputs[name], networks[()], frame)
+        io.write_measurements(outputs[name], after[0], frame)
     if "branches" in outputs:
         _write_tables(
-            outputs["branches"], {plane: network.table for plane, network in networks.items()}, frame
+            outputs["branches"], {plane: one.table for plane, one in zip(planes, after, strict=True)}, frame
         )
+    sums = {"before": pooled(before), "after": pooled(after)}
+    figures = {f"{name}_{when}": sums[when][name] for name in _MOVED for when in sums}
+    return rounded(figures | {"area": sums["after"]["area"]})
+
+
+def rounded(figures: Mapping[str, float]) -> dict[str, float]:
+    """To as many digits as a summary shows."""
     return {name: value if value % 1 == 0 else float(f"{value:.6g}") for name, value in figures.items()}
 
 
-def _labelled(name: str, original: np.ndarray, repaired: np.ndarray, mask: Raster) -> Any:
+def _labelled(name: str, original: Any, repaired: Any, mask: Raster) -> Any:
+    original, repaired = np.asarray(original), np.asarray(repaired)
     if name == "fibres":
         return measures.label_fibres(repaired, mask.spacing, return_table=True)
     lines = mask.walls(original) if name == "fills" else None

@@ -134,6 +134,23 @@ Export = Annotated[
     str,
     _batch("--export", help=f"Also write these, with commas between: {', '.join(EXPORTS)}.", metavar="NAMES"),
 ]
+Within = Annotated[
+    Path | None,
+    typer.Option(
+        help="Measure only in this region: a mask or Fiji's ROIs, or a folder of them named like the inputs.",
+        exists=True,
+    ),
+]
+Truth = Annotated[
+    Path, typer.Option(help="The true mask, or a folder of them named like the inputs.", exists=True)
+]
+Tolerance = Annotated[
+    float | None,
+    typer.Option(
+        help="How far apart two centre lines may lie, in the image's unit.",
+        show_default="the true curve's radius, and at least 2 px",
+    ),
+]
 MaskFormat = Annotated[
     Literal["png", "tiff", "zarr", "nifti", "nrrd"] | None, typer.Option(help="By default like the input.")
 ]

@@ -40,3 +40,9 @@ def evenly(curve: np.ndarray, step: float = 1) -> np.ndarray:
     along = np.r_[0, length(np.diff(curve, axis=0)).cumsum()]
     places = np.linspace(0, along[-1], int(along[-1] / step) + 2)
     return points_at(places, along, curve)
+
+
+def ellipse(corners: np.ndarray) -> np.ndarray:
+    """The outline of the ellipse in a box whose four corners are in order, with a point for each degree."""
+    turns = np.radians(np.arange(360))
+    return corners.mean(axis=0) + np.c_[np.cos(turns), np.sin(turns)] @ np.diff(corners[:3], axis=0) / 2

@@ -1,4 +1,4 @@
-"""Fiji's regions of interest: lines and arrows in, polylines out."""
+"""Fiji's regions of interest: lines, arrows and areas in, polylines out."""
 
 import warnings
 import zipfile
@@ -13,8 +13,10 @@ from ..contours.bridge import Bridge
 from ..core import checks, disk
 from ..core.angles import to_angles
 from ..core.keypoints import Keypoints
+from ..core.vectors import ellipse
 from .raster import Raster
 
+_AREAS = ROI_TYPE.POLYGON, ROI_TYPE.RECT, ROI_TYPE.OVAL, ROI_TYPE.FREEHAND, ROI_TYPE.TRACED
 _LONGEST_SET = 200 * 10**6  # bytes, unpacked
 
 
@@ -38,6 +40,23 @@ def roi_keypoints(file: Path, image: Raster | None) -> Keypoints:
         raise ValueError(f"The line {lines[index].name} has no length, and so no heading. Delete it.")
     roles = ["through" if roi.options & ROI_OPTIONS.DOUBLE_HEADED else "end" for roi in lines]
     return on_planes(Keypoints(starts, to_angles(stops - starts), roles), _planes(lines, image))
+
+
+def roi_outlines(file: Path) -> list[list[np.ndarray]]:
+    """The (row, col) outlines of each area. A composite one has several."""
+    with disk.decoding("a Fiji ROI or a ZIP file of them"):
+        areas = [_outlines(roi) for roi in _read_rois(file) if roi.roitype in _AREAS]
+    if not areas:
+        raise ValueError(f"{file} holds no area. Draw a rectangle, an oval, a polygon or a freehand shape.")
+    return [
+        [outline[:, ::-1] - 0.5 for outline in area] for area in areas
+    ]  # Fiji counts from a pixel's corner.
+
+
+def _outlines(roi: ImagejRoi) -> list[np.ndarray]:
+    if roi.roitype != ROI_TYPE.OVAL:
+        return list(roi.coordinates(multi=True))
+    return [ellipse(np.c_[[roi.left, roi.right, roi.right, roi.left], np.repeat([roi.top, roi.bottom], 2)])]
 
 
 def _planes(rois: Sequence[ImagejRoi], image: Raster | None) -> np.ndarray:

@@ -1,5 +1,6 @@
 """`compare`: a mask scored against the truth, by its centre lines and by its numbers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,8 +12,9 @@ from ..core import checks
 from ..core.rows import ranges
 from ..core.tasks import Progress, ignore_progress, part
 from ..core.vectors import length
-from .network import Measurements, measure
+from .network import Measurements, measure, pooled
 
+SCORES = "recall", "precision", "f1", "missed", "invented"
 _LEAST_TOLERANCE = 2  # px; two people's tracings of a thin curve lie about this far apart
 
 
@@ -22,19 +24,13 @@ class Comparison:
 
     Attributes
     ----------
-    recall
-        The share of the true centre lines that was found. NaN if there are none.
-    precision
-        The share of the mask's centre lines that is true. NaN if there are none.
     missed, invented
-        The length of the rest of each.
+        The length of the true centre lines that the mask lacks, and of the mask's that the truth lacks.
     missed_points, invented_points : (n, axes) arrays
         Pixel coordinates along those.
     measured, truth : Measurements
     """
 
-    recall: float
-    precision: float
     missed: float
     invented: float
     missed_points: np.ndarray = field(repr=False)
@@ -43,11 +39,19 @@ class Comparison:
     truth: Measurements = field(repr=False)
 
     @property
+    def recall(self) -> float:
+        """The share of the true centre lines that was found. NaN if there are none."""
+        return pooled_scores([self])["recall"]
+
+    @property
+    def precision(self) -> float:
+        """The share of the mask's centre lines that is true. NaN if there are none."""
+        return pooled_scores([self])["precision"]
+
+    @property
     def f1(self) -> float:
-        """The harmonic mean of recall and precision."""
-        if 0 in (self.recall, self.precision):
-            return 0.0
-        return 2 * self.recall * self.precision / (self.recall + self.precision)
+        """The harmonic mean of the two."""
+        return pooled_scores([self])["f1"]
 
     @property
     def table(self) -> Any:
@@ -55,7 +59,7 @@ class Comparison:
         import pandas as pd
 
         sides = {"measured": self.measured, "truth": self.truth}
-        return pd.DataFrame({name: one.totals | {"coverage": one.coverage} for name, one in sides.items()})
+        return pd.DataFrame({name: pooled([one]) for name, one in sides.items()})
 
 
 def compare(
@@ -101,13 +105,23 @@ def compare(
     found = KDTree(points).query(true_points, distance_upper_bound=farthest)[0] <= allowed
     distances, nearest = KDTree(true_points).query(points, distance_upper_bound=farthest)
     right = distances <= np.r_[allowed, 0][nearest]
-    recall, precision = (
-        float(np.average(hits, weights=weights)) if len(hits) else np.nan
-        for hits, weights in ((found, true_lengths), (right, lengths))
-    )
     missed, invented = float(true_lengths[~found].sum()), float(lengths[~right].sum())
     places = true_points[~found] / true.spacing, points[~right] / true.spacing
-    return Comparison(recall, precision, missed, invented, places[0], places[1], measured, true)
+    return Comparison(missed, invented, places[0], places[1], measured, true)
+
+
+def pooled_scores(images: Sequence[Comparison]) -> dict[str, float]:
+    """The `SCORES` of all the images of a series together."""
+    missed, invented = sum(one.missed for one in images), sum(one.invented for one in images)
+    lengths = sum(one.truth.length for one in images), sum(one.measured.length for one in images)
+    recall, precision = (
+        round(1 - wrong / total, 12) + 0.0
+        if total
+        else np.nan  # All of it is exactly 1, however it was summed.
+        for wrong, total in zip((missed, invented), lengths, strict=True)
+    )
+    f1 = 0.0 if 0 in (recall, precision) else 2 * recall * precision / (recall + precision)
+    return dict(zip(SCORES, (recall, precision, f1, missed, invented), strict=True))
 
 
 def _steps(numbers: Measurements) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -119,4 +133,4 @@ def _steps(numbers: Measurements) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     owners, steps = ranges(0 * counts, counts)
     strides = ((stops - starts) / counts[:, None])[owners]
     radii = network.widths[pairs].min(axis=0)[owners] / 2
-    return starts[owners] + (steps[:, None] + 0.5) * strides, length(strides) + 1e-12, radii
+    return starts[owners] + (steps[:, None] + 0.5) * strides, length(strides), radii

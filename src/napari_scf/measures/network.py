@@ -1,6 +1,7 @@
 """`measure`: the length, branches, junctions, tips and loops of a mask of curves."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -11,7 +12,7 @@ from scipy.sparse import coo_array, csgraph
 
 from ..arrays.axes import aspect_of
 from ..arrays.stacks import is_chunked
-from ..core.tasks import Progress, ignore_progress
+from ..core.tasks import Progress, ignore_progress, part
 from ..core.vectors import length
 from ..skeleton.bitmap import Bitmap
 from ..skeleton.lines import centre_lines
@@ -19,6 +20,7 @@ from ..skeleton.network import CurveNetwork
 from .masks import by_axis, pixel_sizes, set_pixels
 
 TOTALS = "length", "pieces", "branches", "junctions", "tips", "loops"
+POOLED = *TOTALS, "area", "coverage", "length_density", "junction_density"
 _SWC_UNDEFINED, _SWC_SOMA = 0, 1  # types of a point
 
 
@@ -199,8 +201,12 @@ def measure(
     sizes, shape = pixel_sizes(mask, spacing), np.shape(mask)
     aspect = aspect_of(spacing, len(shape))
     region = None if within is None else _region(within, shape, aspect)
-    covered, pixels = _bits(mask, "mask"), math.prod(shape)
-    network = CurveNetwork.of(centre_lines(mask, aspect, progress))
+    given = Bitmap(_bits(mask, "mask", part(progress, 0, 0.3)), shape, aspect)
+    solid = (
+        given.lazy() if is_chunked(mask) else given[(slice(None),) * len(shape)]
+    )  # A file is read only once.
+    network = CurveNetwork.of(centre_lines(solid, aspect, part(progress, 0.3, 1)))
+    covered, pixels = given.bits, math.prod(shape)
     if region is not None:
         network, covered, pixels = network.within(region), covered & region.bits, _count(region.bits)
     scaled = {name: getattr(network, name) * sizes.min() for name in ("radii", "widths", "graph")}
@@ -221,6 +227,13 @@ def measure(
     )
 
 
+def pooled(images: Sequence[Measurements]) -> dict[str, float]:
+    """The `POOLED` numbers of all the images of a series together."""
+    sums = {name: sum(getattr(one, name) for one in images) for name in (*TOTALS, "area")}
+    shares = sum(one.coverage * one.area for one in images), sums["length"], sums["junctions"]
+    return dict(zip(POOLED, (*sums.values(), *(one / (sums["area"] or 1) for one in shares)), strict=True))
+
+
 def _count(bits: np.ndarray) -> int:
     return int(np.bitwise_count(bits).sum())
 
@@ -234,7 +247,7 @@ def _region(within: Any, shape: tuple[int, ...], aspect: np.ndarray) -> Bitmap:
     return Bitmap(np.ascontiguousarray(np.broadcast_to(bits, (*shape[:-1], bits.shape[-1]))), shape, aspect)
 
 
-def _bits(mask: Any, name: str) -> np.ndarray:
+def _bits(mask: Any, name: str, progress: Progress = ignore_progress) -> np.ndarray:
     """The set pixels, packed as in a `Bitmap`."""
 
     def packed(window: Any, core: Any) -> np.ndarray:
@@ -245,4 +258,4 @@ def _bits(mask: Any, name: str) -> np.ndarray:
     from ..arrays.tiling import Tiling  # It imports dask, which is slow.
 
     tiling = Tiling.for_work(mask.shape)
-    return tiling.joined(tiling.map(packed, mask, 0, ignore_progress))
+    return tiling.joined(tiling.map(packed, mask, 0, progress))

@@ -5,6 +5,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -78,6 +79,19 @@ class Bitmap:
         start, stop, _ = window[-1].indices(self.shape[-1])
         bits = np.unpackbits(self.bits[*window[:-1], start // 8 : -(-stop // 8)], axis=-1)
         return bits[..., start % 8 : start % 8 + stop - start].view(bool)
+
+    def lazy(self) -> Any:
+        """The mask as a dask array."""
+        import dask.array as da  # Slow to import.
+
+        from ..arrays.tiling import Tiling
+
+        side, axes = Tiling.for_work(self.shape).side, len(self.shape)
+        bits = da.from_array(self.bits, (side,) * (axes - 1) + (side // 8,), name=False)
+        chunks = *bits.chunks[:-1], tuple(8 * size for size in bits.chunks[-1])
+        return (
+            bits.map_blocks(np.unpackbits, axis=-1, chunks=chunks, dtype=np.uint8)[..., : self.shape[-1]] > 0
+        )
 
     def pixels(self, points: np.ndarray) -> np.ndarray:
         """The indices of the pixel nearest to each point. The border extends outwards."""
