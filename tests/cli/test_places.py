@@ -46,7 +46,9 @@ def test_a_row_has_one_unit(run, mask, option, size, unit):
     assert row.length == pytest.approx(12 * size, rel=0.3)
 
 
-@pytest.mark.parametrize(("option", "names"), [("", [0, 1, 2]), ("--class 4", [2]), ("--class aorta", [0])])
+@pytest.mark.parametrize(
+    ("option", "names"), [("", [0, 1, 2]), ("--class 0", [0, 1]), ("--class aorta", [0])]
+)
 def test_segments_stay_a_segmentation(run, option, names):
     save_segments(Path("heart.seg.nrrd"))
     run(f"close-gaps heart.seg.nrrd -o out --export fibres {option}")

@@ -12,8 +12,8 @@ from napari_scf.core.keypoints import ROLES
 from napari_scf.gaps.review import VERDICTS
 
 
-def copied(source, target):
-    raster = scf.open_image(source)
+def copied(source, target, axes=None):
+    raster = scf.open_image(source, axes)
     scf.write_image(target, raster.restored(raster.pixels), raster.stored, like=raster.header)
     return raster
 

@@ -20,7 +20,7 @@ from rasterio.transform import Affine
 from scipy.spatial.transform import Rotation
 
 import napari_scf as scf
-from napari_scf.io import images, open_image, write_image
+from napari_scf.io import images, open_image, tiff, write_image
 
 TUBE = np.zeros((9, 20, 60), np.uint8)
 TUBE[3:6, 8:11, 5:55] = 1
@@ -96,6 +96,15 @@ def test_pixels_do_not_become_millimetres(tmp_path, name):
     assert (raster.frame.unit, raster.with_spacing((2, 1, 1)).frame.unit) == ("pixel", "unnamed unit")
 
 
+@pytest.mark.parametrize("name", ["a.nii", "a.nrrd"])
+@pytest.mark.parametrize("axes", ["tyx", "ytx", "yzx"])
+def test_other_axes_do_not_move_a_scan(tmp_path, name, axes):
+    save_scan(tmp_path / name)
+    copied(tmp_path / name, result := tmp_path / f"b{name}", axes)
+    np.testing.assert_array_equal(itk.GetArrayFromImage(itk.ReadImage(result)), TUBE)
+    np.testing.assert_allclose(corners(result), corners(tmp_path / name), atol=1e-4)
+
+
 def test_a_format_with_no_direction_says_so(tmp_path):
     save_scan(tmp_path / "a.nrrd")
     with pytest.warns(UserWarning, match="cannot hold which way"):
@@ -131,6 +140,8 @@ def test_an_empty_network_is_written(tmp_path):
     for suffix in "csv", "swc", "graphml":
         scf.write_measurements(tmp_path / f"a.{suffix}", numbers, frame)
     assert pd.read_csv(tmp_path / "a.csv").empty and not nx.read_graphml(tmp_path / "a.graphml")
+    with pytest.raises(ValueError, match="measured with"):
+        scf.write_measurements(tmp_path / "a.csv", numbers, scf.Frame((2, 2)))
 
 
 @pytest.mark.parametrize(
@@ -163,6 +174,29 @@ def test_a_map_and_its_bridges_keep_their_place(tmp_path, options, unit, pixel):
                 np.testing.assert_array_equal(result.read(1), road()[box])
         np.testing.assert_allclose(np.array(curve, float), [given.xy(9, 20), given.xy(9, 30)], rtol=1e-11)
         assert (row.unit, row.world_length) == (unit, pytest.approx(10 * given.res[0]))
+
+
+@pytest.mark.parametrize("name", ["b.tif", "b.ome.tif"])
+@pytest.mark.parametrize("bands", [1, 2])
+def test_a_large_map_is_written_in_tiles(tmp_path, monkeypatch, name, bands):
+    monkeypatch.setattr(images, "LARGEST_PLANE", 100)
+    monkeypatch.setattr(tiff, "_LARGEST_STRIPPED", 100)
+    monkeypatch.setattr(tiff, "_TILE", 16)
+    save_map(tmp_path / "a.tif", pixels := np.stack([road()] * bands), nodata=255, interleave="band")
+    copied(tmp_path / "a.tif", tmp_path / name)
+    np.testing.assert_array_equal(tifffile.imread(tmp_path / name), pixels.squeeze())
+    with rasterio.open(tmp_path / name) as result:
+        assert (result.transform, result.nodata, result.block_shapes[0]) == (NORTH_UP, 255, (16, 16))
+
+
+def test_a_mask_band_marks_no_data(tmp_path):
+    save_map(tmp_path / "a.tif", road(1))
+    with rasterio.open(tmp_path / "a.tif", "r+") as file:
+        file.write_mask(road() != 255)
+    raster = copied(tmp_path / "a.tif", tmp_path / "b.tif")
+    np.testing.assert_array_equal(raster.pixels, TUBE[4])
+    with rasterio.open(tmp_path / "b.tif") as result:
+        np.testing.assert_array_equal(result.read_masks(1) == 0, road() == 255)
 
 
 def test_control_points_and_bands_are_kept(tmp_path):
@@ -222,9 +256,9 @@ def test_stage_positions_are_kept(tmp_path, step):
     sizes = {"PhysicalSizeX": 0.5, "PhysicalSizeY": 0.5, "PhysicalSizeZ": 2}
     tifffile.imwrite(tmp_path / "a.ome.tif", TUBE, metadata={"axes": "ZYX", "Plane": planes, **sizes})
     copied(tmp_path / "a.ome.tif", tmp_path / "b.ome.tif")
-    with tifffile.TiffFile(tmp_path / "b.ome.tif") as tiff:
-        ome_types.validate_xml(tiff.ome_metadata)
-        planes = ome_types.from_xml(tiff.ome_metadata).images[0].pixels.planes
+    with tifffile.TiffFile(tmp_path / "b.ome.tif") as file:
+        ome_types.validate_xml(file.ome_metadata)
+        planes = ome_types.from_xml(file.ome_metadata).images[0].pixels.planes
     places = [(one.position_x, one.position_y, one.position_z, one.position_x_unit.value) for one in planes]
     assert places == [(pytest.approx(1500), -20, z, "µm") for z in depths]
 
@@ -234,8 +268,8 @@ def test_imagejs_origin_is_kept_and_its_results_are_measured_from_it(tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", TUBE, imagej=True, resolution=(2, 2), metadata=said)
     raster = copied(tmp_path / "a.tif", tmp_path / "b.tif")
     assert raster.frame.translate == (-2, 2.25, -5)
-    with tifffile.TiffFile(tmp_path / "b.tif") as tiff:
-        assert [tiff.imagej_metadata[f"{axis}origin"] for axis in "xyz"] == [10, -4.5, 1]
+    with tifffile.TiffFile(tmp_path / "b.tif") as file:
+        assert [file.imagej_metadata[f"{axis}origin"] for axis in "xyz"] == [10, -4.5, 1]
     (tmp_path / "lines.csv").write_text(" ,X,Y,Angle,Length\n1,1,5.25,30,4\n")
     assert scf.read_keypoints(tmp_path / "lines.csv", image=raster).positions.tolist() == [[6, 12]]
 
@@ -269,7 +303,7 @@ def segments_in(path):
     return described, itk.GetArrayFromImage(image)
 
 
-@pytest.mark.parametrize(("wanted", "index"), [(None, None), (3, 1), (4, 2), ("stent", 2), ("Gefäß", 1)])
+@pytest.mark.parametrize(("wanted", "index"), [(None, None), (1, 2), ("stent", 2), ("Gefäß", 1)])
 def test_segments_keep_their_names_and_one_can_be_chosen(tmp_path, wanted, index):
     layers, expected = save_segments(tmp_path / "a.seg.nrrd"), SEGMENTS
     mask = scf.to_mask(open_image(tmp_path / "a.seg.nrrd"), mask_class=wanted)
@@ -284,7 +318,7 @@ def test_segments_keep_their_names_and_one_can_be_chosen(tmp_path, wanted, index
 
 def test_a_missing_segment_is_answered_with_their_list(tmp_path):
     save_segments(tmp_path / "a.seg.nrrd")
-    with pytest.raises(ValueError, match=r"1 \(Aorta\), 3 \(Gefäß\), 4 \(Stent\)"):
+    with pytest.raises(ValueError, match="“Aorta”, “Gefäß”, “Stent”"):
         scf.to_mask(open_image(tmp_path / "a.seg.nrrd"), mask_class=2)
 
 

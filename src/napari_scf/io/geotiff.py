@@ -78,18 +78,22 @@ class NoData:
     """The `value` of a map's pixels with no data, and the `background` that is read in their place.
 
     `hidden` is the plane of the pixels that have no data in any band. It is None where the value is
-    merely the background of a mask.
+    merely the background of a mask. A `banded` file marks them in a band of its own, not by a value.
     """
 
     value: float
     background: Any
     hidden: Any
+    banded: bool = False
 
     @classmethod
-    def of(cls, value: float, pixels: Any, labels: Sequence[str]) -> "NoData":
-        """Find it in an image whose axes have these labels, and any colours after them."""
+    def of(cls, value: Any, pixels: Any, labels: Sequence[str]) -> "NoData":
+        """Find it by its value, or by a band that is 0 there, in an image whose axes have these labels."""
         plane = labels.index("y"), labels.index("x")
         middle, zero = middle_plane(pixels, plane), pixels.dtype.type(0)
+        if np.ndim(value):
+            data = np.sort(middle[middle_plane(value, (0, 1)) != 0], axis=None)
+            return cls(np.nan, data[data.size // 2] if data.size else zero, value == 0, banded=True)
         data = np.sort(middle[~_equals(middle, value)])
         sparse = data.size < middle.size / 2 or len(np.unique(data)) <= MOST_CLASSES
         if sparse and data.all() and (data.size or value == 0):  # The data have no background of their own.
@@ -99,6 +103,9 @@ class NoData:
 
     def filled(self, pixels: Any, rgb: bool) -> Any:
         """The pixels with the background where there is no data. One colour alone may have the value."""
+        if self.banded:
+            planar = pixels.shape[-2:] == self.hidden.shape
+            return np.where(self.hidden if planar else self.hidden[..., None], self.background, pixels)
         missing = _equals(pixels, self.value)
         return np.where(missing.all(axis=-1, keepdims=True) if rgb else missing, self.background, pixels)
 

@@ -111,6 +111,8 @@ def write_image(
     kind = image_format(path)
     if kind in (None, "jpeg"):
         raise ValueError(f"path must end in .png, .tif, .zarr, .nii, .nii.gz or .nrrd, not {str(path)!r}.")
+    if frame and len(axes := (like or {}).get("scanned axes", ())) == len(frame.scale):
+        frame = replace(frame, axis_labels=axes)  # To take its planes another way does not turn a scan.
     if kind != "png":
         pixels, frame = _with_named_axes(pixels, frame or Frame())
     upright = kind == "zarr" or (kind == "tiff" and "geotiff" not in (like or {}))

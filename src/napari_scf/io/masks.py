@@ -14,7 +14,7 @@ from ..core import checks
 from ..detect.images import LUMINANCE
 from .levels import automatic_level, each_block, edges, otsu, value_range
 from .raster import Raster, UnclearError
-from .segments import one_segment
+from .segments import chosen_segments
 
 _ON = np.uint8(255)  # of the curves in a mask that is made here
 _ROUNDING = 0.02  # of their range, by which the sum of stored probabilities may vary
@@ -45,7 +45,7 @@ def to_mask(
         Whether the curves are dark. If it is not given, a result that is mostly set is refused.
     mask_class : int or str, optional
         The channel that holds the curves, counted from 0, or else their value in a label image. Of a
-        3D Slicer segmentation, the number or the name of a segment.
+        3D Slicer segmentation, also the name of a segment.
     specks : int
         Pieces of at most this many pixels are removed.
     ridges : bool
@@ -158,7 +158,7 @@ def blank_state(mask: Any) -> str:
 def _one_class(raster: Raster, wanted: int | str | None) -> tuple[Raster, int | None]:
     """The channel to use, and the label that is still to be picked from it."""
     if "segments" in raster.header:
-        return one_segment(raster, wanted), None
+        return chosen_segments(raster, wanted), None
     if isinstance(wanted, str):
         raise UnclearError(f"It has no named segments, so give a number, not {wanted!r}.", "mask_class")
     pixels = raster.pixels

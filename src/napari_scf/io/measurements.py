@@ -24,7 +24,9 @@ def write_measurements(path: disk.PathLike, measurements: "Measurements", frame:
     direction and to name the unit. SWC is then in micrometres. It has no loops, so each is opened at its
     thinnest point.
     """
-    suffix = Path(path).suffix.lower()
+    suffix, spacing = Path(path).suffix.lower(), measurements.spacing
+    if frame and not np.allclose(sizes := frame.sizes(len(spacing)), spacing, rtol=1e-6, atol=0):
+        raise ValueError(f"The frame's pixel size is {sizes}, but it was measured with {spacing}.")
     if suffix == ".csv":
         write_table(path, placed(measurements.table, frame) if frame else measurements.table)
     elif suffix == ".swc":
@@ -68,7 +70,7 @@ def _placed_graph(graph: Any, frame: Frame) -> Any:
 def _swc_text(measurements: "Measurements", frame: Frame | None) -> str:
     points, comment = measurements.swc, ""
     if frame:
-        flat = "first_z" not in measurements.table
+        flat = len(measurements.shape) == 2
         world = placed(points.drop(columns=["z"] * flat), frame)
         points, unit = points.assign(**world.filter(list("zyx"))), frame.unit
         if unit in METRES:

@@ -30,7 +30,7 @@ def read(path: Path) -> tuple[np.ndarray, Frame, dict[str, Any]]:
     if length == "unknown" and not np.array_equal(abs(world), np.eye(4)):  # A grid of ones says nothing.
         length = "millimeter"
     frame = Frame.of_world(world, _AXES[-pixels.ndim :], length, (float(interval), time))
-    return pixels, frame, {"nifti": image.header}
+    return pixels, frame, {"nifti": image.header, "scanned axes": frame.axis_labels}
 
 
 def _world_of(header: Any) -> np.ndarray:

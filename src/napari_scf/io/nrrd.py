@@ -53,6 +53,8 @@ def read(path: Path) -> tuple[np.ndarray, Frame, dict[str, Any]]:
             labels.insert(0, labels.pop(labels.index("c")))
         about = {key: text for key, text in header.items() if key.startswith("Segmentation_")}
         kept |= {"labels": True, "segments": segments, "segmentation": about}
+    if directions is not None:
+        kept["scanned axes"] = labels
     return pixels, Frame.of_world(_to_lps(header.get("space", "")) @ world, labels, unit), kept
 
 

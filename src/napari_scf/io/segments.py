@@ -75,21 +75,28 @@ def segment_fields(segments: Sequence[Segment], shape: Sequence[int]) -> dict[st
 
 
 def listed(segments: Sequence[Segment]) -> str:
-    """Their numbers and names, for a message."""
-    return ", ".join(f"{one.number} ({one.name})" for one in segments)
+    """Their names, for a message."""
+    return ", ".join(f"“{one.name}”" for one in segments)
 
 
-def one_segment(raster: Raster, wanted: int | str | None) -> Raster:
-    """A segmentation with only the segment of this number or name, or with all if none is `wanted`."""
+def chosen_segments(raster: Raster, wanted: int | str | None) -> Raster:
+    """A segmentation with only the segments of this name, or with all if none is `wanted`.
+
+    A number is a layer if there are several, as it is a channel of any other image, and else a label.
+    """
     if wanted is None:
         return raster
-    segments = raster.header["segments"]
-    found = [one for one in segments if str(wanted).casefold() in (str(one.number), one.name.casefold())]
-    if len(found) != 1:
+    segments, layered = raster.header["segments"], "c" in raster.letters
+    if isinstance(wanted, str):
+        found = [one for one in segments if one.name.casefold() == wanted.casefold()]
+    else:
+        found = [one for one in segments if (one.layer if layered else one.value) == wanted]
+    if len({one.layer for one in found}) != 1:
         cause = f"{wanted!r} does not pick one of its segments: {listed(segments)}."
-        raise UnclearError(f"{cause} Give one as --class.", "mask_class")
-    [segment] = found
-    raster = raster.channel(segment.layer) if "c" in raster.letters else raster
-    pixels = np.where(raster.pixels == segment.number, segment.value, 0).astype(raster.pixels.dtype)
-    alone = replace(segment, number=segment.value, layer=0)
-    return replace(raster, pixels=pixels, header={**raster.header, "segments": [alone]})
+        raise UnclearError(f"{cause} Give a name as --class.", "mask_class")
+    raster = raster.channel(found[0].layer) if layered else raster
+    pixels = np.zeros_like(raster.pixels)
+    for segment in found:
+        pixels[raster.pixels == segment.number] = segment.value
+    alone = [replace(one, number=one.value, layer=0) for one in found]
+    return replace(raster, pixels=pixels, header={**raster.header, "segments": alone})

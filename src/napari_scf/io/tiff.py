@@ -20,7 +20,7 @@ import numpy as np
 import tifffile
 
 from ..arrays.stacks import MOST_COLOURS
-from ..core import disk
+from ..core import checks, disk
 from . import geotiff
 from .frame import HEADING, METRES, NO_UNIT, SECONDS, Frame, unit_name
 
@@ -101,7 +101,8 @@ def read(path: Path) -> tuple[Any, Frame, dict[str, Any]]:
         series, page = tiff.series[0], tiff.series[0].keyframe
         if _is_cut_short(tiff):
             raise ValueError("some of its planes are missing")
-        if len(tiff.series) > 1 and tiff.series[1].shape == series.shape:
+        masks = [one for one in tiff.series[1:2] if one.keyframe.is_mask]  # GDAL's, for no data
+        if len(tiff.series) > 1 and tiff.series[1].shape == series.shape and not masks:
             warnings.warn(f"Only the first of the {len(tiff.series)} images in {path} is read.", stacklevel=1)
         labels = _labels(series)
         header: dict[str, Any] = {"imagej": series.kind == "imagej"}
@@ -117,6 +118,9 @@ def read(path: Path) -> tuple[Any, Frame, dict[str, Any]]:
             header["geotiff"] = tags
         if no_data := page.tags.valueof(geotiff.NO_DATA_TAG, "").strip():
             header |= {"geotiff": tags, "no_data": float(no_data)}
+        elif masks:
+            checks.require_memory(2 * masks[0].size, "Its mask band", "Give it a no-data value instead.")
+            header |= {"geotiff": tags, "no_data": masks[0].asarray()}
         frame = geotiff.frame_of(page, labels) if tags else None
         return pixels, frame or _frame(tiff, labels), header
 

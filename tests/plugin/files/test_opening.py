@@ -126,7 +126,7 @@ def test_segments_have_their_colours_and_one_is_chosen_by_name(reviewing, use, t
     assert layer.features.values.tolist() == [[1, "Aorta"], [3, "Gefäß"], [4, "Stent"]]
     assert layer.get_color(4).tolist() == [0, 0, 1, 1]
     reviewing.click("Find bridges")
-    assert "4 (Stent)" in reviewing.reads
+    assert "“Stent”" in reviewing.reads
     reviewing.type("Class", "stent")
     reviewing.applied()
     use(reviewing, "Repaired mask…", tmp_path / "closed")
