@@ -67,6 +67,9 @@ def test_a_folder_of_slices_is_one_volume(run, given):
     run(f"close-gaps {given} --axes zyx -o out")
     assert summary()[["pieces_before", "pieces_after"]].values.tolist() == [[2, 1]]
     np.testing.assert_array_equal(tifffile.imread("out/scan.1_closed.ome.tif")[..., :28], tube[..., :28])
+    run("close-gaps scan.1 --images scan.1 --axes zyx --review -o review")
+    run("apply review -o final")
+    assert pd.read_csv("final/apply_summary.csv")["pieces_after"].tolist() == [1]
     assert "folder of their own" in run("close-gaps 'scan.1/z1*' --axes zyx -o other", 2)
 
 
@@ -74,3 +77,11 @@ def test_skipped_files_are_named(run):
     Path("masks/c.bmp").touch()
     Path("masks/day2").mkdir()
     assert "Not read from masks: c.bmp, day2/." in run("close-gaps masks -o out")
+
+
+def test_the_fields_of_a_map_lie_on_it(run):
+    save_map("roads.tif", np.zeros((40, 64), np.uint8))
+    Path("ends.csv").write_text("y,x,angle\n20,10,20\n20,54,160\n")
+    run("solve roads.tif --keypoints ends.csv -o fields.tif")
+    with rasterio.open("roads.tif") as given, rasterio.open("fields.tif") as made:
+        assert (made.crs, made.transform, made.count) == (given.crs, given.transform, 3)

@@ -249,12 +249,16 @@ def test_no_data_may_be_a_masks_background(tmp_path, value):
     np.testing.assert_array_equal(tifffile.imread(tmp_path / "b.tif"), pixels)
 
 
-@pytest.mark.parametrize("step", [2, -2])
-def test_stage_positions_are_kept(tmp_path, step):
-    depths = [30 + step * index for index in range(9)]
+@pytest.mark.parametrize("depths", [[30, 32, 34], [30, 28, 26], [30]])
+def test_stage_positions_are_kept(tmp_path, depths):
     planes = [{"PositionX": 1.5, "PositionXUnit": "mm", "PositionY": -20, "PositionZ": z} for z in depths]
     sizes = {"PhysicalSizeX": 0.5, "PhysicalSizeY": 0.5, "PhysicalSizeZ": 2}
-    tifffile.imwrite(tmp_path / "a.ome.tif", TUBE, metadata={"axes": "ZYX", "Plane": planes, **sizes})
+    tifffile.imwrite(
+        tmp_path / "a.ome.tif",
+        TUBE[: len(depths)],
+        photometric="minisblack",
+        metadata={"axes": "ZYX", "Plane": planes, **sizes},
+    )
     copied(tmp_path / "a.ome.tif", tmp_path / "b.ome.tif")
     with tifffile.TiffFile(tmp_path / "b.ome.tif") as file:
         ome_types.validate_xml(file.ome_metadata)

@@ -63,7 +63,7 @@ class Batch:
     def _jobs(self, step: Step, summary: Summary) -> list[Job]:
         if names_a_file(self.out) and suffix_of(self.out) not in step.writes:
             raise ValueError(f"--out must be a folder, or end in {' or '.join(step.writes)}.")
-        sources = find_inputs(self.inputs, step.reads, volumes="z" in (step.settings().axes or ""))
+        sources = find_inputs(self.inputs, step.reads, step.reads_volumes())
         jobs = plan(sources, self.out, step.endings, step.companions)
         # Results that an earlier run left among the inputs are not inputs.
         results = {path.resolve() for job in jobs if summary.row(job.source) for path in job.outputs.values()}

@@ -12,7 +12,8 @@ from .. import io
 from ..arrays.stacks import is_chunked
 from ..core.tasks import Progress, part
 from ..gaps.review import OPEN
-from ..io.formats import IMAGE_SUFFIXES, result_extension
+from ..io.formats import IMAGE_SUFFIXES
+from ..io.images import result_extension
 from ..io.masks import blank_state
 from ..io.raster import Raster
 from ..io.regions import ROI_SUFFIXES, read_region
@@ -92,6 +93,9 @@ class CloseGaps(Repairing):
 
     images: Path | None
     review: bool
+
+    def reads_volumes(self) -> bool:
+        return "z" in (self.settings().axes or "")
 
     def companions(self, source: Path, relative: Path) -> dict[str, list[Path]]:
         images = {"images": companions_of(relative, self.images, IMAGE_SUFFIXES)} if self.images else {}

@@ -78,7 +78,7 @@ class Solve(Step):
         return {"fields": f"_fields{EXTENSIONS[kind]}"} | curves | self._overlay_ending("fields")
 
     def run(self, job: Job, progress: Progress) -> dict[str, Any]:
-        settings, image, keypoints, shape, frame = self._read(job)
+        settings, image, keypoints, shape, place = self._read(job)
         large = self.on_cluster or math.prod(shape) > LARGEST_PLANE or is_chunked(image)
         figures = {}
         with compute.on_threads(large or bool(self.tile), self.threads, progress):
@@ -94,7 +94,7 @@ class Solve(Step):
                 fields = settings.solve(
                     keypoints, shape, image, progress=progress, **self._extras(job, large)
                 )
-            io.write_fields(job.outputs["fields"], fields, frame)
+            io.write_fields(job.outputs["fields"], fields, **place)
             if self.overlay:
                 self._draw(job, image, keypoints, fields)
         return figures | {"keypoints": len(keypoints), "sigma2": fields.sigma2, "tau": fields.tau}
@@ -107,19 +107,20 @@ class Solve(Step):
             extras["barrier"] = io.to_mask(io.open_image(job.companion("barrier")), invert=False).pixels
         return extras
 
-    def _read(self, job: Job) -> tuple[Settings, Any, Any, Any, io.Frame | None]:
-        """The settings, image, keypoints, shape and frame. Either the image or the keypoints may be None."""
+    def _read(self, job: Job) -> tuple[Settings, Any, Any, Any, dict[str, Any]]:
+        """The settings, image, keypoints, shape and place. Either the image or the keypoints may be None."""
         if image_format(job.source):
             raster = io.open_image(job.source)
             given = self.keypoints and io.read_keypoints(job.companion("keypoints"), self.pixel_size, raster)
-            return self.settings(), raster.pixels, given, raster.shape, raster.frame
+            place = {"frame": raster.frame, "like": raster.header}
+            return self.settings(), raster.pixels, given, raster.shape, place
         project = io.load(job.source, fields=False) if suffix_of(job.source) == ".scf" else io.Project()
         keypoints = project.keypoints or io.read_keypoints(job.source, self.pixel_size)
         settings, shape = self.settings(project.settings), self.shape or project.shape
         if shape is None or settings.guided or settings.variant == "picture":
             way = "Add --variant plain --no-guided" if shape else "Give its size, as in --shape 512,512"
             raise ValueError(f"There is no image. {way}, or give the image, and this file as --keypoints.")
-        return settings, None, keypoints, shape, project.frames.get("keypoints")
+        return settings, None, keypoints, shape, {"frame": project.frames.get("keypoints")}
 
     def _draw(self, job: Job, image: Any, keypoints: Keypoints, fields: Fields) -> None:
         overlay = Overlay(da.zeros(fields.completion.shape[-2:]) if image is None else image)

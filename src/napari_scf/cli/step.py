@@ -51,6 +51,10 @@ class Step(ABC):
             if name not in _NEUTRAL and value is not None and value is not False
         }
 
+    def reads_volumes(self) -> bool:
+        """Whether the inputs are said to be volumes, so that a folder of slices is one."""
+        return False
+
     def companions(self, source: Path, relative: Path) -> dict[str, list[Path]]:
         """By option, the further files for an input, which lies at `relative` below the inputs' folder."""
         return {}

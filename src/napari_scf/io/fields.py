@@ -1,6 +1,8 @@
 """Fields as images with named axes."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +14,9 @@ from .images import write_image
 from .raster import axis_letters
 
 
-def write_fields(path: disk.PathLike, fields: Fields, frame: Frame | None = None) -> None:
+def write_fields(
+    path: disk.PathLike, fields: Fields, frame: Frame | None = None, like: Mapping[str, Any] | None = None
+) -> None:
     """Write source, sink and completion as the channels of an OME-TIFF or an OME-Zarr.
 
     Parameters
@@ -24,6 +28,8 @@ def write_fields(path: disk.PathLike, fields: Fields, frame: Frame | None = None
     frame : Frame, optional
         The geometry of the image that they belong to, which gives the pixel size. The one leading
         axis of a stack is time, unless it is labelled ``"z"`` or has a unit of length.
+    like : dict, optional
+        That image's `header`, to keep the tags of a GeoTIFF.
 
     Examples
     --------
@@ -48,4 +54,5 @@ def write_fields(path: disk.PathLike, fields: Fields, frame: Frame | None = None
     channels = np.stack([getattr(fields, name) for name in FIELD_NAMES], axis=place)
     notes = {"method": fields.method, "sigma2": fields.sigma2, "tau": fields.tau, "orientations": headings}
     frame = replace(placed, scale=scale, axis_labels=labels)
-    write_image(path, channels if theta else channels[..., 0, :, :], frame, FIELD_NAMES, notes)
+    mapped = {"geotiff": like["geotiff"]} if like and "geotiff" in like else None
+    write_image(path, channels if theta else channels[..., 0, :, :], frame, FIELD_NAMES, notes, like=mapped)

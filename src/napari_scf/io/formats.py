@@ -52,15 +52,3 @@ def is_stack(path: Path) -> bool:
 def image_format(path: PathLike) -> str | None:
     """One of the values of `IMAGE_SUFFIXES`, or None for another kind of path."""
     return "zarr" if is_zarr(Path(path)) else IMAGE_SUFFIXES.get(suffix_of(path))
-
-
-def result_extension(source: Path, kind: str | None = None) -> str:
-    """How the name of a result of an image ends, in a `kind` of format or else in the image's own flavour."""
-    own, name = image_format(source) or "tiff", source.name.lower()
-    if (kind or own) == "nrrd" and name.endswith(".seg.nrrd"):
-        return ".seg.nrrd"
-    if kind is None and own == "tiff" and not source.stem.lower().endswith(".ome"):
-        from .tiff import has_flavour
-
-        return suffix_of(source) if has_flavour(source) else EXTENSIONS[own]
-    return ".nii" if kind is None and name.endswith(".nii") else EXTENSIONS.get(kind or own, ".png")

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..core import disk
-from .formats import IMAGE_SUFFIXES, image_format, is_zarr
+from .formats import EXTENSIONS, IMAGE_SUFFIXES, image_format, is_zarr, suffix_of
 from .frame import HEADING, Frame
 from .geotiff import NoData
 from .raster import UNKNOWN, Raster, axis_letters
@@ -82,6 +82,16 @@ def _read(file: Path) -> tuple[Any, Frame, dict[str, Any]]:
 def label_paths(path: disk.PathLike) -> list[Path]:
     """The label images inside an OME-Zarr, each for `open_image`. Other files have none."""
     return sorted(filter(is_zarr, (Path(path) / "labels").glob("*")))
+
+
+def result_extension(source: Path, kind: str | None = None) -> str:
+    """How the name of a result of an image ends, in a `kind` of format or else in the image's own flavour."""
+    own, name = image_format(source) or "tiff", source.name.lower()
+    if (kind or own) == "nrrd" and name.endswith(".seg.nrrd"):
+        return ".seg.nrrd"
+    if kind is None and own == "tiff" and not source.stem.lower().endswith(".ome"):
+        return suffix_of(source) if _module(own).has_flavour(source) else EXTENSIONS[own]
+    return ".nii" if kind is None and name.endswith(".nii") else EXTENSIONS.get(kind or own, ".png")
 
 
 def write_image(

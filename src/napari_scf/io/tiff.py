@@ -121,8 +121,10 @@ def read(path: Path) -> tuple[Any, Frame, dict[str, Any]]:
         elif masks:
             checks.require_memory(2 * masks[0].size, "Its mask band", "Give it a no-data value instead.")
             header |= {"geotiff": tags, "no_data": masks[0].asarray()}
-        frame = geotiff.frame_of(page, labels) if tags else None
-        return pixels, frame or _frame(tiff, labels), header
+        frame = (geotiff.frame_of(page, labels) if tags else None) or _frame(tiff, labels)
+        if "z" not in labels and (depths := _stage_positions(tiff, "z", frame.steps()["x"][1])):
+            header["stage depth"] = depths[0]  # A single plane has no axis to keep it in.
+        return pixels, frame, header
 
 
 def _frame(tiff: tifffile.TiffFile, labels: list[str]) -> Frame:
@@ -300,7 +302,9 @@ def _ome_options(frame: Frame, axes: str, shape: Sequence[int], header: Mapping[
         if label in _SIZE_NAMES and (unit != NO_UNIT or (size != 1 and label != "t")):
             symbol = (METRES | SECONDS).get(unit, (1, NO_UNIT))[1]
             metadata |= {_SIZE_NAMES[label]: size, f"{_SIZE_NAMES[label]}Unit": symbol}
-    if (unit := steps["x"][1]) in METRES and (world := frame.world())[:3, 3].any():
+    unit, world = steps["x"][1], frame.world()
+    if unit in METRES and (world[:3, 3].any() or "stage depth" in header):
+        world[2, 3] += header.get("stage depth", 0)
         slices = np.indices(shape[:-2])[axes.index("Z")] if "Z" in axes else np.zeros(shape[:-2])
         places = np.outer(slices, world[:3, 2]) + world[:3, 3]
         said = {f"Position{name}Unit": METRES[unit][1] for name in "XYZ"}

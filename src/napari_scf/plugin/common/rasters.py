@@ -46,8 +46,8 @@ def raster_of(layer: Layer, axes: str | None = None) -> io.Raster:
     if file and frame.affine == file.shown.affine:
         resized = (frame.scale, frame.units) != (file.shown.scale, file.shown.units)
         sizes, moved = frame if resized else file.frame, np.subtract(frame.translate, file.shown.translate)
-        place = {"translate": file.frame.translate + moved, "axis_labels": frame.axis_labels}
-        frame = replace(file.frame, scale=sizes.scale, units=sizes.units, **place)
+        start = (file.frame.translate + moved).tolist()
+        frame = Frame(sizes.scale, start, sizes.units, frame.axis_labels, file.frame.affine)
     if file and not set(frame.axis_labels) & set("tczyx"):
         frame = replace(frame, axis_labels=file.frame.axis_labels)
     raster = io.Raster.of(pixels_of(layer), frame, getattr(layer, "rgb", False), axes)

@@ -6,7 +6,8 @@ from pathlib import Path
 from napari.utils import history
 from qtpy.QtWidgets import QFileDialog, QMessageBox, QWidget
 
-from ...io.formats import is_zarr, result_extension, stem_of
+from ...io.formats import is_zarr, stem_of
+from ...io.images import result_extension
 
 Kinds = Mapping[str, Sequence[str]]  # the suffixes of each kind of file, by its title
 

@@ -128,7 +128,7 @@ class Number(ValuedContainerWidget[float | None]):
         elif self._blank and not self.box.value.strip():
             self.value = None
         elif self._names:
-            self.value = self.box.value.strip()
+            self.value = self.box.value.strip()  # type: ignore[assignment]
         else:
             self._display(self._number)
 
