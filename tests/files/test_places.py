@@ -105,6 +105,13 @@ def test_other_axes_do_not_move_a_scan(tmp_path, name, axes):
     np.testing.assert_allclose(corners(result), corners(tmp_path / name), atol=1e-4)
 
 
+def test_itk_reads_a_film_of_volumes(tmp_path):
+    frame = scf.Frame((1, 2, 0.5, 0.25), (0, 30, 20, 10), ["s", "mm", "mm", "mm"], "tzyx")
+    write_image(tmp_path / "a.nrrd", np.stack([TUBE] * 2), frame)
+    np.testing.assert_allclose(corners(tmp_path / "a.nrrd"), [(10, 20, 30), (11.75, 20, 30), (10, 22.5, 30)])
+    assert open_image(tmp_path / "a.nrrd").letters == "tzyx"
+
+
 def test_a_format_with_no_direction_says_so(tmp_path):
     save_scan(tmp_path / "a.nrrd")
     with pytest.warns(UserWarning, match="cannot hold which way"):
@@ -237,6 +244,17 @@ def test_no_data_is_no_curve(tmp_path, monkeypatch, value, dtype, grey, lazy):
         read = result.read(1, masked=True)
     np.testing.assert_array_equal(read.mask, road() == 255)
     np.testing.assert_array_equal(read.filled(0) != 0, TUBE[4])
+
+
+@pytest.mark.parametrize("value", [0, 255])
+def test_no_data_is_of_no_class(tmp_path, value):
+    classes = np.where(road() == 255, value, 2 + TUBE[4]).astype(np.uint8)
+    classes[:, 40:][classes[:, 40:] == 2] = 1
+    save_map(tmp_path / "a.tif", classes, nodata=value)
+    for wanted in 2, 3:
+        mask = scf.to_mask(open_image(tmp_path / "a.tif"), mask_class=wanted, invert=False)
+        np.testing.assert_array_equal(mask.pixels != 0, classes == wanted)
+        np.testing.assert_array_equal(mask.hidden, classes == value)
 
 
 @pytest.mark.parametrize("value", [0, 255])

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays.looks import MOST_CLASSES
 from .frame import NO_UNIT, Frame
 from .raster import middle_plane
 
@@ -95,7 +94,7 @@ class NoData:
             data = np.sort(middle[middle_plane(value, (0, 1)) != 0], axis=None)
             return cls(np.nan, data[data.size // 2] if data.size else zero, value == 0, banded=True)
         data = np.sort(middle[~_equals(middle, value)])
-        sparse = data.size < middle.size / 2 or len(np.unique(data)) <= MOST_CLASSES
+        sparse = data.size < middle.size / 2
         if sparse and data.all() and (data.size or value == 0):  # The data have no background of their own.
             return cls(value, zero, None)
         bands = tuple(axis for axis in range(pixels.ndim) if axis not in plane)

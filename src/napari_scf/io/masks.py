@@ -85,6 +85,8 @@ def to_mask(
     else:
         values, level = _curves(raster, label, threshold, bool(invert))
         _check_polarity(replace(raster, pixels=values, threshold=level), invert)
+    if raster.hidden is not None:
+        values = values * ~raster.hidden
     if checks.count("specks", specks, low=0):
         values = _without_specks(values, raster.axes, specks)
     return replace(raster, pixels=values, threshold=level)

@@ -15,6 +15,7 @@ from .segments import read_segments, renumbered, segment_fields
 
 _USUAL_SPACE = "left-posterior-superior"  # ITK's and 3D Slicer's
 _USUAL_UNIT = "millimeter"  # ITK means it whatever the file says, and so names no unit.
+_FRAMES = "frame"  # the label of a list that is a film
 _BYTES_PER_VOXEL = 8  # at most
 
 
@@ -26,6 +27,8 @@ def read(path: Path) -> tuple[np.ndarray, Frame, dict[str, Any]]:
         checks.require_memory(needed, "Loading it", "Convert it to OME-Zarr.")
         pixels = nrrd.read_data(header, file, str(path), index_order="C")
     kinds = [kind.lower() for kind in header.get("kinds", ["domain"] * pixels.ndim)]
+    for axis, label in enumerate(header.get("labels", [])):
+        kinds[axis] = "time" if (kinds[axis], label) == ("list", _FRAMES) else kinds[axis]
     rgb = int(kinds[0] in ("rgb-color", "rgba-color"))
     directions = header.get("space directions")
     if directions is None:
@@ -76,7 +79,9 @@ def write(path: Path, pixels: Any, frame: Frame, header: Mapping[str, Any]) -> N
     if unit in METRES and "space" not in header:
         world, unit = world * (METRES[unit][0] / METRES[_USUAL_UNIT][0]), _USUAL_UNIT
     fields: dict[str, Any] = {"space": space} if space else {"space dimension": count}
-    fields["kinds"] = [{"t": "time", "c": "list"}.get(label, "domain") for label in labels[::-1]]
+    fields["kinds"] = ["list" if label in "tc" else "domain" for label in labels[::-1]]
+    if "t" in labels:  # ITK cannot read the kind "time" beside a space.
+        fields["labels"] = [_FRAMES * (label == "t") for label in labels[::-1]]
     columns = {label: world[:count, axis] for axis, label in enumerate("xyz")}
     fields["space directions"] = np.array([columns.get(one, np.full(count, np.nan)) for one in labels[::-1]])
     fields["space origin"] = world[:count, 3]

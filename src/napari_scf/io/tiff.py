@@ -268,8 +268,8 @@ def _write(draft: Path, pixels: Any, frame: Frame, header: Mapping[str, Any], st
     if no_data := header.get("no_data"):
         value = no_data.free_value(np.unique(np.concatenate([np.unique(part) for part in typed(pixels)])))
         options["extratags"].append((geotiff.NO_DATA_TAG, "s", 0, f"{value:.17g}"))
-        hidden = np.broadcast_to(np.asarray(True if no_data.hidden is None else no_data.hidden), pixels.shape)
-        pairs = zip(parts, _parts(hidden, side), strict=True)
+        hidden = np.broadcast_to(True if no_data.hidden is None else no_data.hidden, pixels.shape)
+        pairs = zip(parts, map(np.asarray, _parts(hidden, side)), strict=True)
         parts = (np.where(blank & (part == 0), dtype.type(value), part) for part, blank in pairs)
     if options.get("planarconfig") and not tiled:  # tifffile takes a page at a time.
         parts = iter([np.stack(list(parts))])
