@@ -65,6 +65,17 @@ def test_rare_turns_on_short_gaps_match_the_exact_ones(leaving, arriving):
     assert distance(found, exact) < 0.1
 
 
+@pytest.mark.parametrize("other", [(280, 240), (110, 20)], ids=["far", "near"])
+@pytest.mark.parametrize(("gap", "angle"), [(12, 30), (12, 22), (25, 40)])
+def test_a_bright_contour_elsewhere_leaves_a_rare_turn_as_it_is(gap, angle, other):
+    four = scf.Keypoints(
+        [[60, 20], [60, 20 + gap], other, np.add(other, (0, 30))], [angle, 180 - angle, 0, 180]
+    )
+    walk = {"sigma2": 0.002, "tau": 20, "volumes": False}
+    found, alone = (scf.solve(some, (320, 320), **walk).completion[0, :75, :60] for some in (four, four[:2]))
+    assert distance(found, alone) < 0.03
+
+
 def test_refining_a_turn_keeps_a_faint_contour_that_leads_up_to_it():
     keypoints = scf.Keypoints(
         [[40, 90], [40, 102], [52, 8]], [40, -40, 0], ["through", "sink", "source"], [1, 1, 1e-6]

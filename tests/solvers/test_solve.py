@@ -1,5 +1,9 @@
 """What `solve` promises whatever the walk: its checks, its memory, and its progress."""
 
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -107,6 +111,39 @@ def test_a_partner_past_the_edge_completes_as_on_a_larger_image(cut, method):
     found = scf.solve(moved, expected.shape, method, volumes=False)
     assert found.tau == pytest.approx(whole.tau)
     np.testing.assert_allclose(found.completion[0], expected, atol=0.01 * expected.max())
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"position_sd": 0}, {"position_sd": 3}, {"method": "isotropic"}, {"tile": 32}], ids=str
+)
+@pytest.mark.parametrize("inside", [2.6, 1.5, 0.5, 0, -0.01])
+@pytest.mark.parametrize("axis", [0, 1], ids=["bottom", "left"])
+def test_a_keypoint_on_the_edge_completes_as_on_a_larger_image(axis, inside, options):
+    """It lies `inside` the image's edge, and points away from it."""
+    walk = {"sigma2": 0.005, "tau": 30, "volumes": False, **options}
+    along = np.array([0, 40]) + inside - 0.5
+    positions, angles = (
+        (np.c_[[32, 32], along], [10, 170]) if axis else (np.c_[63 - along, [32, 32]], [100, 260])
+    )
+    found = np.asarray(scf.solve(scf.Keypoints(positions, angles), (64, 64), **walk).completion)
+    larger = np.asarray(scf.solve(scf.Keypoints(positions + 32, angles), (128, 128), **walk).completion)
+    assert abs(found - larger[:, 32:96, 32:96]).sum() < 0.02 * found.sum()
+
+
+WITHOUT_JIT = """
+import numpy as np, pytest, napari_scf as scf
+line = np.zeros((9, 30), bool)
+line[3:6] = True
+assert scf.measure(line).totals["pieces"] == 1
+with pytest.raises(ValueError, match="Unset NUMBA_DISABLE_JIT"):
+    scf.solve(scf.Keypoints([[4, 4]], 0), (9, 9))
+"""
+
+
+def test_with_numba_turned_off_all_but_the_vector_kernels_run():
+    subprocess.run(
+        [sys.executable, "-c", WITHOUT_JIT], env=os.environ | {"NUMBA_DISABLE_JIT": "1"}, check=True
+    )
 
 
 def test_a_partner_out_of_reach_is_reported():

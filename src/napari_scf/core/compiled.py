@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from numba import njit
+from numba.extending import is_jitted
 
 
 def compiled(**options: Any) -> Callable[[Callable], Any]:
@@ -12,8 +13,9 @@ def compiled(**options: Any) -> Callable[[Callable], Any]:
 
     def decorate(function: Callable) -> Any:
         kernel: Any = njit(nogil=True, **options)(function)
-        with suppress(RuntimeError):  # Both the installation and the home folder are read-only.
-            kernel.enable_caching()
+        if is_jitted(kernel):  # With NUMBA_DISABLE_JIT, it is the plain function.
+            with suppress(RuntimeError):  # Both the installation and the home folder are read-only.
+                kernel.enable_caching()
         return kernel
 
     return decorate

@@ -1,4 +1,4 @@
-"""Run a method on a canvas that also holds the keypoints just beyond the image."""
+"""Run a method on a canvas that also holds the keypoints on the image's edge and just beyond it."""
 
 import math
 import warnings
@@ -12,7 +12,8 @@ from .method import Method, Problem
 from .partners import HOPELESS, NEGLIGIBLE
 
 FARTHEST = 256  # px beyond the image that a keypoint may lie, or the image's own size if that is more
-GRID = 32  # px; canvases and tiles start on it, so that a method's coarser grids always line up
+WHOLE_BLOB = 2.5  # standard deviations. An edge that far away cuts off 0.6% of a keypoint.
+GRID = 32  # px; tiles start on it, counted from the canvas's corner, so that coarser grids line up
 
 
 def distances_beyond(positions: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
@@ -50,20 +51,21 @@ def within_reach(problem: Problem, tau: float) -> Problem:
 
 
 def borders(problem: Problem) -> np.ndarray:
-    """The pixels to add, over (before or after, axis), so that the canvas holds every keypoint."""
-    positions = problem.positions
+    """The pixels to add, over (before or after, axis), so that the canvas holds every keypoint's blob."""
+    positions, sd, side = problem.positions, problem.position_sd, max(problem.shape)
     beyond = np.array([-0.5 - positions.min(0), positions.max(0) + 0.5 - problem.shape])
-    # Paths need room to bulge.
-    room = min(4 * problem.position_sd + 2 + problem.tau / 2, max(*problem.shape, FARTHEST))
-    return (np.ceil((beyond + room) / GRID) * GRID * (beyond > 0)).astype(int)
+    cut = beyond > -max(WHOLE_BLOB * sd, 0.5 + sd)  # A narrow blob is shared with the next pixel.
+    room = min(4 * sd + 2 + problem.tau / 2, max(side, FARTHEST))  # for paths to bulge on their way outside
+    added = np.where(beyond > 0, np.ceil((beyond + room) / GRID) * GRID, math.ceil(min(4 * sd + 2, side)))
+    return (added * cut).astype(int)
 
 
 def run_on_canvas(
-    solver: Method, problem: Problem, added: np.ndarray | None, progress: Progress
+    solver: Method, problem: Problem, added: np.ndarray, progress: Progress
 ) -> list[np.ndarray]:
     """The three fields on the image, solved with `added` borders, in the planes that the problem asks for."""
     window: tuple[slice, ...] = np.s_[:, :]
-    if added is not None and added.any():
+    if added.any():
         shape, (before, after) = problem.shape, added
         window = tuple(map(slice, before, before + shape))
         widths = [(0, 0), *zip(before.tolist(), after.tolist(), strict=True)]

@@ -145,9 +145,7 @@ def solve(
         cells = math.prod(size if guide is None else np.shape(guide))
         checks.require_memory(32 * cells, f"Steering over shape {size}", "Crop the image, or use tile=1024.")
         problem = replace(problem, decay=decay_rates(size, tau, guide, barrier))
-    source, sink, completion = run_on_canvas(
-        solver, problem, None if all_inside else borders(problem), progress
-    )
+    source, sink, completion = run_on_canvas(solver, problem, borders(problem), progress)
     progress(1.0)
     return Fields(source, sink, completion, problem.sigma2, problem.tau, solver.name)
 

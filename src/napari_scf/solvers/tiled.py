@@ -53,7 +53,7 @@ def solve_tiled(solver: Method, problem: Problem, tile: int, guide: Any, barrier
     def task(tile: Tile) -> tuple[Any, ...]:
         core = tiling.box(tile)
         window = tiling.box(tile, margin)
-        window = Box(window.start // GRID * GRID, window.stop)
+        window = Box(np.maximum(window.start - (window.start + added[0]) % GRID, 0), window.stop)
         sources, sinks = map(partial(_seen, core, margin, window), (problem.sources, problem.sinks), trees)
         part = replace(problem, shape=window.shape, sources=sources, sinks=sinks)
         steering = (plane.read(window) for plane in planes)

@@ -6,6 +6,7 @@ from functools import partial
 from typing import ClassVar
 
 import numpy as np
+from numba.extending import is_jitted
 
 from ...core.tasks import Progress, part
 from ..method import Method, Problem, Volumes, option
@@ -18,7 +19,7 @@ from .loops import loops_show, without_loops
 from .refine import MOST_PIXELS, finer_grid, refine
 from .settle import SLOW, contraction, settle
 from .spots import find_spots, settle_spots, spot_passes, spot_width, square_side
-from .sweep import STRIP, new_field
+from .sweep import STRIP, new_field, sweep
 
 FASTEST_TURNING = 2.0  # rad²/px. Past this, a walk forgets its heading within one pixel.
 SHORTEST_TAU = 1e-3  # px. Below this, a walk ends in the pixel where it starts.
@@ -73,15 +74,20 @@ class March(Method):
         return 4 * planes * (pixels + again) + rooms + spots
 
     def run(self, problem: Problem, progress: Progress) -> Volumes:
+        if not is_jitted(sweep):
+            raise ValueError("The march method runs only compiled. Unset NUMBA_DISABLE_JIT.")
         first = self.fixed_for(problem)
         if self.draft:
             return first._with_corners(problem, progress)
-        finer = finer_grid(problem, first._headings(problem))
-        if finer is None:
+        headings = first._headings(problem)
+        if finer_grid(problem, headings) is None:
             return first._without_loops(problem, progress)
+
+        def solved(piece: Problem, inner: int, share: Progress) -> np.ndarray:
+            return March(inner)._without_loops(piece, share)[2]
+
         fields = first._without_loops(problem, part(progress, 0, 0.5))
-        zoom, second = finer[0], March(finer[1])
-        refine(fields[2], problem, zoom, first._without_loops, second._without_loops, part(progress, 0.5, 1))
+        refine(fields[2], problem, headings, solved, part(progress, 0.5, 1))
         return fields
 
     def _without_loops(self, problem: Problem, progress: Progress) -> Volumes:
