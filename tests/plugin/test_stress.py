@@ -4,6 +4,7 @@ import gc
 import os
 import subprocess
 import sys
+import tracemalloc
 from pathlib import Path
 
 EDITS = 1000
@@ -13,7 +14,7 @@ def test_launch_rapid_edits_then_closing_in_mid_run_with_the_workqueue_layer():
     environment = os.environ | {"NUMBA_THREADING_LAYER": "workqueue", "NAPARI_CONFIG": ""}
     command = [sys.executable, "-m", "tests.plugin.test_stress"]
     run = subprocess.run(
-        command, env=environment, cwd=Path(__file__).parents[2], capture_output=True, text=True, timeout=600
+        command, env=environment, cwd=Path(__file__).parents[2], capture_output=True, text=True
     )
     assert run.returncode == 0 and "Traceback" not in run.stderr, run.stderr
     assert run.stdout.strip().endswith("closed")
@@ -21,7 +22,7 @@ def test_launch_rapid_edits_then_closing_in_mid_run_with_the_workqueue_layer():
 
 def storm():
     import numpy as np
-    import psutil
+    from napari.layers import Layer
     from qtpy.QtWidgets import QApplication
 
     from napari_scf import Fields, Keypoints
@@ -38,7 +39,7 @@ def storm():
     viewer.layers.clear()
     layer = add_ends(user)
     labels = viewer.add_labels(random.integers(0, 999, SHAPE))  # napari recolours it with parallel kernels.
-    expected, memory = Keypoints(ENDS.positions, ENDS.angles), []
+    expected, layers = Keypoints(ENDS.positions, ENDS.angles), []
     user.settle()
     for edit in range(EDITS):
         layer.selected_data = {index := edit // 50 % 2}
@@ -62,8 +63,15 @@ def storm():
             assert_shows(user, expected, tau=workspace.settings.tau)
             gc.collect()
             assert sum(type(thing) is Fields for thing in gc.get_objects()) == 1
-            memory.append(psutil.Process().memory_info().rss)
-    assert memory[1] - memory[0] < 20e6, memory
+            layers.append(sum(issubclass(type(thing), Layer) for thing in gc.get_objects()))
+            tracemalloc.start()
+    # Only arrays count. The process's size also depends on when kernels load, and on the allocator's luck.
+    arrays = tracemalloc.take_snapshot().filter_traces(
+        [tracemalloc.DomainFilter(True, np.lib.tracemalloc_domain)]
+    )
+    tracemalloc.stop()
+    kept = sum(trace.size for trace in arrays.traces)
+    assert kept < 5e6 and layers[1] <= layers[0], (kept, layers)
 
     viewer.layers["Picture"].data = np.zeros((2000, 2000), np.uint8)
     user.until(lambda: user.dock.live.jobs.busy)

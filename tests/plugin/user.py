@@ -1,8 +1,10 @@
 """Works a viewer as a person does: with Qt mouse and key events, and controls found by their text."""
 
 import time
+from contextlib import suppress
 
 import numpy as np
+import psutil
 from qtpy.QtCore import QEvent, QEventLoop, QPointF, Qt, QTimer
 from qtpy.QtGui import QMouseEvent
 from qtpy.QtTest import QTest
@@ -11,6 +13,8 @@ from qtpy.QtWidgets import QAbstractButton, QApplication, QComboBox, QLabel, QLi
 from napari_scf.plugin.common.widgets import Fold, JobBar
 
 LEFT, NO_BUTTON, NO_KEY = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier
+POLLS = 10_000  # between two looks at whether anything is still at work; they take 20 s at least
+LEAST_WORK, MOST_WORK = 0.2, 600  # seconds of CPU time: between two looks, and in all
 
 
 def wait(milliseconds):
@@ -20,10 +24,25 @@ def wait(milliseconds):
     loop.exec()
 
 
-def wait_until(condition, seconds=120):
-    deadline = time.monotonic() + seconds
+def background_work():
+    """The CPU time of this process's other threads, and of the processes that compile for it."""
+    process = psutil.Process()
+    seconds = time.process_time() - time.thread_time() + sum(process.cpu_times()[2:4])
+    for child in process.children():
+        with suppress(psutil.NoSuchProcess):
+            seconds += sum(child.cpu_times()[:2])
+    return seconds
+
+
+def wait_until(condition):
+    """Give up once nothing is at work, or after too much work. A clock would depend on the load."""
+    polls, work = 0, []
     while not condition():
-        assert time.monotonic() < deadline, "The window never got there."
+        polls += 1
+        if polls % POLLS == 0:
+            work.append(background_work())
+            stalled = len(work) > 1 and work[-1] - work[-2] < LEAST_WORK
+            assert not stalled and work[-1] - work[0] < MOST_WORK, "The window never got there."
         wait(2)
 
 
