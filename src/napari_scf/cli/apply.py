@@ -56,7 +56,9 @@ class Apply(Repairing):
                 np.asarray(mask.pixels),
                 dict(zip(project.bridges, project.verdicts, strict=True)),
             )
-            if not still_fit({one: verdicts[one] for one in project.edits.away_from(verdicts)}, pixels):
+            untouched = {one: verdicts[one] for one in project.edits.away_from(verdicts)}
+            # The bridges of a version 2 file may end where a map has no data.
+            if not (still_fit(untouched, pixels) or still_fit(untouched, mask.walls(pixels))):
                 raise ValueError(f"Its bridges do not fit {project.mask_path}. Has that file been replaced?")
             project, counts = replace(project, settings=settings), Counter(project.verdicts)
             found = (bridge for bridge in project.kept_bridges if verdicts[bridge] != ADDED)

@@ -135,7 +135,9 @@ class GapRequest:
     def fits(self, verdicts: Mapping[Bridge, str]) -> bool:
         """Whether bridges from a file span the gaps of the mask, as far as one can tell."""
         own = {self.crop.moved(one, -1): verdicts[one] for one in verdicts if self.covers(one)}
-        return self.keypoints is not None or still_fit(own, self.crop.mask.pixels)
+        if self.keypoints is not None or still_fit(own, (mask := self.crop.mask).pixels):
+            return True
+        return still_fit(own, mask.walls(mask.pixels))  # Those of a version 2 file may end on no data.
 
     def adrift(self, bridges: Sequence[Bridge]) -> list[Bridge]:
         """Those of these bridges that no longer touch the mask."""
