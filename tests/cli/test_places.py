@@ -10,6 +10,8 @@ import rasterio
 import tifffile
 from files.test_places import SEGMENTS, save_map, save_segments, segments_in
 
+import napari_scf as scf
+
 
 def summary():
     return pd.read_csv("out/close-gaps_summary.csv")
@@ -71,6 +73,19 @@ def test_a_folder_of_slices_is_one_volume(run, given):
     run("apply review -o final")
     assert pd.read_csv("final/apply_summary.csv")["pieces_after"].tolist() == [1]
     assert "folder of their own" in run("close-gaps 'scan.1/z1*' --axes zyx -o other", 2)
+
+
+def test_a_saved_bridge_to_the_border_of_no_data_is_left_out(run, mask):
+    road = mask[:30] // 255
+    road[:, 140:150], road[:, 150:] = 0, 255
+    save_map("roads.tif", road, nodata=255)
+    bridges = [
+        scf.Bridge(np.linspace((15, start), (15, stop), 9), stop - start, kind, 0.9, 3, (1, 1))
+        for start, stop, kind in [(69.5, 81.5, "end-to-end"), (139.5, 149.5, "end-to-side")]
+    ]
+    scf.save("roads.scf", scf.Project(bridges=bridges, mask_path="roads.tif"))
+    run("apply roads.scf -o out")
+    assert tifffile.imread("out/roads_closed.tif")[15, [75, 145, 155]].tolist() == [1, 0, 255]
 
 
 def test_skipped_files_are_named(run):
