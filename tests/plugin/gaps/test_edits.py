@@ -82,6 +82,20 @@ def test_a_mask_of_another_shape_is_refused_even_after_a_save(user, use, tmp_pat
     assert scf.load(tmp_path / "out/a.scf").mask_shape == broken_lines().shape
 
 
+def test_a_review_of_all_channels_is_left_as_it_is_with_a_reason(user, use, tmp_path):
+    io.write_image(
+        tmp_path / "a.tif", np.stack([broken_lines()] * 2), scf.Frame((1, 1, 1), axis_labels="cyx")
+    )
+    run("close-gaps", tmp_path, "-o", tmp_path / "out", "--review")
+    before = scf.load(tmp_path / "out/a.scf")
+    use(user, "Review a folder…", tmp_path / "out")
+    assert "with --class" in user.reads
+    user.click("▶")
+    after = scf.load(tmp_path / "out/a.scf")
+    assert (after.bridges, after.mask_shape) == (before.bridges, before.mask_shape)
+    run("apply", tmp_path / "out", "-o", tmp_path / "final")
+
+
 def test_the_numbers_and_exports_follow_painting_in_the_result(reviewing, use, tmp_path):
     closed = reviewing.applied()
     reviewing.click("Label fibres")

@@ -186,6 +186,8 @@ class GapController(QObject):
             if not source.tracing:
                 source.restore(reviewer.layer.metadata[ORIGIN])
             request = source.request(self.one_plane)
+            if any(len(bridge.plane) > request.crop.depth for bridge in reviewer.review.bridges[:1]):
+                raise ValueError("The dock reviews one channel. Run close-gaps --review again, with --class.")
             if reviewer.layer.ndim != source.layer.ndim:  # A file leaves out channels and axes of length one.
                 kept = {key: reviewer.layer.metadata[key] for key in (SAVED, ORIGIN)}
                 reviewer.layer.metadata[SAVED] = reviewer.review
