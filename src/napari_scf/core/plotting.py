@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 CURVE_STYLES = {"faint": ("#56b4e9", "-"), "illusory": ("#e69f00", "-"), "hidden": ("#cc79a7", "--")}
 # The colour map for each column of a measurement's table, and the colour and marker of each kind of node.
 BRANCH_COLOURS = {"width": "plasma", "length": "plasma", "piece": "hsv"}
-NODE_STYLES = {"junction": ("#56b4e9", "o"), "tip": ("#009e73", "s"), "dot": ("#009e73", "x")}
-ERROR_COLOURS = {"missed": "#56b4e9", "invented": "#d55e00"}
+NODE_STYLES = {"junction": ("#ffffff", "o"), "tip": ("#009e73", "s"), "dot": ("#009e73", "D")}
+ERROR_COLOURS = {"missed": "#5fd700", "invented": "#ff1f8f"}
 _GOLDEN = 0.618034  # of the hues between one piece and the next, so that neighbours differ
 _BRIDGE_STYLE = "#d55e00", "-"
 _VISIBLE = "#009e73"
@@ -192,15 +192,25 @@ def _draw_network(ax: "Axes", numbers: Any, colour_by: str) -> None:
     if colour_by != "piece":
         ax.figure.colorbar(lines, ax=ax, label=colour_by.capitalize(), shrink=0.7)
     for kind, (colour, marker) in NODE_STYLES.items():
-        places = numbers.nodes.loc[numbers.nodes["kind"] == kind, ["x", "y"]] / numbers.spacing[:-3:-1]
-        ax.scatter(places["x"], places["y"], 9, colour, marker=marker, label=kind, zorder=3)
+        places = numbers.nodes.loc[numbers.nodes["kind"] == kind, ["x", "y"]] / np.flip(numbers.spacing[-2:])
+        ax.scatter(
+            places["x"],
+            places["y"],
+            9,
+            colour,
+            marker=marker,
+            edgecolors="black",
+            linewidths=0.3,
+            label=kind,
+            zorder=3,
+        )
 
 
 def _draw_errors(ax: "Axes", score: Any) -> None:
     from matplotlib.collections import LineCollection
 
     curves = [curve[:, :-3:-1] for curve in score.measured.curves]
-    ax.add_collection(LineCollection(curves, colors=_VISIBLE, linewidths=1, label="found"))
+    ax.add_collection(LineCollection(curves, colors=CURVE_STYLES["faint"][0], linewidths=1, label="found"))
     for kind, colour in ERROR_COLOURS.items():
         ax.scatter(*getattr(score, f"{kind}_points").T[:-3:-1], 2, colour, linewidths=0, label=kind, zorder=3)
     ax.legend(loc="upper center", bbox_to_anchor=(0.5, 0), ncols=3, markerscale=4, frameon=False)

@@ -52,7 +52,13 @@ def test_renaming_the_mask(user, held):
     user.dock.apply.click()
     held.set()
     user.settle()
-    assert names(user) == ["<b>Other</b>", "<b>Other</b> closed", "Bridges"]
+    assert names(user) == [
+        "<b>Other</b>",
+        "<b>Other</b> closed",
+        "Centre lines",
+        "Junctions and tips",
+        "Bridges",
+    ]
     assert user.dock.source.native.currentText() == "<b>Other</b>"
 
 

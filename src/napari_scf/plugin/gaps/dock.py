@@ -25,6 +25,7 @@ from .controller import GapController
 from .folder import Folder
 from .input_controls import InputControls
 from .interaction import ADDING, LASSO, KeysAndClicks
+from .number_controls import NumberControls
 from .overlays import Overlays
 from .results import Results
 from .reviewer import Reviewer
@@ -66,6 +67,7 @@ class GapsDock(Dock):
         overlays, results = self.overlays, self.results
         for jobs in overlays.masking, controller.ranking, overlays.solving, results.jobs, results.measuring:
             self.follow(jobs)
+        self.checks = NumberControls(self, controller, results)
         self._add_find()
         self._add_review()
         self._add_apply()
@@ -163,6 +165,7 @@ class GapsDock(Dock):
         rows = row(*steps), row(*verdicts), row(*self.tools.values()), row(field, hidden)
         self.review = form(_heading("2. Review"), self.confidence, self.tally, self.details, *rows, more)
         self.add(self.review)
+        self.add(self.checks.trend)
 
     def _add_apply(self) -> None:
         results, self.numbers = self.results, note()
@@ -176,8 +179,9 @@ class GapsDock(Dock):
         fibres = self._button("Label fibres", partial(results.label, "fibres"), "Each through its crossings")
         self._applying = _heading("3. Apply")
         self._measured = form(self.numbers, row(regions, fibres))
-        self._apply_section = form(self._applying, self.apply, self._measured)
-        self.add(self._apply_section)
+        self._apply_section = form(self._applying, self.checks.region, self.apply, self._measured)
+        for section in self._apply_section, self.checks.branches, self.checks.comparison:
+            self.add(section)
 
     def _add_folds(self) -> None:
         controller = self.controller
@@ -231,9 +235,10 @@ class GapsDock(Dock):
             self.details.setText(using or messages.details(reviewer))
         self._measured.setVisible(applied is not None)
         if applied:
-            unit = applied.request.crop.raster.frame.unit
+            columns = {"Before": applied.before, "After": applied.after}
             outdated = self.results.outdated or not applied.measured
-            self.numbers.setText(messages.numbers(applied.before, applied.after, unit, outdated))
+            self.numbers.setText(messages.numbers(columns, applied.request.crop, outdated))
+        self.checks.refresh()
 
     def changeEvent(self, event: QEvent) -> None:  # type: ignore[override]
         super().changeEvent(event)

@@ -8,14 +8,14 @@ from html import escape
 
 from napari.layers import Layer
 
-from ...gaps.repair import Proposal
+from ...gaps.repair import Proposal, looks_whole
 from ...gaps.review import OPEN
 from ...io import UnclearError
 from ...io.frame import METRES, NO_UNIT
 from ..common.bridge_layer import MOST_DRAWN, Origin
 from ..common.placement import is_huge
 from ..fields.request import counted
-from .request import GapRequest
+from .request import Crop, GapRequest
 from .reviewer import Reviewer
 
 STRUCTURES = {
@@ -67,8 +67,9 @@ def outcome(layer: Layer, request: GapRequest, proposals: list[Proposal], blank:
         notes.append(f"The structure was taken as “{structure}”.")
     if blank:
         notes.append(f"The mask is {blank}.")
-    elif all(proposal.looks_whole for proposal in proposals):
+    elif looks_whole(proposals):
         notes.append("The mask looks whole.")
+    notes += dict.fromkeys(remark for proposal in proposals for remark in proposal.remarks)
     if count and request.picture is not None and not any(proposal.steered for proposal in proposals):
         notes.append("The curves do not show in the image to steer by, so it had no effect.")
     if count > MOST_DRAWN:
@@ -144,15 +145,27 @@ def learned(count: int) -> str:
     return f"Learned from {counted(count, 'verdict')}. The weights are now part of the settings."
 
 
-def numbers(before: Mapping[str, float], after: Mapping[str, float], unit: str, outdated: bool) -> str:
-    """A table in HTML, before and after."""
-    symbol = "px" if unit == NO_UNIT else METRES[unit][1] if unit in METRES else unit
-    titles = {name: name.capitalize() for name in after} | {"length": f"Length ({escape(symbol)})"}
-    rows = [(titles[name], _figure(before[name]), _figure(after[name])) for name in after]
-    cells = "<tr><td>{}</td><td align=right>{}</td><td align=right>{}</td></tr>"
-    head = "<b>Out of date</b>" * outdated, "Before", "After"
-    return f"<table width=100%>{''.join(cells.format(*row) for row in (head, *rows))}</table>"
+def numbers(columns: Mapping[str, Mapping[str, float]], crop: Crop, outdated: bool) -> str:
+    """A table in HTML, with a row for each number of the first column."""
+    unit, axes = crop.raster.frame.unit, len(crop.spacing)
+    px = escape("px" if unit == NO_UNIT else METRES[unit][1] if unit in METRES else unit)
+    area = px + "²³"[axes - 2]
+    titles = {name: f"{name.capitalize()} ({px})" for name in ("length", "missed", "invented")} | {
+        "f1": "F1",
+        "area": f"{'Area' if axes == 2 else 'Volume'} ({area})",
+        "length_density": f"Length per {area}",
+        "junction_density": f"Junctions per {area}",
+    }
+    rows = [["<b>Out of date</b>" * outdated, *columns]] + [
+        [
+            titles.get(name, name.capitalize()),
+            *(figure(one[name]) if name in one else "" for one in columns.values()),
+        ]
+        for name in next(iter(columns.values()))
+    ]
+    cells = "<tr><td>{}</td>" + "<td align=right>{}</td>" * len(columns) + "</tr>"
+    return f"<table width=100%>{''.join(cells.format(*row) for row in rows)}</table>"
 
 
-def _figure(value: float) -> str:
+def figure(value: float) -> str:
     return f"{value:,.0f}" if value >= 1000 else f"{value:.4g}"

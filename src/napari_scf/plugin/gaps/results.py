@@ -1,6 +1,5 @@
 """Apply: the repaired mask, its numbers, its regions and fibres, and the files that they go to."""
 
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -9,16 +8,19 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from napari.layers import Labels, Layer
+from napari.layers import Labels, Layer, Shapes
 from qtpy.QtCore import QObject, Signal
 
 from ... import io, measures
+from ...arrays.planes import Plane
+from ...arrays.stacks import plane_of
 from ...contours.bridge import Bridge
 from ...core.tasks import Progress, ignore_progress, part
 from ...gaps.review import ADDED
 from ...io.measurements import placed
 from ...io.project import has_shape
 from ...io.tables import write_table
+from ...measures.network import Measurements, pooled
 from ..common.bridge_layer import ORIGIN
 from ..common.jobs import Jobs
 from ..common.tags import insert_quietly
@@ -36,17 +38,31 @@ class Applied:
     """A repaired mask along t, z, y and x, with what it was made from and the `layers` made from it.
 
     The first layer shows it, and the `pixels` follow what is painted there, as of that layer's `version`.
+    `region` reads the region of interest, as of `region_version`. `numbers` are those of each plane.
     """
 
     request: GapRequest
     bridges: list[Bridge]
     labels: str
+    original: np.ndarray
     pixels: np.ndarray
+    region: Callable[[], Any]
+    region_version: Any
     layers: list[Layer] = field(default_factory=list)
-    before: Counter[str] = field(default_factory=Counter)
-    after: Counter[str] = field(default_factory=Counter)
+    before: dict[str, float] = field(default_factory=dict)
+    numbers: dict[Plane, Measurements] = field(default_factory=dict)
     version: Any = None
-    measured: bool = True  # whether `after` is of these pixels
+    measured: bool = True  # whether the numbers are of these pixels and this region
+
+    @property
+    def after(self) -> dict[str, float]:
+        return pooled(list(self.numbers.values()))
+
+    def measure(self, progress: Progress) -> tuple[dict[str, float], dict[Plane, Measurements]]:
+        """New values for `before` and `numbers`."""
+        crop, pixels, within = self.request.crop, self.pixels, self.region()
+        before = measured(crop, self.original, within, part(progress, 0, 0.5))
+        return pooled(list(before.values())), measured(crop, pixels, within, part(progress, 0.5, 1))
 
 
 class Results(QObject):
@@ -56,8 +72,10 @@ class Results(QObject):
     ----------
     latest : Applied or None
         For the chosen bridges.
+    within : Layer or None
+        The region of interest.
     measuring : Jobs
-        They measure a repaired mask again after it has been painted in.
+        They measure a repaired mask again after it has been painted in, or its region has changed.
     """
 
     changed = Signal()
@@ -66,6 +84,7 @@ class Results(QObject):
         super().__init__(controller)
         self._controller, self._viewer, self.jobs = controller, controller.viewer, Jobs()
         self.measuring = Jobs()
+        self.within: Layer | None = None
         self._applied: dict[Reviewer, Applied] = {}
         controller.changed.connect(self._mark)
         controller.choice.switched.connect(self._abandon)
@@ -81,6 +100,38 @@ class Results(QObject):
             return False
         now = controller.wanted, set(reviewer.kept), controller.workspace.settings.labels
         return (applied.request, set(applied.bridges), applied.labels) != now
+
+    @property
+    def region_version(self) -> Any:
+        """What changes with the region of interest."""
+        if isinstance(layer := self.within, Shapes):
+            return layer, layer.shape_type, [corners.tobytes() for corners in layer.data]
+        return (source := self._controller.choice.sources.get(layer)) and (layer, source.version())
+
+    def region_for(self, crop: Crop) -> Callable[[], Any]:
+        """What reads the region of interest in a job: an array of the crop's shape, or None."""
+        source = self._controller.choice.source
+        return (
+            source.region(self.within, crop)
+            if source and self.within in self._viewer.layers
+            else lambda: None
+        )
+
+    def measure_within(self, layer: Layer | None) -> None:
+        if self.within is not None:
+            self.within.events.data.disconnect(self._controller.update_soon)
+        self.within = self.not_the_input(layer)
+        if layer is not None:
+            layer.events.data.connect(self._controller.update_soon)
+        self._controller.update_soon()
+
+    def not_the_input(self, layer: Layer | None) -> Layer | None:
+        """A mask becomes the input when it is opened. For a region or a truth, go back to the bridges."""
+        choice = self._controller.choice
+        sources = [reviewer.source for reviewer in choice.reviewers.values() if reviewer.source]
+        if sources and choice.source and choice.source.layer is layer and choice.reviewer is None:
+            choice.choose(sources[-1].layer)
+        return layer
 
     def apply(self, then: Callable[[], None] | None = None) -> None:
         """Paint the kept bridges into a copy of the mask, as a new Labels layer, and measure it."""
@@ -120,13 +171,11 @@ class Results(QObject):
             if what == "mask":
                 io.write_image(path, crop.mask.restored(applied.pixels), crop.frame, like=crop.mask.header)
             elif what == "network":
-                io.write_measurements(path, measures.measure(applied.pixels, crop.spacing), crop.world_frame)
+                [numbers] = measured(crop, applied.pixels, applied.region(), ignore_progress).values()
+                io.write_measurements(path, numbers, crop.world_frame)
             elif what == "branches":
-                planes = (plane for plane, _ in crop.planes(ignore_progress))
-                tables = {
-                    plane: measures.measure(applied.pixels[plane], crop.spacing).table for plane in planes
-                }
-                write_table(path, _joined(crop, tables))
+                planes = measured(crop, applied.pixels, applied.region(), ignore_progress)
+                write_table(path, _joined(crop, {plane: numbers.table for plane, numbers in planes.items()}))
             else:
                 write_table(path, _labelled(applied, what, ignore_progress)[1])
 
@@ -138,6 +187,7 @@ class Results(QObject):
         found = [bridge for bridge in inside if reviewer.review[bridge] != ADDED]
         origin, source, review = reviewer.layer.metadata[ORIGIN], reviewer.source, reviewer.review
         assert source
+        region = self.region_for(crop), self.region_version
         saved = {} if reviewer.proposals else review
         reshaped = (
             bool(saved)
@@ -153,9 +203,8 @@ class Results(QObject):
                     )
                 adrift = set(request.adrift(found))
                 mask, painted = request.paint([bridge for bridge in inside if bridge not in adrift], labels)
-            applied = Applied(request, kept, labels, painted)
-            applied.before = _totals(crop, mask, part(progress, 0, 0.5))
-            applied.after = _totals(crop, painted, part(progress, 0.5, 1))
+            applied = Applied(request, kept, labels, np.array(mask), painted, *region)
+            applied.before, applied.numbers = applied.measure(progress)
             return applied, adrift
 
         def done(made: tuple[Applied, set[Bridge]]) -> None:
@@ -191,31 +240,37 @@ class Results(QObject):
             one: applied for one, applied in self._applied.items() if one in reviewers and one.source
         }
         self._follow_painting()
-        _mark(self.latest.layers if self.latest else [], self.outdated)
+        mark_outdated(self.latest.layers if self.latest else [], self.outdated)
 
     def _follow_painting(self, recheck: bool = False) -> None:
-        """Take over what has been painted in the repaired mask, and measure it again."""
+        """Take over what has been painted in the repaired mask, and any new region, and measure again."""
         applied = self.latest
         if applied is None or (closed := self._controller.choice.sources.get(applied.layers[0])) is None:
             return
         crop, pixels = applied.request.crop, closed.layer.data
         if recheck:
             closed.recheck()
-        if closed.version() != applied.version and pixels.size == applied.pixels.size:
+        retouched = closed.version() != applied.version and pixels.size == applied.pixels.size
+        if moved := applied.region_version != self.region_version:
+            applied.region, applied.region_version = self.region_for(crop), self.region_version
+            applied.measured = False
+        if retouched:
             others = [axis for axis in range(pixels.ndim) if axis not in crop.order]
             applied.pixels = np.array(pixels).transpose(*others, *crop.order)[(0,) * len(others)]
             applied.version, applied.measured = closed.version(), False
-            _mark(applied.layers[1:], True)
+            mark_outdated(applied.layers[1:], True)
             del applied.layers[1:]
-        elif applied.measured or self.measuring.busy:
+        elif applied.measured or (self.measuring.busy and not moved):
             return
 
-        def done(totals: Counter[str]) -> None:
-            applied.after, applied.measured = totals, True
-            self._controller.jobs.say(messages.RETOUCHED)
+        def done(found: tuple[dict[str, float], dict[Plane, Measurements]]) -> None:
+            (applied.before, applied.numbers), applied.measured = found, True
+            self.measuring.say("")
+            if retouched:
+                self._controller.jobs.say(messages.RETOUCHED)
             self.changed.emit()
 
-        self.measuring.submit(partial(_totals, crop, applied.pixels), done, "Measuring")
+        self.measuring.submit(applied.measure, done, "Measuring")
 
     def _abandon(self) -> None:
         for jobs in self.jobs, self.measuring:
@@ -223,18 +278,20 @@ class Results(QObject):
             jobs.say("")
 
 
-def _mark(layers: list[Layer], outdated: bool) -> None:
+def mark_outdated(layers: list[Layer], outdated: bool) -> None:
     for layer in layers:
         if (OUTDATED in layer.name) != outdated:
             layer.name = layer.name + OUTDATED if outdated else layer.name.replace(OUTDATED, "")
 
 
-def _totals(crop: Crop, pixels: np.ndarray, progress: Progress) -> Counter[str]:
-    totals: Counter[str] = Counter()
-    for plane, share in crop.planes(progress):
-        share(0)
-        totals.update(measures.measure(pixels[plane], crop.spacing).totals)
-    return totals
+def measured(crop: Crop, pixels: np.ndarray, within: Any, progress: Progress) -> dict[Plane, Measurements]:
+    """The numbers of each plane or volume of a mask of the crop's shape."""
+    if within is not None and not within.any():
+        raise ValueError("The region under “Within” is empty. Draw or paint one on the mask.")
+    return {
+        plane: measures.measure(pixels[plane], crop.spacing, plane_of(within, plane), progress=share)
+        for plane, share in crop.planes(progress)
+    }
 
 
 def _labelled(applied: Applied, what: str, progress: Progress) -> tuple[np.ndarray, pd.DataFrame]:

@@ -2,21 +2,24 @@
 
 import re
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from itertools import product
 from typing import Any
 
 import numpy as np
-from napari.layers import Labels, Layer, Points
+from napari.layers import Labels, Layer, Points, Shapes
 from qtpy.QtCore import QObject, Signal
 
 from ...arrays.looks import looks_grey
 from ...arrays.planes import planes_of
+from ...core.vectors import ellipse
 from ...io import Raster
 from ...io.project import has_shape, recalibrated
 from ...io.raster import UNKNOWN
+from ...io.regions import filled, region_in
 from ...io.settings import Settings
 from ..common.bridge_layer import MASK_CHOICES, Origin, choices_in
 from ..common.placement import Placement, current_plane, data_position, is_huge
@@ -171,12 +174,38 @@ class Source(QObject):
             {name: getattr(settings, name) for name in MASK_CHOICES},
             (*self.version(), raster.stored),
         )
-        crop = self._crop = self._crop if crop == self._crop else crop  # The old one may have its mask ready.
+        crop = self._crop = crop.after(self._crop)
         options = {name: getattr(settings, name) for name in ("max_gap", "structure", "weights")}
         options["labels"] = "equal" if settings.labels == "equal" else "keep"  # Merging is left to Apply.
         if self.image is None:
             return GapRequest(crop, options)
         return GapRequest(crop, options, self._picture(plain, settings)[box], id(self.image.data))
+
+    def fitted(
+        self, layer: Layer, crop: Crop, read: Callable[[Raster, tuple[int, ...]], Any]
+    ) -> Callable[[], Any]:
+        """What `read` makes of another picture in the crop's box. Call the result in a job."""
+        own, other = self.raster(choices_in(self._workspace.settings)), raster_of(layer)
+        if np.array_equal(layer.level_shapes[0], self.layer.level_shapes[0]):
+            other = Raster.of(pixels_of(layer), own.stored, getattr(layer, "rgb", False))
+        shape, axes = (own.channel(0) if "c" in own.letters else own).shape, len(other.shape)
+        if other.shape == shape[-axes:]:
+            box = list(map(slice, crop.origin, np.add(crop.origin, crop.shape).tolist()))
+            other, shape = other.cropped(box[-axes:]), crop.shape
+        return cache(lambda: np.asarray(read(other, shape)))
+
+    def region(self, layer: Layer, crop: Crop) -> Callable[[], Any]:
+        """The same for a region of interest. A shape that is drawn in one slice serves them all."""
+        if not isinstance(layer, Shapes):
+            return self.fitted(layer, crop, region_in)
+        matrix, shapes = Placement.of(self.layer).matrix_from(layer), []
+        plane = [axis - self.layer.ndim for axis in crop.order[-2:]]
+        for corners, kind in zip(layer.data, layer.shape_type, strict=True):
+            if kind not in ("line", "path") and min(plane) >= -layer.ndim:
+                moved = corners[:, 1 - len(matrix) :] @ matrix[:-1, :-1].T + matrix[:-1, -1]
+                outline = moved[:, plane] - crop.origin[-2:]
+                shapes.append([ellipse(outline) if kind == "ellipse" else outline])
+        return cache(lambda: np.broadcast_to(filled(shapes, crop.shape[-2:]), crop.shape))
 
     def version(self) -> tuple[int, ...]:
         """What changes with the pixels."""
