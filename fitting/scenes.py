@@ -66,10 +66,24 @@ class Scene:
     picture: np.ndarray | None = None
 
 
+@dataclass(frozen=True)
+class Look:
+    """How scenes are made: `resampled` as on the networks' grid, and with so many times the usual gaps and specks."""
+
+    resampled: bool = True
+    crowding: float = 1
+
+
+TRAINING = Look()
+
+
 class Stage:
     """A figure, turned and placed at random in a box, from which to make one scene."""
 
-    def __init__(self, rng: Generator, figure: Figure, shape: tuple[int, ...], magnify: float = 1) -> None:
+    def __init__(
+        self, rng: Generator, figure: Figure, shape: tuple[int, ...], magnify: float, look: Look
+    ) -> None:
+        self.look = look
         self.rng, self.shape, self.dimensions, self.kind = rng, shape, len(shape), figure.kind
         turn = np.linalg.qr(rng.normal(size=(self.dimensions,) * 2))[0] * rng.choice([-1, 1], self.dimensions)
         if rng.random() < 0.08:  # Drawn figures often lie along the axes.
@@ -138,7 +152,10 @@ class Stage:
     def some(self, *densities: float) -> int:
         """A count, at one of these numbers to a training crop."""
         return self.rng.poisson(
-            self.rng.choice(densities) * np.prod(self.shape) / (96**2, 48**3)[self.dimensions - 2]
+            self.look.crowding
+            * self.rng.choice(densities)
+            * np.prod(self.shape)
+            / (96**2, 48**3)[self.dimensions - 2]
         )
 
     def ball(self, centre: np.ndarray, radii: np.ndarray | float) -> tuple[tuple[slice, ...], np.ndarray]:
@@ -351,7 +368,7 @@ def picture(stage: Stage, clutter: float = 1, shown: float = 1) -> np.ndarray:
 def binary(stage: Stage, depth: np.ndarray) -> np.ndarray:
     """A mask as the network gets it: sharp, or soft-edged from having been shrunk."""
     rng, sharp = stage.rng, (depth > 0).astype(np.float32)
-    if rng.random() < 0.35:
+    if not stage.look.resampled or rng.random() < 0.35:
         return sharp
     if np.median(stage.radii) > 1 and rng.random() < 0.7:
         return np.clip(depth * rng.uniform(0.9, 1.5) + 0.5, 0, 1)
@@ -396,13 +413,15 @@ TASKS = {
 }
 
 
-def make_scene(rng: Generator, figure: Figure, shape: tuple[int, ...], task: str) -> Scene:
+def make_scene(
+    rng: Generator, figure: Figure, shape: tuple[int, ...], task: str, look: Look = TRAINING
+) -> Scene:
     """A scene for one of the `TASKS`."""
     magnify = rng.choice([1, 1, rng.uniform(1, 2)]) if task == "picture" else 1
     magnify *= rng.uniform(0.6, 1) if len(shape) == 3 and rng.random() < 0.35 else 1
-    stage = Stage(rng, figure, shape, magnify)
+    stage = Stage(rng, figure, shape, magnify, look)
     while not len(stage.places(1)):
-        stage = Stage(rng, figure, shape, magnify * rng.uniform(0.3, 1))
+        stage = Stage(rng, figure, shape, magnify * rng.uniform(0.3, 1), look)
     if task == "cut":
         scene = stage.scene(binary(stage, cut(stage)))
     elif task in ("faded", "map"):
@@ -428,8 +447,8 @@ def make_scene(rng: Generator, figure: Figure, shape: tuple[int, ...], task: str
     else:
         scene = _empty(stage)
     if task in ("faded", "map", "thresholded") and not is_fair(scene):
-        return make_scene(rng, figure, shape, task if rng.random() < 0.8 else "cut")
-    if len(shape) == 3 and rng.random() < 0.45:
+        return make_scene(rng, figure, shape, task if rng.random() < 0.8 else "cut", look)
+    if len(shape) == 3 and look.resampled and rng.random() < 0.45:
         scene = sliced(rng, scene)
     if rng.random() < 0.07:
         hidden = stage.slab(log_uniform(rng, 1, 30), rng.random() < 0.5) > 0

@@ -11,7 +11,6 @@ import napari_scf as scf
 from benchmarks.drawings import degrade
 from benchmarks.pictures import broken_picture, is_true, near_truth
 from napari_scf.detect import suggest_kind
-from napari_scf.detect.ridge_mask import ridge_mask
 
 each_kind = pytest.mark.parametrize("kind", ["edges", "ridges"])
 
@@ -176,7 +175,10 @@ def test_another_detector_is_suggested_only_if_it_finds_something():
 def test_the_mask_of_a_tube_in_uneven_light_and_unequal_voxels(sign):
     z, y, x = np.indices((16, 48, 64))
     radii = np.hypot(3 * (z - 8), y - 12 - x / 3)
-    mask = ridge_mask(degrade(sign * (radii < 3.5) + x / 40, 0.5, 0.1), spacing=(3, 1, 1))
+    mask = (
+        scf.to_mask(degrade(sign * (radii < 3.5) + x / 40, 0.5, 0.1), ridges=True, spacing=(3, 1, 1)).pixels
+        > 0
+    )
     assert mask[radii < 2].all()
     assert radii[mask].max() < 7
 

@@ -7,7 +7,6 @@ from skimage import data
 
 import napari_scf as scf
 from benchmarks.drawings import bar, degrade, misses, paint, stroke
-from napari_scf.detect.ridge_mask import ridge_mask
 
 
 def assert_ends(found, true, distance=1.0, turn=5):
@@ -112,6 +111,6 @@ def test_uneven_light_makes_no_line_along_the_border(turns):
     lines = np.zeros((60, 90))
     lines[19:22] = lines[39:42] = 1
     image = np.rot90(degrade(np.linspace(0, 0.6, 90) - 0.4 * lines, 0, 0.02), turns)
-    mask = np.rot90(ridge_mask(image), -turns)
+    mask = np.rot90(scf.to_mask(image, ridges=True).pixels > 0, -turns)
     assert mask[lines > 0].all()
     assert not mask[~ndimage.binary_dilation(lines, iterations=2)].any()

@@ -9,8 +9,7 @@ from gaps.strokes import broken_line, line, stroke
 
 import napari_scf as scf
 from benchmarks.gaps import Gaps, generated, repair_of, report_scores, scores
-from fitting import gaps as fitting
-from fitting import trials
+from fitting import judge, trials
 from napari_scf.gaps import learn_from_verdicts, weights
 from napari_scf.gaps.learning import Truth
 
@@ -69,17 +68,12 @@ def test_a_folder_of_masks_is_scored(tmp_path, capsys):
     assert f"| {tmp_path.name} | 1.00 |" in capsys.readouterr().out
 
 
-def test_the_fitting_script_makes_weights_that_close_a_gap(tmp_path, monkeypatch):
-    pytest.importorskip("sklearn")
-    lessons = list(fitting.lessons(trials.drawings(np.random.default_rng(0), 22), scf.Weights().screen))
-    parts = [
-        (lesson, *rows) for lesson in lessons for rows in fitting.judge_rows(lesson, scf.Weights().screen)
-    ]
-    judge = fitting.fit(parts, (8,), 1, 30_000, 4)
-    weights.write_networks(tmp_path / "new.npz", scf.Weights().screen, judge, scf.Weights().tracer)
-    monkeypatch.setattr(weights, "BUILT_IN", tmp_path / "new.npz")
-    assert scf.Weights().judge.layers[0].shape[-1] == 8
+def test_the_fitting_script_makes_a_judge_that_closes_a_gap(tmp_path, monkeypatch):
+    lessons = judge.lessons(np.random.default_rng(0), {"planes": 12, "volumes": 0, "drawings": 22})
+    judge.write_judge(tmp_path / "new.npz", lessons)
+    monkeypatch.setattr(weights, "JUDGE", tmp_path / "new.npz")
     assert len(scf.close_gaps(stroke(*broken_line(10, 3))).bridges) == 1
+    assert not scf.close_gaps(stroke(line(-80, -20), line(30 + 25j, 30 + 85j))).bridges
 
 
 def dashes(seed):

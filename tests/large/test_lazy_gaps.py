@@ -14,7 +14,7 @@ import napari_scf as scf
 from benchmarks.large import broken_curves
 from fitting import figures, trials
 from napari_scf.arrays import tiling
-from napari_scf.gaps import faint
+from napari_scf.evidence import grid
 
 MAX_GAP = 24
 TILE = 200
@@ -25,7 +25,7 @@ MASK = broken_curves((300, 1500), spacing=15)
 def small_tiles(monkeypatch):
     monkeypatch.setitem(tiling.WORK_SIDES, 2, TILE)
     monkeypatch.setitem(tiling.WORK_SIDES, 3, 48)
-    monkeypatch.setitem(faint._TILES, 2, (512, 48))
+    monkeypatch.setitem(grid.BLOCKS, 2, (256, 48))
 
 
 def assert_same(lazy, whole):

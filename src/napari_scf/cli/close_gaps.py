@@ -12,6 +12,7 @@ from .. import io
 from ..arrays.stacks import is_chunked
 from ..core.tasks import Progress, part
 from ..gaps.review import OPEN
+from ..gaps.survey import SHEETS
 from ..io.formats import IMAGE_SUFFIXES
 from ..io.images import result_extension
 from ..io.masks import blank_state
@@ -125,8 +126,10 @@ class CloseGaps(Repairing):
             steering = picture if image or settings.steered or unsaid else None
             given = replace(mask, pixels=compute.as_dask(mask.pixels)) if self.on_cluster else mask
             repair = settings.close_gaps(given, steering, progress=part(progress, 0, 0.8))
-            if repair.looks_whole and not blank_state(mask.pixels):
+            if repair.looks_whole:
                 note("The mask looks whole.")
+            for remark in set(repair.remarks) - {SHEETS}:  # That one comes as a warning.
+                note(remark)
             steered = steering is not None
             level = None if isinstance(mask.threshold, tuple) else mask.threshold
             project = io.Project(

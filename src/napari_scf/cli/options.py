@@ -156,7 +156,13 @@ MaskFormat = Annotated[
 ]
 
 Threshold = Annotated[
-    str | None, _setting("threshold", "The level at which to cut a grey image.", "Mask", metavar="LEVEL|auto")
+    str | None,
+    _setting(
+        "threshold",
+        "The level at which to cut a grey image. With --ridges, a certainty from 0 to 1.",
+        "Mask",
+        metavar="LEVEL|auto",
+    ),
 ]
 Invert = Annotated[bool | None, typer.Option(help="The curves are dark.", rich_help_panel="Mask")]
 MaskClass = Annotated[

@@ -89,11 +89,6 @@ class FaintPicture:
         return picture
 
 
-def lit_contours(certainty: np.ndarray, visible: np.ndarray, scale: float) -> np.ndarray:
-    """Only the sum over θ of the completion, from 0 to 1. The arguments are as in `OrientedEvidence`."""
-    return _lit(_walks(certainty, visible, scale, False, ignore_progress).completion.sum(0), certainty, scale)
-
-
 def _walks(
     certainty: np.ndarray, visible: np.ndarray, scale: float, volumes: bool, progress: Progress
 ) -> Fields:

@@ -1,287 +1,289 @@
-"""The joins worth weighing: from each tip to the ends, the sides and the border ahead of it."""
+"""The joins worth judging: the cheapest paths through the evidence, and the walk's likeliest paths from tips."""
 
 from dataclasses import dataclass
-from itertools import chain
 
 import numpy as np
+from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree
 
+from ..contours.bridge import curve_length
 from ..contours.likelihood import Join, join_steps, paths_of_steps
-from ..core.compiled import compiled
 from ..core.rows import Rows
 from ..core.vectors import dot, length, unit
-from ..skeleton.graph import MOST_NODES, distance, search, ways_round
-from ..skeleton.thinning import THICKEST
+from ..skeleton.graph import ways_round
 from .curves import Curves
+from .sight import Sight
 
-POINTS = 17  # on each path
+POINTS = 25  # on each path
 ANY_HEADING = 1.75  # radians of uncertainty
-_LOOKS = (
-    (0, 4),
-    (2.5, 8),
-    (7, 3),
-)  # A tip seeks partners around points ahead: how far in scales, and how many.
-_SIDES = 4  # candidates for each tip
-_SIDE_REACH = 0.7  # of the reach. A side has no heading to vouch for a long bridge.
-_FURTHEST_ROUND = 3  # reaches; a longer way round counts as none
-_BATCH = 1024  # tips at a time, to bound the memory
-_PARALLEL = 0.97  # cosine, about 15°
-_ARC = 5  # px; a trail that has turned as much as the gap would over this length is an arc, not a leg
-_HOOK = 8  # scales
-_KINK = 0.85  # cosine of the least turn that may be a corner, about 30°
+BORDER, FREE = -1, -2  # in place of a node: the path stops at the image's border, or nowhere
+_NEAREST = 5  # tips that are tried around each point ahead of a tip
+_PARTNERS = 3  # of those, the likeliest are kept
+_MOST_BENDING = 40  # squared deviations from a straight walk
+_FURTHEST_ROUND = 4  # times a path's length; a longer way round counts as none
+_UNSEEN = 3  # times the reach, at most, where pixels are hidden
+_BRANCH_EVIDENCE = 0.35  # A free branch goes on while its evidence is above this on the whole.
+_SHORTEST_BRANCH = 4  # cells
 
 
 @dataclass(frozen=True)
 class Candidates(Rows):
-    """One row for each possible bridge."""
+    """One row for each possible bridge. `nodes` and `tips` have a column for each of its ends."""
 
-    first: np.ndarray  # index of the end that it leaves
-    second: np.ndarray  # index of the end that it reaches, or -1
-    nodes: np.ndarray  # the skeleton's node where it arrives, or -1 on the border
-    stops: np.ndarray  # the point where it arrives
-    kinks: np.ndarray  # the point where it turns a corner, or NaN if it is smooth
+    paths: np.ndarray
+    nodes: np.ndarray  # the skeleton's; the last may be BORDER or FREE
+    tips: np.ndarray  # the row in `Curves.tips`, or -1
+    walked: np.ndarray  # whether the path is the walk's, not the evidence's
     ways: np.ndarray  # the way round along the lines, or infinity
+    covered: np.ndarray  # whether each point of the path lies on the mask or on a bridge
+    unseen: np.ndarray  # the share of the path that is hidden
 
     @property
-    def kinked(self) -> np.ndarray:
-        return ~np.isnan(self.kinks[:, 0])
+    def chords(self) -> np.ndarray:
+        return self.paths[:, -1] - self.paths[:, 0]
 
-    def offsets(self, curves: Curves) -> np.ndarray:
-        """From where each leaves to where it arrives."""
-        return self.stops - curves.ends.positions[self.first]
+    @property
+    def gaps(self) -> np.ndarray:
+        """The distance between each one's ends, without what is hidden."""
+        return length(self.chords) * (1 - self.unseen)
 
-    def far_widths(self, curves: Curves) -> np.ndarray:
-        """The width of what each arrives at."""
-        ends, sides = curves.ends.widths, curves.skeleton.widths[self.nodes]
-        return np.where(
-            self.second >= 0, ends[self.second], np.where(self.nodes >= 0, sides, ends[self.first])
-        )
+    def end_widths(self, curves: Curves) -> np.ndarray:
+        """The width of what each end meets."""
+        widths = np.where(self.nodes >= 0, curves.skeleton.widths[self.nodes.clip(0)], curves.thin)
+        widths[self.tips >= 0] = curves.tips.widths[self.tips[self.tips >= 0]]
+        return np.where(self.nodes == BORDER, widths[:, ::-1], widths)
 
     def widths(self, curves: Curves) -> np.ndarray:
         """The width of each bridge. It is that of the thinner end, or a little more between two tips."""
-        near, far = curves.ends.widths[self.first], self.far_widths(curves)
-        thinner, to_tip = np.minimum(near, far), (self.second >= 0) & curves.ends.free[self.second]
-        return thinner + to_tip * np.minimum(np.abs(near - far), thinner) / 4
+        thinner, thicker = np.sort(self.end_widths(curves), axis=1).T
+        between_sides = (self.tips < 0).all(axis=1)
+        thinner = np.where(between_sides, np.minimum(thinner, curves.width), thinner)
+        return thinner + (self.tips >= 0).all(axis=1) * np.minimum(thicker - thinner, thinner) / 4
 
     def walks(self, curves: Curves) -> Join:
-        """The random walk along each. It may reach a side at any heading."""
-        ends, offsets, paired = curves.ends, self.offsets(curves), self.second >= 0
-        return join_steps(
-            offsets,
-            ends.steps[self.first],
-            np.where(paired[:, None], -ends.steps[self.second], unit(offsets)),
-            curves.sigma2,
-            0.7 + (ends.widths[self.first] + self.far_widths(curves)) / 20,
-            ends.sds[self.first],
-            np.where(paired, ends.sds[self.second], ANY_HEADING),
+        return _walks(curves, self.chords, self.tips)
+
+
+def list_candidates(curves: Curves, sight: Sight, reach: float) -> Candidates:
+    """Those across gaps of at most `reach`."""
+    found, furthest = (
+        _through_evidence(curves, sight, reach),
+        reach * (1 if sight.hidden is None else _UNSEEN),
+    )
+    if len(curves.tips):
+        found += _between_tips(curves, furthest) + _ahead_of_tips(curves, furthest)
+    unseen = sight.unseen(found.paths)
+    found.unseen[:] = unseen.mean(axis=1)
+    found = found[(found.gaps <= reach) & ~(unseen[:, -1] & (found.nodes[:, 1] == FREE))]
+    found.ways[:] = _ways(curves, found.nodes, _FURTHEST_ROUND * (length(found.chords) + 2 * curves.scale))
+    found = found[found.ways > _least_way(curves, found.nodes)]
+    found.covered[:] = curves.covers(found.paths)
+    return found[~found.covered.all(axis=1)]
+
+
+def _ways(curves: Curves, nodes: np.ndarray, limits: np.ndarray) -> np.ndarray:
+    """The way along the lines between each two nodes, if it is within about its limit."""
+    ways, number = np.full(len(nodes), np.inf), curves.pieces.number
+    doublings = np.ceil(np.log2(limits))
+    together = (nodes[:, 1] >= 0) & (number[nodes[:, 0]] == number[nodes[:, 1].clip(0)])
+    for doubling in np.unique(doublings[together]):
+        rows = np.flatnonzero(together & (doublings == doubling))
+        rows = rows[np.argsort(nodes[rows, 0], kind="stable")]
+        ways[rows] = ways_round(
+            *curves.skeleton.links, *nodes[rows].T.astype(np.int64, order="C"), 2.0**doubling
         )
-
-    def paths(self, curves: Curves) -> np.ndarray:
-        """Each one's most likely path: a smooth one, or two straight legs."""
-        walks, starts, kinked = self.walks(curves), curves.ends.positions[self.first], self.kinked
-        paths = starts[:, None] + paths_of_steps(self.offsets(curves), walks.leaving, walks.arriving, POINTS)
-        along = np.linspace(-1, 1, POINTS)[:, None]
-        legs = np.where(along < 0, starts[kinked, None], self.stops[kinked, None])
-        paths[kinked] = legs + (1 - np.abs(along)) * (self.kinks[kinked, None] - legs)
-        return paths
+    return np.where(ways <= limits, ways, np.inf)
 
 
-def sources(curves: Curves) -> np.ndarray:
-    """Which ends a bridge may leave: the tips, and the corners of earlier bridges."""
-    return curves.ends.free | (curves.certainties[curves.ends.nodes] < 1)
+def _least_way(curves: Curves, nodes: np.ndarray) -> np.ndarray:
+    """A bridge that is hardly shorter than the way round joins nothing."""
+    points, radii = curves.skeleton.points[nodes.clip(0)], curves.skeleton.radii[nodes.clip(0)]
+    return 1.7 * length(points[:, 0] - points[:, 1]) + radii.sum(axis=1) + curves.scale
 
 
-def list_candidates(curves: Curves, tips: np.ndarray, reach: float) -> Candidates:
-    """The candidates that leave some of the `sources`, in the order of those."""
-    ends, skeleton = curves.ends, curves.skeleton
-    found = Candidates.joined(
-        [_to_ends(curves, tips, reach), _to_sides(curves, tips, reach), _to_border(curves, tips)]
+def _plain(paths: np.ndarray, nodes: np.ndarray, tips: np.ndarray, walked: bool) -> Candidates:
+    count, covered = len(paths), np.zeros(paths.shape[:2], bool)
+    return Candidates(
+        paths, nodes, tips, np.full(count, walked), np.full(count, np.inf), covered, np.zeros(count)
     )
-    found = found[np.argsort(found.first, kind="stable")]
-    offsets = found.offsets(curves)
-    inside = curves.bitmap.run(ends.positions[found.first], unit(offsets), reach, inside=True)
-    found = found[(inside < length(offsets)) & (length(offsets) <= reach)]
-    starts = ends.nodes[found.first]
-    found.ways[:] = ways_round(*skeleton.links, starts, found.nodes, _FURTHEST_ROUND * float(reach))
-    # A bridge that is hardly shorter than the way round joins nothing.
-    direct = length(skeleton.points[found.nodes] - skeleton.points[starts])
-    return found[found.ways > 1.7 * direct + ends.widths[found.first] + 3]
 
 
-def tangents(curves: Curves, nodes: np.ndarray) -> np.ndarray:
-    """The direction of the line at each node, to either side."""
-    skeleton, (starts, others, _) = curves.skeleton, curves.skeleton.links
-    if not len(others):
-        return np.zeros((len(nodes), skeleton.points.shape[1]))
-    reached = []
-    for side in (starts[nodes], starts[nodes + 1] - 1):
-        previous, here = nodes, others[side % len(others)]
-        for _ in range(round(curves.scale / 2)):
-            onward = others[(starts[here] + (others[starts[here] % len(others)] == previous)) % len(others)]
-            previous, here = here, np.where(skeleton.degrees[here] == 2, onward, here)
-        reached.append(skeleton.points[here])
-    return unit(reached[0] - reached[1]) * (skeleton.degrees[nodes] > 1)[:, None]
+def _through_evidence(curves: Curves, sight: Sight, reach: float) -> Candidates:
+    """Spread from the mask through the evidence. Where two fronts meet, the cheapest meeting is a candidate.
 
-
-def _plain(first: np.ndarray, second: np.ndarray, nodes: np.ndarray, stops: np.ndarray) -> Candidates:
-    return Candidates(first, second, nodes, stops, np.full(stops.shape, np.nan), np.full(len(first), np.inf))
-
-
-def _to_ends(curves: Curves, tips: np.ndarray, reach: float) -> Candidates:
-    """Each tip with the ends around it and ahead of it, smoothly and, where their rays meet, by a corner."""
-    ends, tree = curves.ends, KDTree(curves.ends.positions, balanced_tree=False)
-    looks = [(ahead * curves.scale, count) for ahead, count in _LOOKS]
-    looks += [(ahead, 1) for ahead in np.arange(12, 0.9 * reach / curves.scale, 4) * curves.scale]
-    near = np.hstack(
-        [
-            tree.query(
-                ends.positions[tips] + ahead * ends.steps[tips],
-                np.arange(count) + 1,
-                distance_upper_bound=reach,
-            )[1]
-            for ahead, count in looks
-        ]
+    In a picture, a front that runs far along strong evidence and meets nothing is a free branch.
+    """
+    shore = _shores(curves, sight)
+    if not (shore >= 0).any():
+        pairs = np.empty((0, 2), int)
+        return _plain(np.empty((0, POINTS, sight.cells.shape[1])), pairs, pairs, False)
+    costs, before, sources = dijkstra(sight.graph, False, np.flatnonzero(shore >= 0), True, min_only=True)
+    before, node_of = (
+        np.where(before < 0, np.arange(len(before)), before),
+        np.where(sources < 0, -1, shore[sources.clip(0)]),
     )
-    tip, rank = np.nonzero(near < len(ends))
-    first, second = tips[tip], near[tip, rank]
-    # Two tips may list each other. The one with the surer heading comes first.
-    swap = sources(curves)[second] & (
-        ends.sds[second] + 1e-9 * (second - first) / len(ends) < ends.sds[first]
+    first, second, steps = sight.steps
+    met = np.flatnonzero(node_of[first] != node_of[second])
+    cells, totals = (
+        np.column_stack([first[met], second[met]]),
+        steps[met] + costs[first[met]] + costs[second[met]],
     )
+    pairs, pair_of = np.unique(np.sort(node_of[cells]) @ [len(curves.skeleton), 1], return_inverse=True)
+    nodes = np.column_stack(np.divmod(pairs, len(curves.skeleton)))
+    new = np.isinf(_ways(curves, nodes, _least_way(curves, nodes)))[pair_of]
+    cells, totals = cells[new], totals[new]
+    cheapest = np.full(len(costs), np.inf)
+    np.minimum.at(cheapest, cells, totals[:, None])
+    cells = cells[totals <= _least_around(sight, cheapest)[cells].min(axis=1)]
+
+    trails = _trails(before, cells)
+    paths = _smoothed(sight.crests[np.hstack([trails[:, 0, ::-1], trails[:, 1]])])
+    found = _attached(curves, sight, paths, node_of[cells])
+    return found + _branches(curves, sight, before, node_of, reach) if sight.guided else found
+
+
+def _shores(curves: Curves, sight: Sight) -> np.ndarray:
+    """For each cell of the mask or of a bridge, the node that it belongs to. The others get -1."""
+    skeleton, shore = curves.skeleton, np.full(len(sight.cells) + 1, -1)
+    if len(shown := np.flatnonzero(sight.shown)):
+        away, near = curves.tree.query(
+            sight.grid.points(sight.cells[shown]), np.arange(min(4, len(skeleton))) + 1
+        )
+        shore[shown] = near[np.arange(len(near)), (away - skeleton.radii[near]).argmin(axis=1)]
+    shore[sight.rows(skeleton.points)] = np.arange(len(skeleton))
+    return shore[:-1]
+
+
+def _least_around(sight: Sight, values: np.ndarray) -> np.ndarray:
+    """The least value among each cell and its neighbours."""
+    (first, second, _), least = sight.steps, values.copy()
+    np.minimum.at(least, first, values[second])
+    np.minimum.at(least, second, values[first])
+    return least
+
+
+def _trails(before: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    """The way back to the mask from each cell, in a new last axis. Its last cell is repeated."""
+    trails = [cells]
+    while len(trails) < 2 or (trails[-1] != trails[-2]).any():
+        trails.append(before[trails[-1]])
+    return np.stack(trails, axis=-1)
+
+
+def _smoothed(paths: np.ndarray, longest: float = np.inf) -> np.ndarray:
+    """Polylines without their staircases, as `POINTS` even points along at most the `longest` length."""
+    paths[:, 1:-1] = (paths[:, :-2] + 2 * paths[:, 1:-1] + paths[:, 2:]) / 4
+    along = np.pad(length(np.diff(paths, axis=1)).cumsum(axis=1), ((0, 0), (1, 0)))
+    places = np.minimum(along[:, -1:], longest) * np.linspace(0, 1, POINTS)
+    after = (along[:, None, :-1] <= places[..., None]).sum(axis=-1)
+    rows = np.arange(len(paths))[:, None]
+    share = (places - along[rows, after - 1]) / np.maximum(along[rows, after] - along[rows, after - 1], 1e-9)
+    return paths[rows, after - 1] + share[..., None] * (paths[rows, after] - paths[rows, after - 1])
+
+
+def _branches(
+    curves: Curves, sight: Sight, before: np.ndarray, node_of: np.ndarray, reach: float
+) -> Candidates:
+    """The paths that gather the most evidence and stop short of anything else."""
+    gains, back = np.where(before == np.arange(len(before)), 0, sight.centre - _BRANCH_EVIDENCE), before
+    while (back != back[back]).any():  # Each round sums twice as far back.
+        gains, back = gains + gains[back], back[back]
+    gains = gains + gains[back]
+    peaks = (node_of >= 0) & (gains > 0.3 * _SHORTEST_BRANCH) & (-gains <= _least_around(sight, -gains))
+    cells = np.flatnonzero(peaks)
+    paths = _smoothed(sight.crests[_trails(before, cells)[:, ::-1]], 0.9 * reach)
+    nodes = np.column_stack([node_of[cells], np.full(len(cells), FREE)])
+    return _attached(curves, sight, paths, nodes)[curve_length(paths) >= _SHORTEST_BRANCH * sight.grid.zoom]
+
+
+def _attached(curves: Curves, sight: Sight, paths: np.ndarray, nodes: np.ndarray) -> Candidates:
+    """Paths on the grid, with their ends moved to the mask's outline, or to a tip if they leave by one."""
+    tips, ends, nodes = np.full(nodes.shape, -1), paths[:, [0, -1]], nodes.copy()
+    held, zoom = nodes >= 0, sight.grid.zoom
+    onward = unit(paths[:, [POINTS // 3, -1 - POINTS // 3]] - ends)
+    # The last cell of the mask may lie a little inside its outline.
+    ends[held] = curves.outline(nodes[held], (ends + zoom / 2 * onward)[held])
+    if len(curves.tips):
+        away, near = KDTree(curves.tips.positions).query(ends)
+        same = curves.pieces.number[curves.tips.nodes[near]] == curves.pieces.number[nodes.clip(0)]
+        at_tip = held & same & (away <= curves.tips.widths[near] / 2 + 1.5 * zoom)
+        at_tip[:, 1] &= ~at_tip[:, 0] | (near[:, 0] != near[:, 1])
+        tips[at_tip], nodes[at_tip], ends[at_tip] = (
+            near[at_tip],
+            curves.tips.nodes[near[at_tip]],
+            curves.tips.positions[near[at_tip]],
+        )
+    # Each end takes the path along for a few cells.
+    fading = np.linspace(0, 1, POINTS) * np.maximum(curve_length(paths) / (4 * zoom), 1)[:, None]
+    pulls, moves = np.maximum(1 - fading, 0)[..., None], ends - paths[:, [0, -1]]
+    paths = paths + pulls * moves[:, :1] + pulls[:, ::-1] * moves[:, 1:]
+    backwards = (tips[:, 0] < 0) & (tips[:, 1] >= 0) | (curves.certainties[nodes[:, 0]] < 1) & held[:, 1]
+    paths[backwards], nodes[backwards], tips[backwards] = (
+        paths[backwards, ::-1],
+        nodes[backwards, ::-1],
+        tips[backwards, ::-1],
+    )
+    return _plain(paths, nodes, tips, False)
+
+
+def _walks(curves: Curves, chords: np.ndarray, tips: np.ndarray) -> Join:
+    """The random walk along each chord. It may leave and reach anything but a tip at any heading."""
+    at_tip, rows = tips >= 0, tips[tips >= 0]
+    tangents, sds, widths = (
+        np.stack([unit(chords)] * 2, axis=1),
+        np.full(tips.shape, ANY_HEADING),
+        np.zeros(tips.shape),
+    )
+    tangents[at_tip] = curves.tips.steps[rows] * np.broadcast_to([[1], [-1]], (*tips.shape, 1))[at_tip]
+    sds[at_tip], widths[at_tip] = curves.tips.sds[rows], curves.tips.widths[rows]
+    return join_steps(
+        chords, tangents[:, 0], tangents[:, 1], curves.sigma2, 0.7 + widths.sum(axis=1) / 20, *sds.T
+    )
+
+
+def _walked(curves: Curves, tips: np.ndarray, stops: np.ndarray, nodes: np.ndarray) -> Candidates:
+    """The walk's likeliest path from each of the first tips."""
+    starts = curves.tips.positions[tips[:, 0]]
+    walks = _walks(curves, stops - starts, tips)
+    paths = starts[:, None] + paths_of_steps(stops - starts, walks.leaving, walks.arriving, POINTS)
+    return _plain(paths, np.column_stack([curves.tips.nodes[tips[:, 0]], nodes]), tips, True)
+
+
+def _between_tips(curves: Curves, reach: float) -> Candidates:
+    """Each tip with the few that a walk from it is likeliest to reach."""
+    tips, tree = curves.tips, KDTree(curves.tips.positions, balanced_tree=False)
+    aheads = np.r_[0, np.arange(2, 0.9 * reach / curves.scale, 4)] * curves.scale
+    looks = tips.positions[:, None] + aheads[:, None] * tips.steps[:, None]
+    near = tree.query(looks, np.arange(_NEAREST) + 1)[1].reshape(len(tips), -1)
     first, second = np.divmod(
-        np.unique(np.where(swap, second * len(ends) + first, first * len(ends) + second)), max(len(ends), 1)
+        np.unique(near + np.arange(len(tips))[:, None] * (len(tips) + 1)), len(tips) + 1
     )
-    found = _plain(first, second, ends.nodes[second], ends.positions[second])
-    offsets, one, other = found.offsets(curves), ends.steps[first], ends.steps[second]
-    gaps, turn = length(offsets), dot(one, other)
-    ahead, back = dot(offsets, one), -dot(offsets, other)
-    # Unless they almost touch, they must not both face away.
-    facing = (ahead + back > -0.2 * gaps) | (gaps < 3 * curves.scale)
-    legs = np.stack([ahead + turn * back, back + turn * ahead]) / np.maximum(1 - turn**2, 1e-9)
-    meets = ends.positions[first] + legs[0, :, None] * one, found.stops + legs[1, :, None] * other
-    kinked = (-turn < _KINK) & (legs.min(axis=0) > 0.15 * gaps) & (legs.max(axis=0) < 3 * gaps + 3)
-    kinked &= (length(meets[0] - meets[1]) < 0.5 * gaps) & ends.free[second] & ends.free[first]
-    kinked &= np.all(
-        [
-            (kink >= 0) & (kink <= (np.array(curves.bitmap.shape) - 1) * curves.bitmap.aspect)
-            for kink in meets
-        ],
-        axis=(0, 2),
+    pairs = np.column_stack([first, second])[(second < len(tips)) & (first != second)]
+    chords = tips.positions[pairs[:, 1]] - tips.positions[pairs[:, 0]]
+    walks = _walks(curves, chords, pairs)
+    order = np.lexsort((walks.bending / 2 + walks.log_spread, pairs[:, 0]))
+    order = order[((walks.bending < _MOST_BENDING) & (length(chords) <= reach))[order]]
+    ranks = np.arange(len(order)) - np.searchsorted(pairs[order, 0], pairs[order, 0])
+    pairs = np.unique(np.sort(pairs[order[ranks < _PARTNERS]], axis=1), axis=0)
+    return _walked(curves, pairs, tips.positions[pairs[:, 1]], tips.nodes[pairs[:, 1]])
+
+
+def _ahead_of_tips(curves: Curves, reach: float) -> Candidates:
+    """Each tip with the first line that lies nearly straight ahead, and with the border if that is near."""
+    tips, skeleton = curves.tips, curves.skeleton
+    aheads = np.arange(0.5, reach / curves.scale, 0.7) * curves.scale
+    away, near = curves.tree.query(tips.positions[:, None] + aheads[:, None] * tips.steps[:, None])
+    forward = dot(skeleton.points[near] - tips.positions[:, None], tips.steps[:, None])
+    hit = (away <= skeleton.radii[near] + 0.35 * curves.scale + 0.1 * aheads) & (forward > 0.3 * aheads)
+    rows = np.flatnonzero(hit.any(axis=1))
+    onto = tips.positions[rows] + tips.steps[rows] * forward[rows, hit[rows].argmax(axis=1), None]
+    nodes = curves.tree.query(onto)[1]
+    rows, nodes = rows[skeleton.degrees[nodes] != 1], nodes[skeleton.degrees[nodes] != 1]
+    room = curves.bitmap.room(tips.positions, tips.steps)
+    edge = np.flatnonzero((room > 0) & (room < 6 * curves.scale))
+    stops = (
+        curves.outline(nodes, tips.positions[rows]),
+        (tips.positions + room.clip(0, reach)[:, None] * tips.steps)[edge],
     )
-    inwards = (
-        unit(side * offsets - along[:, None] * step)
-        for side, along, step in ((1, ahead, one), (-1, back, other))
-    )
-    bends = [
-        dot(ends.steps[end] - ends.far_steps[end], inward)
-        for end, inward in zip((first, second), inwards, strict=True)
-    ]
-    kinked &= np.minimum(*bends) * gaps < _ARC * np.arccos(np.clip(-turn, -1, 1))
-    corners = found[kinked]
-    corners.kinks[:] = np.mean(meets, axis=0)[kinked]
-    # Hooks mislead, so tips that are near but do not face each other may also join straight.
-    straight = found[
-        (np.minimum(ahead, back) < 0.3 * gaps)
-        & (gaps < _HOOK * curves.scale)
-        & ends.free[first]
-        & ends.free[second]
-        & (gaps > curves.scale)
-    ]
-    straight.kinks[:] = straight.stops - straight.offsets(curves) / 2
-    return found[facing] + corners + straight
-
-
-def _to_sides(curves: Curves, tips: np.ndarray, reach: float) -> Candidates:
-    """The likeliest few places where each tip meets the side of a line."""
-    ends, skeleton, picks = curves.ends, curves.skeleton, []
-    at_tip = np.zeros(len(skeleton), bool)  # To land there would repeat a pair of ends.
-    at_tip[skeleton.trails(ends.nodes[skeleton.degrees[ends.nodes] < 2], 3)[0]] = True
-    at_tip &= skeleton.degrees < 3
-    for batch in np.array_split(tips, len(tips) // _BATCH + 1):
-        some, radius = ends[batch], _SIDE_REACH * reach
-        near = curves.tree.query_ball_point(
-            some.positions + 0.3 * radius * some.steps, 0.7 * radius + curves.width, return_sorted=False
-        )
-        bounds = np.cumsum([0, *map(len, near)])
-        nodes = np.fromiter(chain.from_iterable(near), np.int32, bounds[-1])
-        lines = skeleton.points, skeleton.radii, curves.piece_of, at_tip
-        aims = some.nodes, some.positions, some.steps, some.sds, some.widths
-        picks.append(_best_sides(*skeleton.links, *lines, *aims, nodes, bounds, curves.sigma2, 1.5 * radius))
-    tip, rank = np.nonzero((nodes := np.concatenate(picks)) >= 0)
-    first, nodes = tips[tip], nodes[tip, rank]
-    centres = skeleton.points[nodes]
-    back = unit(ends.positions[first] - centres)
-    depths = np.where(
-        curves.certainties[nodes] < 1, 0, curves.bitmap.run(centres, back, 2 * THICKEST, inside=True)
-    )
-    apart = depths < length(ends.positions[first] - centres)
-    stops = centres + back * np.where(apart, depths, 0)[:, None]
-    # A curve that ends close beside another, which it has run along, does not turn aside into it.
-    steps = ends.steps[first]
-    beside = (np.abs(dot(steps, tangents(curves, nodes))) > _PARALLEL) & (-dot(steps, back) < _PARALLEL)
-    beside &= (
-        length(ends.positions[first] - centres) ** 2 * (1 - dot(steps, back) ** 2) < (1.3 * curves.scale) ** 2
-    )
-    apart &= ~(beside & (ends.stems[first] > 3 * curves.scale) & (curves.certainties[nodes] == 1))
-    return _plain(first, np.full(len(first), -1), nodes, stops)[apart]
-
-
-def _to_border(curves: Curves, tips: np.ndarray) -> Candidates:
-    ends, none = curves.ends[tips], np.full(len(tips), -1)
-    room = curves.bitmap.room(ends.positions, ends.steps)
-    kept = (room > 0) & (room < 6 * curves.scale) & ends.free
-    return _plain(tips, none, none, ends.positions + np.where(kept, room, 0)[:, None] * ends.steps)[kept]
-
-
-@compiled()
-def _best_sides(
-    starts: np.ndarray,
-    others: np.ndarray,
-    lengths: np.ndarray,
-    points: np.ndarray,
-    radii: np.ndarray,
-    piece_of: np.ndarray,
-    at_tip: np.ndarray,
-    tips: np.ndarray,
-    positions: np.ndarray,
-    steps: np.ndarray,
-    sds: np.ndarray,
-    widths: np.ndarray,
-    near: np.ndarray,
-    bounds: np.ndarray,
-    sigma2: float,
-    reach: float,
-) -> np.ndarray:
-    """Of the nodes `near` each tip: the likeliest, the nearest, the runner-up, and one of another piece."""
-    picks = np.full((len(tips), _SIDES), -1)
-    found, travelled = np.empty(MOST_NODES, np.int32), np.full(len(points), np.inf, np.float32)
-    gaps, costs = np.empty(len(near)), np.empty(len(near))
-    for i, tip in enumerate(tips):
-        count = search(starts, others, lengths, tip, reach, found, travelled)
-        for k in range(bounds[i], bounds[i + 1]):
-            node, square, ahead = near[k], 1e-9, 0.0
-            for axis in range(points.shape[1]):
-                offset = points[node, axis] - positions[i, axis]
-                square, ahead = square + offset**2, ahead + offset * steps[i, axis]
-            far = np.sqrt(square)
-            gaps[k] = max(far - radii[node], 0) + 1 + widths[i] / 2
-            if at_tip[node] or travelled[node] < 1.5 * distance(points, tip, node) + widths[i] + 3:
-                gaps[k] = np.inf
-            variance = sds[i] ** 2 + sigma2 * far / 2 + (1 + widths[i] / 4) ** 2 / square
-            costs[k] = (1 - ahead / far) / variance + 3 * np.log(gaps[k])
-        for node in found[:count]:
-            travelled[node] = np.inf
-        for rank in range(_SIDES):
-            best = np.inf
-            for k in range(bounds[i], bounds[i + 1]):
-                cost = gaps[k] + 0.01 * costs[k] if rank == 1 else costs[k]
-                if cost < best and (rank < 3 or piece_of[near[k]] != piece_of[tip]):
-                    # The next likeliest must lie elsewhere. The others are left out if they do not.
-                    new = True
-                    for pick in picks[i, :rank]:
-                        new &= pick < 0 or distance(points, pick, near[k]) > 1.5 + gaps[k] / (
-                            3 + 3 * (rank == 1)
-                        )
-                    if new or rank != 2:
-                        best, picks[i, rank] = cost, near[k] if new else -1
-    return picks
+    pairs = np.column_stack([np.r_[rows, edge], np.full(len(rows) + len(edge), -1)])
+    return _walked(curves, pairs, np.concatenate(stops), np.r_[nodes, np.full(len(edge), BORDER)])

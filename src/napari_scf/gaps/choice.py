@@ -1,4 +1,4 @@
-"""Which of the judged candidates become bridges: the best at each end, by the rules of the structure."""
+"""Which of the judged candidates become bridges: the best at each place, by the rules of the structure."""
 
 from dataclasses import dataclass, replace
 
@@ -8,22 +8,21 @@ from scipy.spatial import KDTree
 from scipy.special import logit
 
 from ..core.rows import Rows
-from ..core.vectors import length
+from ..core.vectors import dot, length, unit
 from ..skeleton.masks import euler_number
-from .candidates import Candidates
+from .candidates import BORDER, FREE, POINTS, Candidates
 from .curves import Curves
 from .draw import paint
-from .options import Options
 
-_SMOOTHER = 1.0  # log odds by which a corner must beat a smooth bridge, as the simpler shape
+_SURE = 1.5  # log odds above which the simpler bridge is taken, not the surer
+_SAME_WAY = 0.3  # cosine; two bridges that leave one place within this are rivals
 
 
 @dataclass(frozen=True)
-class Weighed(Rows):
-    """Candidates with their paths, and what was made of them."""
+class Judged(Rows):
+    """Candidates, and what was made of them."""
 
     found: Candidates
-    paths: np.ndarray
     widths: np.ndarray
     confidences: np.ndarray
     notes: np.ndarray  # the `summary` of each one's cues
@@ -32,49 +31,77 @@ class Weighed(Rows):
 class Chooser:
     """Chooses the bridges of one search, pass by pass."""
 
-    def __init__(self, curves: Curves, options: Options, limit: float) -> None:
-        self._options, self._limit, self._mask = options, limit, curves.bitmap
+    def __init__(self, curves: Curves, equal_labels: bool, zoom: float) -> None:
+        self._mask, self._equal_labels, self._zoom = curves.bitmap, equal_labels, zoom
         self._drawn: np.ndarray | None = None  # For a tree: the bits of the mask and its bridges.
 
-    def choose(self, curves: Curves, weighed: Weighed, structure: str, least: float) -> Weighed:
+    def choose(self, curves: Curves, judged: Judged, structure: str, least: float) -> Judged:
         """The bridges of at least this confidence that can be drawn together."""
-        found, starts = weighed.found, curves.ends.nodes[weighed.found.first]
-        stops = np.where(found.nodes < 0, starts, found.nodes)
+        found = judged.found
+        nodes, tips = np.where(found.nodes < 0, found.nodes[:, :1], found.nodes), found.tips >= 0
         # A fork must not outlast the bridge that it meets when doubtful ones are dropped.
-        held = np.minimum(curves.certainties[starts], curves.certainties[stops])
-        capped = replace(
-            weighed, confidences=np.minimum(weighed.confidences, held).astype(np.float32).astype(float)
-        )
-        allowed = (capped.confidences >= least) & (length(found.offsets(curves)) <= self._limit)
-        allowed &= (found.nodes >= 0) | (structure == "regions")
-        if self._options.labels == "equal":
-            allowed &= curves.labels[starts] == curves.labels[stops]
+        held = np.minimum(judged.confidences, curves.certainties[nodes].min(axis=1))
+        allowed = (held >= least) & ((found.nodes[:, 1] != BORDER) | (structure == "regions"))
+        if self._equal_labels:
+            allowed &= curves.labels[nodes[:, 0]] == curves.labels[nodes[:, 1]]
         if structure == "fibres":
-            allowed &= (found.second >= 0) & curves.ends.free[found.first] & curves.ends.free[found.second]
-        merits = logit(weighed.confidences) - _SMOOTHER * found.kinked
+            free = tips | (curves.skeleton.degrees[nodes] == 0) | (found.nodes == FREE)
+            allowed &= free.all(axis=1)
+        # Of sure bridges, a smooth one from tip to tip goes first. So a curve keeps its course at a crossing.
+        odds, bending = logit(judged.confidences), found.walks(curves).bending
+        merits = (
+            np.minimum(odds, _SURE)
+            + 0.1 * odds
+            + tips.all(axis=1) * 2 / (1 + bending / 8)
+            - 3 * (found.nodes[:, 1] == FREE)
+        )
         order = np.flatnonzero(allowed)[np.argsort(-merits[allowed], kind="stable")]
-        ranked = capped[order]
-        groups = DisjointSet(curves.piece_of[np.r_[starts[order], stops[order]]].tolist())
-        twins, taken, chosen = _twins(ranked), set(), {}
-        columns = found.first, found.second, curves.piece_of[starts], curves.piece_of[stops]
-        for row, (first, second, one, other) in enumerate(
-            zip(*(column[order].tolist() for column in columns), strict=True)
-        ):
-            if first in taken or second in taken or any(twin in chosen for twin in twins[row]):
+        ranked = replace(judged, confidences=held.astype(np.float32).astype(float))[order]
+        pieces = curves.pieces.number[nodes[order]].tolist()
+        groups, rivals, chosen = DisjointSet(np.ravel(pieces).tolist()), self._rivals(ranked), set()
+        for row, (one, other) in enumerate(pieces):
+            if not chosen.isdisjoint(rivals[row]):
                 continue
             if structure == "tree":
-                if groups.connected(one, other) or not self._draw_without_loop(ranked, row):
+                joins = ranked.found.nodes[row, 1] >= 0
+                if (joins and groups.connected(one, other)) or not self._draw_without_loop(
+                    ranked, row, joins
+                ):
                     continue
                 groups.merge(one, other)
-            taken |= {first, second} - {-1}
-            chosen[row] = True
-        return ranked[np.array(list(chosen), int)]
+            chosen.add(row)
+        return ranked[np.array(sorted(chosen), int)]
 
-    def _draw_without_loop(self, ranked: Weighed, row: int) -> bool:
-        """Whether a bridge touches just its two ends, if need be as a thin line. If so, it is noted."""
+    def _rivals(self, judged: Judged) -> list[list[int]]:
+        """For each candidate, those that share a tip or a stretch with it. They wait for the next pass."""
+        paths, tips = (
+            judged.found.paths,
+            np.pad(judged.found.tips, ((0, 0), (0, 1)), constant_values=-1).ravel(),
+        )
+        places = paths[:, [0, -1, POINTS // 2]].reshape(-1, paths.shape[-1])
+        ways = unit(paths[:, [POINTS // 3, -1 - POINTS // 3, -1]] - paths[:, [0, -1, 0]]).reshape(
+            places.shape
+        )
+        room = np.repeat(judged.widths / 2 + 1.5 * self._zoom, 3)
+        one, other = (
+            KDTree(places, balanced_tree=False).query_pairs(room.max(initial=0), output_type="ndarray").T
+        )
+        along, middle = dot(ways[one], ways[other]), (one % 3 == 2) | (other % 3 == 2)
+        rival = np.where(middle, np.abs(along) > 0.85, along > _SAME_WAY) & (
+            (one % 3 == 2) == (other % 3 == 2)
+        )
+        rival &= length(places[one] - places[other]) <= np.minimum(room[one], room[other])
+        rival |= (tips[one] >= 0) & (tips[one] == tips[other])
+        rivals: list[list[int]] = [[] for _ in paths]
+        for earlier, later in zip((one[rival] // 3).tolist(), (other[rival] // 3).tolist(), strict=True):
+            rivals[later].append(earlier)
+        return rivals
+
+    def _draw_without_loop(self, ranked: Judged, row: int, joins: bool) -> bool:
+        """Whether a bridge touches nothing but its ends, if need be as a thin line. If so, it is noted."""
         if self._drawn is None:
             self._drawn = self._mask.bits.copy()
-        mask, path = self._mask, ranked.paths[row]
+        mask, path = self._mask, ranked.found.paths[row]
         room = ranked.widths[row] / 2 + 2 * mask.aspect
         start, stop = mask.pixels(path.min(axis=0) - room), mask.pixels(path.max(axis=0) + room) + 1
         start[-1] -= start[-1] % 8
@@ -83,24 +110,7 @@ class Chooser:
         for width in (ranked.widths[row], 1.0):
             after = before.copy()
             paint(after, [path / mask.aspect - start], np.array([width]), mask.aspect)
-            if euler_number(after) == euler_number(before) - 1:
+            if euler_number(after) == euler_number(before) - joins:
                 self._drawn[window], ranked.widths[row] = np.packbits(after, axis=-1), width
                 return True
         return False
-
-
-def _twins(weighed: Weighed) -> list[list[int]]:
-    """For each candidate, those that run beside it from end to end. Of two such, one is enough for now."""
-    ends = weighed.paths[:, [0, -1]]
-    middles, apart = ends.mean(axis=1), weighed.widths + 1.5
-    near = KDTree(middles, balanced_tree=False).query_ball_point(middles, apart)
-    return [
-        [
-            other
-            for other in others
-            if min(length(ends[other] - way).max() for way in (ends[row], ends[row, ::-1])) < apart[row]
-        ]
-        if len(others) > 1
-        else []
-        for row, others in enumerate(near)
-    ]

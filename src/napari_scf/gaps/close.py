@@ -18,8 +18,9 @@ from ..core import checks
 from ..core.tasks import Progress, ignore_progress
 from .draw import Painter
 from .options import LABEL_MODES, MIN_CONFIDENCE, Options, checked_arrays
-from .repair import LazyRepair, Repair
+from .repair import LazyRepair, Repair, looks_whole
 from .search import search
+from .survey import SHEETS
 from .weights import Weights
 
 
@@ -28,6 +29,7 @@ def close_gaps(
     image: Any = None,
     max_gap: float | None = None,
     *,
+    hidden: Any = None,
     axes: str | None = None,
     spacing: ArrayLike | None = None,
     structure: str = "auto",
@@ -47,7 +49,10 @@ def close_gaps(
         bridge, whether the curves are bright or dark.
     max_gap : float, optional
         The longest gap to close, in pixels. By default 14 widths of the mask's curves, and at least 50.
-        It is only a limit, and changes no confidence.
+        Hidden pixels do not count. It is only a limit.
+    hidden : array, optional
+        Set where there is no data, as in a blank slice, a seam or a map's border. Curves may pass through
+        those pixels unseen, and do not end there.
     axes : str, optional
         ``"zyx"`` is a volume, ``"tyx"`` a series of planes and ``"tzyx"`` one of volumes. More than
         two axes need this, or three values of `spacing`.
@@ -82,7 +87,7 @@ def close_gaps(
     >>> len(repair.bridges), bool(repair.mask[19:22].all())
     (1, True)
     """
-    mask, image = checked_arrays(mask, image, np.inf)
+    mask, image, hidden = checked_arrays(mask, image, hidden, np.inf)
     if has_colours(mask.shape):
         raise ValueError(
             f"mask has shape {mask.shape}, as a colour image does. Pick one channel, as in mask[..., 0]. "
@@ -91,7 +96,9 @@ def close_gaps(
     separate = checked_axes(mask.shape, axes, spacing).count("t")
     options = Options.checked(mask.ndim - separate, max_gap, spacing, structure, weights, labels)
     least = checks.number("min_confidence", min_confidence, high=1)
-    repair = partial(_repair, mask, image, options, least, list(each_plane(mask.shape[:separate], progress)))
+    repair = partial(
+        _repair, mask, image, hidden, options, least, list(each_plane(mask.shape[:separate], progress))
+    )
     if is_chunked(mask):
         from ..arrays.tiling import Tiling  # It imports dask, which is slow.
 
@@ -106,10 +113,15 @@ def close_gaps(
 
 
 def _repair(
-    mask: Any, image: Any, options: Options, least: float, planes: Sequence[tuple[Plane, Progress]]
+    mask: Any,
+    image: Any,
+    hidden: Any,
+    options: Options,
+    least: float,
+    planes: Sequence[tuple[Plane, Progress]],
 ) -> Repair:
     found = {
-        plane: search(plane_of(mask, plane), plane_of(image, plane), options, share)
+        plane: search(plane_of(mask, plane), plane_of(image, plane), plane_of(hidden, plane), options, share)
         for plane, share in planes
     }
     proposed = [
@@ -117,11 +129,14 @@ def _repair(
     ]
     bridges = [bridge for bridge in proposed if bridge.confidence >= least]
     structure = Counter(proposal.structure for proposal in found.values()).most_common(1)[0][0]
+    if any(SHEETS in proposal.remarks for proposal in found.values()):
+        warnings.warn(SHEETS, stacklevel=3)
     painter = Painter(bridges, options.aspect, options.labels == "merge")
     return Repair(
         painter.painted(mask),
         bridges,
         structure,
-        all(proposal.looks_whole for proposal in found.values()),
+        looks_whole(found.values()),
         proposed,
+        list(dict.fromkeys(remark for proposal in found.values() for remark in proposal.remarks)),
     )

@@ -1,36 +1,22 @@
-"""All that closing gaps keeps of a mask: its centre lines and their ends, which grow with each bridge."""
+"""All that closing gaps keeps of a mask: its centre lines and their tips, which grow with each bridge."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
+from ..contours.bridge import curve_length
 from ..contours.fit import turns_of_skeleton
-from ..core.rows import Rows
 from ..core.tasks import Progress, ignore_progress
-from ..core.vectors import dot, length, points_at, unit
+from ..core.vectors import length, points_at, unit
 from ..skeleton.bitmap import Bitmap
-from ..skeleton.ends import USUAL_SIGMA2, Ends, corners, find_ends
+from ..skeleton.ends import USUAL_SIGMA2, Ends, find_ends
 from ..skeleton.graph import Skeleton, graph_of
 from ..skeleton.lines import centre_lines
-from ..skeleton.thinning import THICKEST
 
-_NEIGHBOURS = 6  # among which a dot finds the line that it belongs to
-
-
-@dataclass(frozen=True)
-class Pieces(Rows):
-    """One row for each connected piece of the lines."""
-
-    lengths: np.ndarray
-    widths: np.ndarray
-    tips: np.ndarray
-    loops: np.ndarray
-    leaves: np.ndarray  # whether it reaches the image's border
-    solid: np.ndarray  # whether it is a curve, not a speck. Only those count in a mask's statistics.
+_THIN = 0.3  # the quantile of the widths that stands for the thinner curves
 
 
 @dataclass(frozen=True)
@@ -41,23 +27,23 @@ class Curves:
     skeleton: Skeleton
     labels: np.ndarray  # of each node
     certainties: np.ndarray  # of each node: 1 in the mask, and a bridge's confidence on it
-    ends: Ends  # those that no bridge has taken
+    tips: Ends  # those that no bridge has taken
     width: float  # the curves' usual one
+    thin: float  # the width of the thinner curves
     sigma2: float  # that of the walk across a gap
 
     @classmethod
     def of(cls, mask: Any, aspect: np.ndarray, progress: Progress = ignore_progress) -> "Curves":
         """Thin a plane or a volume. A chunked one is read tile by tile."""
         bitmap, skeleton, labels = centre_lines(mask, aspect, progress)
-        piece_of, pieces = _pieces(skeleton, bitmap)
-        counted = np.flatnonzero(pieces.solid[piece_of]) if pieces.solid.any() else np.arange(len(skeleton))
-        width = float(np.exp(np.log(skeleton.widths[counted]).mean())) if len(counted) else 1.0
-        fit = turns_of_skeleton(skeleton[counted], bitmap.shape).parameters()
+        counted = skeleton[np.flatnonzero(_Pieces.of(skeleton).counted)]
+        widths = counted.widths if len(counted) else np.ones(1)
+        width, thin = float(np.exp(np.log(widths).mean())), float(np.quantile(widths, _THIN))
+        fit = turns_of_skeleton(counted, bitmap.shape).parameters()
         # About half of a real curve's turning is a wiggle that does not add up, and none is quite straight.
         sigma2 = fit.sigma2 / 2 + 0.002 / (width + 1) if fit else USUAL_SIGMA2
-        nodes = np.r_[np.flatnonzero(skeleton.degrees < 2), corners(skeleton, np.arange(len(skeleton)))]
-        ends = _with_dots(bitmap, skeleton, find_ends(bitmap, skeleton, np.sort(nodes), sigma2, width))
-        return cls(bitmap, skeleton, labels, np.ones(len(skeleton), np.float32), ends, width, sigma2)
+        tips = find_ends(bitmap, skeleton, np.flatnonzero(skeleton.degrees == 1), sigma2, width)
+        return cls(bitmap, skeleton, labels, np.ones(len(skeleton), np.float32), tips, width, thin, sigma2)
 
     @property
     def scale(self) -> float:
@@ -70,99 +56,81 @@ class Curves:
         return KDTree(self.skeleton.points, balanced_tree=False, compact_nodes=False)
 
     @cached_property
-    def _pieces(self) -> tuple[np.ndarray, Pieces]:
-        return _pieces(self.skeleton, self.bitmap)
+    def pieces(self) -> "_Pieces":
+        return _Pieces.of(self.skeleton)
 
-    @property
-    def piece_of(self) -> np.ndarray:
-        """Each node's row in `pieces`."""
-        return self._pieces[0]
+    @cached_property
+    def _bridge_tree(self) -> KDTree:
+        return KDTree(self.skeleton.points[self.certainties < 1], balanced_tree=False, compact_nodes=False)
 
-    @property
-    def pieces(self) -> Pieces:
-        return self._pieces[1]
+    def covers(self, points: np.ndarray) -> np.ndarray:
+        """Whether each point lies on the mask or on a bridge."""
+        covered, radii = self.bitmap.covers(points), self.skeleton.radii[self.certainties < 1] + 0.5
+        if len(radii):
+            away, near = self._bridge_tree.query(points, distance_upper_bound=radii.max())
+            covered |= away <= np.append(radii, 0)[near]
+        return covered
+
+    def outline(self, nodes: np.ndarray, towards: np.ndarray) -> np.ndarray:
+        """Where the way from each node to a point leaves the mask. A bridge's node stays where it is."""
+        centres = self.skeleton.points[nodes]
+        offsets = towards - centres
+        inside = self.bitmap.run(centres, unit(offsets), length(offsets), inside=True)
+        return centres + unit(offsets) * np.clip(inside, 0, length(offsets))[:, None]
 
     def bridged(
-        self,
-        paths: np.ndarray,
-        joins: np.ndarray,
-        widths: np.ndarray,
-        confidences: np.ndarray,
-        taken: np.ndarray,
-        bent: np.ndarray,
+        self, paths: np.ndarray, joins: np.ndarray, widths: np.ndarray, confidences: np.ndarray
     ) -> "Curves":
-        """The lines with these paths added, each between the two nodes that it `joins`.
-
-        The ends that are `taken` go, and the middle of each `bent` path becomes a corner.
-        """
-        old, points, links, owners, late, kinks = self.skeleton, [], [], [], [], []
-        count = len(old)
-        for number, (path, (first, last)) in enumerate(zip(paths, joins, strict=True)):
-            # A node for each pixel or so, with one at the very middle.
-            half = int(length(np.diff(path, axis=0)).sum() / 2) + 1
-            places = np.linspace(0, len(path) - 1, 2 * half + 1)
-            points.append(points_at(places, np.arange(len(path)), path))
-            chain = np.r_[first, count + np.arange(len(places)), last]
-            links.append(np.stack([chain[:-1], chain[1:]])[:, : len(places) + (last >= 0)])
-            owners.append(np.full(len(places), number))
-            late.append(np.arange(len(places)) > half)
-            kinks += [count + half] * int(bent[number])
-            count += len(places)
-        owner, added = np.concatenate(owners), np.concatenate(points)
-        everywhere, graph = np.r_[old.points, added], old.graph.copy()
-        graph.resize((count, count))
+        """The lines with these paths added, each between the two nodes that it `joins`. The last may be -1."""
+        old, points, links, sources = self.skeleton, [], [], []
+        counts = curve_length(paths).astype(int) + 1  # a node for each pixel or so
+        starts = len(old) + np.cumsum(counts) - counts
+        for path, (first, last), start, count in zip(paths, joins, starts, counts, strict=True):
+            points.append(
+                points_at(np.linspace(0, len(path) - 1, count + 2)[1:-1], np.arange(len(path)), path)
+            )
+            chain = np.r_[first, start : start + count, last]
+            links.append(np.stack([chain[:-1], chain[1:]])[:, : count + (last >= 0)])
+            sources.append(np.where((np.arange(count) >= count / 2) & (last >= 0), last, first))
+        everywhere, graph, widths = (
+            np.vstack([old.points, *points]),
+            old.graph.copy(),
+            np.float32(widths.repeat(counts)),
+        )
+        graph.resize((len(everywhere),) * 2)
         skeleton = Skeleton(
-            np.r_[old.pixels, self.bitmap.pixels(added).astype(np.int32)],
+            np.r_[old.pixels, self.bitmap.pixels(everywhere[len(old) :]).astype(np.int32)],
             everywhere,
-            np.r_[old.radii, np.float32((widths[owner] + 1) / 2)],
-            np.r_[old.widths, np.float32(widths[owner])],
+            np.r_[old.radii, (widths + 1) / 2],
+            np.r_[old.widths, widths],
             graph + graph_of(everywhere, *np.concatenate(links, axis=1)),
         )
-        sources = np.where(np.concatenate(late) & (joins[owner, 1] >= 0), joins[owner, 1], joins[owner, 0])
-        # The corner of an earlier bridge has had its third arm, if one lands beside it.
-        landed = (
-            KDTree(paths[:, [0, -1]].reshape(-1, paths.shape[-1])).query(self.ends.positions)[0] < self.scale
+        return replace(
+            self,
+            skeleton=skeleton,
+            labels=np.r_[self.labels, self.labels[np.concatenate(sources)]],
+            certainties=np.r_[self.certainties, np.float32(confidences.repeat(counts))],
+            tips=self.tips[skeleton.degrees[self.tips.nodes] == 1],
         )
-        gone = np.isin(np.arange(len(self.ends)), taken) | landed & (self.certainties[self.ends.nodes] < 1)
-        ends = self.ends[~gone]
-        if kinks:
-            new = find_ends(self.bitmap, skeleton, np.array(kinks), self.sigma2, self.width)
-            ends += replace(new, positions=everywhere[new.nodes])
-        certainties = np.r_[self.certainties, np.float32(confidences[owner])]
-        labels = np.r_[self.labels, self.labels[sources]]
-        return replace(self, skeleton=skeleton, labels=labels, certainties=certainties, ends=ends)
 
 
-def _pieces(skeleton: Skeleton, bitmap: Bitmap) -> tuple[np.ndarray, Pieces]:
-    count, piece_of = connected_components(skeleton.graph, connection="strong")
-    total = partial(np.bincount, piece_of, minlength=count)
-    nodes, lengths = total(), total(skeleton.graph.sum(axis=1)) / 2
-    widths = total(skeleton.widths) / np.maximum(nodes, 1)
-    rim = np.minimum(skeleton.pixels, np.subtract(bitmap.shape, 1, dtype=np.int32) - skeleton.pixels).min(
-        axis=1
-    )
-    tips, loops = total(skeleton.degrees < 2), total(skeleton.degrees) / 2 - nodes + 1
-    return piece_of, Pieces(
-        lengths, widths, tips, loops, total(rim < skeleton.radii) > 0, lengths > 3 * widths + 8
-    )
+@dataclass(frozen=True)
+class _Pieces:
+    """For each node: the `number` of its connected piece, that piece's `length`, and whether it is `solid`,
+    which is a curve and not a speck."""
 
+    number: np.ndarray
+    length: np.ndarray
+    solid: np.ndarray
 
-def _with_dots(bitmap: Bitmap, skeleton: Skeleton, ends: Ends) -> Ends:
-    """Give each dot two ends, which face along the line through its nearest neighbours."""
-    alone = skeleton.degrees[ends.nodes] == 0
-    dots, points = ends[alone], skeleton.points[ends.nodes[alone]]
-    if not len(dots):
-        return ends
-    others = np.flatnonzero(skeleton.degrees > 0)
-    places = np.r_[skeleton.points[others], points]
-    nearest = KDTree(places, balanced_tree=False).query(points, np.arange(_NEIGHBOURS) + 2)[1]
-    towards = unit(places[np.minimum(nearest, len(places) - 1)] - points[:, None])
-    behind = dot(towards, towards[:, :1]) < -0.5
-    opposite = behind.any(axis=1, keepdims=True) * towards[np.arange(len(dots)), behind.argmax(axis=1)]
-    steps = unit(towards[:, 0] - opposite)
-    ends = ends[~alone]
-    for step in (steps, -steps):
-        ahead = bitmap.run(points, step, THICKEST, inside=True)
-        positions = points + step * np.where(np.isfinite(ahead), ahead, 0)[:, None]
-        ends += replace(dots, positions=positions, steps=step, near_steps=step, far_steps=step)
-    return ends[np.argsort(ends.nodes, kind="stable")]
+    @classmethod
+    def of(cls, skeleton: Skeleton) -> "_Pieces":
+        number = skeleton.piece_of
+        lengths = np.bincount(number, skeleton.graph.sum(axis=1)) / 2
+        widths = np.bincount(number, skeleton.widths) / np.bincount(number)
+        return cls(number, np.float32(lengths)[number], (lengths > 3 * widths + 8)[number])
+
+    @property
+    def counted(self) -> np.ndarray:
+        """The nodes that speak for the whole mask. Specks do only if there is nothing else."""
+        return self.solid | ~self.solid.any()

@@ -5,11 +5,9 @@ from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.spatial import KDTree
 from scipy.special import expit
 
 from ..contours.bridge import Bridge, curve_length
-from ..skeleton.bitmap import Bitmap
 from ..skeleton.graph import ways_round
 from .curves import Curves
 from .review import ACCEPTED, REJECTED, checked_verdicts
@@ -27,7 +25,7 @@ class Truth:
     """An unbroken mask, by which to judge bridges."""
 
     def __init__(self, mask: Any, aspect: np.ndarray, tolerance: float = TOLERANCE) -> None:
-        self.curves, self._tolerance = Curves.of(mask, aspect), tolerance
+        self.curves, self.tolerance = Curves.of(mask, aspect), tolerance
 
     def holds(self, paths: np.ndarray) -> np.ndarray:
         """Whether each path, in pixels of the finest axis, follows one true curve from end to end."""
@@ -41,7 +39,7 @@ class Truth:
         near = self._near(paths[:, paths.shape[1] // 2])  # Most are wrong, and this is quick.
         near[near] = self._near(paths[near]).mean(axis=1) >= _MOSTLY
         nodes, spans = tree.query(paths[near][:, [0, -1]])[1], curve_length(paths[near])
-        limits = 1.5 * spans + 2 * skeleton.widths[nodes].sum(axis=1) + 2 * self._tolerance
+        limits = 1.5 * spans + 2 * skeleton.widths[nodes].sum(axis=1) + 2 * self.tolerance
         ways = ways_round(
             *skeleton.links, nodes[:, 0].copy(), nodes[:, 1].copy(), float(limits.max(initial=0))
         )
@@ -53,17 +51,7 @@ class Truth:
         """Whether each point lies on a true curve, give or take the tolerance."""
         skeleton = self.curves.skeleton
         away, nodes = self.curves.tree.query(points)
-        return (away <= skeleton.widths[nodes] / 2 + self._tolerance) | self.curves.bitmap.covers(points)
-
-    def lacks(self, mask: Bitmap, paths: np.ndarray) -> np.ndarray:
-        """Whether most of what each path adds to a mask lies where that mask lacks the true centre line."""
-        skeleton, added = self.curves.skeleton, ~mask.covers(paths)
-        missing = np.flatnonzero(~mask.covers(skeleton.points))
-        away, nearest = KDTree(skeleton.points[missing]).query(paths)
-        astray = away > np.append(skeleton.widths[missing], 0)[nearest] / 2 + self._tolerance
-        return (added & astray & ~self.curves.bitmap.covers(paths)).sum(axis=1) <= (1 - _MOSTLY) * added.sum(
-            axis=1
-        )
+        return (away <= skeleton.widths[nodes] / 2 + self.tolerance) | self.curves.bitmap.covers(points)
 
     def verdicts(self, bridges: Sequence[Bridge]) -> list[str]:
         """What a careful review would say."""

@@ -11,13 +11,12 @@ from ..contours.bridge import Bridge, curve_length, label_pair
 from ..contours.likelihood import join_steps, paths_of_steps
 from ..core import checks
 from ..core.vectors import length, unit
-from ..skeleton.thinning import THICKEST
 from .candidates import ANY_HEADING, POINTS
 from .curves import Curves
-from .guide import Guide
 from .options import LONGEST_GAP, checked_arrays
 
 _SNAP = 8  # px
+_MARGIN = 128  # px around the picks that are read, in a plane
 
 
 @dataclass(frozen=True)
@@ -39,13 +38,13 @@ def bridge_between(
     Each point snaps to a tip within 8 px, or else to the side of a curve. The other arguments are
     those of `close_gaps`.
     """
-    mask, image = checked_arrays(mask, image)
+    mask = checked_arrays(mask, image, None)[0]
     aspect, picks = aspect_of(spacing, mask.ndim), checks.finite_array("start and stop", [start, stop])
     if picks.shape != (2, mask.ndim) or np.ptp(picks, axis=0).max() > LONGEST_GAP:
         raise ValueError(
             f"start and stop must have {mask.ndim} coordinates, within {LONGEST_GAP} px of each other."
         )
-    margin = 2 * THICKEST / aspect / (mask.ndim - 1)
+    margin = _MARGIN / aspect / (mask.ndim - 1)
     corners = np.clip([picks.min(axis=0) - margin, picks.max(axis=0) + margin], 0, mask.shape).astype(int)
     window = tuple(slice(*span) for span in corners.T.tolist())
     curves = Curves.of(np.asarray(mask[window]), aspect)
@@ -58,15 +57,13 @@ def bridge_between(
     arriving = unit(offset) if last.step is None else -last.step
     walk = join_steps(offset, leaving, arriving, curves.sigma2, 1, first.sd, last.sd)
     paths = first.position + paths_of_steps(offset, walk.leaving, walk.arriving, POINTS)[None]
-    if image is not None and (guide := Guide.of(curves, np.asarray(image[window]), paths[:0, 0])):
-        paths = guide.follow(paths, np.array([width]))[0]
     kind = "end-to-side" if first.step is None or last.step is None else "end-to-end"
     labels = label_pair(*curves.labels[[first.node, last.node]])
     return Bridge(paths[0] / aspect + corners[0], float(curve_length(paths[0])), kind, 1.0, width, labels)
 
 
 def _snapped(curves: Curves, pick: np.ndarray) -> _Place:
-    tips, skeleton = curves.ends[curves.ends.free], curves.skeleton
+    tips, skeleton = curves.tips, curves.skeleton
     if (distances := length(tips.positions - pick)).min(initial=np.inf) <= _SNAP:
         tip = tips[distances.argmin()]
         return _Place(int(tip.nodes), tip.positions, float(tip.widths), tip.steps, float(tip.sds))

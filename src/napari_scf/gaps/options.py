@@ -49,11 +49,11 @@ class Options:
         )
 
 
-def checked_arrays(mask: Any, image: Any, most_axes: float = 3) -> tuple[Any, Any]:
-    """The mask and the image as arrays that match. Lazy ones are not read."""
-    mask, image = (
+def checked_arrays(mask: Any, image: Any, hidden: Any, most_axes: float = 3) -> tuple[Any, Any, Any]:
+    """The three as arrays that match. Lazy ones are not read."""
+    mask, image, hidden = (
         values if values is None or hasattr(values, "shape") else np.asarray(values)
-        for values in (mask, image)
+        for values in (mask, image, hidden)
     )
     if mask is None or not 2 <= mask.ndim <= most_axes or not np.isfinite(mask.shape).all():
         raise ValueError(
@@ -67,4 +67,9 @@ def checked_arrays(mask: Any, image: Any, most_axes: float = 3) -> tuple[Any, An
             f"image has shape {image.shape}, but mask has {mask.shape}. Give the picture that the mask "
             "was made from, grey or with its colours in the last axis."
         )
-    return mask, image
+    if hidden is not None and (hidden.shape != mask.shape or hidden.dtype.kind not in "buif"):
+        raise ValueError(
+            f"hidden must be an array of the mask's shape, {mask.shape}, that is set where there is no data. "
+            f"It has shape {hidden.shape} and holds {hidden.dtype}."
+        )
+    return mask, image, hidden

@@ -1,6 +1,6 @@
 """What closing gaps returns."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -16,9 +16,15 @@ class Proposal:
 
     bridges: list[Bridge]
     structure: str = "network"
-    looks_whole: bool = False
+    looks_whole: bool | None = False  # None if the mask is empty or full
     max_gap: float = 0
     steered: bool = False  # whether the curves show in the image
+    remarks: tuple[str, ...] = ()
+
+
+def looks_whole(proposals: Collection[Proposal]) -> bool:
+    """Whether there are curves, and no plane seems to have gaps. A blank frame counts neither way."""
+    return {proposal.looks_whole for proposal in proposals} - {None} == {True}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,9 +40,11 @@ class Repair(Displayed):
     structure
         The one given or inferred. For a series, the commonest.
     looks_whole
-        Whether the mask seems to have had no gaps.
+        Whether the mask has curves, and seems to have had no gaps.
     proposed
         The bridges with the doubtful ones, down to a confidence of 0.1, for a review.
+    remarks
+        What the search could not decide or do, in sentences.
     """
 
     mask: np.ndarray
@@ -44,6 +52,7 @@ class Repair(Displayed):
     structure: str
     looks_whole: bool
     proposed: Sequence[Bridge]
+    remarks: Sequence[str]
 
     def __repr__(self) -> str:
         found = f"{len(self.bridges)} bridges" + ", looks whole" * self.looks_whole

@@ -1,43 +1,40 @@
 """The search for the bridges of one plane or volume, from top to bottom.
 
-1. Thin the mask, and find its ends (`curves`).
-2. List the joins worth weighing (`candidates`), and screen them by their ends alone.
-3. Survey the whole mask: how broken it is, and what its curves form (`survey`).
-4. Judge the rest by their paths, the image, their rivals and the survey (`cues`, `guide`, `weights`).
-5. Take the best at each end, add those to the lines, and look again from step 2. That finds the forks
-   that meet a bridge, so a gap that swallowed several junctions closes as a whole.
-6. With an image, trace the faint branches that are still missing (`faint`).
+1. Thin the mask, and find its tips (`curves`).
+2. Ask the network where curves run that the mask lacks (`sight`).
+3. List the paths through that evidence, and those of the random walk between tips (`candidates`).
+4. Give each a confidence (`cues`, `survey`, `weights`).
+5. Take the best at each place (`choice`), add those to the lines, and look again from step 3. That finds
+   the forks that meet a bridge, so a gap that swallowed several junctions closes as a whole.
 """
 
+import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.spatial import KDTree
 from scipy.special import expit
 
+from ..arrays.stacks import is_chunked
 from ..contours.bridge import Bridge, curve_length, label_pair, ranked
 from ..core.tasks import Progress, ignore_progress, part
-from ..core.vectors import dot, length, unit
-from .candidates import POINTS, Candidates, list_candidates, sources
-from .choice import Chooser, Weighed
-from .cues import Cues, cues_of_ends, cues_of_paths, cues_of_rivals
+from .candidates import BORDER, FREE, Candidates, list_candidates
+from .choice import Chooser, Judged
+from .cues import Cues, cues_of
 from .curves import Curves
-from .guide import CUES as IMAGE_CUES
-from .guide import Guide
 from .options import LABEL_MODES, LEAST_CONFIDENCE, LONGEST_GAP, MIN_CONFIDENCE, Options, checked_arrays
 from .repair import Proposal
-from .survey import Survey, survey
-from .weights import SUMMARY, Weights, summary
+from .sight import Sight
+from .survey import SHEETS, UNCLEAR, has_sheets, structure_of, survey
+from .weights import SUMMARY, Weights, built_in_odds, summary
 
 # The least confidence in each pass. Sure bridges go first, so that doubtful ones are judged beside them.
-PASSES = (0.7, MIN_CONFIDENCE, MIN_CONFIDENCE, LEAST_CONFIDENCE)
-HOPELESS = -4.5  # screened log odds that neither path nor image makes up for
-_OBVIOUS = 1.0  # screened log odds
-_BENT = 0.9  # cosine between a bridge's halves, below which its middle may be a lost junction
+PASSES = (0.7, MIN_CONFIDENCE, MIN_CONFIDENCE, MIN_CONFIDENCE, LEAST_CONFIDENCE)
 _SUREST = 0.999  # Only the mask itself is certain.
 _SHORTEST_REACH, _REACH = 50, 14  # px, and widths of the curves
-_BATCH = 50_000  # candidates at a time, to bound the memory
+
+Judge = Callable[[Candidates, Cues], np.ndarray]  # the log odds that each candidate is right
 
 
 def find_bridges(
@@ -45,6 +42,7 @@ def find_bridges(
     image: Any = None,
     max_gap: float | None = None,
     *,
+    hidden: Any = None,
     spacing: ArrayLike | None = None,
     structure: str = "auto",
     weights: Weights | None = None,
@@ -55,43 +53,51 @@ def find_bridges(
 
     The arguments are those of `close_gaps`, which draws the ones of at least its `min_confidence`.
     """
-    mask, image = checked_arrays(mask, image)
-    return search(
-        mask, image, Options.checked(mask.ndim, max_gap, spacing, structure, weights, labels), progress
-    )
+    mask, image, hidden = checked_arrays(mask, image, hidden)
+    options = Options.checked(mask.ndim, max_gap, spacing, structure, weights, labels)
+    return search(mask, image, hidden, options, progress)
 
 
-def search(mask: Any, image: Any, options: Options, progress: Progress) -> Proposal:
+def search(mask: Any, image: Any, hidden: Any, options: Options, progress: Progress) -> Proposal:
     """`find_bridges` with checked arguments."""
     progress(0)
-    curves = Curves.of(mask, options.aspect, part(progress, 0, 0.5))
-    usual = usual_reach(curves)
-    limit = usual if options.max_gap is None else options.max_gap
-    tips, chooser, bridges = np.flatnonzero(sources(curves)), Chooser(curves, options, limit), []
-    whole = guide = weighed = None
-    for number, least in enumerate(PASSES):
-        progress(0.5 + 0.4 * number / len(PASSES))
-        if weighed is None:
-            found, screened, cues = _screened(curves, tips, usual, limit, options.weights)
-            if whole is None:
-                within = length(found.offsets(curves)) <= usual
-                whole = survey(curves, found[within], screened[within], options.structure)
-                guide = guide_for(curves, image, found[within], screened[within])
-            weighed = _judged(curves, found, screened, cues, usual, whole, guide, options.weights)
-        assert whole is not None
-        chosen = chooser.choose(curves, weighed, whole.structure, least)
-        if len(chosen):
-            bridges += _bridges(curves, chosen)
-            hopeful = weighed.found[weighed.confidences > LEAST_CONFIDENCE / 4]
-            curves, tips, weighed = *advanced(curves, chosen, hopeful), None
-    assert whole is not None
-    if guide is not None:
-        from .faint import faint_branches  # It imports dask and the solver, which are slow.
+    if hidden is not None:
+        mask = (mask if is_chunked(mask) else np.asarray(mask)) * (hidden == 0)
+    curves = Curves.of(mask, options.aspect, part(progress, 0, 0.2))
+    sight = Sight.of(curves, image, hidden, part(progress, 0.2, 0.8))
+    return link(curves, sight, options, built_in_odds, part(progress, 0.8, 1))
 
-        bridges += faint_branches(curves, guide, options, whole.structure, part(progress, 0.9, 1))
+
+def link(curves: Curves, sight: Sight, options: Options, judge: Judge, progress: Progress) -> Proposal:
+    """Steps 3 to 5."""
+    usual, area = usual_reach(curves), np.bitwise_count(curves.bitmap.bits).sum()
+    blank, sheets = area in (0, math.prod(curves.bitmap.shape)), has_sheets(curves, area)
+    limit = usual if options.max_gap is None else options.max_gap
+    chooser, bridges = Chooser(curves, options.labels == "equal", sight.grid.zoom), []
+    structure, clear, whole, judged = options.structure, True, {}, None
+    for number, least in enumerate(PASSES):
+        progress(number / len(PASSES))
+        if judged is None:
+            found = list_candidates(curves, sight, max(usual, limit))
+            cues = cues_of(curves, sight, found)
+            whole = whole or survey(curves, found, cues)
+            notes = summary(cues, judge(found, cues | whole))
+            judged = Judged(
+                found, found.widths(curves), _SUREST * expit(options.weights.corrected(notes)), notes
+            )
+            if structure == "auto":
+                likely = chooser.choose(curves, judged, "network", 0.5)
+                structure, clear = structure_of(_with(curves, likely), len(likely))
+            judged = judged[found.gaps <= limit]
+        if len(chosen := chooser.choose(curves, judged, structure, least)):
+            bridges += _bridges(curves, chosen)
+            curves, judged = _with(curves, chosen), None
     progress(1.0)
     sure = any(bridge.confidence >= MIN_CONFIDENCE for bridge in bridges)
-    return Proposal(ranked(bridges), whole.structure, not sure, limit, guide is not None)
+    remarks = (UNCLEAR,) * (not clear) + (SHEETS,) * sheets
+    return Proposal(
+        ranked(bridges), structure, None if blank else not (sure or sheets), limit, sight.guided, remarks
+    )
 
 
 def usual_reach(curves: Curves) -> float:
@@ -99,136 +105,40 @@ def usual_reach(curves: Curves) -> float:
     return float(np.clip(np.ceil(_REACH * curves.width / 10) * 10, _SHORTEST_REACH, LONGEST_GAP))
 
 
-def guide_for(curves: Curves, image: Any, found: Candidates, screened: np.ndarray) -> Guide | None:
-    """The guide, if there is an image and the curves show in it."""
-    if image is None or not len(curves.skeleton):
-        return None
-    return Guide.of(curves, image, found[screened > _OBVIOUS].paths(curves)[:, POINTS // 2])
-
-
-def paths_and_cues(curves: Curves, found: Candidates, guide: Guide | None) -> tuple[np.ndarray, Cues]:
-    """Each candidate's path, and the cues along it."""
-    paths, shown = found.paths(curves), dict.fromkeys(IMAGE_CUES, np.zeros(len(found)))
-    if guide is not None:
-        paths, shown = guide.follow(paths, found.widths(curves))
-    return paths, cues_of_paths(curves, found, paths) | shown
-
-
-def _screened(
-    curves: Curves, tips: np.ndarray, usual: float, limit: float, weights: Weights
-) -> tuple[Candidates, np.ndarray, Cues]:
-    """The candidates that stand a chance, with their log odds and cues. A higher limit only adds to them."""
-    found = list_candidates(curves, tips, usual)
-    if limit > usual:
-        longer = list_candidates(curves, tips, limit)
-        found += longer[length(longer.offsets(curves)) > usual]
-    parts = []
-    for start in range(0, len(found) or 1, _BATCH):
-        some = found[start : start + _BATCH]
-        cues = cues_of_ends(curves, some)
-        odds = weights.screen(cues)
-        kept = odds > HOPELESS
-        parts.append(
-            (
-                some[kept],
-                odds[kept],
-                {name: np.broadcast_to(np.float32(cue), len(kept))[kept] for name, cue in cues.items()},
-            )
-        )
-    founds, odds_, cues_ = zip(*parts, strict=True)
-    return (
-        Candidates.joined(founds),
-        np.concatenate(odds_),
-        {name: np.concatenate([some[name] for some in cues_]) for name in cues_[0]},
-    )
-
-
-def _judged(
-    curves: Curves,
-    found: Candidates,
-    screened: np.ndarray,
-    cues: Cues,
-    usual: float,
-    whole: Survey,
-    guide: Guide | None,
-    weights: Weights,
-) -> Weighed:
-    rivals = cues_of_rivals(curves, found, screened)
-    within = length(found.offsets(curves)) <= usual
-    if not within.all():  # Longer candidates must not sway the usual ones.
-        for name, cue in cues_of_rivals(curves, found[within], screened[within]).items():
-            rivals[name] = rivals[name].copy()
-            rivals[name][within] = cue
-    cues = cues | rivals | whole.cues(cues["log length"])
-    parts = []
-    for start in range(0, len(found) or 1, _BATCH):
-        rows = slice(start, start + _BATCH)
-        paths, along = paths_and_cues(curves, found[rows], guide)
-        some = {name: cue[rows] if np.ndim(cue) else cue for name, cue in cues.items()} | along
-        notes = summary(some, weights.judge(some))
-        confidences = _SUREST * expit(weights.corrected(notes))
-        parts.append(
-            Weighed(found[rows], paths, found[rows].widths(curves), confidences, notes)[
-                confidences > LEAST_CONFIDENCE / 4
-            ]
-        )
-    return Weighed.joined(parts)
-
-
-def advanced(curves: Curves, chosen: Weighed, hopeful: Candidates) -> tuple[Curves, np.ndarray]:
-    """The lines with the chosen bridges, and the tips that are worth another look."""
+def _with(curves: Curves, chosen: Judged) -> Curves:
     found = chosen.found
-    joins, taken = (
-        np.column_stack([curves.ends.nodes[found.first], found.nodes]),
-        np.r_[found.first, found.second],
+    return (
+        curves.bridged(found.paths, found.nodes, chosen.widths, chosen.confidences) if len(found) else curves
     )
-    legs = unit(np.diff(chosen.paths[:, :: POINTS // 2], axis=1))
-    bent = dot(legs[:, 0], legs[:, 1]) < _BENT
-    later = curves.bridged(chosen.paths, joins, chosen.widths, chosen.confidences, taken, bent)
-    ends = later.ends
-    waiting = np.isin(
-        ends.nodes, curves.ends.nodes[np.r_[hopeful.first, hopeful.second[hopeful.second >= 0]]]
-    )
-    fresh = KDTree(chosen.paths[:, ::4].reshape(-1, chosen.paths.shape[-1]), balanced_tree=False)
-    waiting |= np.isfinite(
-        fresh.query(ends.positions + 2 * later.scale * ends.steps, distance_upper_bound=4 * later.scale)[0]
-    )
-    return later, np.flatnonzero(waiting & sources(later))
 
 
-def _bridges(curves: Curves, chosen: Weighed) -> list[Bridge]:
-    found, starts = chosen.found, curves.ends.nodes[chosen.found.first]
-    stops = np.where(found.nodes < 0, starts, found.nodes)
+def _bridges(curves: Curves, chosen: Judged) -> list[Bridge]:
+    found = chosen.found
+    nodes = np.where(found.nodes < 0, found.nodes[:, :1], found.nodes)
     kinds = np.select(
         [
-            np.minimum(curves.certainties[starts], curves.certainties[stops]) < 1,
-            found.nodes < 0,
-            (found.second >= 0) & curves.ends.free[found.second],
+            found.nodes[:, 1] == FREE,
+            (curves.certainties[nodes] < 1).any(axis=1),
+            found.nodes[:, 1] == BORDER,
+            ((found.tips >= 0) | (curves.skeleton.degrees[nodes] == 0)).all(axis=1),
         ],
-        ["fork", "end-to-border", "end-to-end"],
+        ["branch", "fork", "end-to-border", "end-to-end"],
         "end-to-side",
     )
     columns = (
-        curve_length(chosen.paths).round(3),
+        curve_length(found.paths).round(3),
         kinds,
         chosen.confidences,
         chosen.widths.round(3),
-        curves.labels[starts],
-        curves.labels[stops],
+        curves.labels[nodes],
         chosen.notes.round(3),
     )
     rows = zip(
-        (chosen.paths / curves.bitmap.aspect).round(8), *(column.tolist() for column in columns), strict=True
+        (found.paths / curves.bitmap.aspect).round(8), *(column.tolist() for column in columns), strict=True
     )
     return [
         Bridge(
-            curve,
-            span,
-            kind,
-            chance,
-            width,
-            label_pair(near, far),
-            cues=dict(zip(SUMMARY, notes, strict=True)),
+            curve, span, kind, chance, width, label_pair(*labels), cues=dict(zip(SUMMARY, notes, strict=True))
         )
-        for curve, span, kind, chance, width, near, far, notes in rows
+        for curve, span, kind, chance, width, labels, notes in rows
     ]

@@ -1,4 +1,4 @@
-"""The fitted numbers by which candidates are judged. fitting/gaps.py makes the built-in ones."""
+"""From a candidate's cues to its confidence: the built-in judge, and a user's corrections to it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -10,9 +10,7 @@ import numpy as np
 
 from ..core import checks
 
-BUILT_IN = Path(__file__).with_name("weights.npz")
-VERSION = 1  # of that file's layout
-ROLES = "screen", "judge", "tracer"
+JUDGE = Path(__file__).with_name("judge.npz")  # from fitting/judge.py
 # The few cues that a bridge keeps, and that `learn_weights` corrects for.
 SUMMARY = (
     "odds",
@@ -26,23 +24,27 @@ SUMMARY = (
     "bending",
     "evidence",
 )
-_SPREADS = 5  # A cue further than this from its usual value counts as that far.
 
 
-@dataclass(frozen=True)
-class Network:
-    """The mean log odds of a few small perceptrons, from named cues."""
+def built_in_odds(found: Any, cues: Mapping[str, Any]) -> np.ndarray:
+    """The log odds that each candidate is right."""
+    return perceptrons(JUDGE, cues)
 
-    names: tuple[str, ...]
-    means: np.ndarray
-    sds: np.ndarray
-    layers: tuple[np.ndarray, ...]  # each (members, inputs + 1, outputs), with the biases last
 
-    def __call__(self, cues: Mapping[str, Any]) -> np.ndarray:
-        values = np.clip((table(cues, self.names) - self.means) / self.sds, -_SPREADS, _SPREADS)
-        for depth, layer in enumerate(self.layers):
-            values = (np.maximum(values, 0) if depth else values) @ layer[:, :-1] + layer[:, -1:]
-        return values.mean(axis=0, dtype=float)[:, 0]
+def perceptrons(path: Path, cues: Mapping[str, Any]) -> np.ndarray:
+    """The mean output of the few small perceptrons in a file."""
+    names, layers = read_judge(path)
+    values = table(cues, names)
+    for depth, layer in enumerate(layers):
+        values = (np.maximum(values, 0) if depth else values) @ layer[:, :-1] + layer[:, -1:]
+    return values.mean(axis=0, dtype=float)[:, 0]
+
+
+@cache
+def read_judge(path: Path) -> tuple[tuple[str, ...], list[np.ndarray]]:
+    """The names of its cues, and its layers, each (members, inputs + 1, outputs) with the biases last."""
+    with np.load(path) as file:
+        return tuple(file["cues"].tolist()), [file[key] for key in sorted(file) if key.startswith("layer")]
 
 
 def table(cues: Mapping[str, Any], names: tuple[str, ...]) -> np.ndarray:
@@ -55,8 +57,7 @@ def table(cues: Mapping[str, Any], names: tuple[str, ...]) -> np.ndarray:
 
 def summary(cues: Mapping[str, Any], odds: np.ndarray) -> np.ndarray:
     """The columns of `SUMMARY`, from all the cues and the built-in log odds."""
-    smallest = np.minimum(cues["near piece length"], cues["far piece length"]) / 3
-    return table({**cues, "odds": odds, "any": 1, "smallest piece": smallest}, SUMMARY).astype(float)
+    return table({**cues, "odds": odds, "any": 1}, SUMMARY).astype(float)
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ class Weights:
     Attributes
     ----------
     corrections
-        For each of a bridge's `cues`, the log odds that it adds to those of the built-in weights.
+        For each of a bridge's `cues`, the log odds that it adds to those of the built-in judge.
     """
 
     corrections: Mapping[str, float] = field(default_factory=dict)
@@ -78,21 +79,6 @@ class Weights:
             checks.choice("A weight's name", name, SUMMARY): checks.number(name, value, -100, 100)
             for name, value in self.corrections.items()
         }
-
-    @property
-    def screen(self) -> Network:
-        """Judges a candidate by its ends alone."""
-        return read_networks(BUILT_IN)[0]
-
-    @property
-    def judge(self) -> Network:
-        """Judges those that pass, by all their cues."""
-        return read_networks(BUILT_IN)[1]
-
-    @property
-    def tracer(self) -> Network:
-        """Judges a faint stretch that was traced in the image."""
-        return read_networks(BUILT_IN)[2]
 
     def corrected(self, notes: np.ndarray) -> np.ndarray:
         """The log odds for rows of `summary`."""
@@ -106,35 +92,3 @@ class Weights:
     def from_dict(cls, values: Mapping[str, Any]) -> "Weights":
         """The inverse of `to_dict`."""
         return cls(values)
-
-
-@cache
-def read_networks(path: Path) -> tuple[Network, ...]:
-    """One for each of the `ROLES`."""
-    with np.load(path) as file:
-        if file["version"] != VERSION:
-            raise ValueError(
-                f"{path} holds weights of version {file['version']}, not {VERSION}. Fit them again."
-            )
-        return tuple(
-            Network(
-                tuple(file[f"{role} names"].tolist()),
-                file[f"{role} scaling"][0],
-                file[f"{role} scaling"][1],
-                tuple(
-                    file[key].astype(np.float32) for key in sorted(file) if key.startswith(f"{role} layer")
-                ),
-            )
-            for role in ROLES
-        )
-
-
-def write_networks(path: Path, *networks: Network) -> None:
-    """The inverse of `read_networks`."""
-    arrays: dict[str, Any] = {"version": VERSION}
-    for role, network in zip(ROLES, networks, strict=True):
-        arrays |= {f"{role} names": network.names, f"{role} scaling": [network.means, network.sds]}
-        arrays |= {
-            f"{role} layer {depth}": layer.astype(np.float16) for depth, layer in enumerate(network.layers)
-        }
-    np.savez_compressed(path, **arrays)

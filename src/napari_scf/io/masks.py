@@ -1,21 +1,23 @@
 """From an image as it was drawn, predicted or photographed to a mask of curves on a background of 0."""
 
-import math
 import warnings
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from ..arrays.axes import aspect_of
 from ..arrays.looks import MOST_CLASSES, looks_grey, looks_inverted
-from ..arrays.stacks import each_plane, is_chunked
+from ..arrays.stacks import each_plane, grey_shape, is_chunked, plane_of
 from ..core import checks
 from ..detect.images import LUMINANCE
 from .levels import automatic_level, each_block, edges, otsu, value_range
 from .raster import Raster, UnclearError
 from .segments import chosen_segments
 
+CERTAINTY = 0.5  # the default threshold with `ridges`: likelier a curve than not
 _ON = np.uint8(255)  # of the curves in a mask that is made here
 _ROUNDING = 0.02  # of their range, by which the sum of stored probabilities may vary
 _SURELY_BACKGROUND = 0.9  # No curves cover this share of an image, whatever the user says.
@@ -29,6 +31,8 @@ def to_mask(
     mask_class: int | str | None = None,
     specks: int = 0,
     ridges: bool = False,
+    axes: str | None = None,
+    spacing: Sequence[float] | None = None,
 ) -> Raster:
     """The curves of a mask, a drawing, a probability map or a micrograph.
 
@@ -40,7 +44,8 @@ def to_mask(
         Grey or in colour. On a transparent background, the curves are what is opaque.
     threshold : float, optional
         The level that divides the curves from the background. By default it is Otsu's, of each
-        frame and channel by itself, and with any hot pixels left out.
+        frame and channel by itself, and with any hot pixels left out. With `ridges` it is the least
+        certainty, from 0 to 1, and 0.5 by default.
     invert : bool, optional
         Whether the curves are dark. If it is not given, a result that is mostly set is refused.
     mask_class : int or str, optional
@@ -49,7 +54,9 @@ def to_mask(
     specks : int
         Pieces of at most this many pixels are removed.
     ridges : bool
-        Find thin lines by their shape, as the "ridges" detector does, in place of a threshold.
+        For a raw picture: let a network find the curves by their shape, at any width and polarity.
+    axes, spacing
+        As for `close_gaps`, where the image does not say.
 
     Returns
     -------
@@ -69,27 +76,61 @@ def to_mask(
     array([[  0,   0, 255,   0],
            [  0,   0, 255,   0]], dtype=uint8)
     """
-    raster = image if isinstance(image, Raster) else Raster.of(image)
+    raster = image if isinstance(image, Raster) else Raster.of(image, axes=axes or _axes_of(image, spacing))
+    raster = raster if spacing is None else raster.with_spacing(spacing)
+    if ridges:
+        _checked_certainty(threshold)
+        return mask_of_certainty(curve_certainty(raster, invert, mask_class), threshold, specks)
+    raster, label = _one_class(_in_colours(raster, mask_class, threshold is None), mask_class)
+    values, level = _curves(raster, label, threshold, bool(invert))
+    _check_polarity(replace(raster, pixels=values, threshold=level), invert)
+    return replace(raster, pixels=_without_specks(values, raster, specks), threshold=level)
+
+
+def curve_certainty(raster: Raster, invert: bool | None, mask_class: int | str | None) -> Raster:
+    """The slow half of `to_mask` with `ridges`: the chance that each pixel is on a curve."""
+    from ..evidence.pictures import Picture
+
+    raster = _one_class(_in_colours(raster, mask_class, False), mask_class)[0]
+    checks.require_memory(3 * np.prod(raster.shape, dtype=float), "Finding ridges", "Use a threshold.")
+    chances, aspect = np.zeros(raster.shape, np.float16), aspect_of(raster.spacing, len(raster.spacing))
+    for plane, _ in each_plane(raster.shape[: raster.axes.count("t")]):
+        pixels, hidden = plane_of(raster.pixels, plane), plane_of(raster.hidden, plane)
+        chances[plane] = Picture.of(pixels, aspect, hidden, invert).certainty()
+    return replace(raster, pixels=chances)
+
+
+def mask_of_certainty(chances: Raster, threshold: float | None, specks: int) -> Raster:
+    """The quick half."""
+    level = _checked_certainty(threshold)
+    return replace(
+        chances, pixels=_without_specks((chances.pixels > level) * _ON, chances, specks), threshold=level
+    )
+
+
+def _checked_certainty(threshold: float | None) -> float:
+    if threshold is not None and not 0 < checks.number("threshold", threshold, -np.inf) < 1:
+        advice = "Give one between 0 and 1, or leave it automatic."
+        raise UnclearError(
+            f"With ridges, the threshold is a certainty, not {threshold:g}. {advice}", "threshold"
+        )
+    return CERTAINTY if threshold is None else float(threshold)
+
+
+def _axes_of(image: Any, spacing: Sequence[float] | None) -> str | None:
+    """Three spacings mean a volume, as they do to `close_gaps`."""
+    return "zyx".rjust(len(grey_shape(np.shape(image))), "t") if np.size(spacing) == 3 else None  # type: ignore[arg-type]
+
+
+def _in_colours(raster: Raster, mask_class: int | str | None, may_be_labels: bool) -> Raster:
+    """A palette's numbers count if they are labels, and else its colours."""
     if raster.pixels.dtype.kind not in "buif":
         raise ValueError(f"An image must hold real numbers or booleans, not {raster.pixels.dtype}.")
-    if (
-        raster.rgb and "indices" in raster.header
-    ):  # A palette's numbers count if they are labels, and else its colours.
-        if mask_class is not None or (raster.header["labels"] and threshold is None and not ridges):
-            raster = replace(raster, pixels=raster.header["indices"])
-        else:
-            raster = replace(raster, header={})
-    raster, label = _one_class(raster, mask_class)
-    if ridges:
-        values, level = _ridges(raster, invert), None
-    else:
-        values, level = _curves(raster, label, threshold, bool(invert))
-        _check_polarity(replace(raster, pixels=values, threshold=level), invert)
-    if raster.hidden is not None:
-        values = values * ~raster.hidden
-    if checks.count("specks", specks, low=0):
-        values = _without_specks(values, raster.axes, specks)
-    return replace(raster, pixels=values, threshold=level)
+    if not raster.rgb or "indices" not in raster.header:
+        return raster
+    if mask_class is not None or (raster.header["labels"] and may_be_labels):
+        return replace(raster, pixels=raster.header["indices"])
+    return replace(raster, header={})
 
 
 def _curves(raster: Raster, label: int | None, threshold: float | None, dark: bool) -> tuple[Any, Any]:
@@ -247,23 +288,16 @@ def _check_polarity(raster: Raster, invert: bool | None) -> None:
             )
 
 
-def _ridges(raster: Raster, dark: bool | None) -> np.ndarray:
-    from ..detect.ridge_mask import ridge_mask
-
-    polarity = {None: "auto", True: "dark", False: "bright"}[dark]
-    checks.require_memory(math.prod(raster.shape), "Finding ridges", "Use a threshold.")
-    mask = np.zeros(raster.shape, np.uint8)
-    for plane, _ in each_plane(raster.shape[: raster.axes.count("t")]):
-        mask[plane] = ridge_mask(raster.pixels[plane], raster.spacing, polarity=polarity) * _ON
-    return mask
+def _without_specks(mask: Any, raster: Raster, specks: int) -> Any:
+    return _without_pieces(mask, raster.axes, specks) if checks.count("specks", specks, low=0) else mask
 
 
-def _without_specks(mask: Any, axes: str, largest: int) -> Any:
+def _without_pieces(mask: Any, axes: str, largest: int) -> Any:
     if is_chunked(mask):  # A piece that reaches past this margin is no speck.
         depth = tuple(
             0 if axis == "t" else min(largest, size) for axis, size in zip(axes, mask.shape, strict=True)
         )
-        clean = partial(_without_specks, axes=axes, largest=largest)
+        clean = partial(_without_pieces, axes=axes, largest=largest)
         return mask.map_overlap(clean, depth, boundary="none", meta=mask._meta)
     from scipy import ndimage
 

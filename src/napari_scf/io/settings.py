@@ -204,7 +204,10 @@ class Settings:
         choices = self._named("axes", "spacing", "structure", "weights", "min_confidence", "labels")
         if isinstance(mask, Raster):
             image = image.picture_for(mask) if isinstance(image, Raster) else image
-            mask, choices = mask.pixels, choices | {"axes": mask.axes, "spacing": mask.spacing}
+            mask, choices = (
+                mask.pixels,
+                choices | {"axes": mask.axes, "spacing": mask.spacing, "hidden": mask.hidden},
+            )
         return close_gaps(mask, image, self.max_gap, **choices | extras)
 
     def to_dict(self) -> dict[str, Any]:
@@ -221,7 +224,10 @@ class Settings:
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> "Settings":
         """The inverse of `to_dict`. What is left out takes its default."""
-        return cls(**_checked_names("settings", values, cls))
+        settings = cls(**_checked_names("settings", values, cls))
+        # Older files may hold a grey level beside `ridges`, which had no effect.
+        is_level = settings.ridges and not 0 < (settings.threshold or 0) < 1
+        return replace(settings, threshold=None) if is_level else settings
 
     def write(self, path: disk.PathLike) -> None:
         """Write a JSON file, for the docks or for the command's ``--settings``."""

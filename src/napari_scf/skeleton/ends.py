@@ -1,6 +1,5 @@
 """The one tip finder: where a mask's curves stop, with their headings and widths, in any dimension."""
 
-import itertools
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +8,7 @@ from ..core.compiled import compiled
 from ..core.rows import Rows
 from ..core.vectors import dot, length, normals, unit
 from .bitmap import Bitmap
-from .graph import Skeleton, distance, search
+from .graph import Skeleton, search
 from .thinning import THICKEST
 
 USUAL_SIGMA2 = 0.003  # rad²/px, where nothing is known of the curves
@@ -17,8 +16,6 @@ _MEMORY = 0.42  # A heading is fitted over this many times σ^(-2/3) px, where t
 _SHELLS = 32  # in the trail behind an end
 _THIN = 5  # px of width up to which a shell is one pixel deep
 _MOST_NODES = 1024  # in one trail
-_BEHIND = -0.3, 0.15, 0.6, 1.5  # widths behind a tip, at which its cross-section is taken
-_CORNER = 0.35  # how lopsided a corner is: 0 on a straight line, 0.5 on a bend of 60°, 1 at a tip
 _SMOOTH = 0.35  # shells² of scatter about a parabola, beyond which a curve winds rather than bends
 _STRAIGHT = 0.95  # progress for each pixel travelled along a straight line's nodes
 
@@ -28,20 +25,11 @@ class Ends(Rows):
     """One row for each end. Positions and lengths are in pixels of the finest axis."""
 
     nodes: np.ndarray  # its index in the skeleton
-    free: np.ndarray  # whether it is a tip, not a corner
     positions: np.ndarray  # where the centre line leaves the mask
     steps: np.ndarray  # the unit heading, into the gap
     sds: np.ndarray  # its uncertainty, in radians
-    near_steps: np.ndarray  # the heading of the last few pixels alone
-    far_steps: np.ndarray  # that of the whole trail, without those
     widths: np.ndarray
-    tapers: np.ndarray  # the width at the tip, over the width behind it
-    faces: np.ndarray  # the mask's width just inside the outline, over the same
-    sections: np.ndarray  # (n, 4): the share of a patch across the heading that is mask, ever further behind
-    stems: np.ndarray  # length of line behind it, as far as a junction
-    sizes: np.ndarray  # length of line behind it in all, as far as the trail goes
-    heights: np.ndarray  # how far it sticks out of the curve at that junction
-    straightness: np.ndarray  # of the trail, from 0 to 1
+    heights: np.ndarray  # how far it sticks out of the curve that it leaves, or infinity
 
 
 def find_ends(
@@ -72,12 +60,10 @@ def find_ends(
     # Thin parts of the trail, such as a hook into a corner of the tip, count for little.
     weights = np.minimum(across, 1.5 * widths[:, None]) ** 3
     axes = np.moveaxis(trails, -1, 0)
-    centres, steps, sds, straightness = _fit_headings(
+    centres, steps, sds = _fit_headings(
         axes, behind, weights, widths / depths, sigma2 * depths, sizes * depths
     )
     steps[length(steps) < 0.5, -1] = 1  # A dot has no heading.
-    near = -_line(axes, behind, real * np.exp(-behind / 2))[1].T
-    far = -_line(axes, behind, real * (behind + 0.1) * np.exp(-behind / 12))[1].T
 
     # The tip is where the fitted line leaves the mask, or where the last pixel's own ray does.
     pixels = skeleton.pixels[nodes] * bitmap.aspect
@@ -97,38 +83,8 @@ def find_ends(
     heights = stems * depths + skeleton.radii[nodes] - skeleton.radii[junctions]
     # A stub's trail lies mostly inside the curve that it leaves, so it is measured across its face.
     stubs = (junctions >= 0) & (stems < widths / depths + 8)
-    tapers, faces = tip_widths / widths, chords(0.6 * depths) / widths
     widths = np.where(stubs, np.minimum(widths, np.maximum(chords(0.5 + widths / 4), tip_widths)), widths)
-    return Ends(
-        *(
-            nodes,
-            skeleton.degrees[nodes] < 2,
-            positions,
-            steps,
-            sds,
-            unit(near),
-            unit(far),
-            widths,
-            tapers,
-            faces,
-            _sections(bitmap, positions, steps, widths),
-        ),
-        *(stems * depths, sizes * depths, np.where(junctions < 0, np.inf, heights), straightness),
-    )[inland]
-
-
-def corners(skeleton: Skeleton, among: np.ndarray) -> np.ndarray:
-    """Those of some nodes where the lines turn sharply, as a fork does that has lost an arm."""
-    return among[_corners(*skeleton.links, skeleton.points, skeleton.widths, among)]
-
-
-def _sections(bitmap: Bitmap, positions: np.ndarray, steps: np.ndarray, widths: np.ndarray) -> np.ndarray:
-    """A tip that was cut off is at once as stout as its curve. One that fades out is not."""
-    count = 15 if len(bitmap.shape) == 2 else 7
-    patch = np.array(list(itertools.product(np.linspace(-0.8, 0.8, count), repeat=len(bitmap.shape) - 1)))
-    across = patch @ np.moveaxis(normals(steps), 0, 1) * (widths + 2)[:, None, None]
-    middles = positions - np.multiply.outer(_BEHIND, steps * (widths + 2)[:, None])
-    return np.column_stack([bitmap.covers(middle[:, None] + across).mean(axis=1) for middle in middles])
+    return Ends(nodes, positions, steps, sds, widths, np.where(junctions < 0, np.inf, heights))[inland]
 
 
 def _mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -149,8 +105,8 @@ def _fit_headings(
     widths: np.ndarray,
     sigma2: np.ndarray,
     spans: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """A point on the line that each trail ends in, its heading, the doubt of that, and the straightness."""
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A point on the line that each trail ends in, its heading, and the doubt of that."""
     memories = _MEMORY * sigma2 ** (-1 / 3) + 0.3 * widths  # The more the curves bend, the sooner it forgets.
     weights = weights * np.minimum((behind + 1) / (widths[:, None] / 8 + 1), 1) ** 2
     ages = behind / memories[:, None]
@@ -170,7 +126,6 @@ def _fit_headings(
         centres.T,
         unit(-slopes.T),
         np.sqrt(0.04**2 + noise**2 + crooked**2 + 0.4 * sigma2 * lags),
-        straightness,
     )
 
 
@@ -229,35 +184,3 @@ def _trails(
                 junctions[i] = node
         totals[:] = 0
     return trails, behind, across, junctions
-
-
-@compiled()
-def _corners(
-    starts: np.ndarray,
-    others: np.ndarray,
-    lengths: np.ndarray,
-    points: np.ndarray,
-    widths: np.ndarray,
-    among: np.ndarray,
-) -> np.ndarray:
-    """Whether the lines around each node lie well to one side of it, more so than for any node near it."""
-    found, travelled = np.empty(_MOST_NODES, np.int32), np.full(len(points), np.inf, np.float32)
-    lopsided, pull = np.zeros(len(points), np.float32), np.zeros(points.shape[1])
-    for here in among:
-        total = 1e-9
-        for node in found[: search(starts, others, lengths, here, 6 + 1.5 * widths[here], found, travelled)]:
-            for axis in range(len(pull)):
-                pull[axis] += widths[node] * (points[node, axis] - points[here, axis])
-            total, travelled[node] = total + widths[node] * distance(points, node, here), np.inf
-        for axis in range(len(pull)):
-            lopsided[here] += (pull[axis] / total) ** 2
-            pull[axis] = 0
-    peaks = np.zeros(len(among), np.bool_)
-    for i, here in enumerate(among):
-        if lopsided[here] > _CORNER**2 and starts[here + 1] - starts[here] > 1:
-            peaks[i] = True
-            for node in found[: search(starts, others, lengths, here, 3.0 + widths[here], found, travelled)]:
-                tip = starts[node + 1] - starts[node] < 2  # It outdoes any corner.
-                peaks[i] &= not tip and lopsided[node] + 1e-6 * (node < here) <= lopsided[here]
-                travelled[node] = np.inf
-    return peaks

@@ -16,6 +16,7 @@ from . import messages
 from .controller import GapController
 from .overlays import Overlays
 
+CERTAINTIES = 0.02, 0.98  # the ends of the threshold's slider, for ridges
 INVERSIONS = {None: "Ask if in doubt", False: "No: the curves are bright", True: "Yes: the curves are dark"}
 
 
@@ -32,7 +33,13 @@ class InputControls(QObject):
         self._voxel_row = form(self.voxel)
         self.stack = form(dock.setting("axes", self.axes), self._voxel_row)
 
-        self.threshold = Number("Threshold", "Divides the curves from the background", 0, 1, automatic=True)
+        self.threshold = Number(
+            "Threshold",
+            "Divides the curves from the background. For ridges, a certainty",
+            0,
+            1,
+            automatic=True,
+        )
         invert = choice("Invert", "Whether the curves are the dark parts", INVERSIONS)
         specks = Number("Specks", "Remove the pieces of at most this many pixels", unit="px")
         mask_class = Number(
@@ -41,6 +48,8 @@ class InputControls(QObject):
         ridges = CheckBox(
             text="Find ridges, for a raw picture", tooltip="Thin lines by their shape, not their level"
         )
+        # A grey level is no certainty, nor the other way round.
+        ridges.native.pressed.connect(lambda: self._workspace.change(threshold=None))
         controls = {"threshold": self.threshold, "invert": invert, "specks": specks, "mask_class": mask_class}
         self.grey = Fold(
             "Make a mask of it",
@@ -76,9 +85,10 @@ class InputControls(QObject):
             self.voxel.value = ", ".join(f"{size:.4g}" for size in sizes)
 
         self.grey.setVisible(pictured)
-        if source and isinstance(source.layer, Image):
+        if self._workspace.settings.ridges:
+            self.threshold.set_span(*CERTAINTIES)
+        elif source and isinstance(source.layer, Image):
             self.threshold.set_span(*source.layer.contrast_limits_range)
-        self.threshold.enabled = not self._workspace.settings.ridges
         self.threshold.suggest(self._overlays.threshold)
         # Once there are bridges it folds away, so that the review and Apply fit in the dock.
         to_do = id(source), bool(source and source.grey and not self._controller.choice.reviewer)

@@ -10,7 +10,7 @@ import numpy as np
 
 from ... import gaps
 from ...arrays.planes import Plane
-from ...arrays.stacks import each_plane
+from ...arrays.stacks import each_plane, plane_of
 from ...contours.bridge import Bridge
 from ...contours.trace import trace_curves
 from ...core import checks
@@ -19,6 +19,7 @@ from ...core.tasks import Progress
 from ...gaps.relabelling import TOUCH, apply_bridges, by_plane, is_adrift, still_fit
 from ...gaps.repair import Proposal
 from ...io import Frame, Raster, UnclearError, to_mask
+from ...io.masks import curve_certainty, mask_of_certainty
 from ...io.segments import listed
 
 _WAY_OUT = "Tick “This plane only” under More settings, or use the napari-scf command."
@@ -39,10 +40,27 @@ class Crop:
     spacing: tuple[float, ...]
     choices: dict[str, Any] = field(default_factory=dict)
     version: Any = None
+    seen: dict[Any, Raster] = field(
+        default_factory=dict, compare=False
+    )  # the certainty of ridges, once known
+
+    def after(self, earlier: "Crop | None") -> "Crop":
+        """The same crop, with what an earlier one has already worked out."""
+        if earlier is None or replace(earlier, choices=self.choices) != self:
+            return self
+        return earlier if earlier == self else replace(self, seen=earlier.seen)
+
+    def _made_mask(self) -> Raster:
+        choices = self.choices
+        if not choices.get("ridges"):
+            return to_mask(self.raster, **choices)
+        if (key := (choices["invert"], choices["mask_class"])) not in self.seen:
+            self.seen[key] = curve_certainty(self.raster, *key)
+        return mask_of_certainty(self.seen[key], choices["threshold"], choices["specks"])
 
     @cached_property
     def mask(self) -> Raster:
-        mask = to_mask(self.raster, **self.choices)
+        mask = self._made_mask()
         if "c" in mask.letters:
             segments = mask.header.get("segments")
             parts = f"layers of segments: {listed(segments)}" if segments else "channels"
@@ -114,7 +132,11 @@ class GapRequest:
         crop, proposals = self.crop, []
         for plane, share in crop.planes(progress):
             found = gaps.find_bridges(
-                *self._read(plane), spacing=crop.spacing, progress=share, **self.options
+                *self._read(plane),
+                hidden=plane_of(crop.mask.hidden, plane),
+                spacing=crop.spacing,
+                progress=share,
+                **self.options,
             )
             bridges = [crop.moved(replace(bridge, plane=plane), 1) for bridge in found.bridges]
             proposals.append(replace(found, bridges=bridges))

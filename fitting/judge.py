@@ -1,0 +1,167 @@
+"""Fit the judge that gives each bridge its confidence, on generated scenes: python -m fitting.judge
+
+Run it again whenever a network or the candidates change. It takes about ten minutes on one core.
+"""
+
+import argparse
+import subprocess
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.random import Generator
+from scipy.ndimage import maximum_filter1d
+from scipy.spatial import KDTree
+from scipy.special import expit, logit
+from sklearn.neural_network import MLPClassifier
+
+from napari_scf.core.tasks import ignore_progress
+from napari_scf.evidence.pictures import Picture
+from napari_scf.gaps import weights
+from napari_scf.gaps.candidates import Candidates
+from napari_scf.gaps.cues import Cues
+from napari_scf.gaps.curves import Curves
+from napari_scf.gaps.learning import Truth
+from napari_scf.gaps.options import Options
+from napari_scf.gaps.search import link
+from napari_scf.gaps.sight import Sight
+from napari_scf.io.masks import CERTAINTY
+
+from . import trials
+from .scenes import Look, make_scene
+from .shapes import figure, log_uniform
+
+COUNTS = {"planes": 700, "volumes": 200, "drawings": 500}
+TASKS = {
+    "cut": 0.44,
+    "faded": 0.18,
+    "thresholded": 0.1,
+    "map": 0.12,
+    "both": 0.04,
+    "picture": 0.08,
+    "empty": 0.04,
+}
+MOST_ROWS = 400  # from one scene, so that a crowded one does not outvote the others
+MEMBERS, LAYERS = 3, (32, 24)
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """A broken mask as the search sees it, and its truth."""
+
+    curves: Curves
+    sight: Sight
+    truth: Truth
+
+    @classmethod
+    def of(cls, truth, mask, image, hidden, aspect, tolerance=2.5) -> "Lesson":
+        curves = Curves.of(mask if hidden is None else mask & ~hidden, aspect)
+        return cls(curves, Sight.of(curves, image, hidden, ignore_progress), Truth(truth, aspect, tolerance))
+
+    def are_right(self, paths: np.ndarray) -> np.ndarray:
+        """Whether each path follows a true curve, along a stretch that the mask lacks."""
+        true, covers = self.truth.curves.skeleton, self.curves.bitmap.covers
+        missing, added = np.flatnonzero(~covers(true.points)), ~covers(paths)
+        away, nearest = KDTree(true.points[missing]).query(paths)
+        useful = added & (away <= np.append(true.widths[missing], 0)[nearest] / 2 + self.truth.tolerance)
+        return self.truth.holds(paths) & (useful.sum(axis=1) >= 0.7 * added.sum(axis=1))
+
+
+def scene_lesson(rng: Generator, dimensions: int) -> Lesson:
+    """A scene like those that the networks learn from, but larger, and as a user would have it."""
+    size, task = {2: 256, 3: 80}[dimensions], rng.choice(list(TASKS), p=list(TASKS.values()))
+    look = Look(False, rng.choice([1, 0.4, 0.12]) if task == "cut" else 1)
+    scene = make_scene(rng, figure(rng, dimensions, 1.1 * size), (size,) * dimensions, task, look)
+    truth, mask, image, hidden = scene.body > 0.5, scene.mask, scene.picture, ~scene.known
+    if dimensions == 2 and rng.random() < 0.06:
+        hidden = np.abs((np.indices(truth.shape).T - size / 2) @ rng.normal(0, 0.7, 2)) < log_uniform(
+            rng, 5, 40
+        )
+    if mask is None:
+        mask = Picture.of(image, np.ones(dimensions), dark=False).certainty() > CERTAINTY
+    mask, aspect = mask > 0.5, np.ones(dimensions)
+    if dimensions == 3 and rng.random() < 0.5:
+        aspect[0] = thickness = rng.choice([2, 3, 3, 5])
+        truth, mask = (maximum_filter1d(each, min(thickness, 3), 0)[::thickness] for each in (truth, mask))
+        image, hidden = None if image is None else image[::thickness], hidden[::thickness]
+    return Lesson.of(truth, mask, image, hidden if hidden.any() else None, aspect)
+
+
+def lessons(rng: Generator, counts: dict[str, int]) -> Iterator[Lesson]:
+    for dimensions in [2] * counts["planes"] + [3] * counts["volumes"]:
+        yield scene_lesson(rng, dimensions)
+    for trial in trials.drawings(rng, counts["drawings"]):
+        yield Lesson.of(trial.truth, trial.mask, trial.image, None, trial.aspect, trial.tolerance)
+
+
+def plain_odds(found: Candidates, cues: Cues) -> np.ndarray:
+    """The baseline: the mean evidence along a path."""
+    return logit(np.clip(cues["evidence"], 0.01, 0.99))
+
+
+def examples(rng: Generator, lesson: Lesson) -> tuple[tuple[str, ...], np.ndarray, np.ndarray]:
+    """The names of the cues, and the candidates of a search that mostly chooses rightly, with their verdicts."""
+    rows, verdicts, names = [], [], []
+
+    def teacher(found: Candidates, cues: Cues) -> np.ndarray:
+        names[:], right = cues, lesson.are_right(found.paths)
+        rows.append(weights.table(cues, tuple(cues)))
+        verdicts.append(right)
+        return plain_odds(found, cues) + np.where(right, 2, -0.5)
+
+    options = Options.checked(
+        len(lesson.curves.bitmap.shape), None, lesson.curves.bitmap.aspect, "network", None, "keep"
+    )
+    link(lesson.curves, lesson.sight, options, teacher, ignore_progress)
+    # A candidate that is passed over comes up in each pass. It counts once.
+    table, right = np.vstack(rows), np.concatenate(verdicts)
+    own = [names.index(name) for name in ("evidence", "log length", "winding")]
+    kept = rng.permutation(np.unique(table[:, own], axis=0, return_index=True)[1])[:MOST_ROWS]
+    return tuple(names), table[kept], right[kept]
+
+
+def fit(table: np.ndarray, right: np.ndarray, epochs: int = 25) -> list[np.ndarray]:
+    """The layers of `weights.read_judge`."""
+    mean, sd, members = table.mean(axis=0), table.std(axis=0) + 0.05, []
+    for seed in range(MEMBERS):
+        model = MLPClassifier(LAYERS, alpha=0.03, batch_size=256, random_state=seed)
+        for epoch in range(epochs):
+            model.partial_fit((table - mean) / sd, right, classes=[False, True])
+            model._optimizer.learning_rate_init = 3e-3 * (1 - (epoch + 1) / epochs)
+        layers = [np.vstack(layer) for layer in zip(model.coefs_, model.intercepts_, strict=True)]
+        layers[0][:-1] /= sd[:, None]
+        layers[0][-1] -= mean @ layers[0][:-1]
+        members.append(layers)
+    return [np.float32(layer) for layer in zip(*members, strict=True)]
+
+
+def write_judge(path: Path, given: Iterator[Lesson], epochs: int = 25) -> None:
+    """Fit on nine lessons in ten, and print the loss on the others."""
+    rng = np.random.default_rng(0)
+    names, tables, verdicts = zip(*(examples(rng, lesson) for lesson in given), strict=True)
+    held = np.concatenate([np.full(len(right), number % 10 == 0) for number, right in enumerate(verdicts)])
+    table, right = np.vstack(tables), np.concatenate(verdicts)
+    layers = {f"layer {depth}": layer for depth, layer in enumerate(fit(table[~held], right[~held], epochs))}
+    commit = subprocess.getoutput("git log -1 --format=%h")
+    np.savez_compressed(path, cues=names[0], made=f"python -m fitting.judge, at {commit}", **layers)
+    cues = dict(zip(names[0], table[held].T, strict=True))
+    for name, odds in ("evidence alone", plain_odds(None, cues)), ("judge", weights.perceptrons(path, cues)):
+        loss = -np.log(expit(np.where(right[held], odds, -odds))).mean()
+        print(
+            f"{name}: a loss of {loss:.3f} on {held.sum()} of {len(held)} candidates, {right.mean():.0%} right"
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--share", type=float, default=1, help="Of the usual number of scenes, to try an idea."
+    )
+    share = parser.parse_args().share
+    counts = {name: int(share * count) for name, count in COUNTS.items()}
+    write_judge(weights.JUDGE, lessons(np.random.default_rng(7), counts))
+
+
+if __name__ == "__main__":
+    main()

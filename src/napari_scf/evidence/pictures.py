@@ -1,0 +1,160 @@
+"""How to show a picture to the networks: in which colour, polarity, contrast and size its curves appear."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy.ndimage import maximum_filter, uniform_filter
+
+from ..core import checks
+from ..core.tasks import Progress, ignore_progress
+from .channels import channels, detail_of
+from .grid import Box, Grid, within
+from .network import CurveEvidence
+
+_SHOWN = 0.7  # of a mask's pixels must stand out on the same side, if the picture shows its curves
+_STRONGEST = 0.999  # the quantile of the detail that is taken for a strong curve's
+_SAMPLE = {2: 384, 3: 80}  # cells along the box in which sizes and polarities are tried
+_ZOOMS = (1, 2, 4, 8, 16)
+_SMALLEST = 24  # cells across a picture that is worth trying
+_WIDTH = 5  # cells across a curve, at most, where the networks see it best
+_CREST = 0.85  # of the highest centre evidence around a cell
+_COARSER = 4  # times, to find that box
+_BAND_SECTION = {2: 3, 3: 9.7}  # cells across, or in a section of, a centre line's evidence above a half
+_BYTES_PER_CELL = 16
+
+
+@dataclass(frozen=True)
+class Picture:
+    """An array, perhaps lazy, as the networks read it.
+
+    Attributes
+    ----------
+    hidden
+        An optional array that is set where the picture holds no data.
+    colour
+        Weighs each channel so that the curves are bright, and a strong one has a contrast of 1.
+    """
+
+    pixels: Any
+    grid: Grid
+    hidden: Any = None
+    colour: np.ndarray | None = None
+
+    @classmethod
+    def along(
+        cls, pixels: Any, mask: Any, grid: Grid, boxes: list[Box], hidden: Any = None
+    ) -> "Picture | None":
+        """The picture, if it shows the mask's curves in these boxes."""
+        plain = cls(pixels, grid, hidden)
+        details = np.concatenate(
+            [plain._details(box)[grid.read(mask, box) * grid.inside(box) > 0.5] for box in boxes]
+        )
+        if not details.any():
+            return None
+        unit = np.abs(details).max()
+        details /= unit
+        colour = details.mean(axis=0)
+        if np.mean(details @ colour > 0) < _SHOWN:
+            return None
+        return replace(plain, colour=colour / np.quantile(details @ colour, 0.75) / unit)
+
+    @classmethod
+    def of(cls, pixels: Any, aspect: np.ndarray, hidden: Any = None, dark: bool | None = None) -> "Picture":
+        """The picture at the size and polarity in which the network sees the most curve.
+
+        `pixels` has an axis for each of `aspect`, and perhaps a last one of colours. All of it is read.
+        """
+        shape = pixels.shape[: len(aspect)]
+        # Of two middle pixels' edges, the one is taken that a flip keeps.
+        faces = [np.asarray(pixels[(slice(None),) * axis + ([0, -1],)], float) for axis in range(len(shape))]
+        later = [face.take(0, axis).mean() > face.take(1, axis).mean() for axis, face in enumerate(faces)]
+        grid = Grid(shape, aspect, 1, np.add(shape, later) // 2)
+        zooms = [zoom for zoom in _ZOOMS if zoom == 1 or min((shape * aspect)[-2:]) >= zoom * _SMALLEST]
+        trials = [
+            trial for zoom in zooms for trial in cls(pixels, replace(grid, zoom=zoom), hidden)._tried(dark)
+        ]
+        _, width, best = max(trials, key=lambda trial: trial[0])
+        return replace(best, grid=replace(grid, zoom=max(best.grid.zoom * width / _WIDTH, 1)))
+
+    def inputs(self, window: Box, mask: np.ndarray | None = None) -> np.ndarray:
+        """The networks' input in a window of the grid."""
+        known = known_cells(self.grid, window, self.hidden)
+        return channels(known, mask, detail_of(self._values(window, known, self.colour), known))
+
+    def see(self, window: Box) -> CurveEvidence:
+        """The curves in a `Grid.window`."""
+        return CurveEvidence.of(self.inputs(window))
+
+    def certainty(self, progress: Progress = ignore_progress) -> np.ndarray:
+        """The chance that each pixel belongs to a curve."""
+        whole = self.grid.whole
+        checks.require_memory(
+            _BYTES_PER_CELL * np.prod(whole[1] - whole[0], dtype=float), "Finding ridges", "Crop the image."
+        )
+        chances, blocks = np.empty(whole[1] - whole[0], np.float32), list(self.grid.blocks(whole))
+        for done, block in enumerate(blocks):
+            progress(done / len(blocks))
+            evidence = self.see(window := self.grid.window(block))
+            centre = evidence.centre
+            # A curve that is too thin to have a sure body is given by the crest of its centre line.
+            crest = centre * (centre >= _CREST * maximum_filter(centre, 3))
+            chances[within(block, whole)] = np.maximum(evidence.body, crest)[within(block, window)]
+        return self.grid.write(chances)
+
+    def _values(self, box: Box, known: np.ndarray, colour: np.ndarray | None = None) -> np.ndarray:
+        """The channels in a box, or one `colour` of them."""
+        values = np.where(known[..., None], self.grid.read(self.pixels, box).reshape(*known.shape, -1), 0)
+        if not np.isfinite(values).all():
+            raise ValueError("image has NaN or infinity. Replace them, or mark them as `hidden`.")
+        if known.any():  # Faint detail on a high level would be lost to rounding.
+            values = values - values[np.unravel_index(known.argmax(), known.shape)]
+        return values if colour is None else np.float32(values @ colour)
+
+    def _details(self, box: Box) -> np.ndarray:
+        """The detail of each channel in a box."""
+        known = known_cells(self.grid, box, self.hidden)
+        values = self._values(box, known)
+        unit = np.abs(values).max() or 1
+        return unit * np.stack(
+            [detail_of(np.float32(one / unit), known) for one in np.moveaxis(values, -1, 0)], -1
+        )
+
+    def _tried(self, dark: bool | None) -> list[tuple[float, float, "Picture"]]:
+        """For each polarity: the sure length of curve to a pixel, its width in cells, and the picture."""
+        grid, dimensions = self.grid, len(self.grid.shape)
+        window = grid.window(self._busiest(), 0)
+        details = self._details(window)[grid.inside(window)]
+        unit = np.abs(details).max() or 1
+        details /= unit
+        colour = np.linalg.eigh(details.T @ details)[1][:, -1]  # in which the detail varies most
+        colour *= np.copysign(1, colour.sum()) / max(np.quantile(np.abs(details @ colour), _STRONGEST), 1e-3)
+        trials = []
+        for sign in (1, -1) if dark is None else (-1 if dark else 1,):
+            picture = replace(self, colour=sign * colour / unit)
+            evidence = picture.see(window)
+            centre, body = (
+                chances[within(grid.whole, window)] for chances in (evidence.centre, evidence.body)
+            )
+            band = _BAND_SECTION[dimensions]
+            section = band * (body > 0.5).sum() / max((centre > 0.5).sum(), 1)
+            width = section if dimensions == 2 else np.sqrt(4 / np.pi * section)
+            trials.append((float(np.mean(centre**4)) / grid.zoom ** (dimensions - 1), width, picture))
+        return trials
+
+    def _busiest(self) -> Box:
+        """The box of `_SAMPLE` cells with the most detail."""
+        whole, side = self.grid.whole, _SAMPLE[len(self.grid.shape)]
+        if np.prod(whole[1] - whole[0]) <= side ** len(self.grid.shape):
+            return whole
+        coarse = replace(self, grid=replace(self.grid, zoom=self.grid.zoom * _COARSER))
+        details = np.abs(coarse._details(coarse.grid.whole)).max(axis=-1)
+        energy = uniform_filter(details / (details.max() or 1), side // _COARSER | 1, mode="constant")
+        middle = (np.unravel_index(energy.argmax(), energy.shape) + coarse.grid.whole[0] + 0.5) * _COARSER
+        return np.clip(np.array([middle - side / 2, middle + side / 2], int), *whole)
+
+
+def known_cells(grid: Grid, box: Box, hidden: Any) -> np.ndarray:
+    """Which cells of a box hold data."""
+    inside = grid.inside(box)
+    return inside if hidden is None else inside & (grid.read(hidden, box, binary=True) == 0)

@@ -1,0 +1,188 @@
+"""What the network sees in and around a mask's gaps. Only those cells are kept, so any mask fits in memory."""
+
+import itertools
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from ..arrays.stacks import values_at
+from ..core.tasks import Progress
+from ..core.vectors import length
+from ..evidence.channels import channels
+from ..evidence.grid import Box, Grid, within
+from ..evidence.network import CurveEvidence
+from ..evidence.pictures import Picture, known_cells
+from .curves import Curves
+
+FAINTEST = 0.02  # Less evidence than this counts as none.
+_WIDTH = {2: 2.6, 3: 2.6}  # cells across the thinner curves. Few, so that the network sees far.
+_ZOOM_STEPS = 4  # to each doubling. Nearly equal masks get the same grid.
+_AROUND = {2: 32, 3: 20}  # cells around the mask in which the network looks
+_CREST = 0.7  # of the most evidence around a cell; less is the flank of a centre line
+_SAMPLES = 4  # blocks from which a picture's colour and contrast are taken
+_STEP_COST = 0.15  # of a cell with full evidence; it keeps paths from wandering
+
+
+@dataclass(frozen=True)
+class Sight:
+    """One row for each cell that is kept, in raster order.
+
+    Attributes
+    ----------
+    centre
+        The chance that a curve passes.
+    nearby
+        The most of that among the cell and its neighbours.
+    shown
+        Whether the mask is set.
+    guided
+        Whether the curves show in the picture, so that the network read it too.
+    hidden
+        The optional array that is set where there is no data.
+    """
+
+    grid: Grid
+    cells: np.ndarray
+    centre: np.ndarray
+    nearby: np.ndarray
+    shown: np.ndarray
+    guided: bool
+    hidden: Any
+
+    @classmethod
+    def of(cls, curves: Curves, image: Any, hidden: Any, progress: Progress) -> "Sight":
+        grid = _grid_of(curves)
+        nodes, tips = (
+            np.rint(grid.cells(points)).astype(np.int32)
+            for points in (curves.skeleton.points, curves.tips.positions)
+        )
+        boxes = _boxes_around(grid, nodes)
+        picture = None
+        if image is not None and boxes:
+            samples = sorted(boxes, key=lambda box: -np.prod(box[1] - box[0]))[:_SAMPLES]
+            picture = Picture.along(image, curves.bitmap, grid, samples, hidden)
+        parts = [(nodes[:0], *np.empty((2, 0), np.float32), np.empty(0, bool))]
+        for done, box in enumerate(boxes):
+            progress(done / len(boxes))
+            window = grid.window(box)
+            mask = grid.read(curves.bitmap, window) * grid.inside(window)
+            inputs = (
+                picture.inputs(window, mask)
+                if picture
+                else channels(known_cells(grid, window, hidden), mask, None)
+            )
+            parts.append(_near_gaps(CurveEvidence.of(inputs).centre, mask, tips, box, window))
+        cells, *columns = map(np.concatenate, zip(*parts, strict=True))
+        order = np.lexsort(cells.T[::-1])
+        return cls(grid, cells[order], *(column[order] for column in columns), picture is not None, hidden)  # type: ignore[call-arg]
+
+    def rows(self, points: np.ndarray) -> np.ndarray:
+        """The row of the cell at each point, or -1."""
+        return self._rows(self._keys_of(np.rint(self.grid.cells(points)).astype(np.int64)))
+
+    def at(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """`centre` and `nearby` at each point."""
+        rows = self.rows(points)
+        return np.append(self.centre, 0)[rows], np.append(self.nearby, 0)[rows]
+
+    def unseen(self, points: np.ndarray) -> np.ndarray:
+        """Whether each point is hidden."""
+        if self.hidden is None:
+            return np.zeros(points.shape[:-1], bool)
+        pixels = np.rint(points / self.grid.aspect).astype(int).clip(0, np.subtract(self.grid.shape, 1))
+        return values_at(self.hidden, pixels) != 0
+
+    @cached_property
+    def steps(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each pair of neighbours, and what it costs a path to step between them."""
+        offsets = np.array(list(itertools.product((-1, 0, 1), repeat=self.cells.shape[1])))
+        offsets = offsets[len(offsets) // 2 + 1 :]
+        rows = np.stack([self._rows(self._keys + offset @ self._strides) for offset in offsets])
+        way, first = np.nonzero(rows >= 0)
+        second, costs = rows[way, first], _STEP_COST - np.log(self.centre)
+        return (
+            np.int32(first),
+            np.int32(second),
+            length(np.float32(offsets))[way] * (costs[first] + costs[second]) / 2,
+        )
+
+    @cached_property
+    def graph(self) -> csr_array:
+        first, second, costs = self.steps
+        return csr_array((costs, (first, second)), (len(self.cells),) * 2)
+
+    @cached_property
+    def crests(self) -> np.ndarray:
+        """The middle of the evidence around each cell, as a point."""
+        (first, second, _), weights = self.steps, self.centre.astype(float) ** 2
+        around = csr_array((np.ones(len(first)), (first, second)), self.graph.shape)
+        moments = np.column_stack([weights, weights[:, None] * self.cells])
+        moments += around @ moments + around.T @ moments
+        return self.grid.points(moments[:, 1:] / moments[:, :1])
+
+    @cached_property
+    def _strides(self) -> np.ndarray:
+        return np.cumprod([1, *np.diff(self.grid.whole, axis=0)[0, :0:-1] + 2])[::-1]
+
+    @cached_property
+    def _keys(self) -> np.ndarray:
+        return self._keys_of(self.cells)
+
+    def _keys_of(self, cells: np.ndarray) -> np.ndarray:
+        start, stop = self.grid.whole
+        return (cells.clip(start, stop - 1) - start + 1) @ self._strides
+
+    def _rows(self, keys: np.ndarray) -> np.ndarray:
+        rows = np.searchsorted(self._keys, keys)
+        return np.where(np.append(self._keys, -1)[rows] == keys, rows, -1)
+
+
+def _grid_of(curves: Curves) -> Grid:
+    """A grid that fits the curves' width, and is anchored at their centre of mass."""
+    mask = curves.bitmap
+    zoom = 2 ** (round(_ZOOM_STEPS * np.log2(max(curves.thin / _WIDTH[len(mask.shape)], 1))) / _ZOOM_STEPS)
+    pixels = curves.skeleton.pixels[curves.pieces.counted]
+    middle = pixels.sum(axis=0) / max(len(pixels), 1)
+    return Grid(mask.shape, mask.aspect, zoom, np.floor(middle + 1 + 1e-9 * mask.lean).astype(int))
+
+
+def _boxes_around(grid: Grid, nodes: np.ndarray) -> list[Box]:
+    """Of each block, the part that is near the mask."""
+    boxes, room = [], _AROUND[len(grid.shape)]
+    nodes = nodes[np.argsort(nodes[:, 0])]
+    for block in grid.blocks(grid.whole):
+        near = nodes[slice(*np.searchsorted(nodes[:, 0], block[:, 0] + [-room, room]))]
+        near = near[((near >= block[0] - room) & (near < block[1] + room)).all(axis=1)]
+        if len(near):
+            boxes.append(np.clip([near.min(axis=0) - room, near.max(axis=0) + room + 1], *block))
+    return boxes
+
+
+def _near_gaps(
+    centre: np.ndarray, mask: np.ndarray, tips: np.ndarray, box: Box, window: Box
+) -> tuple[np.ndarray, ...]:
+    """The columns of `Sight` for a box: cells near a tip, or near a centre line that the mask lacks."""
+    nearby = _widened(centre, 1)
+    gaps = (centre >= np.maximum(_CREST * nearby, FAINTEST)) & ~_widened(mask > 0.15, 1)
+    gaps[*(tips[((tips >= window[0]) & (tips < window[1])).all(axis=1)] - window[0]).T] = True
+    core = within(box, window)
+    kept = np.nonzero((_widened(gaps, 3) & (centre >= FAINTEST))[core])
+    return (
+        np.int32(np.transpose(kept) + box[0]),
+        centre[core][kept],
+        nearby[core][kept],
+        mask[core][kept] > 0.5,
+    )
+
+
+def _widened(values: np.ndarray, radius: int) -> np.ndarray:
+    """A maximum filter. For so small a box, this is several times quicker than SciPy's."""
+    for axis in [*range(values.ndim)] * radius:
+        narrow, values = np.moveaxis(values, axis, 0), values.copy()
+        wide = np.moveaxis(values, axis, 0)
+        np.maximum(wide[1:], narrow[:-1], out=wide[1:])
+        np.maximum(wide[:-1], narrow[1:], out=wide[:-1])
+    return values
