@@ -233,7 +233,7 @@ def cut(stage: Stage) -> np.ndarray:
     drawn = stage.kind in ("outlines", "level_lines")
     style = rng.choice(
         ["intact", "balls", "lifts", "corners", "slabs", "dots"],
-        p=[0.04, 0.3, 0.18, 0.26, 0.11, 0.11] if drawn else [0.08, 0.69, 0.11, 0.03, 0.06, 0.03],
+        p=[0.04, 0.3, 0.18, 0.26, 0.11, 0.11] if drawn else [0.07, 0.64, 0.12, 0.09, 0.05, 0.03],
     )
     kept = np.ones(len(stage.points), bool)
     if style == "lifts":
@@ -242,7 +242,7 @@ def cut(stage: Stage) -> np.ndarray:
             kept &= (stage.curve != stage.curve[at]) | (np.abs(stage.arc - stage.arc[at]) > reach)
     elif style == "corners":
         trims = rng.uniform(1, longest / 2.5, stage.curve.max(initial=0) + 2) * (rng.random() < 0.6) + 3
-        trims *= rng.random(len(trims)) < rng.choice([0.3, 1] if drawn else [0.15])
+        trims *= rng.random(len(trims)) < rng.choice([0.3, 1] if drawn else [0.15, 0.4])
         kept &= (stage.arc >= trims[stage.curve]) & (stage.to_end >= trims[stage.curve + 1])
     depth = (stage.whole if kept.all() else stage.draw(kept=kept))[0].copy()
     if style == "dots":
@@ -407,8 +407,8 @@ TASKS = {
     "faded": 0.14,
     "thresholded": 0.08,
     "map": 0.09,
-    "both": 0.04,
-    "picture": 0.24,
+    "both": 0.06,
+    "picture": 0.22,
     "empty": 0.04,
 }
 
@@ -437,7 +437,10 @@ def make_scene(
         )
     elif task == "both":
         depth, values = cut(stage), picture(stage)
-        if rng.random() < 0.3:  # The picture shows no more than the mask.
+        if (style := rng.random()) < 0.35:  # The mask lacks whole branches, or their ends.
+            shown = rng.choice([0, 0.5, 1, 1, 1], stage.curve.max() + 1)[stage.curve]
+            depth = stage.draw(kept=stage.arc <= shown * (stage.arc + stage.to_end))[0]
+        elif style < 0.6:  # The picture shows no more than the mask.
             values = gaussian_filter(
                 np.clip(depth + 0.5, 0, 1), rng.uniform(0, 1.2)
             ) + 0.1 * rng.random() * stage.noise(0)

@@ -163,7 +163,10 @@ def fibres(rng: Generator, dimensions: int, size: float) -> Iterator[Curve]:
     for _ in range(int(log_uniform(rng, 1, 30))):
         tangent, span = unit(rng.normal(size=dimensions) + grain), size * log_uniform(rng, 0.25, 2)
         start = rng.uniform(-0.4, 0.4, dimensions) * size - span / 2 * tangent
-        yield walk(rng, start, tangent, span, turning, jag), radius * rng.uniform(0.8, 1.25)
+        points = walk(rng, start, tangent, span, turning, jag)
+        yield points, radius * rng.uniform(0.8, 1.25)
+        if turning < 0.05 and rng.random() < 0.2:  # Some run side by side.
+            yield points + turned(rng, tangent, np.pi / 2) * (2 * radius + log_uniform(rng, 1.2, 8)), radius
 
 
 def roads(rng: Generator, dimensions: int, size: float) -> Iterator[Curve]:
