@@ -17,12 +17,13 @@ from scipy.special import expit, logit
 from sklearn.neural_network import MLPClassifier
 
 from napari_scf.core.tasks import ignore_progress
+from napari_scf.core.vectors import length
 from napari_scf.evidence.pictures import Picture
 from napari_scf.gaps import weights
 from napari_scf.gaps.candidates import Candidates
 from napari_scf.gaps.cues import Cues
 from napari_scf.gaps.curves import Curves
-from napari_scf.gaps.learning import Truth
+from napari_scf.gaps.learning import TOLERANCE, Truth, verdict_counts
 from napari_scf.gaps.options import Options
 from napari_scf.gaps.search import link
 from napari_scf.gaps.sight import Sight
@@ -32,7 +33,7 @@ from . import trials
 from .scenes import Look, make_scene
 from .shapes import figure, log_uniform
 
-COUNTS = {"planes": 700, "volumes": 200, "drawings": 500}
+COUNTS = {"planes": 700, "volumes": 300, "drawings": 1200}
 TASKS = {
     "cut": 0.44,
     "faded": 0.18,
@@ -42,35 +43,42 @@ TASKS = {
     "picture": 0.08,
     "empty": 0.04,
 }
-MOST_ROWS = 400  # from one scene, so that a crowded one does not outvote the others
-MEMBERS, LAYERS = 3, (32, 24)
+MOST_ROWS = 150  # from one scene, so that a crowded one does not outvote the others
+CUSP = 70  # px; a short bridge between two tips may cut off so much of a sharp point
+MEMBERS, LAYERS = 3, (48, 32)
 
 
 @dataclass(frozen=True)
 class Lesson:
-    """A broken mask as the search sees it, and its truth."""
+    """A broken mask as the search sees it, and its truth, which has square pixels."""
 
     curves: Curves
     sight: Sight
     truth: Truth
 
     @classmethod
-    def of(cls, truth, mask, image, hidden, aspect, tolerance=2.5) -> "Lesson":
+    def of(cls, truth, mask, image, hidden, aspect, tolerance) -> "Lesson":
         curves = Curves.of(mask if hidden is None else mask & ~hidden, aspect)
-        return cls(curves, Sight.of(curves, image, hidden, ignore_progress), Truth(truth, aspect, tolerance))
+        return cls(
+            curves, Sight.of(curves, image, hidden, ignore_progress), Truth(truth, aspect**0, tolerance)
+        )
 
-    def are_right(self, paths: np.ndarray) -> np.ndarray:
+    def are_right(self, found: Candidates) -> np.ndarray:
         """Whether each path follows a true curve, along a stretch that the mask lacks."""
-        true, covers = self.truth.curves.skeleton, self.curves.bitmap.covers
+        true, covers = self.truth.skeleton, self.curves.bitmap.covers
+        paths, cusps = (
+            found.paths,
+            (found.tips >= 0).all(axis=1) & (length(found.chords) < 3 * self.curves.scale),
+        )
         missing, added = np.flatnonzero(~covers(true.points)), ~covers(paths)
         away, nearest = KDTree(true.points[missing]).query(paths)
         useful = added & (away <= np.append(true.widths[missing], 0)[nearest] / 2 + self.truth.tolerance)
-        return self.truth.holds(paths) & (useful.sum(axis=1) >= 0.7 * added.sum(axis=1))
+        return self.truth.holds(paths, CUSP * cusps) & (useful.sum(axis=1) >= 0.7 * added.sum(axis=1))
 
 
 def scene_lesson(rng: Generator, dimensions: int) -> Lesson:
     """A scene like those that the networks learn from, but larger, and as a user would have it."""
-    size, task = {2: 256, 3: 80}[dimensions], rng.choice(list(TASKS), p=list(TASKS.values()))
+    size, task = {2: 256, 3: 88}[dimensions], rng.choice(list(TASKS), p=list(TASKS.values()))
     look = Look(False, rng.choice([1, 0.4, 0.12]) if task == "cut" else 1)
     scene = make_scene(rng, figure(rng, dimensions, 1.1 * size), (size,) * dimensions, task, look)
     truth, mask, image, hidden = scene.body > 0.5, scene.mask, scene.picture, ~scene.known
@@ -83,9 +91,11 @@ def scene_lesson(rng: Generator, dimensions: int) -> Lesson:
     mask, aspect = mask > 0.5, np.ones(dimensions)
     if dimensions == 3 and rng.random() < 0.5:
         aspect[0] = thickness = rng.choice([2, 3, 3, 5])
-        truth, mask = (maximum_filter1d(each, min(thickness, 3), 0)[::thickness] for each in (truth, mask))
+        mask = maximum_filter1d(mask, thickness | 1, 0)[::thickness]
         image, hidden = None if image is None else image[::thickness], hidden[::thickness]
-    return Lesson.of(truth, mask, image, hidden if hidden.any() else None, aspect)
+    return Lesson.of(
+        truth, mask, image, hidden if hidden.any() else None, aspect, TOLERANCE + aspect[0] / 2 - 1
+    )
 
 
 def lessons(rng: Generator, counts: dict[str, int]) -> Iterator[Lesson]:
@@ -105,7 +115,7 @@ def examples(rng: Generator, lesson: Lesson) -> tuple[tuple[str, ...], np.ndarra
     rows, verdicts, names = [], [], []
 
     def teacher(found: Candidates, cues: Cues) -> np.ndarray:
-        names[:], right = cues, lesson.are_right(found.paths)
+        names[:], right = cues, lesson.are_right(found)
         rows.append(weights.table(cues, tuple(cues)))
         verdicts.append(right)
         return plain_odds(found, cues) + np.where(right, 2, -0.5)
@@ -121,13 +131,13 @@ def examples(rng: Generator, lesson: Lesson) -> tuple[tuple[str, ...], np.ndarra
     return tuple(names), table[kept], right[kept]
 
 
-def fit(table: np.ndarray, right: np.ndarray, epochs: int = 25) -> list[np.ndarray]:
+def fit(table: np.ndarray, right: np.ndarray, counts: np.ndarray, epochs: int = 25) -> list[np.ndarray]:
     """The layers of `weights.read_judge`."""
     mean, sd, members = table.mean(axis=0), table.std(axis=0) + 0.05, []
     for seed in range(MEMBERS):
         model = MLPClassifier(LAYERS, alpha=0.03, batch_size=256, random_state=seed)
         for epoch in range(epochs):
-            model.partial_fit((table - mean) / sd, right, classes=[False, True])
+            model.partial_fit((table - mean) / sd, right, sample_weight=counts, classes=[False, True])
             model._optimizer.learning_rate_init = 3e-3 * (1 - (epoch + 1) / epochs)
         layers = [np.vstack(layer) for layer in zip(model.coefs_, model.intercepts_, strict=True)]
         layers[0][:-1] /= sd[:, None]
@@ -142,7 +152,11 @@ def write_judge(path: Path, given: Iterator[Lesson], epochs: int = 25) -> None:
     names, tables, verdicts = zip(*(examples(rng, lesson) for lesson in given), strict=True)
     held = np.concatenate([np.full(len(right), number % 10 == 0) for number, right in enumerate(verdicts)])
     table, right = np.vstack(tables), np.concatenate(verdicts)
-    layers = {f"layer {depth}": layer for depth, layer in enumerate(fit(table[~held], right[~held], epochs))}
+    counts = verdict_counts(right, table[:, names[0].index("log length")])
+    layers = {
+        f"layer {depth}": layer
+        for depth, layer in enumerate(fit(table[~held], right[~held], counts[~held], epochs))
+    }
     commit = subprocess.getoutput("git log -1 --format=%h")
     np.savez_compressed(path, cues=names[0], made=f"python -m fitting.judge, at {commit}", **layers)
     cues = dict(zip(names[0], table[held].T, strict=True))

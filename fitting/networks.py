@@ -24,7 +24,7 @@ from .unet import Optimiser, UNet
 CROP = {2: (96, 96), 3: (48, 48, 48)}
 FIGURE_SIZE = {2: 220, 3: 90}
 BATCH = {2: 8, 3: 3}
-STEPS = {2: 16_000, 3: 11_000}
+STEPS = {2: 16_000, 3: 14_000}
 RATE = 0.012
 RESEGMENTED = 0.1  # the share of scenes that are made from the network's own output
 

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from ..core.tasks import available_threads
+from .channels import ORIENTATIONS
 
 FOLDER = Path(__file__).parent
 
@@ -39,6 +40,11 @@ class CurveEvidence:
     def orientations(self) -> np.ndarray:
         """In a plane: the chance of each of the `ORIENTATIONS`, given a curve, for each 2 x 2 cells."""
         return softmax(self.odds[8:], axis=0)
+
+    def courses(self, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
+        """The mean of exp(2iθ) over the `orientations` at some cells."""
+        doubled = np.exp(2j * np.pi * np.arange(ORIENTATIONS) / ORIENTATIONS).astype(np.complex64)
+        return doubled @ softmax(self.odds[8:, rows // 2, cols // 2], axis=0)
 
     def _unfolded(self, output: int) -> np.ndarray:
         shape = self.odds.shape[1:]

@@ -15,6 +15,7 @@ from .curves import Curves
 from .draw import paint
 
 _SURE = 1.5  # log odds above which the simpler bridge is taken, not the surer
+_SMOOTHER = 0.4  # log odds by which a path through the evidence must beat the walk's, as the simpler shape
 _SAME_WAY = 0.3  # cosine; two bridges that leave one place within this are rivals
 
 
@@ -48,7 +49,7 @@ class Chooser:
             free = tips | (curves.skeleton.degrees[nodes] == 0) | (found.nodes == FREE)
             allowed &= free.all(axis=1)
         # Of sure bridges, a smooth one from tip to tip goes first. So a curve keeps its course at a crossing.
-        odds, bending = logit(judged.confidences), found.walks(curves).bending
+        odds, bending = logit(judged.confidences) + _SMOOTHER * found.walked, found.walks(curves).bending
         merits = (
             np.minimum(odds, _SURE)
             + 0.1 * odds

@@ -4,12 +4,14 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.optimize import minimize
+from scipy.spatial import KDTree
 from scipy.special import expit
 
 from ..contours.bridge import Bridge, curve_length
 from ..skeleton.graph import ways_round
-from .curves import Curves
+from ..skeleton.lines import centre_lines
 from .review import ACCEPTED, REJECTED, checked_verdicts
 from .weights import SUMMARY, Weights
 
@@ -25,38 +27,36 @@ class Truth:
     """An unbroken mask, by which to judge bridges."""
 
     def __init__(self, mask: Any, aspect: np.ndarray, tolerance: float = TOLERANCE) -> None:
-        self.curves, self.tolerance = Curves.of(mask, aspect), tolerance
+        self.bitmap, self.skeleton, _ = centre_lines(mask, aspect)
+        self.tolerance, self._tree = tolerance, KDTree(self.skeleton.points)
 
-    def holds(self, paths: np.ndarray) -> np.ndarray:
-        """Whether each path, in pixels of the finest axis, follows one true curve from end to end."""
-        return np.isfinite(self.ways(paths))
+    def holds(self, paths: np.ndarray, detours: ArrayLike = 0) -> np.ndarray:
+        """Whether each path, in pixels of the finest axis, follows one true curve from end to end.
 
-    def ways(self, paths: np.ndarray) -> np.ndarray:
-        """The distance between each path's ends along the true curve, or infinity if it does not hold."""
-        skeleton, tree, result = self.curves.skeleton, self.curves.tree, np.full(len(paths), np.inf)
+        That curve may be longer than the path by some `detours`, as it is round a cusp.
+        """
+        skeleton = self.skeleton
         if not len(skeleton) or not len(paths):
-            return result
-        near = self._near(paths[:, paths.shape[1] // 2])  # Most are wrong, and this is quick.
-        near[near] = self._near(paths[near]).mean(axis=1) >= _MOSTLY
-        nodes, spans = tree.query(paths[near][:, [0, -1]])[1], curve_length(paths[near])
-        limits = 1.5 * spans + 2 * skeleton.widths[nodes].sum(axis=1) + 2 * self.tolerance
-        ways = ways_round(
-            *skeleton.links, nodes[:, 0].copy(), nodes[:, 1].copy(), float(limits.max(initial=0))
-        )
-        within = self.curves.bitmap.covers(paths[near]).all(axis=1)
-        result[near] = np.where(ways <= limits, ways, np.where(within, 2 * spans, np.inf))
-        return result
-
-    def _near(self, points: np.ndarray) -> np.ndarray:
-        """Whether each point lies on a true curve, give or take the tolerance."""
-        skeleton = self.curves.skeleton
-        away, nodes = self.curves.tree.query(points)
-        return (away <= skeleton.widths[nodes] / 2 + self.tolerance) | self.curves.bitmap.covers(points)
+            return np.zeros(len(paths), bool)
+        away, nodes = self._tree.query(paths)
+        covered = self.bitmap.covers(paths)
+        held = ((away <= skeleton.widths[nodes] / 2 + self.tolerance) | covered).mean(axis=1) >= _MOSTLY
+        first, last = nodes[held, 0], nodes[held, -1]
+        limits = (1.5 * curve_length(paths) + 2 * self.tolerance + detours)[held]
+        limits += 2 * (skeleton.widths[first] + skeleton.widths[last])
+        ways = ways_round(*skeleton.links, first, last, float(limits.max(initial=0)))
+        held[held] = (ways <= limits) | covered[held].all(axis=1)
+        return held
 
     def verdicts(self, bridges: Sequence[Bridge]) -> list[str]:
         """What a careful review would say."""
-        aspect = self.curves.bitmap.aspect
-        return [ACCEPTED if self.holds(bridge.curve[None] * aspect)[0] else REJECTED for bridge in bridges]
+        paths = (bridge.curve[None] * self.bitmap.aspect for bridge in bridges)
+        return [ACCEPTED if self.holds(path)[0] else REJECTED for path in paths]
+
+
+def verdict_counts(right: np.ndarray, log_lengths: np.ndarray) -> np.ndarray:
+    """How much each verdict counts in a fit. A wrong bridge does more harm the longer it is."""
+    return np.where(right, 1, np.exp(np.clip(log_lengths - np.median(log_lengths), -2, 2) * _HARM))
 
 
 def learn_from_verdicts(bridges: Iterable[Bridge], verdicts: Sequence[str]) -> Weights:
@@ -76,9 +76,7 @@ def learn_from_verdicts(bridges: Iterable[Bridge], verdicts: Sequence[str]) -> W
     notes, signs = map(np.array, zip(*judged, strict=True))
     sds = np.array([_PRIOR_SDS[name] for name in SUMMARY])
 
-    # As in the built-in fit, a wrong bridge counts for more the longer it is.
-    lengths = notes[:, SUMMARY.index("log length")]
-    counts = np.where(signs > 0, 1, np.exp(np.clip(lengths - np.median(lengths), -2, 2) * _HARM))
+    counts = verdict_counts(signs > 0, notes[:, SUMMARY.index("log length")])
 
     def surprise(corrections: np.ndarray) -> float:
         chances = expit(signs * (notes[:, 0] + notes @ corrections))

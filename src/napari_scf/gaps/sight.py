@@ -18,9 +18,9 @@ from ..evidence.pictures import Picture, known_cells
 from .curves import Curves
 
 FAINTEST = 0.02  # Less evidence than this counts as none.
-_WIDTH = {2: 2.6, 3: 2.6}  # cells across the thinner curves. Few, so that the network sees far.
+_WIDTH = {2: 2.6, 3: 1.9}  # cells across the thinner curves. Few, so that the network sees far.
 _ZOOM_STEPS = 4  # to each doubling. Nearly equal masks get the same grid.
-_AROUND = {2: 32, 3: 20}  # cells around the mask in which the network looks
+_AROUND = {2: (32, 160), 3: (20, 40)}  # cells around the mask in which the network looks, and with a picture
 _CREST = 0.7  # of the most evidence around a cell; less is the flank of a centre line
 _SAMPLES = 4  # blocks from which a picture's colour and contrast are taken
 _STEP_COST = 0.15  # of a cell with full evidence; it keeps paths from wandering
@@ -38,6 +38,8 @@ class Sight:
         The most of that among the cell and its neighbours.
     shown
         Whether the mask is set.
+    courses
+        In a plane, the mean of exp(2iθ) over the orientations that a curve may have there. In a volume, 0.
     guided
         Whether the curves show in the picture, so that the network read it too.
     hidden
@@ -49,6 +51,7 @@ class Sight:
     centre: np.ndarray
     nearby: np.ndarray
     shown: np.ndarray
+    courses: np.ndarray
     guided: bool
     hidden: Any
 
@@ -59,12 +62,14 @@ class Sight:
             np.rint(grid.cells(points)).astype(np.int32)
             for points in (curves.skeleton.points, curves.tips.positions)
         )
-        boxes = _boxes_around(grid, nodes)
+        boxes = _boxes_around(grid, nodes, _AROUND[len(grid.shape)][0])
         picture = None
         if image is not None and boxes:
             samples = sorted(boxes, key=lambda box: -np.prod(box[1] - box[0]))[:_SAMPLES]
             picture = Picture.along(image, curves.bitmap, grid, samples, hidden)
-        parts = [(nodes[:0], *np.empty((2, 0), np.float32), np.empty(0, bool))]
+        if picture:
+            boxes = _boxes_around(grid, nodes, _AROUND[len(grid.shape)][1])
+        parts = [(nodes[:0], *np.empty((2, 0), np.float32), np.empty(0, bool), np.empty(0, np.complex64))]
         for done, box in enumerate(boxes):
             progress(done / len(boxes))
             window = grid.window(box)
@@ -74,7 +79,7 @@ class Sight:
                 if picture
                 else channels(known_cells(grid, window, hidden), mask, None)
             )
-            parts.append(_near_gaps(CurveEvidence.of(inputs).centre, mask, tips, box, window))
+            parts.append(_near_gaps(CurveEvidence.of(inputs), mask, tips, box, window))
         cells, *columns = map(np.concatenate, zip(*parts, strict=True))
         order = np.lexsort(cells.T[::-1])
         return cls(grid, cells[order], *(column[order] for column in columns), picture is not None, hidden)  # type: ignore[call-arg]
@@ -83,10 +88,9 @@ class Sight:
         """The row of the cell at each point, or -1."""
         return self._rows(self._keys_of(np.rint(self.grid.cells(points)).astype(np.int64)))
 
-    def at(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """`centre` and `nearby` at each point."""
-        rows = self.rows(points)
-        return np.append(self.centre, 0)[rows], np.append(self.nearby, 0)[rows]
+    def at(self, column: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """One of the columns in some `rows`. It is 0 where no cell was kept."""
+        return np.where(rows >= 0, column[rows], 0) if len(column) else np.zeros(rows.shape)
 
     def unseen(self, points: np.ndarray) -> np.ndarray:
         """Whether each point is hidden."""
@@ -136,8 +140,8 @@ class Sight:
         return (cells.clip(start, stop - 1) - start + 1) @ self._strides
 
     def _rows(self, keys: np.ndarray) -> np.ndarray:
-        rows = np.searchsorted(self._keys, keys)
-        return np.where(np.append(self._keys, -1)[rows] == keys, rows, -1)
+        rows = np.searchsorted(self._keys[:-1], keys)
+        return np.where(self._keys[rows] == keys, rows, -1) if len(self._keys) else np.full(keys.shape, -1)
 
 
 def _grid_of(curves: Curves) -> Grid:
@@ -149,10 +153,9 @@ def _grid_of(curves: Curves) -> Grid:
     return Grid(mask.shape, mask.aspect, zoom, np.floor(middle + 1 + 1e-9 * mask.lean).astype(int))
 
 
-def _boxes_around(grid: Grid, nodes: np.ndarray) -> list[Box]:
+def _boxes_around(grid: Grid, nodes: np.ndarray, room: int) -> list[Box]:
     """Of each block, the part that is near the mask."""
-    boxes, room = [], _AROUND[len(grid.shape)]
-    nodes = nodes[np.argsort(nodes[:, 0])]
+    boxes, nodes = [], nodes[np.argsort(nodes[:, 0])]
     for block in grid.blocks(grid.whole):
         near = nodes[slice(*np.searchsorted(nodes[:, 0], block[:, 0] + [-room, room]))]
         near = near[((near >= block[0] - room) & (near < block[1] + room)).all(axis=1)]
@@ -162,20 +165,18 @@ def _boxes_around(grid: Grid, nodes: np.ndarray) -> list[Box]:
 
 
 def _near_gaps(
-    centre: np.ndarray, mask: np.ndarray, tips: np.ndarray, box: Box, window: Box
+    evidence: CurveEvidence, mask: np.ndarray, tips: np.ndarray, box: Box, window: Box
 ) -> tuple[np.ndarray, ...]:
     """The columns of `Sight` for a box: cells near a tip, or near a centre line that the mask lacks."""
+    centre = evidence.centre
     nearby = _widened(centre, 1)
     gaps = (centre >= np.maximum(_CREST * nearby, FAINTEST)) & ~_widened(mask > 0.15, 1)
     gaps[*(tips[((tips >= window[0]) & (tips < window[1])).all(axis=1)] - window[0]).T] = True
     core = within(box, window)
-    kept = np.nonzero((_widened(gaps, 3) & (centre >= FAINTEST))[core])
-    return (
-        np.int32(np.transpose(kept) + box[0]),
-        centre[core][kept],
-        nearby[core][kept],
-        mask[core][kept] > 0.5,
-    )
+    cells = np.argwhere((_widened(gaps, 3) & (centre >= FAINTEST))[core]) + box[0]
+    kept = tuple((cells - window[0]).T)
+    courses = evidence.courses(*kept) if mask.ndim == 2 else np.zeros(len(cells), np.complex64)
+    return np.int32(cells), centre[kept], nearby[kept], mask[kept] > 0.5, courses
 
 
 def _widened(values: np.ndarray, radius: int) -> np.ndarray:
