@@ -4,12 +4,12 @@ from functools import cache
 from itertools import cycle
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d, maximum_filter
+from scipy.ndimage import gaussian_filter, gaussian_filter1d, label, maximum_filter
 from scipy.spatial import KDTree
 
 import napari_scf as scf
 from napari_scf.contours.bridge import curve_length
-from napari_scf.core.vectors import evenly
+from napari_scf.core.vectors import evenly, length
 from napari_scf.measures.network import TOTALS
 
 
@@ -64,6 +64,96 @@ def measured(name, width, spacing, random):
     )
 
 
+def balls(shape, spacing, *chains):
+    """A mask of chains of balls. Each is two points and their two radii, in the units of `spacing`."""
+    grid = np.moveaxis(np.indices(shape, np.float32), 0, -1) * np.float32(spacing)
+    mask = np.zeros(shape, bool)
+    for start, stop, first, last in chains:
+        step, offsets = np.float32(stop - start), grid - np.float32(start)
+        along = np.clip(offsets @ step / max(step @ step, 1e-9), 0, 1)
+        mask |= length(offsets - along[..., None] * step) <= first + along * (last - first)
+    return mask
+
+
+def _rough(draw, size, random):
+    tube = gaussian_filter(draw((-40, 0, 40, 0, 6 * size, 6 * size)) * 1.0, 1.5)
+    labels = label(tube + random.normal(0, 0.15, tube.shape) > 0.5, np.ones((3,) * tube.ndim))[0]
+    return labels == np.bincount(labels[labels > 0]).argmax()
+
+
+def _pinholed(draw, size, random):
+    holes = ((x, 0, x, 0, 1.5 * size, 1.5 * size) for x in range(-32, 33, 16))
+    return draw((-40, 0, 40, 0, 8 * size, 8 * size)) & ~draw(*holes)
+
+
+def _through(draw, size, random):
+    return draw((-200, 0, 200, 0, 7 * size, 7 * size))
+
+
+def _hollow(draw, size, random):
+    return _through(draw, size, random) & ~_through(draw, size - 0.35, random)
+
+
+def _soma(draw, size, random):
+    arms = [(0, 0, *ray(degrees, 45)[1], 1.5, 1.5) for degrees in range(0, 360, 72)]
+    return draw((0, 0, 0, 0, 14 * size, 14 * size), *arms)
+
+
+def _spiny(draw, size, random):
+    twigs = [(x, 0, x, 30 * (-1) ** k, 1.5, 1.5) for k, x in enumerate(range(-25, 26, 10))]
+    return draw((-46, 0, 46, 0, 8 * size, 8 * size), *twigs)
+
+
+def _flat(draw, size, random):
+    chords = [size * np.array([np.sqrt(200 - y * y), y]) for y in range(-12, 13, 2)]
+    return draw((-48, 0, 48, 0, 2.5, 2.5), *((-x, y, x, y, 3, 3) for x, y in chords))
+
+
+def _taper(draw, size, random):
+    return draw((-35, 0, 50, 0, 13 * size, 1.5))
+
+
+def _swollen(draw, size, random):
+    return draw((-45, 0, 45, 0, 3, 3), (0, 0, 0, 0, 13 * size, 13 * size))
+
+
+# What draws each, the length of its axes unless it crosses the image, and its branches, junctions and tips.
+SHAPES = {
+    "rough tube": (_rough, 80, (1, 0, 2)),
+    "pinholes": (_pinholed, 80, (1, 0, 2)),
+    "slanted exits": (_through, None, (1, 0, 2)),
+    "hollow tube": (_hollow, None, (1, 0, 2)),
+    "soma": (_soma, 5 * 45, (5, 1, 5)),
+    "spiny trunk": (_spiny, 92 + 6 * 30, (13, 6, 8)),
+    "flat swelling": (_flat, 96, (1, 0, 2)),
+    "taper": (_taper, 85, (1, 0, 2)),
+    "aneurysm": (_swollen, 90, (1, 0, 2)),
+}
+
+
+def shapes_in(spacing):
+    return [name for name in SHAPES if len(spacing) == 3 or name != "hollow tube"]
+
+
+def shaped(name, size, spacing, random):
+    """One of the `SHAPES`, turned at random: its measurements, their right counts, and its true length."""
+    turn = np.linalg.qr(random.normal(size=(len(spacing),) * 2))[0][:2]
+    middle = 50 * length(turn.T) + 12 * size + random.random(len(spacing))
+    shape = (2 * middle / spacing).astype(int)
+
+    def draw(*chains):
+        placed = ((middle + one[:2] @ turn, middle + one[2:4] @ turn, *one[4:]) for one in chains)
+        return balls(shape, spacing, *placed)
+
+    maker, total, counts = SHAPES[name]
+    walls = np.sort(np.array([-middle, (shape - 1) * spacing - middle]) / turn[0], axis=0)
+    return (
+        scf.measure(maker(draw, size, random), spacing),
+        dict(zip(TOTALS[1:], (1, *counts, 0), strict=True)),
+        total or walls[1].min() - walls[0].max(),
+    )
+
+
 def tangle(seed, size=512, turning=0.004):
     """20 smooth fibres through the middle of an image. `turning` is their usual curvature, in rad/px."""
     random, fibres = np.random.default_rng(seed), []
@@ -104,14 +194,24 @@ def whole_counts(seeds, *kind):
     return np.array([whole_fibres(scf.label_fibres(np.any(masks, axis=0)), masks) for masks in tangles])
 
 
+def _accuracy(runs):
+    exact = sum(counts.items() <= numbers.totals.items() for numbers, counts, _ in runs)
+    errors = np.abs([numbers.length / total - 1 for numbers, _, total in runs])
+    return f"{exact} of {len(runs)}, mean {errors.mean():.1%}, most {errors.max():.1%}"
+
+
 def report() -> None:
     random = np.random.default_rng(100)
     print(f"{len(FIGURES)} figures, each turned 3 ways: those with all counts exact, and the error in length")
     for spacing, width in PENS:
         runs = [measured(name, width, spacing, random) for name in FIGURES for _ in range(3)]
-        exact = sum(counts.items() <= numbers.totals.items() for numbers, counts, _ in runs)
-        errors = np.abs([numbers.length / length - 1 for numbers, _, length in runs])
-        print(f"  {width} px, spacing {spacing}: {exact}, mean {errors.mean():.1%}, most {errors.max():.1%}")
+        print(f"  {width} px, spacing {spacing}: {_accuracy(runs)}")
+    print("The same for the shapes of real masks, at 3 sizes, each turned 2 ways")
+    for spacing in (1, 1), (2, 1), (1, 1, 1), (2, 1, 1):
+        runs = [
+            shaped(name, size, spacing, random) for name in shapes_in(spacing) for size in (0.7, 1, 1.3) * 2
+        ]
+        print(f"  spacing {spacing}: {_accuracy(runs)}")
     print("Fibres whole, of 20, over 20 seeds")
     for size, turning, widths in TANGLES:
         counts = whole_counts(range(100, 120), size, turning, widths)

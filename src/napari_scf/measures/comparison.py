@@ -1,5 +1,6 @@
 """`compare`: a mask scored against the truth, by its centre lines and by its numbers."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -96,10 +97,13 @@ def compare(
     if tolerance is not None:
         checks.number("tolerance", tolerance, above=True)
     measured = measure(mask, spacing, within, progress=part(progress, 0, 0.5))
-    true = measure(truth, spacing, within, progress=part(progress, 0.5, 1))
+    try:
+        true = measure(truth, spacing, within, progress=part(progress, 0.5, 1))
+    except ValueError as error:
+        raise type(error)(re.sub("^mask", "truth", str(error))) from None
     (points, lengths, _), (true_points, true_lengths, radii) = _steps(measured), _steps(true)
     least = max(_LEAST_TOLERANCE * min(true.spacing), *true.spacing)
-    allowed = np.full(len(radii), tolerance) if tolerance else np.maximum(radii, least)
+    allowed = np.full(len(radii), tolerance, float) if tolerance else np.maximum(radii, least)
     allowed += 1e-6 * least  # A line exactly this far away counts, however it rounds.
     farthest = 1.01 * allowed.max(initial=0)
     found = KDTree(points).query(true_points, distance_upper_bound=farthest)[0] <= allowed

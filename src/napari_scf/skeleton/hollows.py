@@ -73,7 +73,7 @@ def _in_volume(padded: np.ndarray, keys: np.ndarray, aspect: np.ndarray) -> tupl
     places, strides, found = np.unravel_index(keys, padded.shape), np.array(padded.strides), []
     for order in (0, 1, 2), (1, 0, 2), (2, 0, 1):
         shape, along = np.take(padded.shape, order), strides[[*order]]
-        turned = np.sort(np.ravel_multi_index([places[axis] for axis in order], shape), kind="stable")
+        turned = np.sort(np.ravel_multi_index([places[axis] for axis in order], shape))
         starts, lengths, holes = _holes(turned, shape[2])
         runs, steps = ranges(0 * starts, lengths)
         firsts = (along @ np.unravel_index(starts, shape))[runs]

@@ -15,18 +15,21 @@ from scipy.spatial import KDTree
 
 from ..core.compiled import compiled
 from .bitmap import Bitmap
-from .graph import MOST_NODES, Skeleton, distance, graph_of
+from .graph import Skeleton, distance, graph_of
 
 _HOOK = (
     0.5  # px of radius gained for each along. A line into a blunt tip's corner gains 0.6 to 1, a taper less.
 )
+_ROUGH_HOOK = 0.3  # the same where the twig is not yet longer than it is wide
 _WEDGE = 0.1  # the same where the image's border cuts the curve, as it does to a wedge if that leaves aslant
 _ROUGHEST = 16  # px of radius, beyond which a wider curve has no rougher outline
 _SHORTEST = 3  # whole pixels that a branch stands free, since an outline is rougher along a coarse axis
 _CROWD = 3  # shortest branches around a tip, within which stubs show that the outline is rough
+_STUMP = 0.8  # of its root's radius, from which a stub is as thick as its trunk
 _FEW = 2  # stubs there are no crowd. A gap across a junction leaves two.
 _HANDLE = 10  # radii of a tube, around the longest loop that may be a handle on its surface
 _THIN = 0.6  # of that radius, below which a node is on the handle
+_MOST_SEARCHED = 2**16  # nodes, for the way round one loop. A rough soma of radius 60 has about so many.
 _KNOT = 6  # whole pixels around the longest loop that has no room for a hole
 
 
@@ -103,6 +106,16 @@ def with_stubs_marked(skeleton: Skeleton, bitmap: Bitmap) -> MarkedSkeleton:
     edge = (room < skeleton.radii[:, None]) & (sizes * bitmap.aspect > 2 * skeleton.radii[:, None])
     necks, heights = _unhooked(skeleton, twigs, free, np.where(edge.any(axis=1), _WEDGE, _HOOK))
     real = twigs.main | np.isfinite(free)
+    # The stump of a trunk, beyond its last thin branch, is no stub: the line would turn off into that branch.
+    stumps = np.flatnonzero(
+        ~real & (skeleton.radii[necks] > np.maximum(_STUMP * stems, 3)) & (heights > shortest)
+    )
+    if len(stumps):
+        lines = skeleton[np.flatnonzero(_inwards(twigs.onward, necks[real]))]
+        nearby = KDTree(lines.points).query_ball_point(
+            skeleton.points[twigs.roots[stumps]], 2 * stems[stumps]
+        )
+        real[stumps] = [lines.radii[nodes].min(initial=np.inf) for nodes in nearby] < stems[stumps] / 2
     lone = (crowds <= _FEW) & (heights > 0) & (heights < 2 * skeleton.radii[necks] + shortest)
     columns = skeleton.pixels, skeleton.points, skeleton.radii, skeleton.widths, skeleton.graph
     marked = MarkedSkeleton(*columns, ~_inwards(twigs.onward, necks[real]))
@@ -208,7 +221,9 @@ def _necks(
         while here != root:
             here = onward[here]
             far = distance(points, tip, here)
-            lead = radii[here] - radii[tip] - slopes[here] * far
+            lead = (
+                radii[here] - radii[tip] - min(slopes[here], _HOOK if far > reaches[i] else _ROUGH_HOOK) * far
+            )
             if lead > most and radii[here] > radii[tip] + 1:
                 necks[i], most = here, lead
             elif lead < -1 and far > reaches[i]:
@@ -319,7 +334,7 @@ def _knots(
         origin, goal, done = np.int64(first[i]), np.int64(second[i]), 0
         # Each item has a node, the item before it, the way so far in pixels, and the widest radius on it.
         queue, seen[origin] = [(origin, -1, distance(pixels, origin, goal), float(radii[origin]))], i
-        while done < len(queue) < MOST_NODES and seen[goal] != i:
+        while done < len(queue) < _MOST_SEARCHED and seen[goal] != i:
             node, _, way, widest = queue[done]
             for k in range(starts[node], starts[node + 1]):
                 other = np.int64(others[k])
@@ -333,13 +348,15 @@ def _knots(
             while item >= 0:
                 loop.append(queue[item][0])
                 item = queue[item][1]
-            knots[i] = _is_knot(loop, points, radii, queue[-1][2], queue[-1][3])
+            knots[i] = _is_knot(loop, points, pixels, radii, queue[-1][2], queue[-1][3])
         cut[entries[i, 0]] = cut[entries[i, 1]] = knots[i]
     return knots
 
 
 @compiled()
-def _is_knot(loop: list[int], points: np.ndarray, radii: np.ndarray, way: float, widest: float) -> bool:
+def _is_knot(
+    loop: list[int], points: np.ndarray, pixels: np.ndarray, radii: np.ndarray, way: float, widest: float
+) -> bool:
     """Whether a loop is hardly longer than its own girth, or its thin part clings to its thick part."""
     own, around = min(radii[loop[0]], radii[loop[-1]]), 1e-9
     for k in range(len(loop)):
@@ -349,9 +366,11 @@ def _is_knot(loop: list[int], points: np.ndarray, radii: np.ndarray, way: float,
     for node in loop:
         clings = False
         for other in loop:
-            clings |= radii[other] >= _THIN * widest and distance(points, node, other) < radii[
-                other
-            ] + 1 + np.sqrt(widest)
+            far = distance(points, node, other) + 1e-9
+            beyond = (far - radii[other]) * max(
+                distance(pixels, node, other) / far, 0.5
+            )  # Coarse axes are rougher.
+            clings |= radii[other] >= _THIN * widest and beyond < 1 + np.sqrt(widest)
         if not clings:
             return False
-    return own < _THIN * widest and around < _KNOT + _HANDLE * widest
+    return own < _THIN * widest and around < 2 * (_KNOT + _HANDLE * widest)
