@@ -11,6 +11,7 @@ TOPICS = (
     "percepts",
     "vision",
     "gaps",
+    "tracing",
     "measures",
     "large",
     "startup",

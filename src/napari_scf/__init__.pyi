@@ -46,3 +46,4 @@ from .solvers.monte_carlo import MonteCarlo as MonteCarlo
 from .solvers.pyramid import Pyramid as Pyramid
 from .solvers.solve import solve as solve
 from .solvers.transition import Transition as Transition
+from .tracing.tracer import Tracer as Tracer

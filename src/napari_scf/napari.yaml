@@ -70,6 +70,9 @@ contributions:
     - id: napari-scf.broken_volume
       title: Broken vessels in 3D
       python_name: napari_scf.plugin.gaps.sample:broken_volume
+    - id: napari-scf.crossing_fibres
+      title: Crossing fibres
+      python_name: napari_scf.plugin.gaps.sample:crossing_fibres
     - id: napari-scf.read
       title: Read keypoints, bridges and fields
       python_name: napari_scf.plugin.files.hooks:get_reader
@@ -117,6 +120,9 @@ contributions:
     - key: broken_volume
       display_name: Broken vessels in 3D
       command: napari-scf.broken_volume
+    - key: crossing_fibres
+      display_name: Crossing fibres
+      command: napari-scf.crossing_fibres
     - key: kanizsa
       display_name: Kanizsa triangle
       command: napari-scf.kanizsa

@@ -111,3 +111,23 @@ def test_a_bleaching_film_is_cut_again_frame_by_frame(run, mask):
     closed = open_image("final/a_closed.ome.tif").pixels
     np.testing.assert_array_equal(closed, open_image("out/a_closed.ome.tif").pixels)
     assert closed[:, 15].all() and " to " in row().threshold
+
+
+def test_the_loops_of_a_tree_are_cut_once_that_is_accepted(run):
+    ring = np.abs(np.hypot(*np.indices((80, 80)) - 40) - 25) < 2
+    iio.imwrite("ring.png", 255 * ring.astype(np.uint8))
+    run("close-gaps ring.png -o first --structure tree --review")
+    [review] = Path("first").glob("*.scf")
+    project = scf.load(review)
+    assert scf.measure(iio.imread("first/ring_closed.png")).loops == 1
+    verdicts = ["accepted" if bridge.kind == "cut" else "rejected" for bridge in project.bridges]
+    scf.save(review, replace(project, verdicts=verdicts))
+    run(f"apply {review} -o final")
+    assert row()[["bridges", "accepted", "loops_before", "loops_after", "pieces_after"]].tolist() == [
+        0,
+        1,
+        1,
+        0,
+        1,
+    ]
+    np.testing.assert_array_equal(iio.imread("ring.png") > 0, ring)

@@ -8,7 +8,7 @@ from pathlib import Path
 import napari_scf as scf
 
 PACKAGE = Path(scf.__file__).parent
-ORDER = """core arrays solvers skeleton evidence detect stimuli contours gaps measures reproduce io
+ORDER = """core arrays solvers skeleton evidence detect stimuli contours tracing gaps measures reproduce io
 plugin.common plugin.fields.keypoints plugin.fields.output plugin.fields.request plugin.files plugin.gaps
 plugin.fields cli"""
 MODULES = {

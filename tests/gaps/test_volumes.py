@@ -6,7 +6,7 @@ from scipy import ndimage
 from skimage.measure import euler_number
 
 import napari_scf as scf
-from napari_scf.gaps import bridge_between, bridge_field, count_pieces
+from napari_scf.gaps import bridge_field, count_pieces
 from napari_scf.gaps.field import ANGLE_SD, POSITION_SD
 from napari_scf.skeleton import masks
 
@@ -108,12 +108,6 @@ def test_the_field_is_that_of_random_walks_in_space():
         ]
         walks = np.histogram2d(*passes[slice_].T, edges, weights=arrived / arrived.sum())[0]
         assert abs(section - walks).sum() < 0.12
-
-
-def test_picks_snap_to_tips_in_space():
-    mask = tube((3, 30, 30), (57, 30, 30), spacing=(2, 1, 1), gap=20)
-    bridge = bridge_between(mask, (9, 32, 29), (21, 30, 33), spacing=(2, 1, 1))
-    np.testing.assert_allclose(bridge.ends, [[10.5, 30, 30], [19.5, 30, 30]], atol=1)
 
 
 @pytest.mark.parametrize("shape", [(30, 30), (12, 12, 12)])

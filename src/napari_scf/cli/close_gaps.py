@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 
 from .. import io
-from ..arrays.stacks import is_chunked
+from ..arrays.stacks import each_plane, is_chunked, plane_of
+from ..contours.bridge import CUT, Bridge
+from ..core.checks import TooLargeError
 from ..core.tasks import Progress, part
 from ..gaps.review import OPEN
 from ..gaps.survey import SHEETS
@@ -72,7 +74,7 @@ class Repairing(Measuring):
     ) -> dict[str, Any]:
         """Write the `closed` mask, which has the project's kept bridges, and all that goes with it."""
         io.write_image(job.outputs["mask"], mask.restored(closed), mask.stored, like=mask.header)
-        kept, drawn = project.kept, project.kept_bridges
+        kept, drawn = project.kept, [bridge for bridge in project.kept_bridges if bridge.kind != CUT]
         for role, chosen in ("bridges", kept), ("rois", kept), ("rejected", ~kept):
             if role in job.outputs:
                 bridges, verdicts = compress(project.bridges, chosen), compress(project.verdicts, chosen)
@@ -142,9 +144,26 @@ class CloseGaps(Repairing):
                 mask_shape=mask.shape,
             )
             figures = self._write(job, mask, repair.mask, picture, project, region)
+        if review and settings.structure == "tree":
+            project = replace(project, bridges=[*project.bridges, *_loops(mask, steering)], verdicts=())
         if review:
             io.save(review, project)
         return figures | {"structure": repair.structure}
+
+
+def _loops(mask: Raster, picture: Any) -> list[Bridge]:
+    """A cut to review in each loop. No bridge of a tree makes a new one."""
+    from ..measures.cuts import Cutter  # It loads numba.
+
+    try:
+        return [
+            replace(cut, plane=plane)
+            for plane, _ in each_plane(mask.shape[: mask.axes.count("t")])
+            for cut in Cutter(mask.pixels[plane], mask.spacing).loops(plane_of(picture, plane))
+        ]
+    except TooLargeError as error:
+        note(f"Its loops are not in the review. {error}")
+        return []
 
 
 def _holds_work(review: io.Project) -> bool:

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 GAP_KINDS = ("end-to-end", "end-to-side", "fork", "end-to-border", "branch")
-KINDS = (*GAP_KINDS, "faint", "illusory", "hidden")
+TRACED, CUT = "traced", "cut"
+KINDS = (*GAP_KINDS, "faint", "illusory", "hidden", TRACED, CUT)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -24,7 +25,7 @@ class Bridge:
     kind : str
         In a mask: ``"end-to-end"``, ``"end-to-side"``, ``"end-to-border"``, ``"fork"`` if it meets another
         bridge, or ``"branch"`` if it was traced in the image and its last end is free. In a picture:
-        ``"faint"``, ``"illusory"`` or ``"hidden"``.
+        ``"faint"``, ``"illusory"`` or ``"hidden"``. By hand: ``"traced"``, or ``"cut"`` if it is taken away.
     confidence : float
         The chance that the bridge is right, from 0 to 1.
     labels : (int, int)
@@ -33,6 +34,8 @@ class Bridge:
         Its index along the axes that count separate images.
     cues : mapping
         What its confidence rests on, for `learn_weights`.
+    runs : (n, 3) or (n, 4) int array, or None
+        The pixels of a cut, in runs along rows: where each starts, from ``floor(curve[0])``, and its length.
     """
 
     curve: np.ndarray
@@ -43,6 +46,7 @@ class Bridge:
     labels: tuple[int, int] = (1, 1)
     plane: tuple[int, ...] = ()
     cues: Mapping[str, float] = field(default_factory=dict)
+    runs: np.ndarray | None = None
 
     @property
     def ends(self) -> np.ndarray:

@@ -4,7 +4,6 @@ from .draw import draw_bridges as draw_bridges
 from .effects import network_effects as network_effects
 from .field import bridge_field as bridge_field
 from .learning import learn_from_verdicts as learn_from_verdicts
-from .manual import bridge_between as bridge_between
 from .options import LABEL_MODES as LABEL_MODES
 from .options import LONGEST_GAP as LONGEST_GAP
 from .options import MIN_CONFIDENCE as MIN_CONFIDENCE

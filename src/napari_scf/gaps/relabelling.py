@@ -3,12 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import groupby
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..contours.bridge import GAP_KINDS, KINDS, Bridge
+from ..contours.bridge import CUT, GAP_KINDS, KINDS, TRACED, Bridge
+from ..core.rows import ranges
 from .review import ADDED, OPEN
 
 TOUCH = 3  # px; a bridge's end lies this close to the curve that it joins
@@ -19,18 +21,35 @@ MOST = 0.85  # of those must fit; the mask may have been retouched
 def apply_bridges(
     mask: ArrayLike, bridges: Iterable[Bridge], *, spacing: ArrayLike | None = None, labels: str = "keep"
 ) -> np.ndarray:
-    """A copy of a mask, or of a stack of masks, with reviewed bridges painted in.
+    """A copy of a mask, or of a stack of masks, with reviewed bridges painted in and cuts taken out.
 
-    Each takes the labels that are now at its ends. `spacing` and `labels` are those of `close_gaps`.
+    Traces and cuts come last, in their order. A bridge takes the labels that are now at its ends.
+    `spacing` and `labels` are those of `close_gaps`.
     """
     from .draw import draw_bridges  # It loads numba.
 
     painted = np.array(mask)
     for plane, here in by_plane(bridges).items():
         sizes = np.ones(here[0].curve.shape[1]) if spacing is None else spacing
-        here = relabelled(here, painted[plane])
-        painted[plane] = draw_bridges(painted[plane], here, spacing=sizes, labels=labels)
+        here.sort(key=lambda bridge: bridge.kind in (TRACED, CUT))
+        for cutting, some in groupby(here, lambda bridge: bridge.kind == CUT):
+            if cutting:
+                _erase(painted[plane], some)
+            else:
+                drawn = relabelled(list(some), painted[plane])
+                painted[plane] = draw_bridges(painted[plane], drawn, spacing=sizes, labels=labels)
     return painted
+
+
+def _erase(mask: np.ndarray, cuts: Iterable[Bridge]) -> None:
+    for cut in cuts:
+        if cut.runs is None or cut.curve.shape[1] != mask.ndim:
+            raise ValueError(f"{cut} is not a cut that was made in a mask of shape {mask.shape}.")
+        starts = cut.runs[:, :-1] + np.floor(cut.curve[0]).astype(int)
+        inside = ((starts >= 0) & (starts < mask.shape))[:, :-1].all(axis=1)
+        first, last = np.clip([starts[:, -1], starts[:, -1] + cut.runs[:, -1]], 0, mask.shape[-1])
+        runs, columns = ranges(first, (last - first) * inside)
+        mask[*starts[runs, :-1].T, columns] = 0
 
 
 def by_plane(bridges: Iterable[Bridge]) -> dict[tuple[int, ...], list[Bridge]]:

@@ -6,7 +6,7 @@ from itertools import compress
 
 import numpy as np
 
-from ..contours.bridge import KINDS, Bridge
+from ..contours.bridge import CUT, KINDS, TRACED, Bridge
 from ..core import checks
 
 VERDICTS = ("open", "accepted", "rejected", "added")
@@ -30,9 +30,14 @@ def checked_verdicts(verdicts: Sequence[str] | None, count: int) -> tuple[str, .
     return tuple(checks.choice("verdicts", verdict, VERDICTS) for verdict in verdicts)
 
 
-def are_kept(verdicts: np.ndarray, confidences: np.ndarray, threshold: float) -> np.ndarray:
+def chances_of(bridges: Sequence[Bridge]) -> np.ndarray:
+    """What a threshold is compared with: the confidences, and NaN for a cut, which only the user can make."""
+    return np.array([np.nan if bridge.kind == CUT else bridge.confidence for bridge in bridges], float)
+
+
+def are_kept(verdicts: np.ndarray, chances: np.ndarray, threshold: float) -> np.ndarray:
     """Which bridges are drawn. The threshold decides only where the verdict is open."""
-    return np.where(verdicts == "open", confidences >= threshold, verdicts != "rejected")
+    return np.where(verdicts == "open", chances >= threshold, verdicts != "rejected")
 
 
 @dataclass(frozen=True)
@@ -67,6 +72,7 @@ class Review(Mapping[Bridge, str]):
         self.bridges = list(self._verdicts)
         self.verdicts = np.array(list(self._verdicts.values()), str)
         self.confidences = np.array([bridge.confidence for bridge in self.bridges], float)
+        self._chances = chances_of(self.bridges)
 
     def __getitem__(self, bridge: Bridge) -> str:
         return self._verdicts[bridge]
@@ -84,11 +90,11 @@ class Review(Mapping[Bridge, str]):
 
     def kept(self, threshold: float) -> np.ndarray:
         """Which bridges are to be painted."""
-        return are_kept(self.verdicts, self.confidences, threshold)
+        return are_kept(self.verdicts, self._chances, threshold)
 
     def shown(self, threshold: float) -> np.ndarray:
         """Which bridges can be seen: a rejected one stays in sight, so that it can be taken back."""
-        return (self.verdicts != OPEN) | (self.confidences >= threshold)
+        return (self.verdicts != OPEN) | ~(self._chances < threshold)
 
     def stake(self, bridge: Bridge) -> float:
         """How much of the network one should expect this bridge to connect wrongly, in pixels."""
@@ -99,8 +105,8 @@ class Review(Mapping[Bridge, str]):
         return -self.stake(bridge), *bridge.plane, *bridge.ends.ravel().tolist()
 
     def in_doubt(self, threshold: float) -> list[Bridge]:
-        """The kept bridges whose verdict is missing and matters, by their `rank`."""
-        unsure = (self.verdicts == OPEN) & (self.confidences >= threshold) & (self.confidences < SURE)
+        """The kept bridges and the proposed cuts whose verdict is missing and matters, by their `rank`."""
+        unsure = (self.verdicts == OPEN) & self.shown(threshold) & (self.confidences < SURE)
         return sorted((one for one in self.select(unsure) if self.stake(one) >= LEAST_STAKE), key=self.rank)
 
     def select(self, chosen: np.ndarray) -> list[Bridge]:
@@ -122,9 +128,9 @@ class Review(Mapping[Bridge, str]):
         return {one: (ADDED if self[one] == ADDED else ACCEPTED) if keep else REJECTED for one in bridges}
 
     def adding(self, bridge: Bridge) -> Changes:
-        """The changes that add a bridge of the user's. It overrules the open ones that leave its ends."""
+        """The changes that add a bridge of the user's. It overrules the found ones with its ends."""
         ends = _Ends(self.bridges)
-        replaced = dict.fromkeys(self.select(ends.same_as(bridge)))
+        replaced = dict.fromkeys(self.select(ends.same_as(bridge) & (self.verdicts != ADDED)))
         rivals = self.select(ends.rivals_of(bridge) & (self.verdicts == OPEN))
         return {**dict.fromkeys(rivals, REJECTED), **replaced, bridge: ADDED}
 
@@ -152,8 +158,9 @@ class _Ends:
         vertices = np.array([bridge.curve[[0, -1, 1, -2]] for bridge in bridges] or np.empty((0, 4, 1)))
         self.positions, self.steps = vertices[:, :2], vertices[:, 2:] - vertices[:, :2]
         # The last end of any other kind lies on a side, which has room for many bridges.
-        self.free = np.array([(True, bridge.kind == KINDS[0]) for bridge in bridges], bool).reshape(-1, 2)
-        self.planes = np.array([bridge.plane for bridge in bridges], int)
+        self.free = np.array([(True, one.kind in (KINDS[0], TRACED)) for one in bridges], bool).reshape(-1, 2)
+        # A cut is no rival of a bridge in the same place, so it counts as in another plane.
+        self.planes = np.array([(*bridge.plane, bridge.kind == CUT) for bridge in bridges], int)
 
     def same_as(self, bridge: Bridge) -> np.ndarray:
         """Which bridges join the same two places."""

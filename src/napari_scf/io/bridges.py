@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ..contours.bridge import Bridge, curve_length, label_pair
+from ..contours.bridge import CUT, Bridge, curve_length, label_pair
 from ..core import disk
+from ..core.vectors import length
 from ..gaps.review import checked_verdicts
 from .frame import NO_UNIT, Frame
+from .measurements import swc_text
 from .tables import plane_columns, write_table
 
 _MEASURES = "length", "width", "kind", "confidence"
@@ -22,12 +24,13 @@ def write_bridges(
     verdicts: Sequence[str] | None = None,
     frame: Frame | None = None,
 ) -> None:
-    """Write bridges as a table (``.csv``), or as polylines for Fiji's ROI Manager (``.zip``).
+    """Write bridges as a table (``.csv``), polylines for Fiji's ROI Manager (``.zip``) or trees (``.swc``).
 
     The table has a row for each bridge. Its ``curve`` is a WKT line of "x y" or "x y z" vertices.
     `verdicts` are as in `Project`. If the mask's `frame` has a size or a place, ``world_curve`` is that line
     in the world, such as on a map. The frame's axis labels tell an ROI's channel from its slice and its
-    frame. With none, the axes of a stack are (t, z) or (t, c, z).
+    frame. With none, the axes of a stack are (t, z) or (t, c, z). In SWC, a curve with an end on an
+    earlier one is a branch of that.
     """
     verdicts, suffix = checked_verdicts(verdicts, len(bridges)), Path(path).suffix.lower()
     if suffix == ".zip":
@@ -45,8 +48,34 @@ def write_bridges(
                 curve = frame.to_world(bridge.curve, bridge.plane)
                 row += [curve_length(curve), frame.unit, _line(curve, ".12g")]
         write_table(path, header, rows)
+    elif suffix == ".swc":
+        curves = [bridge for bridge in bridges if bridge.kind != CUT]
+        if len({bridge.plane for bridge in curves}) != 1:
+            raise ValueError("SWC holds the curves of one plane or volume. Write those of a series as CSV.")
+        dimensions = curves[0].curve.shape[1]
+        text = swc_text(_trees(curves, np.array((frame or Frame()).sizes(dimensions))), dimensions, frame)
+        with disk.replacing(path) as draft:
+            draft.write_text(text)
     else:
-        raise ValueError(f"path must end in .csv, or in .zip for Fiji's ROIs, not {Path(path).name!r}.")
+        raise ValueError(f"path must end in .csv, .swc, or in .zip for Fiji's ROIs, not {Path(path).name!r}.")
+
+
+def _trees(bridges: Sequence[Bridge], spacing: np.ndarray) -> Any:
+    """The seven columns of an SWC file. Curves that only cross stay apart."""
+    import pandas as pd
+
+    points, radii, parents = np.empty((0, len(spacing))), np.empty(0), list[int]()
+    for bridge in bridges:
+        curve, radius, parent = bridge.curve * spacing, bridge.width / 2 * spacing.min(), -1
+        gaps = length(curve[[0, -1], None] - points) - radii - radius
+        if gaps.min(initial=np.inf) <= spacing.min():
+            end, nearest = np.unravel_index(gaps.argmin(), gaps.shape)
+            curve, parent = curve[:: -1 if end else 1], int(nearest) + 1
+        parents += [parent, *range(len(points) + 1, len(points) + len(curve))]
+        points, radii = np.vstack([points, curve]), np.r_[radii, np.full(len(curve), radius)]
+    z, y, x = np.pad(points, ((0, 0), (3 - len(spacing), 0))).T
+    ids = np.arange(len(points)) + 1
+    return pd.DataFrame({"id": ids, "type": 0, "x": x, "y": y, "z": z, "radius": radii, "parent": parents})
 
 
 def _row(bridge: Bridge, verdict: str) -> list[Any]:

@@ -31,7 +31,7 @@ def write_measurements(path: disk.PathLike, measurements: "Measurements", frame:
         write_table(path, placed(measurements.table, frame) if frame else measurements.table)
     elif suffix == ".swc":
         with disk.replacing(path) as draft:
-            draft.write_text(_swc_text(measurements, frame))
+            draft.write_text(swc_text(measurements.swc, len(measurements.shape), frame))
     elif suffix == ".graphml":
         from networkx import write_graphml
 
@@ -67,11 +67,11 @@ def _placed_graph(graph: Any, frame: Frame) -> Any:
     return graph
 
 
-def _swc_text(measurements: "Measurements", frame: Frame | None) -> str:
-    points, comment = measurements.swc, ""
+def swc_text(points: Any, dimensions: int, frame: Frame | None) -> str:
+    """An SWC file of a table with its seven columns, whose lengths are in the frame's units."""
+    comment = ""
     if frame:
-        flat = len(measurements.shape) == 2
-        world = placed(points.drop(columns=["z"] * flat), frame)
+        world = placed(points.drop(columns=["z"] * (dimensions == 2)), frame)
         points, unit = points.assign(**world.filter(list("zyx"))), frame.unit
         if unit in METRES:
             points[[*"xyz", "radius"]] *= np.round(METRES[unit][0] / METRES[_SWC_UNIT][0], 9)

@@ -11,7 +11,7 @@ from ..contours.bridge import Bridge
 from ..core import checks
 from ..core.fields import Fields
 from ..core.keypoints import Keypoints
-from ..gaps.review import are_kept, checked_verdicts
+from ..gaps.review import are_kept, chances_of, checked_verdicts
 from .edits import Edits
 from .frame import Frame
 from .raster import Raster
@@ -76,8 +76,7 @@ class Project:
     @property
     def kept(self) -> np.ndarray:
         """Which bridges to draw: the accepted and added ones, and the open ones that are sure enough."""
-        confidences = np.array([bridge.confidence for bridge in self.bridges])
-        return are_kept(np.array(self.verdicts, str), confidences, self.settings.min_confidence)
+        return are_kept(np.array(self.verdicts, str), chances_of(self.bridges), self.settings.min_confidence)
 
     @property
     def kept_bridges(self) -> list[Bridge]:

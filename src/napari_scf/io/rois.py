@@ -9,7 +9,7 @@ import numpy as np
 from roifile import ROI_OPTIONS, ROI_TYPE, ImagejRoi
 
 from ..arrays.planes import on_planes
-from ..contours.bridge import Bridge
+from ..contours.bridge import CUT, TRACED, Bridge
 from ..core import checks, disk
 from ..core.angles import to_angles
 from ..core.keypoints import Keypoints
@@ -86,10 +86,13 @@ def write_rois(path: disk.PathLike, bridges: Sequence[Bridge], verdicts: Sequenc
     """Write polylines for Fiji's ROI Manager. `axes` has a letter for each of the stack's, or is empty."""
     with disk.replacing(path) as draft, zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
         for number, (bridge, verdict) in enumerate(zip(bridges, verdicts, strict=True), 1):
+            name = {TRACED: "trace", CUT: "cut"}.get(bridge.kind, "bridge")
             roi = ImagejRoi.frompoints(
-                bridge.curve[:, :-3:-1].astype(float), name=f"bridge-{number}-{verdict}"
+                bridge.curve[:, :-3:-1].astype(float), name=f"{name}-{number}-{verdict}"
             )
             roi.roitype, roi.options = ROI_TYPE.POLYLINE, ROI_OPTIONS.SUB_PIXEL_RESOLUTION
+            if bridge.kind == TRACED and np.array_equal(*bridge.ends):
+                roi.roitype = ROI_TYPE.POLYGON
             roi.stroke_width, roi.float_stroke_width = round(bridge.width), bridge.width
             roi.props = f"kind: {bridge.kind}\nconfidence: {bridge.confidence}\n"
             place = [index + 1 for index in bridge.plane]

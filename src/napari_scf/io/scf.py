@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays.planes import on_planes, planes_of
-from ..contours.bridge import KINDS, Bridge
+from ..contours.bridge import CUT, KINDS, Bridge
 from ..core import checks, disk
 from ..core.fields import FIELD_NAMES, Fields
 from ..core.keypoints import Keypoints
@@ -182,7 +182,15 @@ def _to_bridge(entry: dict[str, Any]) -> Bridge:
         (first, second),
         tuple(checks.count("plane", index, low=0) for index in entry["plane"]),
         {name: checks.number(name, value, -np.inf) for name, value in entry.get("cues", {}).items()},
+        _to_runs(entry["runs"], curve.shape[1]) if entry["kind"] == CUT else None,
     )
+
+
+def _to_runs(rows: list[list[int]], axes: int) -> np.ndarray:
+    runs = checks.finite_array("runs", rows).reshape(len(rows), axes + 1)
+    if (runs % 1).any() or (runs[:, -1] < 1).any() or np.abs(runs).max(initial=0) >= 2**31:
+        raise ValueError("a cut's runs are not pixels with lengths")
+    return runs.astype(int)
 
 
 def _read_arrays(archive: zipfile.ZipFile, names: Sequence[str], what: str, advice: str) -> list[np.ndarray]:

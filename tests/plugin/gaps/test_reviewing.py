@@ -84,9 +84,10 @@ def test_a_bridge_is_added_by_picking_two_ends(user):
     user.key("B")
     user.tap((40, 138))
     user.key(Qt.Key.Key_Escape)
-    user.click("Add bridge (B)")
+    user.click("Trace (B)")
     user.tap((122, GAP[0] - 3))
     user.tap((119, GAP[1] + 2))
+    user.key(Qt.Key.Key_Return)
     assert user.verdicts == {120: "added"}
     user.click("Find bridges")
     np.testing.assert_array_equal(user.applied().data, 7 * (broken_lines() | whole_lines((120,))))

@@ -56,6 +56,7 @@ def test_slices_show_the_bridges_that_they_cut_and_ends_are_picked_in_two_slices
     for z in 8, 22:
         user.viewer.dims.set_current_step(0, z)
         user.tap(mask.data_to_world((z, 20, 62)))
+    user.key(Qt.Key.Key_Return)
     closed = user.applied().data
     assert [closed[z, y, 40] for z, y in TUBES] == [1, 1, 0]
     assert closed[8:23, 20, 62].all() and user.numbers["Pieces"] == [6, 3]
@@ -96,6 +97,8 @@ def test_in_3d_clicks_select_and_pick_the_nearest_curve_under_the_mouse(user, ma
     user.key("B")
     for x in 33, 46:
         user.tap(mask.data_to_world((0, 20, x)))
+    user.key(Qt.Key.Key_Return)
+    user.key(Qt.Key.Key_Escape)
     user.viewer.scene.camera.set_view_direction((1, 0.5, 0.3), (0, -1, 0))
     for _ in range(2):
         user.tap(mask.data_to_world((*TUBES[2], 40)))

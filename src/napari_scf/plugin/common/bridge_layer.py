@@ -12,8 +12,8 @@ from napari.layers import Layer, Shapes
 from napari.utils import Colormap
 from napari.utils.color import ColorValue
 
-from ...contours.bridge import KINDS, Bridge
-from ...gaps.review import ACCEPTED, ADDED, REJECTED, VERDICTS, Review
+from ...contours.bridge import CUT, KINDS, Bridge
+from ...gaps.review import ACCEPTED, ADDED, OPEN, REJECTED, VERDICTS, Review
 from ...io import open_image
 from ...io.edits import Edits
 from ...io.frame import Frame
@@ -29,6 +29,7 @@ MOST_DRAWN = 3000  # Shapes takes time for each shape at every change. Of more, 
 # From 0 to 1. They are cool, because napari draws the labels 1 and 255 in brown and red.
 CONFIDENCE_COLOURS = ("#ff2fd2", "#6a5cff", "#00e5ff")
 VERDICT_COLOURS = {ACCEPTED: "#22f06a", ADDED: "#ffe600", REJECTED: "#8a8a8ab0"}
+CUT_COLOURS = {OPEN: "#ffffff", ACCEPTED: "#ff1a1a", ADDED: "#ff1a1a"}
 
 
 @dataclass(frozen=True)
@@ -104,6 +105,9 @@ def looks(review: Review, bridges: Sequence[Bridge], threshold: float) -> dict[s
     colours = Colormap(list(CONFIDENCE_COLOURS)).map(drawn.confidences)
     for verdict, colour in VERDICT_COLOURS.items():
         colours[drawn.verdicts == verdict] = ColorValue(colour)
+    cuts = np.array([bridge.kind == CUT for bridge in bridges], bool)
+    for verdict, colour in CUT_COLOURS.items():
+        colours[cuts & (drawn.verdicts == verdict)] = ColorValue(colour)
     colours[~drawn.shown(threshold), 3] = 0
     features = {
         "confidence": drawn.confidences,

@@ -78,6 +78,14 @@ class GapController(QObject):
         """Propose bridges. The verdicts given so far stay."""
         self._propose(self._fresh_request(None))
 
+    def start_review(self) -> None:
+        """Add a layer for traces, with no search, unless the input has bridges already."""
+        if self.choice.reviewer is None:
+            request = self._fresh_request(None)
+            self.choice.add_bridges(Review({}), request.crop.order, "Traces").request = request
+            self.choice.remember()
+            self.changed.emit()
+
     def when_up_to_date(self, then: Callable[[Reviewer, GapRequest], None]) -> None:
         """Call this with bridges for the mask as it is now, which may take a search."""
         reviewer = self.choice.reviewer
@@ -100,23 +108,11 @@ class GapController(QObject):
         else:
             then()
 
-    def request_around(self, points: np.ndarray) -> GapRequest:
-        """A request whose crop holds these points."""
+    def request_around(self, points: np.ndarray | None) -> GapRequest:
+        """A request whose crop holds these points, or what is in view."""
         if (source := self.choice.source) is None:
-            raise ValueError("Adding a bridge needs its mask. Open it, and choose it as the input.")
+            raise ValueError("That needs the mask of these bridges. Open it, and choose it as the input.")
         return source.request(self.one_plane, around=points)
-
-    def join(self, start: np.ndarray, stop: np.ndarray) -> None:
-        """Add the most likely bridge between two points that the user has picked."""
-        reviewer, request = self.choice.reviewer, self.request_around(np.array([start, stop]))
-        assert reviewer
-
-        def done(bridge: Bridge) -> None:
-            reviewer.add(bridge)
-            self.jobs.say("Added a bridge.")
-
-        self._asked = None
-        self.jobs.submit(lambda _: request.between(start, stop), done, "Adding a bridge")
 
     def learn(self, others: Callable[[], list[Review]] = list) -> None:
         """Refit the weights to the verdicts in every bridge layer, and in the reviews that `others` reads."""

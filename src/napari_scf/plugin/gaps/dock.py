@@ -9,7 +9,7 @@ from magicgui.widgets import CheckBox, FloatSlider
 from qtpy.QtCore import QEvent, Qt, QTimer
 from qtpy.QtWidgets import QAbstractSpinBox, QComboBox, QDockWidget, QLabel, QLineEdit, QPushButton
 
-from ...contours.bridge import GAP_KINDS
+from ...contours.bridge import CUT, GAP_KINDS, TRACED
 from ...gaps import LABEL_MODES
 from ...gaps.review import Filter
 from ..common.app import PLUGIN
@@ -23,13 +23,15 @@ from ..files.dialogs import folder_to_open
 from . import messages
 from .controller import GapController
 from .folder import Folder
+from .hand_controls import HandControls
 from .input_controls import InputControls
-from .interaction import ADDING, LASSO, KeysAndClicks
+from .interaction import CUTTING, LASSO, TRACING, USING, KeysAndClicks
 from .number_controls import NumberControls
 from .overlays import Overlays
 from .results import Results
 from .reviewer import Reviewer
 from .sources import is_source
+from .surroundings import Projections, Surroundings
 from .unsaved import UnsavedGuard
 
 if TYPE_CHECKING:
@@ -47,6 +49,7 @@ EXPORTS = {
     "Network as GraphML": ("network", (".graphml",)),
     "Tree as SWC": ("network", (".swc",)),
 }
+TRACE_EXPORTS = {"Traces as CSV": ".csv", "Traces as SWC": ".swc", "Traces as Fiji ROIs": ".zip"}
 
 
 class GapsDock(Dock):
@@ -67,12 +70,17 @@ class GapsDock(Dock):
         overlays, results = self.overlays, self.results
         for jobs in overlays.masking, controller.ranking, overlays.solving, results.jobs, results.measuring:
             self.follow(jobs)
+        self.surroundings = controller.findChild(Surroundings) or Surroundings(controller)
+        for jobs in self.keys.pen.jobs, self.keys.scissors.jobs, self.surroundings.jobs:
+            self.follow(jobs)
         self.checks = NumberControls(self, controller, results)
+        self.by_hand = HandControls(self, controller, self.keys, self.checks.graph)
+        self.checks.branches.add(self.by_hand.deleting)
         self._add_find()
         self._add_review()
         self._add_apply()
         self._add_folds()
-        for part in controller, self.keys, self.results, self.folder:
+        for part in controller, self.keys, self.results, self.folder, self.surroundings:
             part.changed.connect(self.refresh)
         controller.choice.switched.connect(self.refresh)
         self.results.changed.connect(lambda: self.reveal(self._apply_section))
@@ -103,12 +111,13 @@ class GapsDock(Dock):
             "Find bridges", self.controller.find, "Propose bridges. Your verdicts stay."
         )
         self.sample = self._button("Try the sample", self._open_sample, "Vessels of a retina, thresholded")
+        self.trace = self._button("Trace", self._start_tracing, "Trace curves by hand, with a few clicks")
         self.file = note()
         previous = self._button("◀", partial(self.folder.step, -1), "Save, and open the previous file")
         following = self._button("▶", partial(self.folder.step, 1), "Save, and open the next file")
         self._files = form((self.file, previous, following))
         self.add(form(self._files, _heading("1. Find"), self.source, self.inputs.stack, self.inputs.grey))
-        self.add(form(self.image, self.structure, (self.search, self.sample)))
+        self.add(form(self.image, self.structure, (self.search, self.trace, self.sample)))
 
     def _add_review(self) -> None:
         keys = self.keys
@@ -117,9 +126,10 @@ class GapsDock(Dock):
             text.setWordWrap(False)  # One line and two, so that the buttons stay put under the mouse.
         self.bind(self.confidence, lambda: self.workspace.settings.min_confidence, self._set_confidence)
         self.tools = {
-            ADDING: self._button(
-                "Add bridge (B)", partial(keys.toggle, ADDING), "Click the two ends to join"
+            TRACING: self._button(
+                "Trace (B)", partial(keys.toggle, TRACING), "Click along a curve or across a gap"
             ),
+            CUTTING: self._button("Cut (X)", partial(keys.toggle, CUTTING), "Click on a wrong link"),
             LASSO: self._button(
                 "Lasso (L)", partial(keys.toggle, LASSO), "Drag around bridges to select them"
             ),
@@ -145,7 +155,9 @@ class GapsDock(Dock):
             acting("Redo", "Ctrl+Shift+Z", Reviewer.redo),
         )
         filters: dict[str, Any] = {
-            "kind": choice("Kind", "Show only these", {None: "Any"} | {kind: kind for kind in GAP_KINDS}),
+            "kind": choice(
+                "Kind", "Show only these", {None: "Any"} | {kind: kind for kind in (*GAP_KINDS, TRACED, CUT)}
+            ),
             "shortest": Number("From", "Show only bridges that are at least this long", unit="px"),
             "longest": Number(
                 "Up to", "Show only bridges that are at most this long", unit="px", blank="any"
@@ -163,7 +175,9 @@ class GapsDock(Dock):
         )
         more = Fold("Filter and learn", *filters.values(), everything, (learn, self.forget))
         rows = row(*steps), row(*verdicts), row(*self.tools.values()), row(field, hidden)
-        self.review = form(_heading("2. Review"), self.confidence, self.tally, self.details, *rows, more)
+        self.projections = Projections()
+        folds = self.projections, self.by_hand.tools, more
+        self.review = form(_heading("2. Review"), self.confidence, self.tally, self.details, *rows, *folds)
         self.add(self.review)
         self.add(self.checks.trend)
 
@@ -196,6 +210,7 @@ class GapsDock(Dock):
         draw = self._button("Draw keypoints", self._draw_keypoints, "For curves without a mask")
         self.add(Fold("More settings", self.max_gap, labels, self.one_plane, draw))
         exports: Actions = {title: partial(self._export, title) for title in EXPORTS}
+        exports |= {title: partial(self._export_traces, title) for title in TRACE_EXPORTS}
         self._buttons = FileButtons(self.workspace, self.jobs, exports)
         folder = self._button("Review a folder…", self._open_folder, "Step through the .scf files of a batch")
         self.add(Fold("Files", self._buttons, folder))
@@ -226,13 +241,15 @@ class GapsDock(Dock):
         self.review.setVisible(reviewer is not None)
         self._applying.setVisible(reviewer is not None)
         self.forget.setVisible(self.workspace.settings.weights is not None)
-        self.tools[ADDING].setEnabled(not tracing)
+        self.trace.setVisible(reviewer is None and source is not None and not tracing)
+        for control in self.tools[TRACING], self.tools[CUTTING], self.by_hand.tools:
+            control.setEnabled(not tracing)
+        self.projections.show_patch(self.surroundings.patch)
         for tool, toggle in self.tools.items():
             toggle.setChecked(keys.tool == tool)
         if reviewer:
-            using = keys.tool and messages.using(keys.tool == ADDING, not keys.points)
             self.tally.setText(messages.tally(reviewer, controller.outdated))
-            self.details.setText(using or messages.details(reviewer))
+            self.details.setText(USING[keys.tool] if keys.tool else messages.details(reviewer))
         self._measured.setVisible(applied is not None)
         if applied:
             columns = {"Before": applied.before, "After": applied.after}
@@ -267,6 +284,13 @@ class GapsDock(Dock):
         what, suffixes = EXPORTS[title]
         stem, write = "closed" if what == "mask" else what, self.results.writer(what)
         self._buttons.write(f"the {what}", stem, {title: suffixes}, write, self._buttons.mask_path)
+
+    def _export_traces(self, title: str) -> None:
+        self.by_hand.export(self._buttons, title, TRACE_EXPORTS[title])
+
+    def _start_tracing(self) -> None:
+        self.controller.start_review()
+        self.keys.toggle(TRACING)
 
     def _open_sample(self) -> None:
         self.viewer.open_sample(PLUGIN, SAMPLE)

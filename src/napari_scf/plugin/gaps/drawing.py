@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from napari.layers import Shapes
 
-from ...contours.bridge import KINDS, Bridge, curve_length
+from ...contours.bridge import CUT, TRACED, Bridge, curve_length
 from ...gaps.review import ADDED, REJECTED, VERDICTS, Changes, Review
 from ..common.bridge_layer import REVIEW, VERDICT_COLOURS, looks
 
@@ -71,6 +71,8 @@ class Drawing:
         ]
         if len(gone) == len(new):  # They were reshaped.
             pairs = zip(new, gone, strict=True)
+            if any(old.kind == CUT for old in gone):  # Its pixels would not follow.
+                return {}
             new = [replace(old, curve=one.curve, length=one.length, cues={}) for one, old in pairs]
             return {**dict.fromkeys(gone), **dict.fromkeys(new, ADDED)}
         return {**dict.fromkeys(gone, REJECTED), **dict.fromkeys(new, ADDED)}
@@ -88,4 +90,4 @@ def _key(path: np.ndarray) -> bytes:
 
 def _drawn_by_hand(path: np.ndarray, width: float, dimensions: int) -> Bridge:
     curve, plane = np.array(path[:, -dimensions:], float), tuple(map(round, path[0, :-dimensions].tolist()))
-    return Bridge(curve, float(curve_length(curve)), KINDS[0], 1.0, float(width), plane=plane)
+    return Bridge(curve, float(curve_length(curve)), TRACED, 1.0, float(width), plane=plane)

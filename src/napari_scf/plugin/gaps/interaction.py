@@ -10,12 +10,19 @@ from qtpy.QtCore import QObject, Signal
 from ...gaps.review import REJECTED
 from ..common.bridge_layer import vertices
 from .controller import GapController
+from .cutting import Scissors
 from .reviewer import Reviewer
+from .tracing import Pen
 
-ADDING, LASSO = "adding", "lasso"
+TRACING, CUTTING, LASSO = "tracing", "cutting", "lasso"
+USING = {
+    TRACING: "Click along the curve. Enter ends it.\nBackspace undoes a click, and Esc stops.",
+    CUTTING: "Click on what to cut.\nEsc stops.",
+    LASSO: "Drag around the bridges to select.\nEsc cancels.",
+}
 REACH = 8  # screen pixels
 SLIP = 4  # screen pixels that the mouse may move within a click
-HELP = "<N> next, <P> previous, <A> accept, <R> reject, <B> add, <L> lasso, <F> field, <M> mask"
+HELP = "<N> next, <P> previous, <A> accept, <R> reject, <B> trace, <X> cut, <L> lasso, <F> field, <M> mask"
 
 
 class KeysAndClicks(QObject):
@@ -23,10 +30,10 @@ class KeysAndClicks(QObject):
 
     Attributes
     ----------
-    tool : {ADDING, LASSO, None}
+    tool : {TRACING, CUTTING, LASSO, None}
         What the mouse does, if not selecting bridges and moving the view.
     points : list of arrays
-        The first end of a new bridge, or the lasso so far.
+        The lasso so far.
     field_shown, mask_hidden : bool
         Whether the user wants to see the field behind the bridge under review, and the picture alone.
     """
@@ -36,6 +43,7 @@ class KeysAndClicks(QObject):
     def __init__(self, controller: GapController) -> None:
         super().__init__(controller)
         self._controller, self._viewer = controller, controller.viewer
+        self.pen, self.scissors = Pen(controller), Scissors(controller)
         self.tool: str | None = None
         self.points: list[np.ndarray] = []
         self.field_shown = self.mask_hidden = False
@@ -47,12 +55,14 @@ class KeysAndClicks(QObject):
             "R": lambda _: self.act(Reviewer.judge, False),
             "Control-Z": lambda _: self.act(Reviewer.undo),
             "Control-Shift-Z": lambda _: self.act(Reviewer.redo),
-            "B": lambda _: self.toggle(ADDING),
+            "B": lambda _: self.toggle(TRACING),
+            "X": lambda _: self.toggle(CUTTING),
             "L": lambda _: self.toggle(LASSO),
             "F": lambda _: self.show_field(not self.field_shown),
             "M": lambda _: self.hide_mask(not self.mask_hidden),
         }
         self._viewer.mouse_drag_callbacks.append(self._on_press)
+        self._viewer.mouse_move_callbacks.append(self._on_move)
         controller.choice.changed.connect(self._follow)
         controller.changed.connect(self._follow)
         self._follow()
@@ -69,6 +79,8 @@ class KeysAndClicks(QObject):
     def toggle(self, tool: str | None) -> None:
         """Take up a tool, or put it down if it is in use. None puts any down."""
         self.tool, self.points = tool if self._reviewer and tool != self.tool else None, []
+        self.pen.take_up() if self.tool == TRACING else self.pen.drop()
+        self._bind_pen()
         if self._reviewer and self.tool:
             self._reviewer.layer.mode = "pan_zoom"
             self.act(Reviewer.select, self._reviewer.selected if self._reviewer.stepping else [])
@@ -91,10 +103,19 @@ class KeysAndClicks(QObject):
         if layer := self._reviewer and self._reviewer.layer:
             free = layer.mode == "pan_zoom"  # In other modes, Escape finishes a shape.
             layer.bind_key("Escape", self._escape if free else None, overwrite=True)
+            if self.tool and not free:
+                self.toggle(None)
             if free:
                 layer.help = HELP  # napari's own names the tools that these keys no longer pick.
                 if self._viewer.layers.selection.active is layer:
                     self._viewer.help = HELP
+
+    def _bind_pen(self) -> None:
+        """Only while tracing, since napari's own tools use these keys too."""
+        if self._reviewer:
+            tracing, layer = self.tool == TRACING, self._reviewer.layer
+            layer.bind_key("Enter", (lambda _: self.pen.end()) if tracing else None, overwrite=True)
+            layer.bind_key("Backspace", (lambda _: self.pen.back()) if tracing else None, overwrite=True)
 
     def _escape(self, _: Layer) -> None:
         self.toggle(None) if self.tool else self.act(Reviewer.select)
@@ -105,6 +126,11 @@ class KeysAndClicks(QObject):
             (mode.connect if bound else mode.disconnect)(self._follow)
             for key, action in self._keys.items():
                 self._reviewer.layer.bind_key(key, action if bound else None, overwrite=True)
+
+    def _on_move(self, _: Any, event: Any) -> None:
+        if self.tool == TRACING and (reviewer := self._reviewer) and self._clickable(reviewer):
+            view = reviewer.view
+            self.pen.hover(_ray(reviewer, view.from_world(event.position)), SLIP * view.screen_pixel)
 
     def _on_press(self, _: Any, event: Any) -> Iterator[None]:
         reviewer, pressed = self._reviewer, np.array(event.pos)
@@ -130,10 +156,11 @@ class KeysAndClicks(QObject):
                 caught = view.inside(visible, np.array([point, *self.points]))
                 self.toggle(None)
                 self.act(Reviewer.select, caught)
-            elif self.tool == ADDING:
-                ray = view.ray(point)
-                ray = ray[box.holds(view.to_world(ray))] if box else ray
-                self._pick_end(self._controller.request_around(point[None]).first_hit(ray), reviewer)
+            elif self.tool == TRACING:
+                self._viewer.layers.selection.active = reviewer.layer  # for Enter and Backspace
+                self.pen.click(_ray(reviewer, point), SLIP * view.screen_pixel)
+            elif self.tool == CUTTING:
+                self.scissors.click(_ray(reviewer, point))
             elif (bridge := view.nearest(visible, point, REACH)) is None:
                 reviewer.select(reviewer.selected if reviewer.current else [])
             elif bridge == reviewer.current:
@@ -154,12 +181,9 @@ class KeysAndClicks(QObject):
             and self._viewer.dims.ndisplay <= layer.ndim
         )
 
-    def _pick_end(self, point: np.ndarray, reviewer: Reviewer) -> None:
-        planes = [np.round(one[: -reviewer.dimensions]).tolist() for one in (*self.points, point)]
-        if self.points and planes[0] == planes[1]:
-            [start] = self.points
-            self.toggle(None)
-            self._controller.join(start, point)
-        else:
-            self.points = [point]
-            self.changed.emit()
+
+def _ray(reviewer: Reviewer, point: np.ndarray) -> np.ndarray:
+    """The points under the mouse that are not clipped away, if there are any."""
+    view, box = reviewer.view, reviewer.box
+    ray = view.ray(point)
+    return ray[inside] if box and (inside := box.holds(view.to_world(ray))).any() else ray

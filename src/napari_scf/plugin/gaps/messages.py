@@ -8,6 +8,7 @@ from html import escape
 
 from napari.layers import Layer
 
+from ...contours.bridge import CUT, Bridge
 from ...gaps.repair import Proposal, looks_whole
 from ...gaps.review import OPEN
 from ...io import UnclearError
@@ -56,12 +57,15 @@ def axes_title(axes: str) -> str:
 
 def outcome(layer: Layer, request: GapRequest, proposals: list[Proposal], blank: str) -> str:
     """What a search has found. `blank` is the mask's `blank_state`."""
-    count = sum(len(proposal.bridges) for proposal in proposals)
+    kinds = [bridge.kind for proposal in proposals for bridge in proposal.bridges]
+    count = len(kinds) - (loops := kinds.count(CUT))
     if request.keypoints is not None and len(request.keypoints) < 2:
         return "A curve needs two keypoints. On their layer: press, drag to aim, and release."
     if request.keypoints is not None:
         return f"Traced {counted(count, 'curve')}. They follow the keypoints as you edit those."
     notes = [f"Proposed {counted(count, 'bridge')}." if count else "Found no gap to bridge."]
+    if loops:
+        notes.append(f"A tree has no loops: Next offers {counted(loops, 'cut')}.")
     if request.options["structure"] == "auto" and not blank:
         [(structure, _)] = Counter(proposal.structure for proposal in proposals).most_common(1)
         notes.append(f"The structure was taken as “{structure}”.")
@@ -96,6 +100,8 @@ def tally(reviewer: Reviewer, outdated: bool) -> str:
 def details(reviewer: Reviewer) -> str:
     """Two lines on what is under review, or on what to do next."""
     if (bridge := reviewer.current) is not None:
+        if bridge.kind == CUT and reviewer.review[bridge] == OPEN:
+            return "The weakest place in a loop.\nAccept to cut it, or reject to keep it."
         (first, last), verdict, effect = (
             bridge.labels,
             reviewer.review[bridge],
@@ -118,17 +124,37 @@ def details(reviewer: Reviewer) -> str:
     return "Nothing is in doubt. Press Apply,\nor Next to go through the others."
 
 
-def using(adding: bool, first: bool) -> str:
-    """What to do with the tool in hand."""
-    end = f"Click the {'first' if first else 'second'} end of the new bridge."
-    return f"{end if adding else 'Drag around the bridges to select.'}\nEsc cancels."
+def traced(trace: Bridge, crop: Crop) -> str:
+    return (
+        f"Traced {_sized(trace.length, crop)}, {_sized(trace.width, crop)} wide, "
+        f"with a confidence of {trace.confidence:.2f}."
+    )
 
 
-def painted(count: int, name: str, adrift: Sequence[str]) -> str:
+def painted_traces(traces: Sequence[Bridge], crop: Crop, name: str) -> str:
+    total = _sized(sum(trace.length for trace in traces), crop)
+    return f"Painted {counted(len(traces), 'trace')}, {total} in all, into the new layer “{name}”."
+
+
+def cut(cuts: Sequence[Bridge]) -> str:
+    return f"Made {counted(len(cuts), 'cut')}, in red. Press Apply." if cuts else "There is nothing to cut."
+
+
+def _sized(pixels: float, crop: Crop) -> str:
+    return f"{figure(float(f'{pixels * min(crop.spacing):.3g}'))} {_unit(crop)}"
+
+
+def _unit(crop: Crop) -> str:
+    unit = crop.raster.frame.unit
+    return "px" if unit == NO_UNIT else METRES[unit][1] if unit in METRES else unit
+
+
+def painted(count: int, cuts: int, name: str, adrift: Sequence[str]) -> str:
     """`adrift` has the verdicts of the bridges that were left out."""
     what = counted(len(adrift), "bridge" if OPEN in adrift else "accepted bridge")
     left_out = f" Left out {what} whose curve is gone from the mask." if adrift else ""
-    return f"Painted {counted(count, 'bridge')} into the new layer “{name}”.{left_out}"
+    made = f" and made {counted(cuts, 'cut')} in" if cuts else " into"
+    return f"Painted {counted(count, 'bridge')}{made} the new layer “{name}”.{left_out}"
 
 
 RETOUCHED = (
@@ -147,8 +173,7 @@ def learned(count: int) -> str:
 
 def numbers(columns: Mapping[str, Mapping[str, float]], crop: Crop, outdated: bool) -> str:
     """A table in HTML, with a row for each number of the first column."""
-    unit, axes = crop.raster.frame.unit, len(crop.spacing)
-    px = escape("px" if unit == NO_UNIT else METRES[unit][1] if unit in METRES else unit)
+    px, axes = escape(_unit(crop)), len(crop.spacing)
     area = px + "²³"[axes - 2]
     titles = {name: f"{name.capitalize()} ({px})" for name in ("length", "missed", "invented")} | {
         "f1": "F1",

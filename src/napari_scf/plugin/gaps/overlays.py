@@ -1,6 +1,7 @@
-"""What a review shows besides the bridges: the mask made of a grey image, rings, the lasso and the field.
+"""What a review shows besides the bridges: the mask made of a grey image, rings, the lasso, the trace
+in hand and the fields.
 
-It also fades and clips the user's layers where they would hide what is under review, and puts them back.
+It also fades, tints and clips the user's layers where they would hide what is under review, for a while.
 """
 
 from collections.abc import Sequence
@@ -8,34 +9,42 @@ from typing import Any, cast
 
 import numpy as np
 from napari.layers import Image, Labels, Layer
+from napari.utils import Colormap, CyclicLabelColormap
 from qtpy.QtCore import QObject, QTimer
 from qtpy.QtWidgets import QWidget
 
 from ... import gaps
 from ...arrays.stacks import is_chunked
-from ...contours.bridge import Bridge
+from ...contours.bridge import TRACED, Bridge
 from ...core.tasks import Progress
 from ...io import Raster
 from ..common import warmup
 from ..common.jobs import Jobs
 from ..common.placement import Placement
+from ..common.rasters import middle_of, raster_of
 from ..common.tags import KIND, tagged
 from ..common.workspace import is_picture
 from ..fields.output import place_layer
 from ..fields.output.layer_data import PAINT
 from . import messages
 from .controller import GapController
-from .interaction import ADDING, KeysAndClicks
+from .interaction import TRACING, KeysAndClicks
 from .request import Crop
 from .reviewer import Reviewer
 from .sources import RESULT, Source, laid_over
 
 MASK, RING, LASSO, FIELD = "mask of the input", "bridge ring", "lasso", "bridge field"
+DRAFT, GLOW = "trace in hand", "field of the trace"
 MARGIN = 12  # px that a ring is wider than what it marks
 FADED = 0.3  # opacity of a mask over its picture
 YELLOW = "#ffe600"
+ORANGE, AZURE = (
+    "#ff9d00",
+    "#00a0ff",
+)  # a mask on a grey picture, and on a coloured one, which is most often red
 # A low gamma, or only the peaks at its ends would show.
 FIELD_LOOK = {"colormap": PAINT, "contrast_limits": (0, 1), "opacity": 0.8, "gamma": 0.5, "rgb": False}
+GLOW_LOOK = FIELD_LOOK | {"opacity": 0.5}
 
 
 class Overlays(QObject):
@@ -58,15 +67,25 @@ class Overlays(QObject):
         self._cropped: Crop | None = None
         self._solved: Bridge | None = None
         self._opacities: dict[Layer, float] = {}  # as the user had them
+        self._colours: dict[Layer, tuple[Any, Any]] = {}  # their own, and the tint
         self._clipped: list[Layer] = []
         self._timer = QTimer(self)  # Layers must not be added while napari walks the list.
         self._timer.setSingleShot(True)
         self._timer.timeout.connect(self._update)
         controller.changed.connect(self.update_soon)
         keys.changed.connect(self.update_soon)
+        self._pen_timer = QTimer(self)
+        self._pen_timer.setSingleShot(True)
+        self._pen_timer.timeout.connect(self._draw_trace)
+        keys.pen.moved.connect(self._pen_timer.start)
+        self._viewer.dims.events.point.connect(self._follow_slice)
 
     def update_soon(self) -> None:
         self._timer.start(0)
+
+    def _follow_slice(self) -> None:
+        if self._keys.pen.places:
+            self._pen_timer.start()
 
     def set_in_front(self, in_front: bool) -> None:
         """Behind another dock's tab, no mask is made of each picture that is opened."""
@@ -78,7 +97,12 @@ class Overlays(QObject):
     def _update(self) -> None:
         choice, keys, watched = self._controller.choice, self._keys, self._controller.jobs.watched
         source, reviewer = (choice.source, choice.reviewer) if watched else (None, None)
-        self._make_mask(source if reviewer or self._in_front else None)
+        # Tracing on a picture needs no mask of it.
+        by_hand = reviewer and not reviewer.proposals and all(one.kind == TRACED for one in reviewer.review)
+        tracing = reviewer and by_hand and (reviewer.review or keys.tool == TRACING)
+        self._make_mask(source if (reviewer or self._in_front) and not tracing else None)
+        if keys.tool != TRACING:
+            self._remove(DRAFT, GLOW)
         self._solve_field(reviewer if keys.field_shown else None)
         self._fade(source if reviewer else None)
         self._clip(reviewer)
@@ -94,9 +118,8 @@ class Overlays(QObject):
             source and source.image,
         ]
         layers.move(layers.index(reviewer.layer), max(map(layers.index, filter(None, below))) + 1)
-        picked = [point[None] for point in keys.points if keys.tool == ADDING]
-        self._draw_rings(reviewer, picked or list(map(reviewer.view.path, reviewer.selected)))
-        self._draw_lasso(reviewer, [] if keys.tool == ADDING else keys.points)
+        self._draw_rings(reviewer, list(map(reviewer.view.path, reviewer.selected)))
+        self._draw_lasso(reviewer, keys.points)
 
     def _make_mask(self, source: Source | None) -> None:
         wanted = self._controller.wanted
@@ -122,7 +145,7 @@ class Overlays(QObject):
                 self._without_mask("")
                 return
             pixels, options = laid_over(source.layer, crop.order, crop.origin, mask.pixels != 0)
-            options |= {"name": "Mask", "metadata": {KIND: MASK}, "colormap": {None: "#0000", 1: "#ff9d00"}}
+            options |= {"name": "Mask", "metadata": {KIND: MASK}, "colormap": {None: "#0000", 1: ORANGE}}
             layer = place_layer(self._viewer, (pixels.astype(np.uint8), options, "labels"), source.layer)
             layer.editable = False
             self.threshold = None if mask.threshold is None else float(np.nanmedian(mask.threshold))
@@ -151,6 +174,60 @@ class Overlays(QObject):
             if layer not in self._opacities or (layer.opacity != opacity and layer.opacity in (0, FADED)):
                 self._opacities.setdefault(layer, layer.opacity)
                 layer.opacity = opacity
+        self._tint(faded, AZURE if any(getattr(one, "rgb", False) for one in layers) else ORANGE)
+
+    def _tint(self, masks: Sequence[Layer], colour: str) -> None:
+        """A mask of one value is grey on grey, or brown on red, as napari draws it."""
+        for layer in set(self._colours) - set(masks):
+            own, tint = self._colours.pop(layer)
+            if layer.colormap is tint:  # Or the user has chosen another since.
+                layer.colormap = own
+        for layer in set(masks) - set(self._colours):
+            own = layer.colormap
+            if isinstance(layer, Image) and not layer.rgb and own.name == "gray":
+                layer.colormap = Colormap([colour + "00", colour], name=f"mask in {colour}")
+            elif isinstance(layer, Labels) and (KIND in layer.metadata or _has_one_default_colour(layer)):
+                layer.colormap = {None: colour, 0: "#0000"}
+            self._colours[layer] = own, layer.colormap
+
+    def _draw_trace(self) -> None:
+        """The clicks so far, the curve through them to the mouse, and the field around its last part."""
+        reviewer, pen = self._controller.choice.reviewer, self._keys.pen
+        if not (reviewer and pen.places and self._controller.jobs.watched):
+            self._hide(DRAFT)
+            self._hide(GLOW)
+            return
+        if pen.ahead and pen.ahead.glow and pen.ahead.part:
+            (values, corner, steps), plane = pen.ahead.glow, pen.ahead.part.plane
+            pixels, options = laid_over(
+                reviewer.layer, reviewer.order, (*plane, *corner), values[(None,) * len(plane)]
+            )
+            scale = np.array(options["scale"])
+            scale[reviewer.order[len(plane) :]] *= steps
+            self._place(
+                reviewer, GLOW, "Field of the trace", pixels, options | GLOW_LOOK | {"scale": scale}, "image"
+            )
+        else:
+            self._hide(GLOW)
+        view = reviewer.view
+        arms = np.eye(len(reviewer.order))[-2:] * 5 * view.screen_pixel  # a cross at each click
+        paths = [
+            *map(view.path, pen.parts),
+            *(np.array([at - arm, at + arm]) for at in pen.places for arm in arms),
+        ]
+        ends = view.to_layer(np.concatenate([np.stack([path[:-1], path[1:]], axis=1) for path in paths]))
+        ends[:, 1] -= ends[:, 0]
+        options = {
+            "edge_color": YELLOW,
+            "edge_width": 2 * view.screen_pixel,
+            "vector_style": "line",
+            "opacity": 1.0,
+        }
+        draft = self._place(reviewer, DRAFT, "Trace in hand", ends, options, "vectors")
+        layers = self._viewer.layers
+        for glow in tagged(self._viewer, GLOW):
+            if layers.index(glow) > layers.index(draft):
+                layers.move(layers.index(glow), layers.index(draft))
 
     def _clip(self, reviewer: Reviewer | None) -> None:
         """Cut away the parts of a volume that lie around the bridge under review."""
@@ -228,3 +305,11 @@ class Overlays(QObject):
     def _remove(self, *kinds: str) -> None:
         for layer in [layer for kind in kinds for layer in tagged(self._viewer, kind)]:
             self._viewer.layers.remove(layer)
+
+
+def _has_one_default_colour(layer: Labels) -> bool:
+    """Whether napari chose its colours, and it has one label, as far as a lazy one shows."""
+    if not isinstance(layer.colormap, CyclicLabelColormap):
+        return False
+    pixels = layer.data if isinstance(layer.data, np.ndarray) else middle_of(raster_of(layer))
+    return bool(np.count_nonzero(pixels) == np.count_nonzero(pixels == pixels.max()))

@@ -21,6 +21,7 @@ from ...gaps.repair import Proposal
 from ...io import Frame, Raster, UnclearError, to_mask
 from ...io.masks import curve_certainty, mask_of_certainty
 from ...io.segments import listed
+from ...measures.cuts import Cutter
 
 _WAY_OUT = "Tick “This plane only” under More settings, or use the napari-scf command."
 
@@ -131,14 +132,20 @@ class GapRequest:
             return [Proposal(trace_curves(self.keypoints, **self.options))]
         crop, proposals = self.crop, []
         for plane, share in crop.planes(progress):
+            mask, picture = (
+                crop.read(plane),
+                None if self.picture is None else np.asarray(self.picture[plane]),
+            )
             found = gaps.find_bridges(
-                *self._read(plane),
+                mask,
+                picture,
                 hidden=plane_of(crop.mask.hidden, plane),
                 spacing=crop.spacing,
                 progress=share,
                 **self.options,
             )
-            bridges = [crop.moved(replace(bridge, plane=plane), 1) for bridge in found.bridges]
+            loops = Cutter(mask, crop.spacing).loops(picture) if self.options["structure"] == "tree" else []
+            bridges = [crop.moved(replace(bridge, plane=plane), 1) for bridge in (*found.bridges, *loops)]
             proposals.append(replace(found, bridges=bridges))
         return proposals
 
@@ -185,16 +192,4 @@ class GapRequest:
             hits = (plane == plane[0]).all(axis=1) & (self.crop.read(tuple(plane[0]))[*space.T] != 0)
             if hits.any():
                 return ray[inside][hits.argmax()]
-        raise ValueError("There is no curve under the mouse. Click on the end of one.")
-
-    def between(self, start: np.ndarray, stop: np.ndarray) -> Bridge:
-        """The most likely bridge between two picked points of one plane or volume."""
-        crop = self.crop
-        planes, ends = np.split(np.subtract([start, stop], crop.origin), [crop.depth], axis=1)
-        plane = tuple(map(round, planes[0]))
-        mask, picture = self._read(plane)
-        bridge = gaps.bridge_between(mask, ends[0], ends[1], picture, spacing=crop.spacing)
-        return crop.moved(replace(bridge, plane=plane), 1)
-
-    def _read(self, plane: Plane) -> tuple[np.ndarray, np.ndarray | None]:
-        return self.crop.read(plane), None if self.picture is None else np.asarray(self.picture[plane])
+        raise ValueError("There is no curve under the mouse. Click on one.")

@@ -14,7 +14,7 @@ from qtpy.QtCore import QObject, Signal
 from ... import io, measures
 from ...arrays.planes import Plane
 from ...arrays.stacks import plane_of
-from ...contours.bridge import Bridge
+from ...contours.bridge import CUT, Bridge
 from ...core.tasks import Progress, ignore_progress, part
 from ...gaps.review import ADDED
 from ...io.measurements import placed
@@ -218,7 +218,10 @@ class Results(QObject):
             name = self._add(reviewer, applied, applied.pixels, f"{source.layer.name} closed", **look)
             applied.version = self._controller.choice.sources[applied.layers[0]].version()
             verdicts = [review[bridge] for bridge in adrift]
-            self._controller.jobs.say(messages.painted(len(inside) - len(adrift), name, verdicts))
+            cuts = sum(bridge.kind == CUT for bridge in inside)
+            self._controller.jobs.say(
+                messages.painted(len(inside) - len(adrift) - cuts, cuts, name, verdicts)
+            )
             self.changed.emit()
             if then:
                 then()

@@ -23,6 +23,7 @@ from .view import BridgeView, ClipBox, Pose
 POLL = 250  # ms, for the Features table and the camera
 THINNEST = 4  # screen pixels, so that bridges show when the whole image is in view
 SEE_THROUGH = 0.35  # opacity of the bridge under review, so that one can see what lies under it
+ASIDE = 0.2  # that of the others meanwhile
 
 
 class Reviewer(QObject):
@@ -160,8 +161,8 @@ class Reviewer(QObject):
 
     def add(self, bridge: Bridge) -> None:
         """Add a bridge of the user's."""
+        self.sync()
         self.change(self.review.adding(bridge))
-        self.select([bridge])
 
     def judge(self, keep: bool) -> None:
         """Accept or reject the selected bridges. If stepping led to one, go on to the next."""
@@ -224,7 +225,9 @@ class Reviewer(QObject):
         self._thicken()
 
     def _opacity(self, bridge: Bridge) -> float:
-        return SEE_THROUGH if bridge is self.current else float(self.filter.passes(bridge))
+        if bridge is self.current:
+            return SEE_THROUGH
+        return self.filter.passes(bridge) * (1 if self.current is None else ASIDE)
 
     def _record(self, changes: Changes) -> None:
         if before := self._replaced_by(changes):

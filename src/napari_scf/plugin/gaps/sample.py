@@ -1,4 +1,4 @@
-"""Broken masks to try the dock on, which need no download."""
+"""Pictures and broken masks to try the dock on, which need no download."""
 
 from typing import Any
 
@@ -54,6 +54,29 @@ def broken_volume() -> Layers:
         (image.astype(np.float32), {"name": "Stack", "contrast_limits": (0, 1), **geometry}, "image"),
         ((image > 0.45).astype(np.uint8), {"name": "Tubes", **geometry}, "labels"),
     ]
+
+
+def crossing_fibres() -> Layers:
+    """A simulated micrograph to trace."""
+    open_dock_soon(GAPS_DOCK)
+    return [(tangle()[0], {"name": "Fibres"}, "image")]
+
+
+def tangle(side: int = 384, count: int = 14, seed: int = 0) -> tuple[np.ndarray, list[np.ndarray]]:
+    """Photon counts of fibres that differ in brightness and fade for a stretch, and their curves."""
+    from scipy import ndimage
+
+    random, image, curves = np.random.default_rng(seed), np.zeros((side, side)), []
+    for _ in range(count):
+        turns = ndimage.gaussian_filter1d(random.normal(0, 0.03, 600), 20)
+        headings = random.uniform(0, 2 * np.pi) + turns.cumsum()
+        points = np.c_[np.sin(headings), np.cos(headings)].cumsum(axis=0) / 2
+        points += random.uniform(0.2, 0.8, 2) * side - points.mean(axis=0)
+        inside = ndimage.label((np.abs(points - side / 2) < side / 2 - 4).all(axis=1))[0]
+        curves.append(points := points[inside == np.bincount(inside)[1:].argmax() + 1])
+        lit = np.abs(np.arange(len(points)) - random.uniform(0.2, 0.8) * len(points)) > 10
+        np.add.at(image, tuple(points[lit].round().astype(int).T), random.uniform(0.3, 1))
+    return random.poisson(10 + 60 * ndimage.gaussian_filter(image, 1.3)).astype(np.uint16), curves
 
 
 def _add_ball(volume: np.ndarray, centre: np.ndarray, radius: float, level: float) -> None:

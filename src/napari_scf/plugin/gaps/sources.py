@@ -179,7 +179,7 @@ class Source(QObject):
         options["labels"] = "equal" if settings.labels == "equal" else "keep"  # Merging is left to Apply.
         if self.image is None:
             return GapRequest(crop, options)
-        return GapRequest(crop, options, self._picture(plain, settings)[box], id(self.image.data))
+        return GapRequest(crop, options, self.picture(self.image, plain, settings)[box], id(self.image.data))
 
     def fitted(
         self, layer: Layer, crop: Crop, read: Callable[[Raster, tuple[int, ...]], Any]
@@ -244,10 +244,9 @@ class Source(QObject):
                 box[:, -2:] = part.origin, np.add(part.origin, part.shape)
         return np.clip(box, 0, raster.shape)
 
-    def _picture(self, mask: Raster, settings: Settings) -> Any:
-        """The image to steer by, in the mask's shape. One plane may serve a stack, and a stack one plane."""
-        image, layer = self.image, self.layer
-        assert image is not None
+    def picture(self, image: Layer, mask: Raster, settings: Settings) -> Any:
+        """An image to steer by, in the mask's shape. One plane may serve a stack, and a stack one plane."""
+        layer = self.layer
         if np.array_equal(image.level_shapes[0], layer.level_shapes[0]):
             picture = Raster.of(pixels_of(image), mask.stored, getattr(image, "rgb", False))
             if image is layer and "c" in picture.letters and settings.mask_class is not None:

@@ -1,0 +1,1 @@
+"""Tracing by hand: the likeliest curve between clicks."""
