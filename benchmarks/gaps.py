@@ -1,28 +1,37 @@
 """Scores, calibration and speed of `close_gaps`. docs/gap-model.md gives the method.
 
 ``python -m benchmarks.gaps FOLDER ...`` scores it on your own masks instead of on generated ones, and then
-how much it learns from two of them. `fitting.trials.real` says what a folder holds.
+how much it learns from two of them. `trials.real` says what a folder holds.
 """
 
 import argparse
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 from scipy import ndimage
-from skimage import measure, morphology
+from skimage import filters, io, measure, morphology
 
 import napari_scf as scf
-from fitting import figures, trials
-from fitting.trials import Trial
-from napari_scf.gaps import learn_from_verdicts, weights
+from fitting.drawings import Trial
+from fitting.judge import plain_odds
+from napari_scf.core.tasks import ignore_progress
+from napari_scf.core.vectors import length
+from napari_scf.detect.images import to_grey
+from napari_scf.gaps import candidates, draw_bridges, learn_from_verdicts, search
+from napari_scf.gaps.curves import Curves
 from napari_scf.gaps.learning import Truth
+from napari_scf.gaps.options import MIN_CONFIDENCE, Options
+from napari_scf.gaps.sight import Sight
 from napari_scf.skeleton.lines import skeletonize
 
+from . import trials
 from .measure import fastest, peak_memory
 
 TOLERANCE = 3  # px from the true curve's edge
@@ -77,7 +86,7 @@ def repair_of(trial: Trial, **options: object) -> scf.Repair:
 
 
 def generated(
-    planes: int = 2, volumes: int = 1, structures: Iterable[str] = figures.TANGLES
+    planes: int = 2, volumes: int = 1, structures: Iterable[str] = trials.TANGLES
 ) -> Iterator[Trial]:
     """Trials on generated curves. Those that fade stand for a network's output."""
     for trial in trials.tangles(np.random.default_rng(SEED), planes, volumes, structures):
@@ -85,32 +94,90 @@ def generated(
         yield replace(trial, kind=faded) if trial.kind == "faded" else trial
 
 
-def report_scores(given: Iterable[Trial]) -> dict[str, list[tuple[float, bool]]]:
-    """Print a row of F1 for each set. Returns each bridge's confidence, and whether it is right."""
-    totals, verdicts = defaultdict(lambda: defaultdict(int)), defaultdict(list)
+def _without(*sources: str):
+    """Patches that empty some of the sources of candidates."""
+    emptied = {name: lambda *given, source=getattr(candidates, name): source(*given)[:0] for name in sources}
+    return patch.multiple(candidates, **emptied)
+
+
+def facing_odds(found: candidates.Candidates, cues: dict) -> np.ndarray:
+    """The plain baseline: each tip with the nearest one that faces it, within about 45°."""
+    facing = cues["walked"] & cues["to tip"] & (cues["facing"] > 0.7)
+    return np.where(facing, 10 / (1 + length(found.chords)), -9)
+
+
+STAGES = {
+    "Everything": nullcontext,
+    "No paths through the evidence": partial(_without, "_through_evidence"),
+    "No paths of the walk": partial(_without, "_between_tips", "_ahead_of_tips"),
+    "No judge: the mean evidence": lambda: patch.object(search, "built_in_odds", plain_odds),
+    "One pass: no forks": lambda: patch.object(search, "PASSES", (MIN_CONFIDENCE,)),
+    "Nearest facing tip": lambda: patch.object(search, "built_in_odds", facing_odds),
+}
+
+
+def proposals(trial: Trial, stages: Iterable[str]) -> Iterator[list[scf.Bridge]]:
+    """What `close_gaps` proposes in each of the `STAGES`. The network runs once."""
+    curves = Curves.of(trial.mask, trial.aspect)
+    sight = Sight.of(curves, trial.image, None, ignore_progress)
+    options = Options.checked(trial.mask.ndim, None, trial.aspect, "auto", None, "keep")
+    for stage in stages:
+        with STAGES[stage]():
+            proposal = search.link(curves, sight, options, search.built_in_odds, ignore_progress)
+        yield proposal.bridges
+
+
+def report_scores(given: Iterable[Trial], stages: Iterable[str] = ("Everything",)) -> None:
+    """Print a row of F1 for each set, their means for each of the stages, and the calibration."""
+    totals, verdicts = defaultdict(int), []
     for trial in given:
         if trial.kind not in KINDS:
             continue
-        gaps, repair = Gaps(trial), repair_of(trial)
-        totals[trial.name][trial.kind] += (
-            np.array([len(repair.bridges), gaps.length])
-            if trial.kind == "intact"
-            else gaps.counts(repair.mask)
-        )
-        truth = Truth(trial.truth, trial.aspect, trial.tolerance)
-        verdicts[trial.name] += [
-            (bridge.confidence, verdict == "accepted")
-            for bridge, verdict in zip(repair.proposed, truth.verdicts(repair.proposed), strict=True)
-        ]
-    for name, kinds in totals.items():
-        cells = [f"{scores(kinds[kind])[2]:.2f}" if kind in kinds else "" for kind in KINDS[:-1]]
+        gaps = Gaps(trial)
+        for stage, proposed in zip(stages, proposals(trial, stages), strict=True):
+            bridges = [bridge for bridge in proposed if bridge.confidence >= MIN_CONFIDENCE]
+            totals[stage, trial.kind, trial.name, trial.mask.ndim] += (
+                np.array([len(bridges), gaps.length])
+                if trial.kind == "intact"
+                else gaps.counts(draw_bridges(trial.mask, bridges, spacing=trial.aspect))
+            )
+            if stage == "Everything":
+                said = Truth(trial.truth, trial.aspect, trial.tolerance).verdicts(proposed)
+                verdicts += [
+                    (one.confidence, word == "accepted") for one, word in zip(proposed, said, strict=True)
+                ]
+    rows = defaultdict(lambda: defaultdict(list))
+    for (stage, kind, name, dimensions), counts in totals.items():
+        figure = 1e4 * counts[0] / counts[1] if kind == "intact" else scores(counts)[2]
+        for row in [f"{stage}, {dimensions}D"] + [name] * (stage == "Everything"):
+            rows[row][kind].append(figure)
+    print("| Set |", " | ".join(KINDS[:-1]), "| strays |")
+    for name, row in rows.items():
         print(
             f"| {name} |",
-            " | ".join(cells),
-            f"| {1e4 * kinds['intact'][0] / kinds['intact'][1]:.1f} |",
-            flush=True,
+            " | ".join(f"{np.mean(row[kind]):.2f}" if kind in row else "" for kind in KINDS),
+            "|",
         )
-    return verdicts
+    report_calibration(verdicts)
+
+
+def report_pictures(folder: Path) -> None:
+    """Centre-line F1 and relative length from the raw pictures in ``images/``, beside Sato's filter."""
+    rows = defaultdict(list)
+    for file in sorted(folder.glob("images/*")):
+        picture, truth = io.imread(file), io.imread(folder / "masks" / f"{file.stem}.png") > 0
+        ridges = filters.sato(to_grey(picture), sigmas=[1, 2, 3])
+        ours = scf.close_gaps(scf.to_mask(picture, ridges=True).pixels, picture).mask
+        for name, mask in ("ours", ours), ("Sato", ridges > filters.threshold_otsu(ridges)):
+            found = scf.compare(mask, truth)
+            rows[name].append(
+                (found.recall, found.precision, *(scf.measure(one).length for one in (mask, truth)))
+            )
+    for name, row in rows.items():
+        recall, precision, span, true = np.nanmean(row, axis=0)
+        print(
+            f"  {folder.name}, raw, {name}: F1 {2 / (1 / recall + 1 / precision):.2f}, length {span / true:.2f}"
+        )
 
 
 def report_calibration(verdicts: list[tuple[float, bool]]) -> None:
@@ -155,11 +222,11 @@ def report_speed() -> None:
         return trials.cut(truth, skeletonize(truth, aspect).points, aspect, 150, random)
 
     vessels = trials.faded(
-        figures.drawn(figures.trees((575, 575), random, 4), (575, 575), plane), plane, random
+        trials.drawn(trials.trees((575, 575), random, 4), (575, 575), plane), plane, random
     )
-    mesh = cut(figures.drawn(figures.streets((1500, 1500), random), (1500, 1500), plane), plane)
-    tubes = [(points, 6.0) for points, _ in figures.streets((212, 256, 256), random)]
-    capillaries = cut(figures.drawn(tubes, (212, 256, 256), space), space)
+    mesh = cut(trials.drawn(trials.streets((1500, 1500), random), (1500, 1500), plane), plane)
+    tubes = [(points, 6.0) for points, _ in trials.streets((212, 256, 256), random)]
+    capillaries = cut(trials.drawn(tubes, (212, 256, 256), space), space)
     cases = {
         "vessels": (vessels > 0.5, None, plane),
         "vessels, guided": (vessels > 0.5, vessels, plane),
@@ -185,8 +252,7 @@ def report_speed() -> None:
 
 
 def report() -> None:
-    print("| Set |", " | ".join(KINDS[:-1]), "| strays |")
-    report_calibration(sum(report_scores(generated()).values(), []))
+    report_scores(generated())
     report_speed()
 
 
@@ -195,21 +261,16 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("folders", nargs="*", type=Path, metavar="FOLDER")
-    parser.add_argument(
-        "--left-out", type=Path, help="use the weights that fitting.gaps --leave-out wrote there"
-    )
-    options, verdicts = parser.parse_args(), []
-    if not options.folders:
+    if not (folders := [folder.resolve() for folder in parser.parse_args().folders]):
         return report()
-    print("| Set |", " | ".join(KINDS[:-1]), "| strays |")
-    for folder in map(Path.resolve, options.folders):
-        if options.left_out:
-            weights.BUILT_IN = options.left_out / f"{folder.name}.npz"
-        given = list(trials.from_folder(folder, np.random.default_rng(SEED)))
-        verdicts += report_scores(given)[folder.name]
-        if len(natural := [trial for trial in given if trial.kind == "natural"]) > 2:
+    report_scores(
+        (trial for one in folders for trial in trials.from_folder(one, np.random.default_rng(SEED))), STAGES
+    )
+    for folder in folders:
+        report_pictures(folder)
+        if len(natural := [trial for trial in trials.real(folder) if trial.kind == "natural"]) > 2:
             report_learning(natural)
-    return report_calibration(verdicts)
+    return None
 
 
 if __name__ == "__main__":

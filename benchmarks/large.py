@@ -17,7 +17,8 @@ import zarr
 from PIL import Image, ImageDraw
 
 import napari_scf as scf
-from fitting import figures, trials
+
+from . import trials
 
 SIDES = (6000, 12000)
 THREADS = 2
@@ -42,9 +43,9 @@ def broken_curves(shape: tuple[int, int], seed: int = 0, spacing: float = 75) ->
 def write_volume(path: Path, side: int) -> None:
     """Broken capillaries, the same in each patch."""
     random, size, aspect = np.random.default_rng(0), (CUBE,) * 3, np.ones(3)
-    tubes = [(points, 6.0) for points, _ in figures.streets(size, random)]
+    tubes = [(points, 6.0) for points, _ in trials.streets(size, random)]
     patch = trials.cut(
-        figures.drawn(tubes, size, aspect),
+        trials.drawn(tubes, size, aspect),
         np.concatenate([points for points, _ in tubes]),
         aspect,
         40,

@@ -29,7 +29,7 @@ from napari_scf.gaps.search import link
 from napari_scf.gaps.sight import Sight
 from napari_scf.io.masks import CERTAINTY
 
-from . import trials
+from .drawings import drawings
 from .scenes import Look, make_scene
 from .shapes import figure, log_uniform
 
@@ -101,7 +101,7 @@ def scene_lesson(rng: Generator, dimensions: int) -> Lesson:
 def lessons(rng: Generator, counts: dict[str, int]) -> Iterator[Lesson]:
     for dimensions in [2] * counts["planes"] + [3] * counts["volumes"]:
         yield scene_lesson(rng, dimensions)
-    for trial in trials.drawings(rng, counts["drawings"]):
+    for trial in drawings(rng, counts["drawings"]):
         yield Lesson.of(trial.truth, trial.mask, trial.image, None, trial.aspect, trial.tolerance)
 
 

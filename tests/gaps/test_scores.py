@@ -8,8 +8,9 @@ import pytest
 from gaps.strokes import broken_line, line, stroke
 
 import napari_scf as scf
+from benchmarks import trials
 from benchmarks.gaps import Gaps, generated, repair_of, report_scores, scores
-from fitting import judge, trials
+from fitting import judge
 from napari_scf.gaps import learn_from_verdicts, weights
 from napari_scf.gaps.learning import Truth
 

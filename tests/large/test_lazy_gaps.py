@@ -11,8 +11,8 @@ import zarr
 from scipy import ndimage
 
 import napari_scf as scf
+from benchmarks import trials
 from benchmarks.large import broken_curves
-from fitting import figures, trials
 from napari_scf.arrays import tiling
 from napari_scf.evidence import grid
 
@@ -69,8 +69,8 @@ def test_a_zarr_array_is_lazy_too():
 @pytest.mark.parametrize("structure", ["auto", "tree"])
 def test_identical_in_a_volume(structure):
     random, aspect = np.random.default_rng(0), np.array([2.0, 1, 1])
-    strokes = figures.trees((100, 120, 120), random)
-    truth = figures.drawn(strokes, (100, 120, 120), aspect)
+    strokes = trials.trees((100, 120, 120), random)
+    truth = trials.drawn(strokes, (100, 120, 120), aspect)
     mask = trials.cut(truth, np.concatenate([points for points, _ in strokes]), aspect, 20, random)
     whole = scf.close_gaps(mask, spacing=aspect, structure=structure)
     assert len(whole.bridges) > 5

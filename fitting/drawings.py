@@ -1,19 +1,38 @@
-"""Generated curves to fit the gap closer on: tangles in planes and volumes, and small drawings.
+"""Small line drawings with one right repair, on which the judge learns what people expect of clean figures."""
 
-A stroke is an array of points with a width. A drawing gives its strokes, and the holes that break them.
-"""
-
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.random import Generator
-from scipy.spatial import Voronoi
+from scipy import ndimage
 
-from napari_scf.core.vectors import length, unit
 from napari_scf.gaps.draw import paint
+from napari_scf.gaps.learning import TOLERANCE
 
-Stroke = tuple[np.ndarray, float]
+from .shapes import log_uniform
+
+PLANE = np.ones(2)
+Stroke = tuple[np.ndarray, float]  # points, and a width
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A broken mask, and the truth."""
+
+    name: str  # of its set
+    kind: str
+    truth: np.ndarray
+    mask: np.ndarray
+    aspect: np.ndarray
+    image: np.ndarray | None = None
+    structure: str = "auto"
+    zoom: float = 1
+
+    @property
+    def tolerance(self) -> float:
+        """How far from the truth a right bridge may stray. A drawing is exact."""
+        return self.zoom * (TOLERANCE / 2 if self.name == "drawings" else TOLERANCE)
 
 
 def drawn(strokes: list[Stroke], size: tuple[int, ...], aspect: np.ndarray) -> np.ndarray:
@@ -27,94 +46,6 @@ def drawn(strokes: list[Stroke], size: tuple[int, ...], aspect: np.ndarray) -> n
             aspect,
         )
     return mask
-
-
-def walk(start: np.ndarray, step: np.ndarray, span: float, sigma2: float, random: Generator) -> np.ndarray:
-    """A path of the model's own random walk, in strides of 2 px."""
-    points = [start]
-    for kick in random.normal(0, np.sqrt(2 * sigma2), (int(span / 2) + 1, len(start))):
-        step = unit(step + kick)
-        points.append(points[-1] + 2 * step)
-    return np.array(points)
-
-
-def log_uniform(low: float, high: float, random: Generator) -> float:
-    return float(np.exp(random.uniform(np.log(low), np.log(high))))
-
-
-def _anywhere(size: tuple[int, ...], random: Generator) -> tuple[np.ndarray, np.ndarray]:
-    return random.uniform(0, size), unit(random.normal(size=len(size)))
-
-
-def fibres(size: tuple[int, ...], random: Generator) -> list[Stroke]:
-    """Smooth walks that cross one another, as filaments do."""
-    sigma2, width, strokes = log_uniform(2e-4, 6e-3, random), log_uniform(1, 7, random), []
-    for _ in range(random.integers(8, 30)):
-        points = walk(*_anywhere(size, random), random.uniform(0.3, 1.5) * max(size), sigma2, random)
-        strokes.append(
-            (points - points.mean(axis=0) + random.uniform(0, size), width * random.uniform(0.7, 1.4))
-        )
-    return strokes
-
-
-def trees(size: tuple[int, ...], random: Generator, roots: int = 0) -> list[Stroke]:
-    """Branches that get thinner and more winding at each fork, as vessels and roots do."""
-    winding, span, thinnest = (
-        log_uniform(0.004, 0.03, random),
-        random.uniform(0.1, 0.2) * max(size),
-        random.uniform(1, 3),
-    )
-    buds, strokes = [(*_anywhere(size, random), 5.0) for _ in range(roots or random.integers(2, 5))], []
-    for start, _, width in buds:
-        strokes.append(
-            (walk(start, unit(start - np.divide(size, 2)), max(size), 1e-3, random), width + thinnest)
-        )
-    buds = [(start, unit(np.divide(size, 2) - start + 20 * step), width) for start, step, width in buds]
-    while buds:
-        start, step, width = buds.pop()
-        points = walk(start, step, span * random.uniform(0.4, 1.4), winding / width, random)
-        strokes.append((points, width + thinnest - 1))
-        if width > 1.2:
-            step, kick = unit(points[-1] - points[-2]), random.normal(size=len(size))
-            aside = unit(kick - kick @ step * step)
-            for turn, share in (random.uniform(0, 0.5), 0.8), (-random.uniform(0.5, 1.4), 0.5):
-                buds.append((points[-1], np.cos(turn) * step + np.sin(turn) * aside, max(width * share, 1)))
-    return strokes
-
-
-def mesh(size: tuple[int, ...], random: Generator, kept: float = 1) -> list[Stroke]:
-    """The bowed edges of cells, which never end: walls in a plane, and capillaries in a volume."""
-    cell, width, bow = random.uniform(30, 80), log_uniform(1, 6, random), random.uniform(0, 0.08)
-    room = np.add(size, 3 * cell)
-    cells = Voronoi(random.uniform(0, room, (int(np.prod(room / cell)), len(size))) - 1.5 * cell)
-    edges = {
-        tuple(sorted(pair))
-        for ridge in cells.ridge_vertices
-        for pair in zip(ridge, np.roll(ridge, 1), strict=True)
-    }
-    along, strokes = np.linspace(0, 1, 12)[:, None], []
-    for edge in sorted(edges):
-        start, stop = cells.vertices[list(edge)]
-        if -1 not in edge and length(stop - start) < 3 * cell and random.random() < kept / (len(size) - 1):
-            bows = (
-                np.sin(np.pi * along * [1, 2])
-                / [1, 2]
-                @ random.normal(0, bow * length(stop - start), (2, len(size)))
-            )
-            strokes.append((start + along * (stop - start) + bows, width * random.uniform(0.8, 1.3)))
-    return strokes
-
-
-def streets(size: tuple[int, ...], random: Generator) -> list[Stroke]:
-    """A mesh with many edges left out, and with dead ends."""
-    strokes = mesh(size, random, 0.75)
-    return [
-        (points[: random.integers(4, 10)] if random.random() < 0.15 else points, width)
-        for points, width in strokes
-    ]
-
-
-TANGLES = {"fibres": fibres, "tree": trees, "regions": mesh, "network": streets}  # by their structure
 
 
 @dataclass
@@ -154,7 +85,7 @@ def _curve(random: Generator) -> np.ndarray:
 
 def _gap(width: float, random: Generator) -> float:
     """The radius of a hole that breaks a stroke of this width."""
-    return width / 2 + log_uniform(1, 25, random)
+    return width / 2 + log_uniform(random, 1, 25)
 
 
 def lone_curve(width: float, random: Generator) -> Drawing:
@@ -172,7 +103,7 @@ def lone_curve(width: float, random: Generator) -> Drawing:
     return Drawing(
         [curve],
         strips=[
-            (curve[place] - way, curve[place] + way, log_uniform(3, 20, random))
+            (curve[place] - way, curve[place] + way, log_uniform(random, 3, 20))
             for place, way in zip(places, across, strict=True)
         ],
     )
@@ -213,7 +144,7 @@ def polygon(width: float, random: Generator) -> Drawing:
 
 def pen_stroke(width: float, random: Generator) -> Drawing:
     """An outline whose two ends almost meet: in a point, or with the hooks that a lifting pen leaves."""
-    half, t = (width + log_uniform(2, 12, random)) / 2, np.linspace(0, 1, 40)
+    half, t = (width + log_uniform(random, 2, 12)) / 2, np.linspace(0, 1, 40)
     if random.random() < 0.4:
         side = random.uniform(60, 90) * (1 - t) + 1j * (half + (25 - half) * t ** random.uniform(1, 2.5))
         line = np.r_[side, _line(25j, -40 + 45j, -80, -40 - 45j, -25j), side[::-1].conj()]
@@ -238,14 +169,14 @@ def pen_stroke(width: float, random: Generator) -> Drawing:
 
 def parallels(width: float, random: Generator) -> Drawing:
     """Contour lines, with a strip erased where they bend, or with staggered gaps, or whole with free ends."""
-    apart, along, style = width + log_uniform(2.5, 25, random), np.linspace(-160, 160, 321), random.random()
+    apart, along, style = width + log_uniform(random, 2.5, 25), np.linspace(-160, 160, 321), random.random()
     slope = np.tan(random.uniform(0, 0.75)) * (random.random() < 0.6)
-    curve = along + 1j * slope * np.hypot(along, log_uniform(1, 40, random))
+    curve = along + 1j * slope * np.hypot(along, log_uniform(random, 1, 40))
     count = random.choice([2, 2, 2, 3, 4, 6, 7])
     lines = [curve + 1j * apart * np.hypot(1, slope) * (number - count / 2) for number in range(count)]
     if style < 0.4:
         shift = random.normal(0, 3)
-        return Drawing(lines, strips=[(shift - 200j, shift + 200j, log_uniform(3, 30, random))])
+        return Drawing(lines, strips=[(shift - 200j, shift + 200j, log_uniform(random, 3, 30))])
     if style < 0.65:
         spans = (
             160
@@ -268,7 +199,7 @@ def dotted(width: float, random: Generator) -> Drawing:
     """Dots or dashes, along all of a curve or its middle."""
     curve = _line(*_curve(random))
     dash = random.choice([0, 0, random.integers(1, 15)])
-    step = dash + width + log_uniform(2, 8 + 3 * min(width, 4), random)
+    step = dash + width + log_uniform(random, 2, 8 + 3 * min(width, 4))
     starts = np.linspace(0, len(curve) - 1, round(len(curve) / step) + 1)
     shown = [np.interp(start + np.linspace(0, dash, 3), np.arange(len(curve)), curve) for start in starts]
     if random.random() < 0.25:
@@ -295,7 +226,7 @@ def junction(width: float, random: Generator) -> Drawing:
 
 def partition(width: float, random: Generator) -> Drawing:
     """A ring with a wall across it, cut off flush near one end or in its middle."""
-    radius, gap = random.uniform(70, 95) - width / 2, log_uniform(3, 14, random)
+    radius, gap = random.uniform(70, 95) - width / 2, log_uniform(random, 3, 14)
     cut = radius - width / 2 - gap / 2 - 1 if random.random() < 0.7 else 0
     lines = [radius * _turn(np.linspace(0, 2 * np.pi, 300)), _line(-radius, radius)]
     return Drawing(lines, strips=[(cut - 1j * (width / 2 + 1), cut + 1j * (width / 2 + 1), gap)])
@@ -335,3 +266,68 @@ DRAWINGS: list[Callable[[float, Generator], Drawing]] = [
     partition,
     scattered,
 ]
+
+
+def speckled(mask: np.ndarray, random: Generator) -> np.ndarray:
+    """With specks everywhere, or with a ragged outline."""
+    if random.random() < 0.4:
+        return mask | ndimage.binary_dilation(mask) & (random.random(mask.shape) < random.uniform(0.05, 0.3))
+    specks = random.random(mask.shape, np.float32) < log_uniform(random, 3e-4, 0.012) / 30 ** (mask.ndim - 2)
+    return mask | (
+        ndimage.binary_dilation(specks & (random.random(mask.shape) < 0.4))
+        if random.random() < 0.5
+        else specks
+    )
+
+
+def inset(trial: Trial, random: Generator) -> Trial:
+    """With walls that stop short of the border."""
+    rim = random.integers(2, 10)
+    return replace(trial, mask=np.pad(trial.mask[rim:-rim, rim:-rim], rim), structure="regions")
+
+
+def drawings(random: Generator, count: int) -> Iterator[Trial]:
+    """Small drawings at any width, size and turn."""
+    for number in range(count):
+        make = DRAWINGS[number % len(DRAWINGS)]
+        thickest = 36 if make in (lone_curve, partition) else 13 if make in (junction, parallels) else 7
+        width = max(log_uniform(random, 0.6, thickest), 1)
+        zoom = random.choice([1, 1, 1, log_uniform(random, 0.7, 2.5)])
+        drawing, side = make(width, random), int(200 * zoom)
+        turn = zoom * np.exp(
+            1j * random.choice([0, random.uniform(0, 7), random.uniform(0, 7), random.uniform(0, 7)])
+        )
+        middle, width = side / 2 + complex(*random.uniform(-1, 1, 2)), max(width * zoom, 1)
+        middle += 1j * side / 2
+
+        def mask_of(lines: list[np.ndarray]) -> np.ndarray:
+            points = [middle + turn * line for line in lines]  # noqa: B023
+            return drawn([(np.c_[line.imag, line.real], width) for line in points], (side, side), PLANE)  # noqa: B023
+
+        truth = mask_of(drawing.lines)
+        mask = truth.copy() if drawing.shown is None else mask_of(drawing.shown)
+        places = (np.arange(side) + 1j * np.arange(side)[:, None] - middle) / turn
+        for centre, radius in drawing.holes:
+            mask &= np.abs(places - centre) > radius
+        for start, stop, gap in drawing.strips:
+            along = (places - start) / (stop - start)
+            mask &= (np.abs(along.real - 0.5) > 0.5) | (np.abs(along.imag * (stop - start)) > gap / 2)
+        trial = Trial(
+            "drawings",
+            make.__name__,
+            truth,
+            mask,
+            PLANE,
+            zoom=max(zoom, 1) * (2 if make in (pen_stroke, frayed) else 1),
+        )
+        if (style := random.random()) < 0.1:
+            trial = replace(trial, mask=speckled(mask, random))
+        elif style < 0.16:
+            trial = replace(
+                trial,
+                image=ndimage.gaussian_filter(np.maximum(mask, truth * random.choice([0, 0.2, 0.5])), 0.7)
+                + random.normal(0, 0.03, mask.shape),
+            )
+        elif style < 0.4 and truth.sum() > truth[1:-1, 1:-1].sum():
+            trial = inset(replace(trial, mask=truth if style < 0.3 else mask), random)
+        yield trial

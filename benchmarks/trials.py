@@ -1,44 +1,107 @@
-"""Broken masks with their truths, from generated curves and from folders of real masks."""
+"""Broken masks with their truths: from folders of real ones, and from a generator that nothing was fitted on."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import imageio.v3 as iio
 import numpy as np
 from numpy.random import Generator
 from scipy import ndimage
+from scipy.spatial import Voronoi
 from scipy.special import expit
 
+from fitting.drawings import PLANE, Stroke, Trial, drawn, inset, speckled
+from fitting.shapes import log_uniform
 from napari_scf.core.vectors import length, unit
 from napari_scf.detect.images import to_grey
-from napari_scf.gaps.learning import TOLERANCE
 from napari_scf.skeleton.lines import skeletonize
 
-from . import figures
-from .figures import drawn, log_uniform
-
-PLANE = np.ones(2)
 _LARGEST_ZOOMED = 600  # px of the original
 
 
-@dataclass(frozen=True)
-class Trial:
-    """A broken mask, and the truth."""
+def walk(start: np.ndarray, step: np.ndarray, span: float, sigma2: float, random: Generator) -> np.ndarray:
+    """A path of the model's own random walk, in strides of 2 px."""
+    points = [start]
+    for kick in random.normal(0, np.sqrt(2 * sigma2), (int(span / 2) + 1, len(start))):
+        step = unit(step + kick)
+        points.append(points[-1] + 2 * step)
+    return np.array(points)
 
-    name: str  # of its set
-    kind: str
-    truth: np.ndarray
-    mask: np.ndarray
-    aspect: np.ndarray
-    image: np.ndarray | None = None
-    structure: str = "auto"
-    zoom: float = 1
 
-    @property
-    def tolerance(self) -> float:
-        """How far from the truth a right bridge may stray. A drawing is exact."""
-        return self.zoom * (TOLERANCE / 2 if self.name == "drawings" else TOLERANCE)
+def _anywhere(size: tuple[int, ...], random: Generator) -> tuple[np.ndarray, np.ndarray]:
+    return random.uniform(0, size), unit(random.normal(size=len(size)))
+
+
+def fibres(size: tuple[int, ...], random: Generator) -> list[Stroke]:
+    """Smooth walks that cross one another, as filaments do."""
+    sigma2, width, strokes = log_uniform(random, 2e-4, 6e-3), log_uniform(random, 1, 7), []
+    for _ in range(random.integers(8, 30)):
+        points = walk(*_anywhere(size, random), random.uniform(0.3, 1.5) * max(size), sigma2, random)
+        strokes.append(
+            (points - points.mean(axis=0) + random.uniform(0, size), width * random.uniform(0.7, 1.4))
+        )
+    return strokes
+
+
+def trees(size: tuple[int, ...], random: Generator, roots: int = 0) -> list[Stroke]:
+    """Branches that get thinner and more winding at each fork, as vessels and roots do."""
+    winding, span, thinnest = (
+        log_uniform(random, 0.004, 0.03),
+        random.uniform(0.1, 0.2) * max(size),
+        random.uniform(1, 3),
+    )
+    buds, strokes = [(*_anywhere(size, random), 5.0) for _ in range(roots or random.integers(2, 5))], []
+    for start, _, width in buds:
+        strokes.append(
+            (walk(start, unit(start - np.divide(size, 2)), max(size), 1e-3, random), width + thinnest)
+        )
+    buds = [(start, unit(np.divide(size, 2) - start + 20 * step), width) for start, step, width in buds]
+    while buds:
+        start, step, width = buds.pop()
+        points = walk(start, step, span * random.uniform(0.4, 1.4), winding / width, random)
+        strokes.append((points, width + thinnest - 1))
+        if width > 1.2:
+            step, kick = unit(points[-1] - points[-2]), random.normal(size=len(size))
+            aside = unit(kick - kick @ step * step)
+            for turn, share in (random.uniform(0, 0.5), 0.8), (-random.uniform(0.5, 1.4), 0.5):
+                buds.append((points[-1], np.cos(turn) * step + np.sin(turn) * aside, max(width * share, 1)))
+    return strokes
+
+
+def mesh(size: tuple[int, ...], random: Generator, kept: float = 1) -> list[Stroke]:
+    """The bowed edges of cells, which never end: walls in a plane, and capillaries in a volume."""
+    cell, width, bow = random.uniform(30, 80), log_uniform(random, 1, 6), random.uniform(0, 0.08)
+    room = np.add(size, 3 * cell)
+    cells = Voronoi(random.uniform(0, room, (int(np.prod(room / cell)), len(size))) - 1.5 * cell)
+    edges = {
+        tuple(sorted(pair))
+        for ridge in cells.ridge_vertices
+        for pair in zip(ridge, np.roll(ridge, 1), strict=True)
+    }
+    along, strokes = np.linspace(0, 1, 12)[:, None], []
+    for edge in sorted(edges):
+        start, stop = cells.vertices[list(edge)]
+        if -1 not in edge and length(stop - start) < 3 * cell and random.random() < kept / (len(size) - 1):
+            bows = (
+                np.sin(np.pi * along * [1, 2])
+                / [1, 2]
+                @ random.normal(0, bow * length(stop - start), (2, len(size)))
+            )
+            strokes.append((start + along * (stop - start) + bows, width * random.uniform(0.8, 1.3)))
+    return strokes
+
+
+def streets(size: tuple[int, ...], random: Generator) -> list[Stroke]:
+    """A mesh with many edges left out, and with dead ends."""
+    strokes = mesh(size, random, 0.75)
+    return [
+        (points[: random.integers(4, 10)] if random.random() < 0.15 else points, width)
+        for points, width in strokes
+    ]
+
+
+TANGLES = {"fibres": fibres, "tree": trees, "regions": mesh, "network": streets}  # by their structure
 
 
 def cut(
@@ -80,24 +143,6 @@ def faded(truth: np.ndarray, aspect: np.ndarray, random: Generator) -> np.ndarra
     return curves * fading + np.float32(random.uniform(0.02, 0.14)) * noise(random.uniform(1.5, 4))
 
 
-def speckled(mask: np.ndarray, random: Generator) -> np.ndarray:
-    """With specks everywhere, or with a ragged outline."""
-    if random.random() < 0.4:
-        return mask | ndimage.binary_dilation(mask) & (random.random(mask.shape) < random.uniform(0.05, 0.3))
-    specks = random.random(mask.shape, np.float32) < log_uniform(3e-4, 0.012, random) / 30 ** (mask.ndim - 2)
-    return mask | (
-        ndimage.binary_dilation(specks & (random.random(mask.shape) < 0.4))
-        if random.random() < 0.5
-        else specks
-    )
-
-
-def inset(trial: Trial, random: Generator) -> Trial:
-    """With walls that stop short of the border."""
-    rim = random.integers(2, 10)
-    return replace(trial, mask=np.pad(trial.mask[rim:-rim, rim:-rim], rim), structure="regions")
-
-
 def zoomed(trial: Trial, random: Generator) -> Trial:
     """Part of a plane at a higher magnification."""
     zoom, level = random.uniform(1.7, 3.6), random.uniform(0.25, 0.5)
@@ -119,21 +164,20 @@ def zoomed(trial: Trial, random: Generator) -> Trial:
     )
 
 
-def broken(whole: Trial, random: Generator, repeats: int = 1) -> Iterator[Trial]:
+def broken(whole: Trial, random: Generator) -> Iterator[Trial]:
     """An intact mask, and the same broken in each way."""
     truth, aspect = whole.truth, whole.aspect
     points = skeletonize(truth, aspect, 2).points
     yield whole
-    for _ in range(repeats):
-        yield (
-            trial := replace(
-                whole, kind="cut", mask=cut(truth, points, aspect, log_uniform(50, 200, random), random)
-            )
+    yield (
+        trial := replace(
+            whole, kind="cut", mask=cut(truth, points, aspect, log_uniform(random, 50, 200), random)
         )
-        if truth.ndim == 2 or random.random() < 0.3:
-            yield replace(
-                whole, kind="few", mask=cut(truth, points, aspect, log_uniform(400, 1500, random), random)
-            )
+    )
+    if truth.ndim == 2 or random.random() < 0.3:
+        yield replace(
+            whole, kind="few", mask=cut(truth, points, aspect, log_uniform(random, 400, 1500), random)
+        )
     if truth.ndim == 2:
         yield zoomed(replace(whole, mask=cut(truth, points, aspect, 100, random)), random)
     if random.random() < 0.3:
@@ -148,72 +192,19 @@ def broken(whole: Trial, random: Generator, repeats: int = 1) -> Iterator[Trial]
 
 
 def tangles(
-    random: Generator, planes: int, volumes: int, structures: Iterable[str] = figures.TANGLES
+    random: Generator, planes: int, volumes: int, structures: Iterable[str] = TANGLES
 ) -> Iterator[Trial]:
     """This many generated planes and volumes of each structure, broken in each way."""
     for structure in structures:
         for size in [(400, 400)] * planes + [(110, 150, 150)] * volumes:
             aspect = np.r_[[random.choice([1, 1, 2, 3, 4.0])] * (len(size) - 2), 1, 1]
-            truth = drawn(figures.TANGLES[structure](size, random), size, aspect)
+            truth = drawn(TANGLES[structure](size, random), size, aspect)
             told = structure if (structure, len(size)) != ("regions", 3) else "network"
             for trial in broken(Trial(f"generated {len(size)}D", "intact", truth, truth, aspect), random):
                 walls = told == "regions" and trial.kind == "few"
                 yield (
                     inset(trial, random) if walls else replace(trial, structure=random.choice([told, "auto"]))
                 )
-
-
-def drawings(random: Generator, count: int) -> Iterator[Trial]:
-    """Small drawings at any width, size and turn."""
-    for number in range(count):
-        make = figures.DRAWINGS[number % len(figures.DRAWINGS)]
-        thickest = (
-            36
-            if make in (figures.lone_curve, figures.partition)
-            else 13
-            if make in (figures.junction, figures.parallels)
-            else 7
-        )
-        width = max(log_uniform(0.6, thickest, random), 1)
-        zoom = random.choice([1, 1, 1, log_uniform(0.7, 2.5, random)])
-        drawing, side = make(width, random), int(200 * zoom)
-        turn = zoom * np.exp(
-            1j * random.choice([0, random.uniform(0, 7), random.uniform(0, 7), random.uniform(0, 7)])
-        )
-        middle, width = side / 2 + complex(*random.uniform(-1, 1, 2)), max(width * zoom, 1)
-        middle += 1j * side / 2
-
-        def mask_of(lines: list[np.ndarray]) -> np.ndarray:
-            points = [middle + turn * line for line in lines]  # noqa: B023
-            return drawn([(np.c_[line.imag, line.real], width) for line in points], (side, side), PLANE)  # noqa: B023
-
-        truth = mask_of(drawing.lines)
-        mask = truth.copy() if drawing.shown is None else mask_of(drawing.shown)
-        places = (np.arange(side) + 1j * np.arange(side)[:, None] - middle) / turn
-        for centre, radius in drawing.holes:
-            mask &= np.abs(places - centre) > radius
-        for start, stop, gap in drawing.strips:
-            along = (places - start) / (stop - start)
-            mask &= (np.abs(along.real - 0.5) > 0.5) | (np.abs(along.imag * (stop - start)) > gap / 2)
-        trial = Trial(
-            "drawings",
-            make.__name__,
-            truth,
-            mask,
-            PLANE,
-            zoom=max(zoom, 1) * (2 if make in (figures.pen_stroke, figures.frayed) else 1),
-        )
-        if (style := random.random()) < 0.1:
-            trial = replace(trial, mask=speckled(mask, random))
-        elif style < 0.16:
-            trial = replace(
-                trial,
-                image=ndimage.gaussian_filter(np.maximum(mask, truth * random.choice([0, 0.2, 0.5])), 0.7)
-                + random.normal(0, 0.03, mask.shape),
-            )
-        elif style < 0.4 and truth.sum() > truth[1:-1, 1:-1].sum():
-            trial = inset(replace(trial, mask=truth if style < 0.3 else mask), random)
-        yield trial
 
 
 def real(folder: Path) -> Iterator[Trial]:
@@ -248,9 +239,7 @@ def real(folder: Path) -> Iterator[Trial]:
                 yield replace(natural, kind="guided", image=arrays["image"])
 
 
-def from_folder(folder: Path, random: Generator, repeats: int = 1) -> Iterator[Trial]:
+def from_folder(folder: Path, random: Generator) -> Iterator[Trial]:
     """Its segmentations, and its intact masks broken in each way."""
     for trial in real(folder):
-        # Masks with few curves, and volumes, which are scarce, are broken more often.
-        more = 3 if trial.truth.ndim == 3 or np.count_nonzero(trial.truth) < 10_000 else 1
-        yield from broken(trial, random, repeats * more) if trial.kind == "intact" else [trial]
+        yield from broken(trial, random) if trial.kind == "intact" else [trial]
