@@ -36,8 +36,9 @@ def _rasterise(points, radii, strengths, joined, shape, squash):
         squared, heading = dz * dz + dy * dy + dx * dx + 1e-9, np.arctan2(dy, dx)
         # However thin, a curve's pixels stay connected.
         thinnest = 0.5 * max(abs(dy), abs(dx)) / np.sqrt(squared) if shape[0] == 1 else 0.72
-        room = max(radii[i], radii[i + 1]) * max(1, 1 / squash) + 3.5
-        for z in range(max(int(z0 - room), 0), min(int(z0 + room) + 2, shape[0])):
+        room = max(radii[i], radii[i + 1]) + 3.5
+        tall = (room - 3.5) * max(1, 1 / squash) + 3.5
+        for z in range(max(int(z0 - tall), 0), min(int(z0 + tall) + 2, shape[0])):
             for y in range(max(int(y0 - room), 0), min(int(y0 + room) + 2, shape[1])):
                 for x in range(max(int(x0 - room), 0), min(int(x0 + room) + 2, shape[2])):
                     t = min(max(((z - z0) * dz + (y - y0) * dy + (x - x0) * dx) / squared, 0), 1)
@@ -106,7 +107,11 @@ class Stage:
         self.points, self.radii, self.to_end = points[near], radii[near], self.to_end[near]
         self.curve, self.arc = figure.curve[near], figure.arc[near]
         self.joined = np.r_[(np.diff(self.curve) == 0) & (np.diff(np.flatnonzero(near)) == 1), False]
-        self.squash = rng.choice([1, rng.uniform(0.5, 1.7)]) if self.dimensions == 3 else 1.0
+        # A microscope draws tubes out along its axis, often threefold.
+        self.squash = (
+            rng.choice([1, rng.uniform(0.6, 1.7), rng.uniform(0.3, 0.7)]) if len(shape) == 3 else 1.0
+        )
+        self.radii *= min(self.squash, 1) ** 0.4
         self.grid = np.ogrid[tuple(map(slice, shape))]
 
     def noise(self, *grains: float) -> np.ndarray:
@@ -397,6 +402,7 @@ def sliced(rng: Generator, scene: Scene) -> Scene:
     if mask is not None:  # A tube shows in the slice that is nearest to it.
         odd = 2 * int(thickness / 2) + 1
         mask = np.float32(uniform_filter(np.float32(mask), odd, axes=axis) > 0.7 / odd)
+        mask = gaussian_filter(mask, rng.choice([0, rng.uniform(0.3, 0.65)]))
     return replace(
         scene, mask=interpolated(mask, 1), picture=interpolated(scene.picture, 2 * int(thickness / 2) + 1)
     )
