@@ -14,6 +14,7 @@ nav:
       - keypoints.md
   - Repair and measure a mask:
       - closing-gaps.md
+      - tracing.md
       - volumes.md
       - measuring.md
       - batch.md

@@ -9,6 +9,7 @@ import napari
 
 from napari_scf.gaps.review import Filter
 from napari_scf.plugin.common.app import GAPS_DOCK, PLUGIN, open_dock
+from napari_scf.plugin.gaps.sample import tangle
 from tests.plugin.gaps.scenes import Reviewing
 
 
@@ -34,12 +35,27 @@ def find_and_review(user, picture, name):
     user.leave()
 
 
+def trace(user):
+    user.viewer.open_sample(PLUGIN, "crossing_fibres")
+    user.settle()
+    user.click("Trace")
+    *done, last = (curve[[5, -5]] for curve in tangle()[1][:4])
+    for ends in done:
+        for end in *ends, ends[1]:
+            user.tap(end)
+    user.tap(last[0])
+    user.hover(last[1])
+    save(user, "tracing")
+    user.leave()
+
+
 def main():
     from skimage import data, filters
 
     viewer = napari.Viewer()
     viewer.window.set_geometry(0, 0, 1366, 768)
     user = Reviewing(open_dock(viewer, GAPS_DOCK))
+    trace(user)
     viewer.open_sample(PLUGIN, "broken_vessels")
     find_and_review(user, "Retina", "gaps")
 

@@ -1,7 +1,7 @@
 """A picture or a mask as the networks see it, a tile at a time and only where a trace needs it."""
 
 import itertools
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
@@ -16,13 +16,12 @@ from .routes import BLOCK, Terrain, crests
 
 # Cells along a tile, and around it. Both suit the networks' strides, and a tile holds whole blocks.
 TILES = {2: (192, 32), 3: (72, 8)}
-_KEPT = 128  # tiles; about 100 MB of planes, or 400 MB of volumes
+_KEPT = 128  # tiles; about 100 MB of planes, or 500 MB of volumes
+_BLOT, _RIDGE, _WEAK_EDGE = 0.3, 0.6, 0.3  # the evidence that each is worth
+_RIDGE_BLURS = 1.2, 2.5  # cells; the difference of these Gaussians matches a thin line
+_FAINT_RIDGE = 0.25  # that difference, in the overall contrast, for a line of about a fifth of a strong one
 _EDGE_BLUR = 1.5  # px; it gives a step's gradient the width of a line that the networks see well
-_GAIN = 1
-_ODDS = 1
-_WEAK = 0.3
-_BLOT = 0.3
-_COARSE = 3
+_COARSE = 3  # times that blur, at which an object's outline still shows and a texture's edges do not
 _CHROMA = 3  # Hues differ about this much less than brightness does, and shading does not change them.
 
 
@@ -63,21 +62,30 @@ class Atlas:
             known = known_cells(self.grid, window, self.picture.hidden)
             inputs = channels(known, self.grid.read(self.picture.pixels, window), None)
         else:
-            inputs = replace(self.picture, colour=self.picture.colour * _GAIN).inputs(window)
+            inputs = self.picture.inputs(window)
         evidence = CurveEvidence.of(inputs)
         centre = evidence.centre
-        centre *= _ODDS / (1 + (_ODDS - 1) * centre)
-        contrast = gaussian_filter(inputs[INPUTS.index("overall contrast")], 1, radius=2).clip(0, 1)
-        if isinstance(self.picture.pixels, Gradient):  # Textures have edges too, but weaker ones.
-            centre *= _WEAK + (1 - _WEAK) * contrast
-        else:
-            centre = np.maximum(centre, _BLOT * contrast)
+        if not self._is_mask:
+            weighed = _edges if isinstance(self.picture.pixels, Gradient) else _lines
+            centre = weighed(centre, inputs[INPUTS.index("overall contrast")])
         centre = _cut_out(centre * self.grid.inside(window), window, box + [[-1], [1]])
         orientations = np.empty(0)
         if len(index) == 2:
             orientations = _cut_out(np.moveaxis(evidence.orientations, 0, -1), window // 2, box // 2)
         body = _cut_out(evidence.body, window, box)
         return Terrain(centre[(slice(1, -1),) * len(index)], body, orientations, crests(centre))
+
+
+def _lines(centre: np.ndarray, contrast: np.ndarray) -> np.ndarray:
+    """The user says that a curve is here. So where the network sees none, a blot or a faint ridge will do."""
+    fine, broad = (gaussian_filter(contrast, blur, truncate=2.5) for blur in _RIDGE_BLURS)
+    ridges = np.clip((fine - broad) / _FAINT_RIDGE, 0, 1) ** 2
+    return np.maximum(centre, np.maximum(_BLOT * fine.clip(0, 1), _RIDGE * ridges))
+
+
+def _edges(centre: np.ndarray, contrast: np.ndarray) -> np.ndarray:
+    """Textures have edges too, but weaker ones."""
+    return centre * (_WEAK_EDGE + (1 - _WEAK_EDGE) * contrast.clip(0, 1))
 
 
 def _cut_out(values: np.ndarray, window: Box, box: Box) -> np.ndarray:

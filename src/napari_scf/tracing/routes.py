@@ -24,6 +24,7 @@ _SURE = 0.7  # Evidence above this is all alike, so that a brighter neighbour is
 _UNSEEN = 0.02  # the chance that a curve leaves no evidence
 _GRAIN = 4  # cells along a curve that count as one observation
 _SHARED = 0.25  # Two curves that cross, each between two orientations, leave this much to each orientation.
+_ASKEW = 0.4  # Evidence of another orientation still counts this much, since a curve may pass under it.
 _TAIL = 4.0  # Turns have Student's distribution, so that a fork or a corner is rare but possible.
 
 
@@ -260,6 +261,6 @@ def _price(ground, tau, node, costs):  # type: ignore[no-untyped-def]
                 share = shares[int(angle) % bins] * (1 - angle % 1) + shares[(int(angle) + 1) % bins] * (
                     angle % 1
                 )
-                chance *= min(share / _SHARED, 1)
+                chance *= min(max(share / _SHARED, _ASKEW), 1)
             likelihood *= _UNSEEN + (1 - _UNSEEN) * chance
         costs[way] = span * (1 / tau - np.log(likelihood) / (samples * _GRAIN))

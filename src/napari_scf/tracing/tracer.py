@@ -141,7 +141,7 @@ class Tracer:
         self.shape: tuple[int, ...] = image.shape[:-1] if coloured else image.shape
         if len(self.shape) not in LONGEST or 0 in image.shape or image.dtype.kind not in "buif":
             raise ValueError(
-                f"image must be a plane or a volume of real numbers, not {image.dtype} of shape {image.shape}."
+                f"image must be a plane or a volume of numbers, not {image.dtype} of shape {image.shape}."
             )
         if hidden is not None and np.shape(hidden) != self.shape:
             raise ValueError(f"hidden must have the image's shape, {self.shape}, not {np.shape(hidden)}.")

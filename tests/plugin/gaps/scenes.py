@@ -4,13 +4,14 @@ import re
 
 import numpy as np
 from napari.layers import Layer
+from qtpy.QtCore import QEvent
 from qtpy.QtWidgets import QApplication, QMessageBox
 
 from napari_scf import Bridge
 from napari_scf.gaps.review import Review
 from napari_scf.plugin.common.bridge_layer import REVIEW, bridge_layer_data
 from napari_scf.plugin.gaps.sources import RESULT
-from tests.plugin.user import User
+from tests.plugin.user import NO_BUTTON, NO_KEY, User, wait
 
 SHAPE = 240, 300
 ROWS = 40, 120, 200
@@ -87,6 +88,12 @@ class Reviewing(User):
         """Click on the canvas."""
         self.press(position)
         self.release(position)
+        self.settle()
+
+    def hover(self, position):
+        wait(20)  # napari drops a move that comes sooner.
+        self._mouse(QEvent.Type.MouseMove, position, NO_BUTTON, NO_BUTTON, NO_KEY)
+        wait(20)
         self.settle()
 
     def _mouse(self, kind, position, *buttons):

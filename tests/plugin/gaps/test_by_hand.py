@@ -4,22 +4,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from gaps.strokes import arc, distances, line, rows_and_cols, stroke
-from qtpy.QtCore import QEvent, Qt
+from qtpy.QtCore import Qt
 
 import napari_scf as scf
 from napari_scf.plugin.common.bridge_layer import REVIEW
 from tests.plugin.gaps.scenes import ROWS, TUBES, across, broken_lines, through, tubes
-from tests.plugin.user import NO_BUTTON, NO_KEY, wait
 
 ENTER, BACKSPACE = Qt.Key.Key_Return, Qt.Key.Key_Backspace
 RING = rows_and_cols(60 * np.exp(1j * np.arange(0, 6, 2)))
-
-
-def hover(user, position):
-    wait(20)  # napari drops a move that comes sooner.
-    user._mouse(QEvent.Type.MouseMove, position, NO_BUTTON, NO_BUTTON, NO_KEY)
-    wait(20)
-    user.settle()
 
 
 def review(user):
@@ -39,7 +31,7 @@ def tracing(user):
 def test_the_curve_and_its_field_follow_the_mouse(tracing):
     tracing.tap((RING[0] + 2) / 2)
     for angle in 1, -2:
-        hover(tracing, rows_and_cols(60 * np.exp(1j * angle)) / 2)
+        tracing.hover(rows_and_cols(60 * np.exp(1j * angle)) / 2)
         strokes, glow = (
             tracing.viewer.layers["Trace in hand"].data,
             tracing.viewer.layers["Field of the trace"],
