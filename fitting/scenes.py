@@ -318,7 +318,9 @@ def probability_map(stage: Stage) -> np.ndarray:
 def picture(stage: Stage, clutter: float = 1, shown: float = 1) -> np.ndarray:
     """A micrograph or a photograph of bright curves, with texture, blobs, edges, uneven light and noise."""
     rng = stage.rng
-    lit = stage.draw(np.exp(strengths(stage, rng.uniform(0, 0.55)).clip(-3, 0.6)))[2]
+    count = stage.curve.max() + 1  # Some whole curves are much fainter than their neighbours.
+    faint = (rng.random(count) < rng.choice([0, 0.4])) * rng.uniform(0.5, 1.9, count)
+    lit = stage.draw(np.exp((strengths(stage, rng.uniform(0, 0.55)) - faint[stage.curve]).clip(-3, 0.6)))[2]
     depth = stage.whole[0]
     profile = rng.choice(["flat", "round", "hollow", "beaded"], p=[0.35, 0.3, 0.15, 0.2])
     if profile == "round":
@@ -328,8 +330,8 @@ def picture(stage: Stage, clutter: float = 1, shown: float = 1) -> np.ndarray:
     elif profile == "beaded":
         lit = lit * np.exp(rng.uniform(0.2, 0.7) * stage.noise(0.7, 1.2, 2) - 0.2)
     values = shown * lit
-    if rng.random() < 0.06:  # a clean drawing
-        return gaussian_filter(values, rng.uniform(0, 1))
+    if rng.random() < 0.14:  # a clean drawing, or a scan of one
+        return gaussian_filter(values, rng.uniform(0, 1)) + rng.choice([0, 0.02, 0.05]) * stage.noise(0)
     mess = clutter * log_uniform(rng, 0.15, 1.3)
     for grain in GRAINS[2:]:
         values = values + mess * rng.random() ** 2 * (0.14 + 0.03 * grain) * stage.noise(grain)
@@ -341,7 +343,7 @@ def picture(stage: Stage, clutter: float = 1, shown: float = 1) -> np.ndarray:
     )
     if rng.random() < 0.35:
         values = values + clutter * stage.decoys(
-            stage.some(5, 25), rng.uniform(8, 20), 0.04, rng.uniform(0.2, 0.6)
+            stage.some(5, 25), rng.uniform(6, 16), 0.04, rng.uniform(0.2, 0.6)
         )
     if rng.random() < 0.4:
         values = values + clutter * rng.uniform(0.04, 0.25) * stage.texture() * np.exp(
@@ -446,7 +448,7 @@ def make_scene(
         if (style := rng.random()) < 0.35:  # The mask lacks whole branches, or their ends.
             shown = rng.choice([0, 0.5, 1, 1, 1], stage.curve.max() + 1)[stage.curve]
             depth = stage.draw(kept=stage.arc <= shown * (stage.arc + stage.to_end))[0]
-        elif style < 0.6:  # The picture shows no more than the mask.
+        elif style < 0.5:  # The picture shows no more than the mask.
             values = gaussian_filter(
                 np.clip(depth + 0.5, 0, 1), rng.uniform(0, 1.2)
             ) + 0.1 * rng.random() * stage.noise(0)
