@@ -19,6 +19,7 @@ nav:
       - measuring.md
       - batch.md
       - gap-model.md
+      - networks.md
   - Study the model:
       - model.md
       - methods.md

@@ -96,8 +96,11 @@ def generated(
 
 def _without(*sources: str):
     """Patches that empty some of the sources of candidates."""
-    emptied = {name: lambda *given, source=getattr(candidates, name): source(*given)[:0] for name in sources}
-    return patch.multiple(candidates, **emptied)
+
+    def emptied(source):
+        return lambda *given: source(*given)[:0]
+
+    return patch.multiple(candidates, **{name: emptied(getattr(candidates, name)) for name in sources})
 
 
 def facing_odds(found: candidates.Candidates, cues: dict) -> np.ndarray:

@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 from numpy.random import Generator
 from scipy.ndimage import maximum_filter1d
+from scipy.optimize import brentq
 from scipy.spatial import KDTree
 from scipy.special import expit, logit
 from sklearn.neural_network import MLPClassifier
@@ -33,7 +34,7 @@ from .drawings import drawings
 from .scenes import Look, make_scene
 from .shapes import figure, log_uniform
 
-COUNTS = {"planes": 700, "volumes": 300, "drawings": 1200}
+COUNTS = {"planes": 1100, "volumes": 300, "drawings": 1200}
 TASKS = {
     "cut": 0.44,
     "faded": 0.18,
@@ -43,9 +44,11 @@ TASKS = {
     "picture": 0.08,
     "empty": 0.04,
 }
+CROWDING = {"faded": 0.3, "thresholded": 0.5, "map": 1.5}  # Most false alarms stay below a threshold.
 MOST_ROWS = 150  # from one scene, so that a crowded one does not outvote the others
 CUSP = 70  # px; a short bridge between two tips may cut off so much of a sharp point
-MEMBERS, LAYERS = 3, (48, 32)
+SHARED_NOISE = 0.4  # deviations
+MEMBERS, LAYERS = 4, (48, 32)
 
 
 @dataclass(frozen=True)
@@ -78,8 +81,13 @@ class Lesson:
 
 def scene_lesson(rng: Generator, dimensions: int) -> Lesson:
     """A scene like those that the networks learn from, but larger, and as a user would have it."""
-    size, task = {2: 256, 3: 88}[dimensions], rng.choice(list(TASKS), p=list(TASKS.values()))
-    look = Look(False, rng.choice([1, 0.4, 0.12]) if task == "cut" else 1)
+    size, task = {2: 352, 3: 88}[dimensions], rng.choice(list(TASKS), p=list(TASKS.values()))
+    look = Look(
+        False,
+        rng.choice([0.8, 0.3, 0.15, 0.08, 0.04]) * (dimensions - 1)
+        if task == "cut"
+        else CROWDING.get(task, 1),
+    )
     scene = make_scene(rng, figure(rng, dimensions, 1.1 * size), (size,) * dimensions, task, look)
     truth, mask, image, hidden = scene.body > 0.5, scene.mask, scene.picture, ~scene.known
     if dimensions == 2 and rng.random() < 0.06:
@@ -94,7 +102,7 @@ def scene_lesson(rng: Generator, dimensions: int) -> Lesson:
         mask = maximum_filter1d(mask, thickness | 1, 0)[::thickness]
         image, hidden = None if image is None else image[::thickness], hidden[::thickness]
     return Lesson.of(
-        truth, mask, image, hidden if hidden.any() else None, aspect, TOLERANCE + aspect[0] / 2 - 1
+        truth, mask, image, hidden if hidden.any() else None, aspect, TOLERANCE + (aspect[0] - 1) / 2
     )
 
 
@@ -111,14 +119,14 @@ def plain_odds(found: Candidates, cues: Cues) -> np.ndarray:
 
 
 def examples(rng: Generator, lesson: Lesson) -> tuple[tuple[str, ...], np.ndarray, np.ndarray]:
-    """The names of the cues, and the candidates of a search that mostly chooses rightly, with their verdicts."""
+    """The names of the cues, and the candidates of a search that chooses rightly, with their verdicts."""
     rows, verdicts, names = [], [], []
 
     def teacher(found: Candidates, cues: Cues) -> np.ndarray:
         names[:], right = cues, lesson.are_right(found)
         rows.append(weights.table(cues, tuple(cues)))
         verdicts.append(right)
-        return plain_odds(found, cues) + np.where(right, 2, -0.5)
+        return plain_odds(found, cues) + np.where(right, 3, -20)
 
     options = Options.checked(
         len(lesson.curves.bitmap.shape), None, lesson.curves.bitmap.aspect, "network", None, "keep"
@@ -131,15 +139,28 @@ def examples(rng: Generator, lesson: Lesson) -> tuple[tuple[str, ...], np.ndarra
     return tuple(names), table[kept], right[kept]
 
 
-def fit(table: np.ndarray, right: np.ndarray, counts: np.ndarray, epochs: int = 25) -> list[np.ndarray]:
+def fit(
+    table: np.ndarray, right: np.ndarray, counts: np.ndarray, shared: np.ndarray, epochs: int = 25
+) -> list[np.ndarray]:
     """The layers of `weights.read_judge`."""
     mean, sd, members = table.mean(axis=0), table.std(axis=0) + 0.05, []
+    # Cues of the whole mask would let it learn each scene by heart, so those get noise.
+    scaled, noise, rng = (table - mean) / sd, 0.1 + SHARED_NOISE * shared, np.random.default_rng(0)
     for seed in range(MEMBERS):
         model = MLPClassifier(LAYERS, alpha=0.03, batch_size=256, random_state=seed)
         for epoch in range(epochs):
-            model.partial_fit((table - mean) / sd, right, sample_weight=counts, classes=[False, True])
+            model.partial_fit(
+                scaled + noise * rng.normal(size=scaled.shape),
+                right,
+                sample_weight=counts,
+                classes=[False, True],
+            )
             model._optimizer.learning_rate_init = 3e-3 * (1 - (epoch + 1) / epochs)
         layers = [np.vstack(layer) for layer in zip(model.coefs_, model.intercepts_, strict=True)]
+        # The counts only rank short bridges before long ones. On the whole, confidences stay calibrated.
+        odds = logit(model.predict_proba(scaled)[:, 1])
+        open_ = np.abs(odds) < 3
+        layers[-1][-1] += brentq(lambda shift: (expit(odds + shift) - right)[open_].sum(), -5, 5)  # noqa: B023
         layers[0][:-1] /= sd[:, None]
         layers[0][-1] -= mean @ layers[0][:-1]
         members.append(layers)
@@ -152,10 +173,13 @@ def write_judge(path: Path, given: Iterator[Lesson], epochs: int = 25) -> None:
     names, tables, verdicts = zip(*(examples(rng, lesson) for lesson in given), strict=True)
     held = np.concatenate([np.full(len(right), number % 10 == 0) for number, right in enumerate(verdicts)])
     table, right = np.vstack(tables), np.concatenate(verdicts)
-    counts = verdict_counts(right, table[:, names[0].index("log length")])
+    lengths = (one[:, names[0].index("log length")] for one in tables)
+    counts = np.concatenate(list(map(verdict_counts, verdicts, lengths)))
+    shared = np.all([(one == one[:1]).all(axis=0) for one in tables], axis=0)
+    shared &= ~np.isin(names[0], ["guided", "volume"])
     layers = {
         f"layer {depth}": layer
-        for depth, layer in enumerate(fit(table[~held], right[~held], counts[~held], epochs))
+        for depth, layer in enumerate(fit(table[~held], right[~held], counts[~held], shared, epochs))
     }
     commit = subprocess.getoutput("git log -1 --format=%h")
     np.savez_compressed(path, cues=names[0], made=f"python -m fitting.judge, at {commit}", **layers)

@@ -13,8 +13,8 @@ from ..arrays.stacks import each_plane, is_chunked, plane_of
 from ..contours.bridge import CUT, Bridge
 from ..core.checks import TooLargeError
 from ..core.tasks import Progress, part
+from ..gaps.repair import SHEETS
 from ..gaps.review import OPEN
-from ..gaps.survey import SHEETS
 from ..io.formats import IMAGE_SUFFIXES
 from ..io.images import result_extension
 from ..io.masks import blank_state

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.ndimage import maximum_filter, uniform_filter
+from scipy.ndimage import label, maximum_filter, uniform_filter
 
 from ..core import checks
 from ..core.tasks import Progress, ignore_progress
@@ -14,14 +14,20 @@ from .network import CurveEvidence
 
 _SHOWN = 0.7  # of a mask's pixels must stand out on the same side, if the picture shows its curves
 _STRONGEST = 0.999  # the quantile of the detail that is taken for a strong curve's
-_SAMPLE = {2: 384, 3: 80}  # cells along the box in which sizes and polarities are tried
+_SAMPLE = {2: 256, 3: 64}  # cells along the box in which sizes and polarities are tried
 _ZOOMS = (1, 2, 4, 8, 16)
 _SMALLEST = 24  # cells across a picture that is worth trying
-_WIDTH = 5  # cells across a curve, at most, where the networks see it best
+_WIDTH = 4  # cells across a curve, at most, where the networks see it best
 _CREST = 0.85  # of the highest centre evidence around a cell
-_COARSER = 4  # times, to find that box
+_COARSE = 4  # the zoom at which that box is placed
 _BAND_SECTION = {2: 3, 3: 9.7}  # cells across, or in a section of, a centre line's evidence above a half
-_BYTES_PER_CELL = 16
+_SURE = 4  # power of the evidence; its sum leaves out what is in doubt
+_SURE_SECTION = {2: 2.3, 3: 5.5}  # that sum across a centre line
+_LINKED = 0.05  # the certainty down to which a curve holds together
+_SHORT = (
+    16  # cells of sure curve in a piece that halve its certainty; the generator's false strokes are no longer
+)
+_BYTES_PER_CELL = 24
 
 
 @dataclass(frozen=True)
@@ -71,9 +77,9 @@ class Picture:
         later = [face.take(0, axis).mean() > face.take(1, axis).mean() for axis, face in enumerate(faces)]
         grid = Grid(shape, aspect, 1, np.add(shape, later) // 2)
         zooms = [zoom for zoom in _ZOOMS if zoom == 1 or min((shape * aspect)[-2:]) >= zoom * _SMALLEST]
-        trials = [
-            trial for zoom in zooms for trial in cls(pixels, replace(grid, zoom=zoom), hidden)._tried(dark)
-        ]
+        middle = cls(pixels, replace(grid, zoom=_COARSE), hidden)._busiest()
+        pictures = (cls(pixels, replace(grid, zoom=zoom), hidden) for zoom in zooms)
+        trials = [trial for picture in pictures for trial in picture._tried(middle, dark)]
         _, width, best = max(trials, key=lambda trial: trial[0])
         return replace(best, grid=replace(grid, zoom=max(best.grid.zoom * width / _WIDTH, 1)))
 
@@ -92,7 +98,10 @@ class Picture:
         checks.require_memory(
             _BYTES_PER_CELL * np.prod(whole[1] - whole[0], dtype=float), "Finding ridges", "Crop the image."
         )
-        chances, blocks = np.empty(whole[1] - whole[0], np.float32), list(self.grid.blocks(whole))
+        (chances, centres), blocks = (
+            np.empty((2, *whole[1] - whole[0]), np.float32),
+            list(self.grid.blocks(whole)),
+        )
         for done, block in enumerate(blocks):
             progress(done / len(blocks))
             evidence = self.see(window := self.grid.window(block))
@@ -100,7 +109,13 @@ class Picture:
             # A curve that is too thin to have a sure body is given by the crest of its centre line.
             crest = centre * (centre >= _CREST * maximum_filter(centre, 3))
             chances[within(block, whole)] = np.maximum(evidence.body, crest)[within(block, window)]
-        return self.grid.write(chances)
+            centres[within(block, whole)] = centre[within(block, window)]
+        # The network judges each place alone. But a curve is long, and what grain and noise mimic is short.
+        pieces = label(chances > _LINKED, np.ones((3,) * chances.ndim))[0]
+        inside = pieces > 0
+        lengths = np.bincount(pieces[inside], centres[inside] ** _SURE) / _SURE_SECTION[chances.ndim]
+        chances[inside] *= (1 - 1 / (1 + (lengths / _SHORT) ** 3))[pieces[inside]]
+        return self.grid.write(chances * inside)
 
     def _values(self, box: Box, known: np.ndarray, colour: np.ndarray | None = None) -> np.ndarray:
         """The channels in a box, or one `colour` of them."""
@@ -120,10 +135,12 @@ class Picture:
             [detail_of(np.float32(one / unit), known) for one in np.moveaxis(values, -1, 0)], -1
         )
 
-    def _tried(self, dark: bool | None) -> list[tuple[float, float, "Picture"]]:
+    def _tried(self, middle: np.ndarray, dark: bool | None) -> list[tuple[float, float, "Picture"]]:
         """For each polarity: the sure length of curve to a pixel, its width in cells, and the picture."""
         grid, dimensions = self.grid, len(self.grid.shape)
-        window = grid.window(self._busiest(), 0)
+        sides = np.minimum(_SAMPLE[dimensions], grid.whole[1] - grid.whole[0])
+        start = np.clip(np.rint(grid.cells(middle) + 0.5 - sides / 2), grid.whole[0], grid.whole[1] - sides)
+        window = grid.window(np.array([start, start + sides], int), 0)
         details = self._details(window)[grid.inside(window)]
         unit = np.abs(details).max() or 1
         details /= unit
@@ -139,19 +156,15 @@ class Picture:
             band = _BAND_SECTION[dimensions]
             section = band * (body > 0.5).sum() / max((centre > 0.5).sum(), 1)
             width = section if dimensions == 2 else np.sqrt(4 / np.pi * section)
-            trials.append((float(np.mean(centre**4)) / grid.zoom ** (dimensions - 1), width, picture))
+            trials.append((float(np.mean(centre**_SURE)) / grid.zoom ** (dimensions - 1), width, picture))
         return trials
 
-    def _busiest(self) -> Box:
-        """The box of `_SAMPLE` cells with the most detail."""
-        whole, side = self.grid.whole, _SAMPLE[len(self.grid.shape)]
-        if np.prod(whole[1] - whole[0]) <= side ** len(self.grid.shape):
-            return whole
-        coarse = replace(self, grid=replace(self.grid, zoom=self.grid.zoom * _COARSER))
-        details = np.abs(coarse._details(coarse.grid.whole)).max(axis=-1)
-        energy = uniform_filter(details / (details.max() or 1), side // _COARSER | 1, mode="constant")
-        middle = (np.unravel_index(energy.argmax(), energy.shape) + coarse.grid.whole[0] + 0.5) * _COARSER
-        return np.clip(np.array([middle - side / 2, middle + side / 2], int), *whole)
+    def _busiest(self) -> np.ndarray:
+        """The point with the most detail around it."""
+        details = np.abs(self._details(self.grid.whole)).max(axis=-1)
+        side = _SAMPLE[details.ndim] // _COARSE | 1
+        energy = uniform_filter((details / (details.max() or 1)) ** 2, side, mode="constant")
+        return self.grid.points(np.unravel_index(energy.argmax(), energy.shape) + self.grid.whole[0])
 
 
 def known_cells(grid: Grid, box: Box, hidden: Any) -> np.ndarray:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree
 
@@ -21,9 +22,12 @@ _NEAREST = 5  # tips that are tried around each point ahead of a tip
 _PARTNERS = 3  # of those, the likeliest are kept
 _MOST_BENDING = 40  # squared deviations from a straight walk
 _FURTHEST_ROUND = 4  # times a path's length; a longer way round counts as none
+_START = 3  # steps through a cell of the mask that it costs to start there
 _UNSEEN = 3  # times the reach, at most, where pixels are hidden
 _BRANCH_EVIDENCE = 0.35  # A free branch goes on while its evidence is above this on the whole.
+_BRANCH_GAIN = 1.2  # the least that it gathers above that
 _SHORTEST_BRANCH = 4  # cells
+_BATCH = 5000  # paths at a time, to bound the memory
 
 
 @dataclass(frozen=True)
@@ -117,11 +121,7 @@ def _through_evidence(curves: Curves, sight: Sight, reach: float) -> Candidates:
     if not (shore >= 0).any():
         pairs = np.empty((0, 2), int)
         return _plain(np.empty((0, POINTS, sight.cells.shape[1])), pairs, pairs, False)
-    costs, before, sources = dijkstra(sight.graph, False, np.flatnonzero(shore >= 0), True, min_only=True)
-    before, node_of = (
-        np.where(before < 0, np.arange(len(before)), before),
-        np.where(sources < 0, -1, shore[sources.clip(0)]),
-    )
+    costs, before, node_of = _spread(curves, sight, shore)
     first, second, steps = sight.steps
     met = np.flatnonzero(node_of[first] != node_of[second])
     cells, totals = (
@@ -136,10 +136,22 @@ def _through_evidence(curves: Curves, sight: Sight, reach: float) -> Candidates:
     np.minimum.at(cheapest, cells, totals[:, None])
     cells = cells[totals <= _least_around(sight, cheapest)[cells].min(axis=1)]
 
-    trails = _trails(before, cells)
-    paths = _smoothed(sight.crests[np.hstack([trails[:, 0, ::-1], trails[:, 1]])])
-    found = _attached(curves, sight, paths, node_of[cells])
-    return found + _branches(curves, sight, before, node_of, reach) if sight.guided else found
+    found = []
+    for some in _batches(cells):
+        trails = _trails(before, some)
+        paths = _smoothed(sight.crests[np.hstack([trails[:, 0, ::-1], trails[:, 1]])])
+        found.append(_attached(curves, sight, paths, node_of[some]))
+    for some in _batches(_branch_ends(sight, before, node_of)) if sight.guided else ():
+        paths = _smoothed(sight.crests[_trails(before, some)[:, ::-1]], 0.9 * reach)
+        nodes = np.column_stack([node_of[some], np.full(len(some), FREE)])
+        found.append(
+            _attached(curves, sight, paths, nodes)[curve_length(paths) >= _SHORTEST_BRANCH * sight.grid.zoom]
+        )
+    return Candidates.joined(found)
+
+
+def _batches(cells: np.ndarray) -> list[np.ndarray]:
+    return np.array_split(cells, len(cells) // _BATCH + 1)
 
 
 def _shores(curves: Curves, sight: Sight) -> np.ndarray:
@@ -152,6 +164,21 @@ def _shores(curves: Curves, sight: Sight) -> np.ndarray:
         shore[shown] = near[np.arange(len(near)), (away - skeleton.radii[near]).argmin(axis=1)]
     shore[sight.rows(skeleton.points)] = np.arange(len(skeleton))
     return shore[:-1]
+
+
+def _spread(curves: Curves, sight: Sight, shore: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each cell: the cost of the cheapest path from the mask, the cell before it, and its first node.
+
+    A path pays to start where there is little evidence, so it leaves a ragged end by the middle.
+    """
+    (first, second, steps), starts, count = sight.steps, np.flatnonzero(shore >= 0), len(shore)
+    fees = 1e-6 - _START * np.log(sight.centre[starts]) * (curves.certainties[shore[starts]] == 1)
+    links = np.r_[first, starts].astype(np.int32), np.r_[second, np.full(len(starts), count)].astype(np.int32)
+    costs, before = dijkstra(csr_array((np.r_[steps, fees], links), (count + 1,) * 2), False, count, True)
+    before = roots = np.where((before < 0) | (before == count), np.arange(count + 1), before)[:-1]
+    while (roots != roots[roots]).any():
+        roots = roots[roots]
+    return costs[:-1], before, shore[roots]
 
 
 def _least_around(sight: Sight, values: np.ndarray) -> np.ndarray:
@@ -181,19 +208,12 @@ def _smoothed(paths: np.ndarray, longest: float = np.inf) -> np.ndarray:
     return paths[rows, after - 1] + share[..., None] * (paths[rows, after] - paths[rows, after - 1])
 
 
-def _branches(
-    curves: Curves, sight: Sight, before: np.ndarray, node_of: np.ndarray, reach: float
-) -> Candidates:
-    """The paths that gather the most evidence and stop short of anything else."""
+def _branch_ends(sight: Sight, before: np.ndarray, node_of: np.ndarray) -> np.ndarray:
+    """The cells at which a path from the mask has gathered more evidence than at any next to them."""
     gains, back = np.where(before == np.arange(len(before)), 0, sight.centre - _BRANCH_EVIDENCE), before
     while (back != back[back]).any():  # Each round sums twice as far back.
         gains, back = gains + gains[back], back[back]
-    gains = gains + gains[back]
-    peaks = (node_of >= 0) & (gains > 0.3 * _SHORTEST_BRANCH) & (-gains <= _least_around(sight, -gains))
-    cells = np.flatnonzero(peaks)
-    paths = _smoothed(sight.crests[_trails(before, cells)[:, ::-1]], 0.9 * reach)
-    nodes = np.column_stack([node_of[cells], np.full(len(cells), FREE)])
-    return _attached(curves, sight, paths, nodes)[curve_length(paths) >= _SHORTEST_BRANCH * sight.grid.zoom]
+    return np.flatnonzero((node_of >= 0) & (gains > _BRANCH_GAIN) & (-gains <= _least_around(sight, -gains)))
 
 
 def _attached(curves: Curves, sight: Sight, paths: np.ndarray, nodes: np.ndarray) -> Candidates:

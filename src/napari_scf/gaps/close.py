@@ -18,9 +18,8 @@ from ..core import checks
 from ..core.tasks import Progress, ignore_progress
 from .draw import Painter
 from .options import LABEL_MODES, MIN_CONFIDENCE, Options, checked_arrays
-from .repair import LazyRepair, Repair, looks_whole
+from .repair import SHEETS, LazyRepair, Repair, looks_whole
 from .search import search
-from .survey import SHEETS
 from .weights import Weights
 
 

@@ -65,6 +65,7 @@ def cues_of(curves: Curves, sight: Sight, found: Candidates) -> Cues:
         "same piece": met & (curves.pieces.number[nodes[:, 0]] == curves.pieces.number[nodes[:, 1]]),
         "short loop": np.log(np.minimum(found.ways / (length(found.chords) + 2 * scale), 4) / 4),
         "smallest piece": pieces.min(axis=1) / 3,
+        "stranded": (curves.stranded[nodes] & (found.nodes >= 0)).sum(axis=1),
         "largest piece": pieces.max(axis=1) / 3,
         "near width": np.log((widths[:, 0] + 1) / (curves.width + 1)),
         "width step": np.abs(np.log((widths[:, 0] + 1) / (widths[:, 1] + 1))),

@@ -60,6 +60,23 @@ class Curves:
         return _Pieces.of(self.skeleton)
 
     @cached_property
+    def outer(self) -> np.ndarray:
+        """Whether each node is at the image's border."""
+        pixels, mask = self.skeleton.pixels, self.bitmap
+        rims = np.minimum(pixels, np.subtract(mask.shape, 1, dtype=np.int32) - pixels) * np.float32(
+            mask.aspect
+        )
+        return rims.min(axis=1) < self.skeleton.radii + self.scale
+
+    @cached_property
+    def stranded(self) -> np.ndarray:
+        """Whether each node is on a lesser piece that does not leave the image, and so lacks a way in."""
+        pieces = self.pieces
+        return ~np.isin(
+            pieces.number, pieces.number[self.outer | (pieces.length == pieces.length.max(initial=0))]
+        )
+
+    @cached_property
     def _bridge_tree(self) -> KDTree:
         return KDTree(self.skeleton.points[self.certainties < 1], balanced_tree=False, compact_nodes=False)
 

@@ -24,13 +24,14 @@ from .choice import Chooser, Judged
 from .cues import Cues, cues_of
 from .curves import Curves
 from .options import LABEL_MODES, LEAST_CONFIDENCE, LONGEST_GAP, MIN_CONFIDENCE, Options, checked_arrays
-from .repair import Proposal
+from .repair import SHEETS, UNCLEAR, Proposal
 from .sight import Sight
-from .survey import SHEETS, UNCLEAR, has_sheets, structure_of, survey
+from .survey import has_sheets, structure_of, survey
 from .weights import SUMMARY, Weights, built_in_odds, summary
 
 # The least confidence in each pass. Sure bridges go first, so that doubtful ones are judged beside them.
 PASSES = (0.7, MIN_CONFIDENCE, MIN_CONFIDENCE, MIN_CONFIDENCE, LEAST_CONFIDENCE)
+_MAYBE_TREE = math.log(2)  # less log odds for a loop, where the curves are as likely a tree as not
 _SUREST = 0.999  # Only the mask itself is certain.
 _SHORTEST_REACH, _REACH = 50, 14  # px, and widths of the curves
 
@@ -70,34 +71,37 @@ def search(mask: Any, image: Any, hidden: Any, options: Options, progress: Progr
 
 def link(curves: Curves, sight: Sight, options: Options, judge: Judge, progress: Progress) -> Proposal:
     """Steps 3 to 5."""
-    usual, area = usual_reach(curves), np.bitwise_count(curves.bitmap.bits).sum()
+    usual, area = usual_reach(curves), int(np.bitwise_count(curves.bitmap.bits).sum())
     blank, sheets = area in (0, math.prod(curves.bitmap.shape)), has_sheets(curves, area)
     limit = usual if options.max_gap is None else options.max_gap
     chooser, bridges = Chooser(curves, options.labels == "equal", sight.grid.zoom), []
-    structure, clear, whole, judged = options.structure, True, {}, None
+    structure, clear, whole = options.structure, True, dict[str, Any]()
+    listed = 0.0  # the reach within which the candidates are up to date
     for number, least in enumerate(PASSES):
         progress(number / len(PASSES))
-        if judged is None:
-            found = list_candidates(curves, sight, max(usual, limit))
+        # Longer gaps than usual wait for the last passes, so that a high limit does not sway the others.
+        if listed != (reach := usual if number < len(PASSES) - 2 else max(usual, limit)):
+            found, listed = list_candidates(curves, sight, reach), reach
             cues = cues_of(curves, sight, found)
             whole = whole or survey(curves, found, cues)
-            notes = summary(cues, judge(found, cues | whole))
-            judged = Judged(
-                found, found.widths(curves), _SUREST * expit(options.weights.corrected(notes)), notes
-            )
+            odds = judge(found, cues | whole)
             if structure == "auto":
-                likely = chooser.choose(curves, judged, "network", 0.5)
-                structure, clear = structure_of(_with(curves, likely), len(likely))
-            judged = judged[found.gaps <= limit]
+                likely = chooser.choose(curves, _judged(curves, found, cues, odds, options), "network", 0.5)
+                structure, clear = structure_of(_with(curves, likely))
+            odds -= _MAYBE_TREE * cues["same piece"] * (not clear)
+            judged = _judged(curves, found, cues, odds, options)[found.gaps <= limit]
         if len(chosen := chooser.choose(curves, judged, structure, least)):
             bridges += _bridges(curves, chosen)
-            curves, judged = _with(curves, chosen), None
+            curves, listed = _with(curves, chosen), 0
     progress(1.0)
-    sure = any(bridge.confidence >= MIN_CONFIDENCE for bridge in bridges)
+    broken = sheets or any(bridge.confidence >= MIN_CONFIDENCE for bridge in bridges)
     remarks = (UNCLEAR,) * (not clear) + (SHEETS,) * sheets
-    return Proposal(
-        ranked(bridges), structure, None if blank else not (sure or sheets), limit, sight.guided, remarks
-    )
+    return Proposal(ranked(bridges), structure, None if blank else not broken, limit, sight.guided, remarks)
+
+
+def _judged(curves: Curves, found: Candidates, cues: Cues, odds: np.ndarray, options: Options) -> Judged:
+    notes = summary(cues, odds)
+    return Judged(found, found.widths(curves), _SUREST * expit(options.weights.corrected(notes)), notes)
 
 
 def usual_reach(curves: Curves) -> float:

@@ -11,19 +11,14 @@ from .cues import Cues
 from .curves import Curves
 
 _FEW = 0.1  # A structure's rule is taken up if it forbids no more than this share of what the mask shows.
-_ENOUGH = 4  # forks to call a mask a tree, or bridges to call it fibres
+_ENOUGH = 4  # forks to call a mask a tree, or curves to call it fibres
 _ENCLOSING = 0.75  # of the curves' length, at least, lies between regions where the curves are walls
 _FREE_ENDS = 0.7  # for each region, at most, where the curves are walls
 _BUSHY = 2  # free ends for each loop, above which the loops may be no more than crossings
 _CROSSING = 3  # scales; two forks that are closer than this may be one crossing
 _FRAGMENT = 0.4  # of the cue for a piece's length; about two scales
+_SEVERAL = 10  # tips. Fewer mark a plain drawing, and more only a larger image.
 _SHEET = 4  # times the volume of tubes round its centre lines; a mask of flattened tubes has about 2
-
-UNCLEAR = (
-    "It is unclear whether the curves form a tree, so a bridge that would close a loop must be sure. "
-    "Choose the structure if you know it."
-)
-SHEETS = "The mask is mostly sheets or solids, which are not repaired. Close a membrane's slices as separate planes."
 
 
 def has_sheets(curves: Curves, area: int) -> bool:
@@ -53,7 +48,7 @@ def survey(curves: Curves, found: Candidates, cues: Cues) -> Cues:
     return {
         "broken": (best[:-1] @ weights + 0.5) / (weights.sum() + 1),
         "surely broken": ((best[:-1] > 0.7) @ weights + 0.3) / (weights.sum() + 1),
-        "tips in all": np.log1p(min(weights.sum(), 100)) / 3,
+        "tips in all": np.log1p(min(weights.sum(), _SEVERAL)) / 3,
         "tip density": np.log((weights.sum() + 1) / extent) / 3,
         "usual gap": (cues["log length"][sure].sum() + 1) / (sure.sum() + 1),
         "fragments": ((cues["smallest piece"][likely] < _FRAGMENT).sum() + 0.2) / (likely.sum() + 1),
@@ -61,17 +56,15 @@ def survey(curves: Curves, found: Candidates, cues: Cues) -> Cues:
     }
 
 
-def structure_of(mended: Curves, bridges: int) -> tuple[str, bool]:
-    """What the curves form once their likely `bridges` are in, and whether that is clear."""
+def structure_of(mended: Curves) -> tuple[str, bool]:
+    """What the curves form once their likely bridges are in, and whether that is clear."""
     skeleton, mask = mended.skeleton[np.flatnonzero(mended.pieces.solid)], mended.bitmap
     indices, starts = skeleton.joined_branches()
     if not len(starts):
         return "network", True
     sizes = np.diff(starts, append=len(indices))
     nodes, ends = np.unique(indices[np.stack([starts, starts + sizes - 1])], return_inverse=True)
-    pixels = skeleton.pixels[nodes]
-    rim = (np.minimum(pixels, np.subtract(mask.shape, 1) - pixels) * mask.aspect).min(axis=1)
-    outer = rim < skeleton.radii[nodes] + mended.scale
+    outer = mended.outer[mended.pieces.solid][nodes]
 
     def degrees_with(branches: np.ndarray) -> np.ndarray:
         return np.bincount(ends[:, branches].ravel(), minlength=len(nodes))
@@ -89,7 +82,7 @@ def structure_of(mended: Curves, bridges: int) -> tuple[str, bool]:
     if loops and len(mask.shape) == 2 and walled:
         return "regions", True
     degrees[ends[:, (sizes < _CROSSING * mended.scale) & (degrees[ends] > 2).all(axis=0)]] = 4
-    if bridges >= _ENOUGH and (degrees == 3).sum() <= _FEW * bridges:
+    if tips + exits >= 2 * _ENOUGH and (degrees == 3).sum() <= _FEW * (tips + exits) / 2:
         return "fibres", True
     # Curves that leave the image may close their loops outside it.
     if forks >= _ENOUGH and loops <= _FEW / 2 * forks and exits <= _FEW * tips + 2:
