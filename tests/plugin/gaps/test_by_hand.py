@@ -29,6 +29,10 @@ def tracing(user):
 
 
 def test_the_curve_and_its_field_follow_the_mouse(tracing):
+    for point in RING[1:]:  # a false start
+        tracing.tap(point / 2)
+    tracing.key(ENTER)
+    tracing.key("Z", Qt.KeyboardModifier.ControlModifier)
     tracing.tap((RING[0] + 2) / 2)
     for angle in 1, -2:
         tracing.hover(rows_and_cols(60 * np.exp(1j * angle)) / 2)
