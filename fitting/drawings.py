@@ -142,6 +142,21 @@ def polygon(width: float, random: Generator) -> Drawing:
     return Drawing(lines, holes)
 
 
+def scalloped(width: float, random: Generator) -> Drawing:
+    """An outline of concave arcs, open at its cusps, where two strokes stop nearly side by side."""
+    count, sag = random.integers(3, 10), random.uniform(0.05, 0.8)
+    corners, along = (
+        random.uniform(70, 99) * _turn(np.arange(count) * 2 * np.pi / count),
+        np.linspace(0, 1, 150),
+    )
+    lines = [
+        (1 - along) ** 2 * one + along * (1 - along) * sag * (one + other) + along**2 * other
+        for one, other in zip(corners, np.roll(corners, -1), strict=True)
+    ]
+    trim = np.argmax(np.abs(lines[0][::-1] - lines[1])[:50] >= width + random.uniform(2, 8)) or 10
+    return Drawing(lines, shown=[line[trim:-trim] for line in lines])
+
+
 def pen_stroke(width: float, random: Generator) -> Drawing:
     """An outline whose two ends almost meet: in a point, or with the hooks that a lifting pen leaves."""
     half, t = (width + log_uniform(random, 2, 12)) / 2, np.linspace(0, 1, 40)
@@ -257,6 +272,7 @@ DRAWINGS: list[Callable[[float, Generator], Drawing]] = [
     frayed,
     parallels,
     polygon,
+    scalloped,
     pen_stroke,
     parallels,
     dotted,
@@ -290,7 +306,9 @@ def drawings(random: Generator, count: int) -> Iterator[Trial]:
     """Small drawings at any width, size and turn."""
     for number in range(count):
         make = DRAWINGS[number % len(DRAWINGS)]
-        thickest = 36 if make in (lone_curve, partition) else 13 if make in (junction, parallels) else 7
+        thickest = (
+            36 if make in (lone_curve, partition) else 13 if make in (junction, parallels, scattered) else 7
+        )
         width = max(log_uniform(random, 0.6, thickest), 1)
         zoom = random.choice([1, 1, 1, log_uniform(random, 0.7, 2.5)])
         drawing, side = make(width, random), int(200 * zoom)

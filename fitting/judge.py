@@ -34,7 +34,7 @@ from .drawings import drawings
 from .scenes import Look, make_scene
 from .shapes import figure, log_uniform
 
-COUNTS = {"planes": 1100, "volumes": 300, "drawings": 1200}
+COUNTS = {"planes": 1100, "volumes": 300, "drawings": 1300}
 TASKS = {
     "cut": 0.44,
     "faded": 0.18,
@@ -174,7 +174,10 @@ def write_judge(path: Path, given: Iterator[Lesson], epochs: int = 25) -> None:
     held = np.concatenate([np.full(len(right), number % 10 == 0) for number, right in enumerate(verdicts)])
     table, right = np.vstack(tables), np.concatenate(verdicts)
     lengths = (one[:, names[0].index("log length")] for one in tables)
-    counts = np.concatenate(list(map(verdict_counts, verdicts, lengths)))
+    # A plain drawing has few candidates, but a wrong bridge in it is plain to see.
+    counts = np.concatenate(
+        [one * (MOST_ROWS / (len(one) + 5)) ** 0.5 for one in map(verdict_counts, verdicts, lengths)]
+    )
     shared = np.all([(one == one[:1]).all(axis=0) for one in tables], axis=0)
     shared &= ~np.isin(names[0], ["guided", "volume"])
     layers = {

@@ -124,7 +124,7 @@ class Picture:
             raise ValueError("image has NaN or infinity. Replace them, or mark them as `hidden`.")
         if known.any():  # Faint detail on a high level would be lost to rounding.
             values = values - values[np.unravel_index(known.argmax(), known.shape)]
-        return values if colour is None else np.float32(values @ colour)
+        return values if colour is None else (values @ colour).astype(np.float32)
 
     def _details(self, box: Box) -> np.ndarray:
         """The detail of each channel in a box."""
@@ -132,7 +132,7 @@ class Picture:
         values = self._values(box, known)
         unit = np.abs(values).max() or 1
         return unit * np.stack(
-            [detail_of(np.float32(one / unit), known) for one in np.moveaxis(values, -1, 0)], -1
+            [detail_of((one / unit).astype(np.float32), known) for one in np.moveaxis(values, -1, 0)], -1
         )
 
     def _tried(self, middle: np.ndarray, dark: bool | None) -> list[tuple[float, float, "Picture"]]:

@@ -59,7 +59,7 @@ class Chooser:
         order = np.flatnonzero(allowed)[np.argsort(-merits[allowed], kind="stable")]
         ranked = replace(judged, confidences=held.astype(np.float32).astype(float))[order]
         pieces = curves.pieces.number[nodes[order]].tolist()
-        groups, rivals, chosen = DisjointSet(np.ravel(pieces).tolist()), self._rivals(ranked), set()
+        groups, rivals, chosen = DisjointSet(np.ravel(pieces).tolist()), self._rivals(ranked), set[int]()
         for row, (one, other) in enumerate(pieces):
             if not chosen.isdisjoint(rivals[row]):
                 continue

@@ -112,7 +112,7 @@ class Curves:
         everywhere, graph, widths = (
             np.vstack([old.points, *points]),
             old.graph.copy(),
-            np.float32(widths.repeat(counts)),
+            widths.repeat(counts).astype(np.float32),
         )
         graph.resize((len(everywhere),) * 2)
         skeleton = Skeleton(
@@ -145,7 +145,7 @@ class _Pieces:
         number = skeleton.piece_of
         lengths = np.bincount(number, skeleton.graph.sum(axis=1)) / 2
         widths = np.bincount(number, skeleton.widths) / np.bincount(number)
-        return cls(number, np.float32(lengths)[number], (lengths > 3 * widths + 8)[number])
+        return cls(number, lengths.astype(np.float32)[number], (lengths > 3 * widths + 8)[number])
 
     @property
     def counted(self) -> np.ndarray:

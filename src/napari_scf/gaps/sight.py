@@ -80,9 +80,10 @@ class Sight:
                 else channels(known_cells(grid, window, hidden), mask, None)
             )
             parts.append(_near_gaps(CurveEvidence.of(inputs), mask, tips, box, window))
-        cells, *columns = map(np.concatenate, zip(*parts, strict=True))
-        order = np.lexsort(cells.T[::-1])
-        return cls(grid, cells[order], *(column[order] for column in columns), picture is not None, hidden)  # type: ignore[call-arg]
+        columns = list(map(np.concatenate, zip(*parts, strict=True)))
+        order = np.lexsort(columns[0].T[::-1])
+        cells, centre, nearby, shown, courses = (column[order] for column in columns)
+        return cls(grid, cells, centre, nearby, shown, courses, picture is not None, hidden)
 
     def rows(self, points: np.ndarray) -> np.ndarray:
         """The row of the cell at each point, or -1."""
@@ -108,9 +109,9 @@ class Sight:
         way, first = np.nonzero(rows >= 0)
         second, costs = rows[way, first], _STEP_COST - np.log(self.centre)
         return (
-            np.int32(first),
-            np.int32(second),
-            length(np.float32(offsets))[way] * (costs[first] + costs[second]) / 2,
+            first.astype(np.int32),
+            second.astype(np.int32),
+            length(offsets.astype(np.float32))[way] * (costs[first] + costs[second]) / 2,
         )
 
     @cached_property
@@ -176,7 +177,7 @@ def _near_gaps(
     cells = np.argwhere((_widened(gaps, 3) & (centre >= FAINTEST))[core]) + box[0]
     kept = tuple((cells - window[0]).T)
     courses = evidence.courses(*kept) if mask.ndim == 2 else np.zeros(len(cells), np.complex64)
-    return np.int32(cells), centre[kept], nearby[kept], mask[kept] > 0.5, courses
+    return cells.astype(np.int32), centre[kept], nearby[kept], mask[kept] > 0.5, courses
 
 
 def _widened(values: np.ndarray, radius: int) -> np.ndarray:
