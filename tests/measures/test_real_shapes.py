@@ -86,3 +86,18 @@ def test_a_stub_is_kept_for_closing_gaps_but_is_no_branch():
     stub = KDTree(skeleton.points).query((17, 50))[1]
     assert (skeleton.degrees[stub], skeleton.stubs[stub], labels[stub]) == (1, True, 5)
     assert scf.measure(mask).totals == pytest.approx(scf.measure(mask == 3).totals, abs=0.5)
+
+
+def test_lines_that_wind_about_in_a_wide_sheet_are_no_branches():
+    random = np.random.default_rng(5)
+    assert [shaped("flat swelling", size, (1, 1, 1), random)[0].tips for size in (1, 1.3) * 4] == [2] * 8
+
+
+def test_a_rough_soma_has_no_loops():
+    middle, random = np.full(3, 55.0), np.random.default_rng(0)
+    mask = np.linalg.norm(np.indices((110,) * 3) - 55, axis=0) + random.normal(0, 0.7, (110,) * 3) < 40
+    mask[54:57, 54:57] = mask[54:57, :55, 54:57] = True
+    numbers = scf.measure(mask)
+    assert (numbers.junctions, numbers.loops) == (1, 0)
+    [soma] = numbers.swc.query("type == 1").itertuples()
+    assert (soma.z, soma.y, soma.x, soma.radius) == pytest.approx((*middle, 40), abs=2.5)

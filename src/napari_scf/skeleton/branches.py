@@ -17,9 +17,9 @@ from .graph import Skeleton
 ARM = 12  # px of a branch that give its heading at a junction or a tip
 _SMOOTHING = 5  # pixels of each axis, on either side of a point
 _FLATTEST = 5  # inscribed radii from the middle of a tube to its wall. A longer ray is in a side branch.
-_FLAT = 2  # inscribed radii to the farthest wall, from which a tube is flat
-_STRAIGHTENING = 4  # times the usual smoothing
-_AS_DEEP = 0.7  # of the distance to the nearest wall
+_FLAT = 1.5  # inscribed radii to the farthest wall, from which a tube is flat
+_STRAIGHTENING = 6  # times the usual smoothing
+_AS_DEEP = 0.6  # of the distance to the nearest wall
 _SHOULDER = 0.75  # radii from the axis. There a round end has fallen back by 0.34 radii, and a flat one not.
 _FALL = 0.17  # radii; half of that
 _CLIPPED = (

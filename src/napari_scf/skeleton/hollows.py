@@ -79,9 +79,9 @@ def _in_volume(padded: np.ndarray, keys: np.ndarray, aspect: np.ndarray) -> tupl
         firsts = (along @ np.unravel_index(starts, shape))[runs]
         found.append([firsts + steps * along[2], firsts - along[2], np.bincount(holes, lengths)[holes[runs]]])
     voxels, rims, areas = np.concatenate(found, axis=1).astype(np.int64)
-    order = np.lexsort((areas, voxels))
-    order = order[np.diff(voxels[order], prepend=-1) > 0]
-    voxels, rims, areas = voxels[order], rims[order], areas[order]
+    once = np.lexsort((areas, voxels))
+    once = once[np.diff(voxels[once], prepend=-1) > 0]
+    voxels, rims, areas = voxels[once], rims[once], areas[once]
 
     walls, mouths, pairs = np.zeros(len(voxels)), np.zeros(len(voxels)), []
     for stride, face in zip(np.r_[strides, -strides], np.tile(aspect.prod() / aspect, 2), strict=True):

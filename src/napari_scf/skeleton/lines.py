@@ -57,12 +57,12 @@ def centre_lines(mask: Any, aspect: np.ndarray, progress: Progress = ignore_prog
 
     # Each node has the label of the last change before it, in the order of the tiles and of their pixels.
     changes = [corner + tile[1] for corner, tile in zip(corners, tiles, strict=True)]
-    keys = (
+    before, nodes = (
         np.ravel_multi_index((pixels // side).T, corners[-1] // side + 1) * side ** len(aspect)
         + np.ravel_multi_index((pixels % side).T, np.minimum(bitmap.shape, side).clip(1))
         for pixels in (np.concatenate(changes), skeleton.pixels)
     )
-    labels = np.concatenate([tile[2] for tile in tiles])[np.searchsorted(*keys, side="right") - 1]
+    labels = np.concatenate([tile[2] for tile in tiles])[np.searchsorted(before, nodes, side="right") - 1]
     return CentreLines(bitmap, skeleton, labels)
 
 

@@ -6,7 +6,6 @@ rest, a stub is no branch to measure, but it is all that a gap beside a junction
 """
 
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -26,6 +25,8 @@ _ROUGHEST = 16  # px of radius, beyond which a wider curve has no rougher outlin
 _SHORTEST = 3  # whole pixels that a branch stands free, since an outline is rougher along a coarse axis
 _CROWD = 3  # shortest branches around a tip, within which stubs show that the outline is rough
 _STUMP = 0.8  # of its root's radius, from which a stub is as thick as its trunk
+_BROAD = 4  # inscribed radii. A tip that needs a longer flood to stand free is in a sheet.
+_LONGEST_DOUBLE = 256  # nodes
 _FEW = 2  # stubs there are no crowd. A gap across a junction leaves two.
 _HANDLE = 10  # radii of a tube, around the longest loop that may be a handle on its surface
 _THIN = 0.6  # of that radius, below which a node is on the handle
@@ -75,51 +76,85 @@ def pruned(skeleton: Skeleton, pruning: float = 1, shortest: float = 0) -> Skele
 def with_stubs_marked(skeleton: Skeleton, bitmap: Bitmap) -> MarkedSkeleton:
     """The skeleton without a rough outline's crowds of stubs, and with the lone ones marked.
 
-    A twig is a stub unless it stands free for longer than it is wide.
-    A line in a flat swelling is long, and its inscribed balls are small, but the mask around it is broad.
+    A twig is a stub unless it stands free for longer than it is wide. A line in a flat swelling is long, and
+    its inscribed balls are small, but the mask around it is broad.
     """
     twigs, sizes = _Twigs.of(skeleton), np.array(bitmap.shape)
-    stems = skeleton.radii[twigs.roots]
-    keys = np.ravel_multi_index(skeleton.pixels.T, (*sizes[:-1], 8 * bitmap.bits.shape[-1]))
-    order = np.argsort(keys)
-    flood = partial(
-        _free_lengths,
-        bitmap.bits.ravel().copy(),
-        np.r_[1, sizes][-3:],
-        np.r_[1.0, bitmap.aspect][-3:],
-        keys[order],
-        twigs.ranks[order],
+    tips, stems = twigs.tips, skeleton.radii[twigs.roots]
+    shortest, longest = (
+        2 + np.sqrt(np.minimum(stems, _ROUGHEST), dtype=float),
+        twigs.ranks[tips] - stems * ~twigs.main,
     )
-    tips, shortest, longest = (
-        twigs.tips,
-        2 + np.sqrt(stems, dtype=float),
-        twigs.ranks[twigs.tips] - stems * ~twigs.main,
-    )
-    free = flood(keys[tips], skeleton.radii[tips], shortest, longest)
+    free = _flood(skeleton, bitmap, twigs.ranks, tips, shortest, longest)
+
     # Among many stubs, some are longer by chance. Their lengths fall off exponentially, hence the logarithm.
     stubs = KDTree(skeleton.pixels[tips[np.isinf(free) & ~twigs.main]])
     crowds = stubs.query_ball_point(skeleton.pixels[tips], _CROWD * shortest, return_length=True)
     again = np.flatnonzero((crowds > 0) & np.isfinite(free))
-    shortest *= 1 + np.log1p(crowds / 3) / 2
-    free[again] = flood(keys[tips[again]], skeleton.radii[tips[again]], shortest[again], longest[again])
+    shortest += 2.2 * np.log1p(crowds / 3)
+    free[again] = _flood(skeleton, bitmap, twigs.ranks, tips[again], shortest[again], longest[again])
+
     room = np.minimum(skeleton.pixels, sizes - 1 - skeleton.pixels) * bitmap.aspect
     edge = (room < skeleton.radii[:, None]) & (sizes * bitmap.aspect > 2 * skeleton.radii[:, None])
     necks, heights = _unhooked(skeleton, twigs, free, np.where(edge.any(axis=1), _WEDGE, _HOOK))
     real = twigs.main | np.isfinite(free)
+    lines = _inwards(twigs.onward, necks[real])
+    doubles = _doubles(
+        skeleton, bitmap, lines, necks[real & (free > _BROAD * skeleton.radii[necks] + shortest)]
+    )
+
     # The stump of a trunk, beyond its last thin branch, is no stub: the line would turn off into that branch.
-    stumps = np.flatnonzero(
+    thick = np.flatnonzero(
         ~real & (skeleton.radii[necks] > np.maximum(_STUMP * stems, 3)) & (heights > shortest)
     )
-    if len(stumps):
-        lines = skeleton[np.flatnonzero(_inwards(twigs.onward, necks[real]))]
-        nearby = KDTree(lines.points).query_ball_point(
-            skeleton.points[twigs.roots[stumps]], 2 * stems[stumps]
+    if len(thick):
+        nearby = KDTree(skeleton.points[lines]).query_ball_point(
+            skeleton.points[twigs.roots[thick]], 2 * stems[thick]
         )
-        real[stumps] = [lines.radii[nodes].min(initial=np.inf) for nodes in nearby] < stems[stumps] / 2
+        radii = skeleton.radii[lines]
+        real[thick] = [radii[nodes].min(initial=np.inf) for nodes in nearby] < stems[thick] / 2
+
     lone = (crowds <= _FEW) & (heights > 0) & (heights < 2 * skeleton.radii[necks] + shortest)
     columns = skeleton.pixels, skeleton.points, skeleton.radii, skeleton.widths, skeleton.graph
     marked = MarkedSkeleton(*columns, ~_inwards(twigs.onward, necks[real]))
-    return marked[np.flatnonzero(_inwards(twigs.onward, necks[real | lone]))]
+    kept = np.flatnonzero(_inwards(twigs.onward, necks[real | lone]) & ~doubles)
+    marked = marked[kept]
+    joined = np.bincount(marked.piece_of, lines[kept])[marked.piece_of]  # What hung on a double goes with it.
+    return marked if joined.all() else marked[np.flatnonzero(joined)]
+
+
+def _doubles(skeleton: Skeleton, bitmap: Bitmap, lines: np.ndarray, broad: np.ndarray) -> np.ndarray:
+    """The nodes of the branches from the `broad` tips of the `lines` that do not stand free of the others.
+
+    A line that winds about in a sheet may be the longest twig, and so have met no longer one.
+    """
+    doubles, nodes = np.zeros(len(skeleton), bool), np.flatnonzero(lines)
+    if len(broad):
+        graph = skeleton[nodes]
+        trails = graph.trails(np.searchsorted(nodes, broad), _LONGEST_DOUBLE)[0]
+        trails = nodes[trails[graph.degrees[trails[:, -1]] > 2]]
+        own, ranks = trails != trails[:, -1:], np.where(lines, np.inf, 0)
+        ranks[trails[own]] = np.repeat(own.sum(axis=1), own.sum(axis=1))
+        free = _flood(skeleton, bitmap, ranks, trails[:, 0], np.zeros(len(trails)), 2.0 * own.sum(axis=1))
+        doubles[trails[own & np.isinf(free)[:, None]]] = True
+    return doubles
+
+
+def _flood(
+    skeleton: Skeleton,
+    bitmap: Bitmap,
+    ranks: np.ndarray,
+    tips: np.ndarray,
+    shortest: np.ndarray,
+    longest: np.ndarray,
+) -> np.ndarray:
+    """The `_free_lengths` of some tips."""
+    keys = np.ravel_multi_index(skeleton.pixels.T, (*bitmap.shape[:-1], 8 * bitmap.bits.shape[-1]))
+    order, sizes, aspect = np.argsort(keys), np.r_[1, bitmap.shape][-3:], np.r_[1.0, bitmap.aspect][-3:]
+    volume = bitmap.bits.ravel().copy(), sizes, aspect
+    return _free_lengths(
+        *volume, keys[order], ranks[order], keys[tips], skeleton.radii[tips], shortest, longest
+    )
 
 
 def without_knots(skeleton: Skeleton) -> Skeleton:

@@ -52,7 +52,7 @@ def thin(mask: np.ndarray, aspect: np.ndarray, lean: np.ndarray) -> Centres:
     """The centre lines of a bool mask. Time is linear in the number of its set pixels."""
     turn, signs = np.argsort(np.abs(lean)), np.sign(lean).astype(np.int32)
     padded = np.zeros(np.add(mask.shape, 2)[turn], np.uint8)
-    padded[(slice(1, -1),) * mask.ndim] = np.flip(mask, np.flatnonzero(signs < 0)).transpose(turn)
+    padded[(slice(1, -1),) * mask.ndim] = np.flip(mask, tuple(np.flatnonzero(signs < 0))).transpose(turn)
     flat, steps = padded.ravel(), _steps(mask.ndim)
     around, pixels = steps @ padded.strides, np.flatnonzero(flat.view(bool))
 

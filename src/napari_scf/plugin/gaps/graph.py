@@ -97,7 +97,7 @@ class MeasuredGraph(QObject):
 
     def _update(self) -> None:
         applied = self._results.latest
-        if (numbers := applied and applied.numbers) is not self._numbers:
+        if (numbers := applied.numbers if applied else None) is not self._numbers:
             self._numbers, planes = numbers, (numbers or {}).items()
             self.curves = [self.in_layer(plane, curve) for plane, one in planes for curve in one.curves]
             tables = [one.table[_COLUMNS] for _, one in planes]

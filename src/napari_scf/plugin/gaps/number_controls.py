@@ -54,7 +54,8 @@ class NumberControls:
         colours = dock.bind(
             choice("Colour by", "Of the centre lines", titles), lambda: graph.colour_by, graph.colour
         )
-        self.key, self.table, self._rows = _rich_text(), QTableView(), _Rows(graph.table)
+        self.table: Any = QTableView()
+        self.key, self._rows = _rich_text(), _Rows(graph.table)
         self.table.setModel(self._rows)
         self.table.setFixedHeight(_HEIGHT)
         self.table.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
