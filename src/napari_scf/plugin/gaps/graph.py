@@ -101,6 +101,9 @@ class MeasuredGraph(QObject):
             self._numbers, planes = numbers, (numbers or {}).items()
             self.curves = [self.in_layer(plane, curve) for plane, one in planes for curve in one.curves]
             tables = [one.table[_COLUMNS] for _, one in planes]
+            if applied and applied.request.crop.depth:
+                first = applied.request.crop.origin[0]
+                tables = [one.table[_COLUMNS].assign(plane=first + plane[0]) for plane, one in planes]
             self.table = pd.concat(tables or [self.table[:0]], ignore_index=True)
             self.select(None)
             self._draw()

@@ -174,10 +174,10 @@ def learned(count: int) -> str:
 def numbers(columns: Mapping[str, Mapping[str, float]], crop: Crop, outdated: bool) -> str:
     """A table in HTML, with a row for each number of the first column."""
     px, axes = escape(_unit(crop)), len(crop.spacing)
-    area = px + "²³"[axes - 2]
+    area = "area" if axes == 2 else "volume"
     titles = {name: f"{name.capitalize()} ({px})" for name in ("length", "missed", "invented")} | {
         "f1": "F1",
-        "area": f"{'Area' if axes == 2 else 'Volume'} ({area})",
+        "area": f"{area.capitalize()} ({px}{'²³'[axes - 2]})",
         "length_density": f"Length per {area}",
         "junction_density": f"Junctions per {area}",
     }
@@ -193,4 +193,4 @@ def numbers(columns: Mapping[str, Mapping[str, float]], crop: Crop, outdated: bo
 
 
 def figure(value: float) -> str:
-    return f"{value:,.0f}" if value >= 1000 else f"{value:.4g}"
+    return f"{value:,.0f}" if 1000 <= value < 1e7 else f"{value:.4g}"
