@@ -5,7 +5,7 @@ Run it again whenever a network or the candidates change. It takes about ten min
 
 import argparse
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -49,6 +49,7 @@ MOST_ROWS = 150  # from one scene, so that a crowded one does not outvote the ot
 CUSP = 70  # px; a short bridge between two tips may cut off so much of a sharp point
 SHARED_NOISE = 0.4  # deviations
 MEMBERS, LAYERS = 4, (48, 32)
+Examples = tuple[tuple[str, ...], np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -106,11 +107,14 @@ def scene_lesson(rng: Generator, dimensions: int) -> Lesson:
     )
 
 
-def lessons(rng: Generator, counts: dict[str, int]) -> Iterator[Lesson]:
-    for dimensions in [2] * counts["planes"] + [3] * counts["volumes"]:
-        yield scene_lesson(rng, dimensions)
-    for trial in drawings(rng, counts["drawings"]):
-        yield Lesson.of(trial.truth, trial.mask, trial.image, None, trial.aspect, trial.tolerance)
+def lessons(kind: str, count: int) -> Iterator[Lesson]:
+    """So many of one of the kinds in `COUNTS`."""
+    rng = np.random.default_rng([7, list(COUNTS).index(kind)])
+    if kind == "drawings":
+        for trial in drawings(rng, count):
+            yield Lesson.of(trial.truth, trial.mask, trial.image, None, trial.aspect, trial.tolerance)
+    else:
+        yield from (scene_lesson(rng, 2 if kind == "planes" else 3) for _ in range(count))
 
 
 def plain_odds(found: Candidates, cues: Cues) -> np.ndarray:
@@ -118,7 +122,7 @@ def plain_odds(found: Candidates, cues: Cues) -> np.ndarray:
     return logit(np.clip(cues["evidence"], 0.01, 0.99))
 
 
-def examples(rng: Generator, lesson: Lesson) -> tuple[tuple[str, ...], np.ndarray, np.ndarray]:
+def examples(lesson: Lesson) -> Examples:
     """The names of the cues, and the candidates of a search that chooses rightly, with their verdicts."""
     rows, verdicts, names = [], [], []
 
@@ -135,7 +139,9 @@ def examples(rng: Generator, lesson: Lesson) -> tuple[tuple[str, ...], np.ndarra
     # A candidate that is passed over comes up in each pass. It counts once.
     table, right = np.vstack(rows), np.concatenate(verdicts)
     own = [names.index(name) for name in ("evidence", "log length", "winding")]
-    kept = rng.permutation(np.unique(table[:, own], axis=0, return_index=True)[1])[:MOST_ROWS]
+    kept = np.random.default_rng(0).permutation(np.unique(table[:, own], axis=0, return_index=True)[1])[
+        :MOST_ROWS
+    ]
     return tuple(names), table[kept], right[kept]
 
 
@@ -167,10 +173,9 @@ def fit(
     return [np.float32(layer) for layer in zip(*members, strict=True)]
 
 
-def write_judge(path: Path, given: Iterator[Lesson], epochs: int = 25) -> None:
+def write_judge(path: Path, given: Iterable[Examples], epochs: int = 25) -> None:
     """Fit on nine lessons in ten, and print the loss on the others."""
-    rng = np.random.default_rng(0)
-    names, tables, verdicts = zip(*(examples(rng, lesson) for lesson in given), strict=True)
+    names, tables, verdicts = zip(*given, strict=True)
     held = np.concatenate([np.full(len(right), number % 10 == 0) for number, right in enumerate(verdicts)])
     table, right = np.vstack(tables), np.concatenate(verdicts)
     lengths = (one[:, names[0].index("log length")] for one in tables)
@@ -200,8 +205,8 @@ def main() -> None:
         "--share", type=float, default=1, help="Of the usual number of scenes, to try an idea."
     )
     share = parser.parse_args().share
-    counts = {name: int(share * count) for name, count in COUNTS.items()}
-    write_judge(weights.JUDGE, lessons(np.random.default_rng(7), counts))
+    given = (lesson for kind, count in COUNTS.items() for lesson in lessons(kind, int(share * count)))
+    write_judge(weights.JUDGE, map(examples, given))
 
 
 if __name__ == "__main__":

@@ -70,8 +70,8 @@ def test_a_folder_of_masks_is_scored(tmp_path, capsys):
 
 
 def test_the_fitting_script_makes_a_judge_that_closes_a_gap(tmp_path, monkeypatch):
-    lessons = judge.lessons(np.random.default_rng(0), {"planes": 12, "volumes": 0, "drawings": 22})
-    judge.write_judge(tmp_path / "new.npz", lessons)
+    lessons = [*judge.lessons("planes", 12), *judge.lessons("drawings", 26)]
+    judge.write_judge(tmp_path / "new.npz", map(judge.examples, lessons))
     monkeypatch.setattr(weights, "JUDGE", tmp_path / "new.npz")
     assert len(scf.close_gaps(stroke(*broken_line(10, 3))).bridges) == 1
     assert not scf.close_gaps(stroke(line(-80, -20), line(30 + 25j, 30 + 85j))).bridges
