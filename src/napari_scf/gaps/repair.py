@@ -1,7 +1,7 @@
 """What closing gaps returns."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 import numpy as np
@@ -57,7 +57,7 @@ class Repair(Displayed):
     structure: str
     looks_whole: bool
     proposed: Sequence[Bridge]
-    remarks: Sequence[str]
+    remarks: Sequence[str] = field(default_factory=tuple)
 
     def __repr__(self) -> str:
         found = f"{len(self.bridges)} bridges" + ", looks whole" * self.looks_whole
@@ -71,7 +71,7 @@ class LazyRepair(Repair):
         vars(self)["_repair"] = repair
 
     def __getattr__(self, name: str) -> Any:
-        if name not in [field.name for field in fields(Repair)]:
+        if name not in [known.name for known in fields(Repair)]:
             raise AttributeError(name)
         return vars(self.persist())[name]
 
