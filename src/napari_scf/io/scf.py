@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays.planes import on_planes, planes_of
-from ..contours.bridge import CUT, KINDS, Bridge
+from ..contours.bridge import KINDS, Bridge
 from ..core import checks, disk
 from ..core.fields import FIELD_NAMES, Fields
 from ..core.keypoints import Keypoints
@@ -182,7 +182,7 @@ def _to_bridge(entry: dict[str, Any]) -> Bridge:
         (first, second),
         tuple(checks.count("plane", index, low=0) for index in entry["plane"]),
         {name: checks.number(name, value, -np.inf) for name, value in entry.get("cues", {}).items()},
-        _to_runs(entry["runs"], curve.shape[1]) if entry["kind"] == CUT else None,
+        None if entry.get("runs") is None else _to_runs(entry["runs"], curve.shape[1]),
     )
 
 

@@ -58,7 +58,7 @@ class Cutter:
         labels = np.zeros(len(network), int)  # A smoothed node may lie beside its piece.
         np.maximum.at(labels, network.piece_of, self._pieces[*network.pixels.T])
         starts = np.r_[network.ends[:, 0], np.flatnonzero(network.degrees == 0)].astype(int)
-        self._piece_of = labels[network.piece_of[starts]][self._branch_of]
+        self._piece_of = labels[network.piece_of[starts]]  # of each branch
 
     def at(self, point: ArrayLike, part: str = PARTS[0]) -> list[Bridge]:
         """Cut through the ``"link"`` at a point, or take away the whole ``"branch"`` or ``"piece"`` there."""
@@ -67,7 +67,7 @@ class Cutter:
             raise ValueError("There is no curve there. Click on the one to cut.")
         sample = int(np.where(distances - self._radii <= _REACH, distances, np.inf).argmin())
         if (part := checks.choice("part", part, PARTS)) == "piece":
-            return self._whole([self._piece_of[sample]])
+            return self._whole([self._piece_of[self._branch_of[sample]]])
         return self._along(self._link(sample) if part == "link" else self._samples(self._branch_of[sample]))
 
     def spurs(self, longest: float) -> list[Bridge]:
@@ -117,17 +117,17 @@ class Cutter:
 
     def _along(self, samples: np.ndarray, confidence: float = 1) -> list[Bridge]:
         """The cut of some samples of one branch: the pixels nearest to them, but for other branches' own."""
-        reach = 3 * self._radii[samples].max() + _GAP
+        branch, reach = self._branch_of[samples[0]], 3 * self._radii[samples].max() + _GAP
         corners = np.array(
             [self._points[samples].min(axis=0) - reach, self._points[samples].max(axis=0) + reach]
         )
         box = np.clip(np.ceil(corners / self._aspect), 0, self._mask.shape).astype(int)
-        pixels = np.argwhere(self._pieces[tuple(map(slice, *box))] == self._piece_of[samples[0]]) + box[0]
+        pixels = np.argwhere(self._pieces[tuple(map(slice, *box))] == self._piece_of[branch]) + box[0]
         places = pixels * self._aspect
         near = np.array(
             self._tree.query_ball_point(corners.mean(axis=0), length(np.diff(corners, axis=0)[0]))
         )
-        others = near[self._branch_of[near] != self._branch_of[samples[0]]]
+        others = near[self._branch_of[near] != branch]
         outside = self._clearances(samples, places)
         own = outside < self._clearances(np.setdiff1d(near, samples), places)
         return self._cuts([samples], pixels[own & (self._clearances(others, places) > 0)], confidence)
@@ -142,7 +142,7 @@ class Cutter:
         for label in labels:
             box = self._boxes[label - 1]
             pixels = np.argwhere(self._pieces[box] == label) + [span.start for span in box]
-            branches = np.unique(self._branch_of[self._piece_of == label])
+            branches = np.flatnonzero(self._piece_of == label)
             cuts += self._cuts(list(map(self._samples, branches)), pixels, 1)
         return cuts
 

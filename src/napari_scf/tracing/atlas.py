@@ -16,7 +16,7 @@ from .routes import BLOCK, Terrain, crests
 
 # Cells along a tile, and around it. Both suit the networks' strides, and a tile holds whole blocks.
 TILES = {2: (192, 32), 3: (72, 8)}
-_KEPT = 128  # tiles; about 100 MB of planes, or 500 MB of volumes
+_KEPT = 128  # tiles; about 100 MB of planes, or 600 MB of volumes
 _BLOT, _RIDGE, _WEAK_EDGE = 0.3, 0.6, 0.3  # the evidence that each is worth
 _RIDGE_BLURS = 1.2, 2.5  # cells; the difference of these Gaussians matches a thin line
 _FAINT_RIDGE = 0.25  # that difference, in the overall contrast, for a line of about a fifth of a strong one
@@ -41,18 +41,18 @@ class Atlas:
     def terrain(self, window: Box) -> Terrain:
         """The evidence in a `window`."""
         shape, side = window[1] - window[0], TILES[len(window[0])][0]
-        centre, body = np.empty(shape, np.float32), np.empty(shape, np.float32)
+        maps = np.empty((3, *shape), np.float32)
         orientations = np.empty((*shape // 2, ORIENTATIONS) if len(shape) == 2 else (0, 0, 0), np.float32)
         nodes = np.empty((*shape // BLOCK, len(shape)), np.float32)
         for index in itertools.product(*map(range, window[0] // side, -(-window[1] // side))):
             box, tile = (np.array(index) + [[0], [1]]) * side, self._tile(index)
-            centre[within(box, window)] = tile.centre[within(window, box)]
-            body[within(box, window)] = tile.body[within(window, box)]
+            for whole, part in zip(maps, (tile.seen, tile.centre, tile.brightness), strict=True):
+                whole[within(box, window)] = part[within(window, box)]
             if orientations.size:
                 orientations[within(box // 2, window // 2)] = tile.orientations[within(window // 2, box // 2)]
             places = tile.nodes[within(window // BLOCK, box // BLOCK)]
             nodes[within(box // BLOCK, window // BLOCK)] = places + np.float32(box[0] - window[0])
-        return Terrain(centre, body, orientations, nodes)
+        return Terrain(maps[0], maps[1], maps[2], orientations, nodes)
 
     def _see(self, index: tuple[int, ...]) -> Terrain:
         side, margin = TILES[len(index)]
@@ -64,28 +64,26 @@ class Atlas:
         else:
             inputs = self.picture.inputs(window)
         evidence = CurveEvidence.of(inputs)
-        centre = evidence.centre
-        if not self._is_mask:
-            weighed = _edges if isinstance(self.picture.pixels, Gradient) else _lines
-            centre = weighed(centre, inputs[INPUTS.index("overall contrast")])
+        seen, contrast = evidence.centre, inputs[INPUTS.index("overall contrast")]
+        centre = seen
+        if isinstance(self.picture.pixels, EdgeStrength):  # Textures have edges too, but weaker ones.
+            centre = seen * (_WEAK_EDGE + (1 - _WEAK_EDGE) * contrast.clip(0, 1))
+        elif len(index) == 2:  # In a volume, curves seldom hide each other.
+            centre = np.maximum(seen, _hints(contrast, evidence.body))
         centre = _cut_out(centre * self.grid.inside(window), window, box + [[-1], [1]])
         orientations = np.empty(0)
         if len(index) == 2:
             orientations = _cut_out(np.moveaxis(evidence.orientations, 0, -1), window // 2, box // 2)
-        body = _cut_out(evidence.body, window, box)
-        return Terrain(centre[(slice(1, -1),) * len(index)], body, orientations, crests(centre))
+        brightness = inputs[INPUTS.index("mask")] if self._is_mask else np.sinh(2 * contrast)  # uncompressed
+        seen, brightness = _cut_out(seen, window, box), _cut_out(brightness, window, box)
+        return Terrain(seen, centre[(slice(1, -1),) * len(index)], brightness, orientations, crests(centre))
 
 
-def _lines(centre: np.ndarray, contrast: np.ndarray) -> np.ndarray:
+def _hints(contrast: np.ndarray, body: np.ndarray) -> np.ndarray:
     """The user says that a curve is here. So where the network sees none, a blot or a faint ridge will do."""
     fine, broad = (gaussian_filter(contrast, blur, truncate=2.5) for blur in _RIDGE_BLURS)
-    ridges = np.clip((fine - broad) / _FAINT_RIDGE, 0, 1) ** 2
-    return np.maximum(centre, np.maximum(_BLOT * fine.clip(0, 1), _RIDGE * ridges))
-
-
-def _edges(centre: np.ndarray, contrast: np.ndarray) -> np.ndarray:
-    """Textures have edges too, but weaker ones."""
-    return centre * (_WEAK_EDGE + (1 - _WEAK_EDGE) * contrast.clip(0, 1))
+    ridges = np.clip((fine - broad) / _FAINT_RIDGE, 0, 1) ** 2 * (1 - body)  # Or a wide curve's rims would.
+    return np.maximum(_BLOT * fine.clip(0, 1), _RIDGE * ridges)
 
 
 def _cut_out(values: np.ndarray, window: Box, box: Box) -> np.ndarray:
@@ -96,7 +94,7 @@ def _cut_out(values: np.ndarray, window: Box, box: Box) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Gradient:
+class EdgeStrength:
     """A picture's edges as bright lines. Like a lazy array, it computes just the box that is asked for."""
 
     pixels: Any

@@ -20,7 +20,7 @@ REACH = {2: 3.2, 3: 1.8}  # blocks along the longest chord
 RIVALRY = (
     5.0  # A route that costs this much more than the best is under a hundredth as likely, and is left out.
 )
-_SURE = 0.7  # Evidence above this is all alike, so that a brighter neighbour is no better.
+SURE = 0.7  # Evidence above this is all alike, so that a brighter neighbour is no better.
 _UNSEEN = 0.02  # the chance that a curve leaves no evidence
 _GRAIN = 4  # cells along a curve that count as one observation
 _SHARED = 0.25  # Two curves that cross, each between two orientations, leave this much to each orientation.
@@ -32,8 +32,9 @@ _TAIL = 4.0  # Turns have Student's distribution, so that a fork or a corner is 
 class Terrain:
     """The evidence in a window, and its (*blocks, axes) `nodes`. All places are in cells from its corner."""
 
-    centre: np.ndarray
-    body: np.ndarray
+    seen: np.ndarray  # the network's chance of a centre line
+    centre: np.ndarray  # the same, with what else the picture hints at
+    brightness: np.ndarray  # of the curves over their background, or of a mask
     orientations: np.ndarray  # (rows / 2, columns / 2, orientations), and empty in a volume
     nodes: np.ndarray
 
@@ -58,11 +59,6 @@ def crests(centre: np.ndarray) -> np.ndarray:
     )
     # Across a Gaussian band, the slope of the logarithm gives the way to its crest.
     return np.float32(peaks + np.clip(0.75 * np.log((after + _UNSEEN) / (before + _UNSEEN)), -1, 1))
-
-
-def surprise(chances: np.ndarray) -> np.ndarray:
-    """The cost of a cell's length of curve where the evidence is this."""
-    return -np.log(_UNSEEN + (1 - _UNSEEN) * np.minimum(chances / _SURE, 1)) / _GRAIN
 
 
 class Routes:
@@ -255,7 +251,7 @@ def _price(ground, tau, node, costs):  # type: ignore[no-untyped-def]
                         * (1 - abs(y - row - down))
                         * (left + (x - column) * (right - left))
                     )
-            chance = min(chance / _SURE, 1)
+            chance = min(chance / SURE, 1)
             if bins:
                 shares = orientations[int(y + 0.5) // 2, int(x + 0.5) // 2]
                 share = shares[int(angle) % bins] * (1 - angle % 1) + shares[(int(angle) + 1) % bins] * (

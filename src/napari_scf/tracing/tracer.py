@@ -20,21 +20,24 @@ from ..core import checks
 from ..core.vectors import evenly, length, normals, unit
 from ..evidence.grid import Grid
 from ..evidence.pictures import Picture
-from .atlas import Atlas, Gradient
-from .routes import BLOCK, Routes, Terrain, surprise
+from .atlas import Atlas, EdgeStrength
+from .routes import BLOCK, SURE, Routes, Terrain
 
 CURVE_KINDS = ("ridges", "edges")
 SLIP = 2.0  # cells; the deviation of a click from the curve that it means
 LONGEST = {2: 2048, 3: 512}  # cells between two clicks
-STIFF, SUPPLE = 0.002, 0.05  # sigma2 in rad² a cell: a fibre that only bends, and a vessel, crack or membrane
-_SMOOTH = 0.18  # Along a fibre, the stiff walk costs less than this for each cell between the clicks.
+STIFF = 0.002  # sigma2, in rad² a cell, of a fibre that only bends
+SUPPLE = {2: 0.05, 3: 0.2}  # that of a vessel, a crack or a membrane. A volume's shorter chords zigzag more.
+_SMOOTH = 0.12  # Along a fibre, the stiff walk costs less than this for each cell between the clicks.
 _LIFETIMES = 4  # A walk as long as the clicks are apart decays about this many times, which limits detours.
 _MARGIN = {2: 96, 3: 36}  # cells, at least, that a long route may swing out of the box of its two clicks
 _WHOLE = 2**24  # pixels. In a larger or lazy image, each region has its own contrast, polarity and size.
 _REGION = {2: 768, 3: 192}  # px along such a region
+_FINER = 2  # times the size at which the networks see best, to keep close curves apart and to measure widths
 _COARSER = 3  # times, to see a curve that is much wider than the picture's others
 _WIDEST = 12  # cells from a curve's middle to its side
 _APART = 5  # cells between a route and one that is its rival, and not a variant
+_TENSION = 0.3  # It straightens a curve within a few cells where there is no evidence.
 _STEP = 32  # cells by which the box of a field grows
 _BYTES_PER_CELL = {2: 140, 3: 40}
 _FAINT, _CLEAR = 0.2, 0.6  # evidence
@@ -70,18 +73,19 @@ class Stretch:
 
     @property
     def width(self) -> float:
-        """The median where a curve shows, in pixels of the finest axis."""
-        across, steps = normals(unit(np.gradient(self.cells, axis=0))), np.arange(0.25, _WIDEST, 0.5)
+        """Across its mean profile at half the height, in pixels of the finest axis."""
+        terrain, steps = self.routes.terrain, np.arange(0, _WIDEST, 0.25)
+        across = normals(unit(np.gradient(self.cells, axis=0)))
         places = self.cells[:, None] + np.array([across, -across])[..., None, :] * steps[:, None]
-        body = self.routes.terrain.body
-        inside = map_coordinates(body, np.moveaxis(places, -1, 0), order=1) > 0.5
-        widths = np.minimum.accumulate(inside, axis=-1).sum(axis=(0, -1)).min(axis=0) / 2
-        return max(float(np.median(widths[widths > 0])) * self.grid.zoom, 1) if widths.any() else 1.0
+        profiles = (_at(terrain.seen, self.cells) ** 2) @ _at(terrain.brightness, places)
+        halves = (profiles[..., :1] + profiles.min(axis=-1, keepdims=True)) / 2
+        reaches = (np.minimum.accumulate(profiles > halves, axis=-1).sum(axis=-1) - 0.5) * steps[1]
+        return max(float(reaches.sum(axis=0).min()) * self.grid.zoom, 1)
 
     @property
     def confidence(self) -> float:
         """It falls with the share that does not show, and with the likelihood of the best other route."""
-        shown = np.exp(-4 * surprise(_evidence_at(self.routes.terrain, self.cells))).mean()
+        shown = np.minimum(_at(self.routes.terrain.seen, self.cells) / SURE, 1).mean()
         ends, chances = self._rivals
         apart = KDTree(self.cells).query(ends.mean(axis=1))[0] > _APART
         return float(shown / (1 + chances[apart].max(initial=0)))
@@ -147,7 +151,7 @@ class Tracer:
             raise ValueError(f"hidden must have the image's shape, {self.shape}, not {np.shape(hidden)}.")
         self.kind, self.aspect = checks.choice("kind", kind, CURVE_KINDS), aspect_of(spacing, len(self.shape))
         self._is_mask = image.dtype == bool and self.kind == "ridges"
-        self._pixels = Gradient(image, self.aspect) if self.kind == "edges" else image
+        self._pixels = EdgeStrength(image, self.aspect) if self.kind == "edges" else image
         self._hidden, self._small = hidden, not is_chunked(image) and np.prod(self.shape) <= _WHOLE
         self._atlases, self._walks = lru_cache(2)(self._look), lru_cache(1)(_walks)
 
@@ -183,8 +187,11 @@ class Tracer:
         ends -= window[0]
         node = stiff.terrain.node_at(ends[1])
         routes = stiff if stiff.reaches(node, (_SMOOTH + 1 / tau) * distance) else supple
-        cells = evenly(np.vstack([ends[0], routes.to(node)[1:-1], ends[1]]))
-        cells = _smoothed(cells, _evidence_at(routes.terrain, cells))
+        route = routes.to(node)
+        route = route[length(route[:, None] - ends).min(axis=1) > BLOCK]  # Nearer ones would make a hook.
+        cells = _smoothed(routes.terrain, evenly(np.vstack([ends[0], route, ends[1]])))
+        if axes == 3:  # A tube's evidence is broad, and a route keeps to the inside of its bends.
+            cells = _smoothed(routes.terrain, _centred(routes.terrain, _centred(routes.terrain, cells)))
         return Stretch(atlas.grid, window[0], routes, node, cells, self.kind == "ridges")
 
     def snap(self, points: ArrayLike, slip: float = 0, start: np.ndarray | None = None) -> np.ndarray:
@@ -250,7 +257,7 @@ class Tracer:
         hidden = None if self._hidden is None else np.asarray(self._hidden[spans])
         dark = False if self._is_mask or self.kind == "edges" else None
         sample = Picture.of(np.asarray(self._pixels[spans]), self.aspect, hidden, dark)
-        zoom, colour = sample.grid.zoom, sample.colour
+        zoom, colour = max(sample.grid.zoom / _FINER, 1), sample.colour
         assert colour is not None
         ways = [(zoom, 1), *[(zoom, -1)] * (dark is None), *[(1, 1)] * int(zoom > 1.5), (_COARSER * zoom, 1)]
         atlases = []
@@ -267,7 +274,7 @@ def _walks(atlas: Atlas, window: tuple, start: tuple, tau: float, heading: tuple
     terrain = atlas.terrain(np.array(window))
     node = terrain.node_at(np.subtract(start, window[0]))
     stiff = Routes(terrain, node, STIFF, tau, heading)
-    return [stiff, stiff.with_sigma2(SUPPLE)]
+    return [stiff, stiff.with_sigma2(SUPPLE[len(start)])]
 
 
 def joined(parts: Sequence[Bridge]) -> Bridge:
@@ -285,22 +292,32 @@ def _snapped(atlas: Atlas, point: np.ndarray, slip: float = 0) -> tuple[np.ndarr
     terrain, click = atlas.terrain(window), cell - window[0]
     nodes = terrain.nodes.reshape(-1, len(cell))
     places = np.vstack([click, nodes])
-    chances = _evidence_at(terrain, places)
+    chances = np.r_[0, _at(terrain.centre, nodes)]
     best = ((chances + _FAINT / 4) * np.exp(-0.5 * (length(places - click) / slip) ** 2)).argmax()
-    return places[best] + window[0], float(chances[best])
+    return places[best] + window[0], float(_at(terrain.seen, places)[best])
 
 
-def _evidence_at(terrain: Terrain, cells: np.ndarray) -> np.ndarray:
-    return map_coordinates(terrain.centre, cells.T, order=1, mode="nearest")
+def _at(values: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    return map_coordinates(values, np.moveaxis(cells, -1, 0), order=1, mode="nearest")
 
 
-def _smoothed(cells: np.ndarray, chances: np.ndarray) -> np.ndarray:
-    """The smoothing spline of a route. It holds to the ends and to the evidence, and bends least in gaps."""
+def _centred(terrain: Terrain, cells: np.ndarray) -> np.ndarray:
+    """A curve in a volume, with each inner vertex moved to the middle of the evidence across it."""
+    disc = np.array(list(np.ndindex(2 * BLOCK + 1, 2 * BLOCK + 1))) - BLOCK
+    offsets = np.einsum("pn,nvk->vpk", disc[length(disc) <= BLOCK], normals(unit(np.gradient(cells, axis=0))))
+    weights = _at(terrain.centre, cells[:, None] + offsets) ** 2 + _FAINT**4
+    shifts = np.einsum("vp,vpk->vk", weights, offsets) / weights.sum(axis=1, keepdims=True)
+    shifts[[0, -1]] = 0
+    return cells + shifts
+
+
+def _smoothed(terrain: Terrain, cells: np.ndarray) -> np.ndarray:
+    """The smoothing spline of a route. It holds to the ends and to the evidence, and is taut in gaps."""
     if len(cells) < 3:
         return cells
-    weights = np.r_[1e6, chances[1:-1] ** 2 + 1e-3, 1e6]
-    bends = sparse.diags_array([1.0, -2.0, 1.0], offsets=[0, 1, 2], shape=(len(cells) - 2, len(cells)))
-    smooth = spsolve(
-        (sparse.diags_array(weights) + BLOCK**2 * bends.T @ bends).tocsc(), weights[:, None] * cells
-    )
+    weights = np.r_[1e6, _at(terrain.centre, cells[1:-1]) ** 2, 1e6]
+    slopes = sparse.diags_array([-1.0, 1.0], offsets=[0, 1], shape=(len(cells) - 1, len(cells))).tocsr()
+    bends = slopes[1:] - slopes[:-1]
+    system = sparse.diags_array(weights) + BLOCK**2 * bends.T @ bends + _TENSION * slopes.T @ slopes
+    smooth = spsolve(system.tocsc(), weights[:, None] * cells)
     return np.vstack([cells[0], smooth[1:-1], cells[-1]])

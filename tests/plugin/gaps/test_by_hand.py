@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from gaps.strokes import arc, distances, line, rows_and_cols, stroke
-from qtpy.QtCore import Qt
+from qtpy.QtCore import QEvent, Qt
 
 import napari_scf as scf
 from napari_scf.plugin.common.bridge_layer import REVIEW
 from tests.plugin.gaps.scenes import ROWS, TUBES, across, broken_lines, through, tubes
+from tests.plugin.user import LEFT, NO_KEY
 
-ENTER, BACKSPACE = Qt.Key.Key_Return, Qt.Key.Key_Backspace
 RING = rows_and_cols(60 * np.exp(1j * np.arange(0, 6, 2)))
 
 
@@ -31,7 +31,10 @@ def tracing(user):
 def test_the_curve_and_its_field_follow_the_mouse(tracing):
     for point in RING[1:]:  # a false start
         tracing.tap(point / 2)
-    tracing.key(ENTER)
+    tracing._mouse(QEvent.Type.MouseButtonDblClick, RING[2] / 2, LEFT, LEFT, NO_KEY)
+    tracing.release(RING[2] / 2)
+    tracing.settle()
+    assert len(review(tracing)) == 1
     tracing.key("Z", Qt.KeyboardModifier.ControlModifier)
     tracing.tap((RING[0] + 2) / 2)
     for angle in 1, -2:
@@ -52,7 +55,7 @@ def test_the_curve_and_its_field_follow_the_mouse(tracing):
 def test_an_outline_is_closed_measured_painted_and_exported(tracing, use, tmp_path):
     for point in RING[0], (100, 100):
         tracing.tap(np.divide(point, 2))
-    tracing.key(BACKSPACE)
+    tracing.key(Qt.Key.Key_Backspace)
     tracing.tap((-2, 50))
     assert "outside the image" in tracing.reads
     for point in *RING[1:], RING[0]:

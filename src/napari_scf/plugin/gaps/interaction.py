@@ -48,6 +48,7 @@ class KeysAndClicks(QObject):
         self.points: list[np.ndarray] = []
         self.field_shown = self.mask_hidden = False
         self._reviewer: Reviewer | None = None
+        self._double_click = [self._end_trace]  # the callbacks that are not in use
         self._keys: dict[str, Callable[[Layer], None]] = {
             "N": lambda _: self.act(Reviewer.step, 1),
             "P": lambda _: self.act(Reviewer.step, -1),
@@ -111,11 +112,17 @@ class KeysAndClicks(QObject):
                     self._viewer.help = HELP
 
     def _bind_pen(self) -> None:
-        """Only while tracing, since napari's own tools use these keys too."""
+        """Only while tracing, since napari has its own uses for these keys and for a double click."""
+        tracing, double_click = self.tool == TRACING, self._viewer.mouse_double_click_callbacks
+        if tracing != (self._end_trace in double_click):
+            double_click[:], self._double_click = self._double_click, double_click[:]
         if self._reviewer:
-            tracing, layer = self.tool == TRACING, self._reviewer.layer
-            layer.bind_key("Enter", (lambda _: self.pen.end()) if tracing else None, overwrite=True)
+            layer = self._reviewer.layer
+            layer.bind_key("Enter", self._end_trace if tracing else None, overwrite=True)
             layer.bind_key("Backspace", (lambda _: self.pen.back()) if tracing else None, overwrite=True)
+
+    def _end_trace(self, *_: Any) -> None:
+        self.pen.end()
 
     def _escape(self, _: Layer) -> None:
         self.toggle(None) if self.tool else self.act(Reviewer.select)

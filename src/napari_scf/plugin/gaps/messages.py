@@ -93,8 +93,10 @@ def tally(reviewer: Reviewer, outdated: bool) -> str:
     """How a review stands."""
     if outdated:
         return "Out of date: the mask or a setting has changed."
-    kept, doubtful = len(reviewer.kept), len(reviewer.in_doubt)
-    return f"{kept:,} of {counted(len(reviewer.review), 'bridge')} kept, {doubtful:,} in doubt."
+    kept, every = ([bridge.kind == CUT for bridge in some] for some in (reviewer.kept, reviewer.review))
+    bridges = f"{kept.count(False):,} of {counted(every.count(False), 'bridge')} kept"
+    cuts = f", {counted(sum(kept), 'cut')}" * any(kept)
+    return f"{bridges}{cuts}, {len(reviewer.in_doubt):,} in doubt."
 
 
 def details(reviewer: Reviewer) -> str:

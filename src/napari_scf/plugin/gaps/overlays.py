@@ -293,7 +293,9 @@ class Overlays(QObject):
         named = {"name": name, "metadata": {KIND: kind}, "blending": "translucent_no_depth"}
         options = Placement.of(reviewer.layer).layer_options() | named | options
         for layer in tagged(self._viewer, kind):
-            if not layer.visible:  # napari does not slice a hidden layer's new data, and then fails to draw it.
+            if (
+                not layer.visible
+            ):  # napari does not slice a hidden layer's new data, and then fails to draw it.
                 layer.visible = True
         layer = place_layer(self._viewer, (data, options, type_), reviewer.layer)
         if layer.editable:  # Each assignment redraws it.

@@ -40,3 +40,5 @@ class JobBar(QWidget):
         self.text.setText(text)
         self.text.setVisible(bool(text))
         self._progress.setVisible(shown)
+        if self.parent():  # An empty bar would still take a row's spacing.
+            self.setVisible(bool(text))
