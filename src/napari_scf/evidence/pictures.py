@@ -7,7 +7,6 @@ import numpy as np
 from scipy.ndimage import label, maximum_filter, uniform_filter
 
 from ..core import checks
-from ..core.tasks import Progress, ignore_progress
 from .channels import channels, detail_of
 from .grid import Box, Grid, within
 from .network import CurveEvidence
@@ -27,6 +26,7 @@ _LINKED = 0.05  # the certainty down to which a curve holds together
 _SHORT = (
     16  # cells of sure curve in a piece that halve its certainty; the generator's false strokes are no longer
 )
+_FINE = 0.6  # the say of the full size; over a half, so that a sure thin curve stays
 _BYTES_PER_CELL = 24
 
 
@@ -92,18 +92,21 @@ class Picture:
         """The curves in a `Grid.window`."""
         return CurveEvidence.of(self.inputs(window))
 
-    def certainty(self, progress: Progress = ignore_progress) -> np.ndarray:
-        """The chance that each pixel belongs to a curve."""
+    def certainty(self) -> np.ndarray:
+        """The chance that each pixel belongs to a curve.
+
+        A look at half the size has a say too. Texture vanishes there, and wide or broken curves are plainer.
+        """
+        coarse = replace(self, grid=replace(self.grid, zoom=2 * self.grid.zoom))
+        return _FINE * self._certainty() + (1 - _FINE) * coarse._certainty()
+
+    def _certainty(self) -> np.ndarray:
         whole = self.grid.whole
         checks.require_memory(
             _BYTES_PER_CELL * np.prod(whole[1] - whole[0], dtype=float), "Finding ridges", "Crop the image."
         )
-        (chances, centres), blocks = (
-            np.empty((2, *whole[1] - whole[0]), np.float32),
-            list(self.grid.blocks(whole)),
-        )
-        for done, block in enumerate(blocks):
-            progress(done / len(blocks))
+        chances, centres = np.empty((2, *whole[1] - whole[0]), np.float32)
+        for block in self.grid.blocks(whole):
             evidence = self.see(window := self.grid.window(block))
             centre = evidence.centre
             # A curve that is too thin to have a sure body is given by the crest of its centre line.
