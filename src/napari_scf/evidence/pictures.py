@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.ndimage import label, maximum_filter, uniform_filter
+from scipy.ndimage import gaussian_filter, label, maximum_filter, uniform_filter, white_tophat
 
 from ..core import checks
-from .channels import channels, detail_of
+from .channels import INPUTS, channels, detail_of
 from .grid import Box, Grid, within
 from .network import CurveEvidence
 
@@ -27,6 +27,8 @@ _SHORT = (
     16  # cells of sure curve in a piece that halve its certainty; the generator's false strokes are no longer
 )
 _FINE = 0.6  # the say of the full size; over a half, so that a sure thin curve stays
+_WIDEST = 17  # cells across any curve
+_BLANK = 0.08  # of the height of the curves nearby, below which nothing shows
 _BYTES_PER_CELL = 24
 
 
@@ -107,17 +109,23 @@ class Picture:
         )
         chances, centres = np.empty((2, *whole[1] - whole[0]), np.float32)
         for block in self.grid.blocks(whole):
-            evidence = self.see(window := self.grid.window(block))
+            evidence = CurveEvidence.of(inputs := self.inputs(window := self.grid.window(block)))
             centre = evidence.centre
             # A curve that is too thin to have a sure body is given by the crest of its centre line.
             crest = centre * (centre >= _CREST * maximum_filter(centre, 3))
-            chances[within(block, whole)] = np.maximum(evidence.body, crest)[within(block, window)]
+            seen = np.maximum(evidence.body, crest)
+            # The network also fills blank gaps. Those are left to `close_gaps`, whose bridges can be reviewed.
+            heights = white_tophat(
+                gaussian_filter(np.sinh(2 * inputs[INPUTS.index("overall contrast")]), 1), _WIDEST
+            )
+            seen *= heights >= _BLANK * maximum_filter(heights * (seen > 0.5), _WIDEST)
+            chances[within(block, whole)] = seen[within(block, window)]
             centres[within(block, whole)] = centre[within(block, window)]
         # The network judges each place alone. But a curve is long, and what grain and noise mimic is short.
         pieces = label(chances > _LINKED, np.ones((3,) * chances.ndim))[0]
         inside = pieces > 0
         lengths = np.bincount(pieces[inside], centres[inside] ** _SURE) / _SURE_SECTION[chances.ndim]
-        chances[inside] *= (1 - 1 / (1 + (lengths / _SHORT) ** 3))[pieces[inside]]
+        chances[inside] *= (1 - 1 / (1 + (lengths / _SHORT) ** 6))[pieces[inside]]
         return self.grid.write(chances * inside)
 
     def _values(self, box: Box, known: np.ndarray, colour: np.ndarray | None = None) -> np.ndarray:
