@@ -36,7 +36,7 @@ def test_the_curve_and_its_field_follow_the_mouse(tracing):
     tracing.settle()
     assert len(review(tracing)) == 1
     tracing.key("Z", Qt.KeyboardModifier.ControlModifier)
-    tracing.tap((RING[0] + 2) / 2)
+    tracing.tap((RING[0] + (0, 2)) / 2)
     for angle in 1, -2:
         tracing.hover(rows_and_cols(60 * np.exp(1j * angle)) / 2)
         strokes, glow = (

@@ -295,7 +295,7 @@ class Overlays(QObject):
         for layer in tagged(self._viewer, kind):
             if (
                 not layer.visible
-            ):  # napari does not slice a hidden layer's new data, and then fails to draw it.
+            ):  # napari fails to draw data that came while a layer was hidden.
                 layer.visible = True
         layer = place_layer(self._viewer, (data, options, type_), reviewer.layer)
         if layer.editable:  # Each assignment redraws it.
