@@ -107,7 +107,7 @@ class Cutter:
         values = np.nan_to_num(values - np.nanmedian(colours[~self._mask], axis=0))
         return np.asarray(values @ values.sum(axis=0)).clip(1e-12)
 
-    def _samples(self, branch: int) -> np.ndarray:
+    def _samples(self, branch: int | np.integer) -> np.ndarray:
         return np.arange(*np.searchsorted(self._branch_of, [branch, branch + 1]))
 
     def _link(self, sample: int) -> np.ndarray:

@@ -58,7 +58,8 @@ def crests(centre: np.ndarray) -> np.ndarray:
         for side in (-1, 1)
     )
     # Across a Gaussian band, the slope of the logarithm gives the way to its crest.
-    return np.float32(peaks + np.clip(0.75 * np.log((after + _UNSEEN) / (before + _UNSEEN)), -1, 1))
+    shifts = 0.75 * np.log((after + _UNSEEN) / (before + _UNSEEN))
+    return np.asarray(peaks + shifts.clip(-1, 1), np.float32)
 
 
 class Routes:

@@ -219,7 +219,7 @@ class Tracer:
     def _inside(self, points: np.ndarray) -> np.ndarray:
         return np.asarray(((points >= -0.5) & (points <= np.subtract(self.shape, 0.5))).all(axis=1))
 
-    def _checked(self, points: ArrayLike) -> np.ndarray:
+    def _checked(self, points: Any) -> np.ndarray:
         clicks = checks.finite_array("points", points)
         if clicks.ndim != 2 or clicks.shape[1] != len(self.shape):
             raise ValueError(

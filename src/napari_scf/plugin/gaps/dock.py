@@ -242,8 +242,8 @@ class GapsDock(Dock):
         self._applying.setVisible(reviewer is not None)
         self.forget.setVisible(self.workspace.settings.weights is not None)
         self.trace.setVisible(reviewer is None and source is not None and not tracing)
-        for control in self.tools[TRACING], self.tools[CUTTING], self.by_hand.tools:
-            control.setEnabled(not tracing)
+        for widget in self.tools[TRACING], self.tools[CUTTING], self.by_hand.tools:
+            widget.setEnabled(not tracing)
         self.projections.show_patch(self.surroundings.patch)
         for tool, toggle in self.tools.items():
             toggle.setChecked(keys.tool == tool)

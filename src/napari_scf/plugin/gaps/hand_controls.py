@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from functools import partial
 
+from qtpy.QtWidgets import QPushButton
+
 from ...io import write_bridges
 from ...measures.cuts import PARTS
 from ...tracing.tracer import CURVE_KINDS
@@ -24,7 +26,7 @@ class HandControls:
         self._controller, self._graph, self._scissors = controller, graph, keys.scissors
         pen, scissors = keys.pen, keys.scissors
 
-        def acting(text: str, tooltip: str, action: Callable[[], None]) -> object:
+        def acting(text: str, tooltip: str, action: Callable[[], None]) -> QPushButton:
             return button(text, tooltip, dock.jobs.explaining()(action))
 
         kind = choice(
@@ -41,8 +43,13 @@ class HandControls:
             kind,
             acting("Traces to mask", "A new layer with a label for each trace", pen.paint),
             part,
-            (spurs, acting("Prune", "Cut these spurs", lambda: scissors.prune(spurs.value))),
-            (largest, acting("Keep", "Cut all other pieces", lambda: scissors.keep_largest(largest.value))),
+            (spurs, acting("Prune", "Cut these spurs", lambda: scissors.prune(spurs.value or 0))),
+            (
+                largest,
+                acting(
+                    "Keep", "Cut all other pieces", lambda: scissors.keep_largest(round(largest.value or 0))
+                ),
+            ),
         )
         self.deleting = row(
             *(

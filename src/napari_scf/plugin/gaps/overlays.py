@@ -293,9 +293,7 @@ class Overlays(QObject):
         named = {"name": name, "metadata": {KIND: kind}, "blending": "translucent_no_depth"}
         options = Placement.of(reviewer.layer).layer_options() | named | options
         for layer in tagged(self._viewer, kind):
-            if (
-                not layer.visible
-            ):  # napari fails to draw data that came while a layer was hidden.
+            if not layer.visible:  # napari fails to draw data that came while a layer was hidden.
                 layer.visible = True
         layer = place_layer(self._viewer, (data, options, type_), reviewer.layer)
         if layer.editable:  # Each assignment redraws it.

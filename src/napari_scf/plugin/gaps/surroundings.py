@@ -57,7 +57,7 @@ class Surroundings(QObject):
         reviewer = self._controller.choice.reviewer if self.jobs.watched else None
         bridge = reviewer.current if reviewer else None
         layer = self._picture(reviewer) if reviewer and bridge and bridge.length <= _LONGEST else None
-        if (around := layer and bridge and (layer, bridge)) == self._around:
+        if (around := (layer, bridge) if layer and bridge else None) == self._around:
             return
         self._around = around
         if not (reviewer and layer and bridge):
@@ -93,7 +93,7 @@ class Surroundings(QObject):
             and RESULT not in layer.metadata
             and not looks_like_mask(layer)
         ]
-        layers = filter(None, [source and source.image, *shown, source and source.layer])
+        layers = filter(None, [source.image, *shown, source.layer] if source else shown)
         least = reviewer.layer.ndim - min(reviewer.order[-reviewer.dimensions :])
         return next((layer for layer in layers if is_picture(layer) and layer.ndim >= least), None)
 
