@@ -27,7 +27,7 @@ CURVE_KINDS = ("ridges", "edges")
 SLIP = 2.0  # cells; the deviation of a click from the curve that it means
 LONGEST = {2: 2048, 3: 512}  # cells between two clicks
 STIFF = 0.002  # sigma2, in rad² a cell, of a fibre that only bends
-SUPPLE = {2: 0.05, 3: 0.2}  # that of a vessel, a crack or a membrane. A volume's shorter chords zigzag more.
+SUPPLE = 0.2  # that of a vessel, a crack or a membrane, with its forks
 _SMOOTH = 0.12  # Along a fibre, the stiff walk costs less than this for each cell between the clicks.
 _LIFETIMES = 4  # A walk as long as the clicks are apart decays about this many times, which limits detours.
 _MARGIN = {2: 96, 3: 36}  # cells, at least, that a long route may swing out of the box of its two clicks
@@ -175,7 +175,7 @@ class Tracer:
         atlas = self._atlas(clicks)
         ends = np.array([_snapped(atlas, click)[0] for click in clicks])
         distance, axes = float(length(ends[1] - ends[0])), len(self.shape)
-        if distance < 1:
+        if min(distance, length((clicks[1] - clicks[0]) * self.aspect)) < 1:
             raise ValueError("Two points in a row are at the same place. Pick the next one along the curve.")
         # In steps, so that one search serves while the stop moves.
         reach = 2 ** int(np.ceil(np.log2(max(distance, 16))))
@@ -274,7 +274,7 @@ def _walks(atlas: Atlas, window: tuple, start: tuple, tau: float, heading: tuple
     terrain = atlas.terrain(np.array(window))
     node = terrain.node_at(np.subtract(start, window[0]))
     stiff = Routes(terrain, node, STIFF, tau, heading)
-    return [stiff, stiff.with_sigma2(SUPPLE[len(start)])]
+    return [stiff, stiff.with_sigma2(SUPPLE)]
 
 
 def joined(parts: Sequence[Bridge]) -> Bridge:
