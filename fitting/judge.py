@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.random import Generator
-from scipy.ndimage import maximum_filter1d
+from scipy.ndimage import gaussian_filter, maximum_filter1d
 from scipy.optimize import brentq
 from scipy.spatial import KDTree
 from scipy.special import expit, logit
@@ -34,7 +34,7 @@ from .drawings import drawings
 from .scenes import Look, make_scene
 from .shapes import figure, log_uniform
 
-COUNTS = {"planes": 1100, "volumes": 300, "drawings": 1300}
+COUNTS = {"planes": 1100, "volumes": 300, "drawings": 2600, "cut volumes": 380, "specks": 200}
 TASKS = {
     "cut": 0.44,
     "faded": 0.18,
@@ -44,7 +44,7 @@ TASKS = {
     "picture": 0.08,
     "empty": 0.04,
 }
-CROWDING = {"faded": 0.3, "thresholded": 0.5, "map": 1.5}  # Most false alarms stay below a threshold.
+CROWDING = {"faded": 0.3, "thresholded": 0.5, "map": 1}  # Most false alarms stay below a threshold.
 MOST_ROWS = 150  # from one scene, so that a crowded one does not outvote the others
 CUSP = 70  # px; a short bridge between two tips may cut off so much of a sharp point
 SHARED_NOISE = 0.4  # deviations
@@ -80,7 +80,7 @@ class Lesson:
         return self.truth.holds(paths, CUSP * cusps) & (useful.sum(axis=1) >= 0.7 * added.sum(axis=1))
 
 
-def scene_lesson(rng: Generator, dimensions: int) -> Lesson:
+def scene_lesson(rng: Generator, dimensions: int, cut: bool = False) -> Lesson:
     """A scene like those that the networks learn from, but larger, and as a user would have it."""
     size, task = {2: 352, 3: 88}[dimensions], rng.choice(list(TASKS), p=list(TASKS.values()))
     look = Look(
@@ -89,6 +89,8 @@ def scene_lesson(rng: Generator, dimensions: int) -> Lesson:
         if task == "cut"
         else CROWDING.get(task, 1),
     )
+    if cut:  # Few long gaps fit in a volume, so those get scenes of their own.
+        size, task, look = 100, "cut", Look(False, rng.choice([0.3, 1, 2]))
     scene = make_scene(rng, figure(rng, dimensions, 1.1 * size), (size,) * dimensions, task, look)
     truth, mask, image, hidden = scene.body > 0.5, scene.mask, scene.picture, ~scene.known
     if dimensions == 2 and rng.random() < 0.06:
@@ -113,8 +115,15 @@ def lessons(kind: str, count: int) -> Iterator[Lesson]:
     if kind == "drawings":
         for trial in drawings(rng, count):
             yield Lesson.of(trial.truth, trial.mask, trial.image, None, trial.aspect, trial.tolerance)
+    elif kind == "specks":
+        for shape in [(200, 200), (200, 200), (200, 200), (40, 48, 48)] * (count // 4):
+            noise = gaussian_filter(rng.normal(size=shape), rng.choice([0, rng.uniform(0.5, 2.5)]))
+            mask = noise > np.quantile(noise, 1 - log_uniform(rng, 0.001, 0.1))
+            yield Lesson.of(mask < 0, mask, None, None, np.ones(len(shape)), TOLERANCE)
     else:
-        yield from (scene_lesson(rng, 2 if kind == "planes" else 3) for _ in range(count))
+        yield from (
+            scene_lesson(rng, 2 if kind == "planes" else 3, kind == "cut volumes") for _ in range(count)
+        )
 
 
 def plain_odds(found: Candidates, cues: Cues) -> np.ndarray:
@@ -125,6 +134,7 @@ def plain_odds(found: Candidates, cues: Cues) -> np.ndarray:
 def examples(lesson: Lesson) -> Examples:
     """The names of the cues, and the candidates of a search that chooses rightly, with their verdicts."""
     rows, verdicts, names = [], [], []
+    most = MOST_ROWS * (len(lesson.curves.bitmap.shape) - 1) ** 2  # In a volume, few candidates are right.
 
     def teacher(found: Candidates, cues: Cues) -> np.ndarray:
         names[:], right = cues, lesson.are_right(found)
@@ -139,9 +149,7 @@ def examples(lesson: Lesson) -> Examples:
     # A candidate that is passed over comes up in each pass. It counts once.
     table, right = np.vstack(rows), np.concatenate(verdicts)
     own = [names.index(name) for name in ("evidence", "log length", "winding")]
-    kept = np.random.default_rng(0).permutation(np.unique(table[:, own], axis=0, return_index=True)[1])[
-        :MOST_ROWS
-    ]
+    kept = np.random.default_rng(0).permutation(np.unique(table[:, own], axis=0, return_index=True)[1])[:most]
     return tuple(names), table[kept], right[kept]
 
 

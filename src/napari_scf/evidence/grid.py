@@ -23,17 +23,22 @@ class Grid:
     """Cells of `zoom` pixels of the finest axis, laid over an image.
 
     Cell 0 starts where the pixel `anchor` starts. An anchor that moves and flips with the image makes
-    the result move and flip with it too.
+    the result move and flip with it too. So does a `lean`, whose signs decide ties.
     """
 
     shape: tuple[int, ...]
     aspect: np.ndarray
     zoom: float
     anchor: np.ndarray
+    lean: np.ndarray | float = 1
 
     def cells(self, points: np.ndarray) -> np.ndarray:
         """Points in pixels of the finest axis, as fractional indices of cells."""
         return (points - (self.anchor - 0.5) * self.aspect) / self.zoom - 0.5
+
+    def nearest(self, points: np.ndarray) -> np.ndarray:
+        """The cell at each point."""
+        return np.floor(self.cells(points) + 0.5 + 1e-6 * self.lean).astype(np.int32)
 
     def points(self, cells: np.ndarray) -> np.ndarray:
         """The inverse of `cells`."""

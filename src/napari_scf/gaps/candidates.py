@@ -22,6 +22,7 @@ _NEAREST = 5  # tips that are tried around each point ahead of a tip
 _PARTNERS = 3  # of those, the likeliest are kept
 _MOST_BENDING = 40  # squared deviations from a straight walk
 _FURTHEST_ROUND = 4  # times a path's length; a longer way round counts as none
+WIDEST_LOOP = 40  # scales round a loop, up to which its size is measured
 _START = 3  # steps through a cell of the mask that it costs to start there
 _UNSEEN = 3  # times the reach, at most, where pixels are hidden
 _BRANCH_EVIDENCE = 0.35  # A free branch goes on while its evidence is above this on the whole.
@@ -51,6 +52,22 @@ class Candidates(Rows):
         """The distance between each one's ends, without what is hidden."""
         return length(self.chords) * (1 - self.unseen)
 
+    @property
+    def shares(self) -> np.ndarray:
+        """Weights for a mean along each path, which leave out what is covered."""
+        return (1.001 - self.covered) / (1.001 - self.covered).sum(axis=1, keepdims=True)
+
+    @property
+    def tangents(self) -> np.ndarray:
+        return unit(np.gradient(self.paths, axis=1))
+
+    def alignment(self, sight: Sight) -> np.ndarray:
+        """1 where a path runs along the orientation that the network sees, and -1 where it runs across."""
+        backwards = self.tangents[..., -2:] @ [-1j, 1]
+        return ((sight.at(sight.courses, sight.rows(self.paths)) * backwards**2).real * self.shares).sum(
+            axis=1
+        )
+
     def end_widths(self, curves: Curves) -> np.ndarray:
         """The width of what each end meets."""
         widths = np.where(self.nodes >= 0, curves.skeleton.widths[self.nodes.clip(0)], curves.thin)
@@ -79,10 +96,14 @@ def list_candidates(curves: Curves, sight: Sight, reach: float) -> Candidates:
     unseen = sight.unseen(found.paths)
     found.unseen[:] = unseen.mean(axis=1)
     found = found[(found.gaps <= reach) & ~(unseen[:, -1] & (found.nodes[:, 1] == FREE))]
-    found.ways[:] = _ways(curves, found.nodes, _FURTHEST_ROUND * (length(found.chords) + 2 * curves.scale))
+    found.ways[:] = _ways(
+        curves, found.nodes, np.maximum(_FURTHEST_ROUND * length(found.chords), WIDEST_LOOP * curves.scale)
+    )
     found = found[found.ways > _least_way(curves, found.nodes)]
     found.covered[:] = curves.covers(found.paths)
-    return found[~found.covered.all(axis=1)]
+    # Between two curves that run side by side there is evidence too, but not of a curve across.
+    sides = (found.tips < 0).all(axis=1) & curves.pieces.solid[found.nodes.clip(0)].all(axis=1)
+    return found[~found.covered.all(axis=1) & ~(sides & (found.alignment(sight) < 0))]
 
 
 def _ways(curves: Curves, nodes: np.ndarray, limits: np.ndarray) -> np.ndarray:

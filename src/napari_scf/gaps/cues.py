@@ -7,7 +7,7 @@ from scipy.special import logit
 
 from ..contours.bridge import curve_length
 from ..core.vectors import dot, length, normals, unit
-from .candidates import BORDER, FREE, POINTS, Candidates
+from .candidates import BORDER, FREE, POINTS, WIDEST_LOOP, Candidates
 from .curves import Curves
 from .sight import FAINTEST, Sight
 
@@ -19,14 +19,12 @@ _LONGEST_PIECE = 40  # scales; any longer piece counts the same
 def cues_of(curves: Curves, sight: Sight, found: Candidates) -> Cues:
     """A column for each cue."""
     scale, spans, met = curves.scale, curve_length(found.paths), found.nodes[:, 1] >= 0
-    rows, tangents = sight.rows(found.paths), unit(np.gradient(found.paths, axis=1))
+    rows, tangents = sight.rows(found.paths), found.tangents
     centre, nearby = sight.at(sight.centre, rows), sight.at(sight.nearby, rows)
     across = _FLANK * sight.grid.zoom * normals(tangents[:, ::3])
     flanks = sight.at(sight.centre, sight.rows(found.paths[:, ::3] + np.stack([across, -across])))
-    aligned = (sight.at(sight.courses, rows) * (tangents[..., -1] - 1j * tangents[..., -2]) ** 2).real
     aims = np.append(curves.tips.steps, np.zeros_like(tangents[:1, 0]), axis=0)[found.tips]
-    open_ = 1.001 - found.covered
-    shares, odds = open_ / open_.sum(axis=1, keepdims=True), logit(nearby.clip(FAINTEST / 2, 0.99)) / 3
+    shares, odds = found.shares, logit(nearby.clip(FAINTEST / 2, 0.99)) / 3
     evidence, leaving = (centre * shares).sum(axis=1), odds[:, [POINTS // 6, -1 - POINTS // 6]]
     walks, widths, nodes = found.walks(curves), found.end_widths(curves), found.nodes.clip(0)
     likelihood = -walks.bending / 2 - walks.log_spread / (sight.cells.shape[1] - 1) + np.log(scale)
@@ -36,20 +34,21 @@ def cues_of(curves: Curves, sight: Sight, found: Candidates) -> Cues:
     return {
         "evidence": evidence,
         "mean odds": (odds * shares).sum(axis=1),
-        "least odds": np.where(open_ > 0.5, odds, 2).min(axis=1),
+        "least odds": np.where(found.covered, 2, odds).min(axis=1),
         "off the crest": ((nearby - centre) * shares).sum(axis=1),
         "flanks": flanks.mean(axis=(0, 1, 3)),
-        "aligned": (aligned * shares).sum(axis=1),
+        "aligned": found.alignment(sight),
         "weaker end": leaving.min(axis=1),
         "stronger end": leaving.max(axis=1),
         "evidence lead": _lead(found, evidence, 0),
-        "covered": 1 - open_.mean(axis=1),
+        "covered": found.covered.mean(axis=1),
         "unseen": found.unseen,
         "walked": found.walked,
         "likelihood": np.maximum(likelihood, -12) / 4,
         "bending": np.log1p(walks.bending),
         "likelihood lead": _lead(found, np.maximum(likelihood, -12), -12) / 4,
         "facing": dot(aims[:, 0] - aims[:, 1], unit(found.chords)) / 2,
+        "converging": np.arcsinh(8 * dot(aims[:, 0] - aims[:, 1], unit(found.chords))) / 2,
         "side by side": dot(aims[:, 0], aims[:, 1]),
         "log length": np.log((found.gaps + 1) / scale),
         "cells": np.log1p(spans / sight.grid.zoom),
@@ -64,6 +63,7 @@ def cues_of(curves: Curves, sight: Sight, found: Candidates) -> Cues:
         "to bridge": (np.where(found.nodes >= 0, curves.certainties[nodes], 1) < 1).sum(axis=1),
         "same piece": met & (curves.pieces.number[nodes[:, 0]] == curves.pieces.number[nodes[:, 1]]),
         "short loop": np.log(np.minimum(found.ways / (length(found.chords) + 2 * scale), 4) / 4),
+        "small loop": np.log(np.minimum(found.ways / (WIDEST_LOOP * scale), 1)),
         "smallest piece": pieces.min(axis=1) / 3,
         "stranded": (curves.stranded[nodes] & (found.nodes >= 0)).sum(axis=1),
         "largest piece": pieces.max(axis=1) / 3,

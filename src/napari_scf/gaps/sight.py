@@ -58,10 +58,8 @@ class Sight:
     @classmethod
     def of(cls, curves: Curves, image: Any, hidden: Any, progress: Progress) -> "Sight":
         grid = _grid_of(curves)
-        nodes, tips = (
-            np.rint(grid.cells(points)).astype(np.int32)
-            for points in (curves.skeleton.points, curves.tips.positions)
-        )
+        nodes = grid.nearest(curves.skeleton.points)
+        tips = np.r_[grid.nearest(curves.tips.positions), nodes[~curves.pieces.solid]]  # A speck is all tip.
         boxes = _boxes_around(grid, nodes, _AROUND[len(grid.shape)][0])
         picture = None
         if image is not None and boxes:
@@ -87,7 +85,7 @@ class Sight:
 
     def rows(self, points: np.ndarray) -> np.ndarray:
         """The row of the cell at each point, or -1."""
-        return self._rows(self._keys_of(np.rint(self.grid.cells(points)).astype(np.int64)))
+        return self._rows(self._keys_of(self.grid.nearest(points)))
 
     def at(self, column: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """One of the columns in some `rows`. It is 0 where no cell was kept."""
@@ -151,7 +149,7 @@ def _grid_of(curves: Curves) -> Grid:
     zoom = 2 ** (round(_ZOOM_STEPS * np.log2(max(curves.thin / _WIDTH[len(mask.shape)], 1))) / _ZOOM_STEPS)
     pixels = curves.skeleton.pixels[curves.pieces.counted]
     middle = pixels.sum(axis=0) / max(len(pixels), 1)
-    return Grid(mask.shape, mask.aspect, zoom, np.floor(middle + 1 + 1e-9 * mask.lean).astype(int))
+    return Grid(mask.shape, mask.aspect, zoom, np.floor(middle + 1 + 1e-9 * mask.lean).astype(int), mask.lean)
 
 
 def _boxes_around(grid: Grid, nodes: np.ndarray, room: int) -> list[Box]:
