@@ -20,7 +20,7 @@ from .curves import Curves
 FAINTEST = 0.02  # Less evidence than this counts as none.
 _WIDTH = {2: 2.6, 3: 1.9}  # cells across the thinner curves. Few, so that the network sees far.
 _ZOOM_STEPS = 4  # to each doubling. Nearly equal masks get the same grid.
-_AROUND = {2: (32, 160), 3: (20, 40)}  # cells around the mask in which the network looks, and with a picture
+_AROUND = {2: (128, 160), 3: (20, 40)}  # cells around the mask that are looked at, and with a picture
 _CREST = 0.7  # of the most evidence around a cell; less is the flank of a centre line
 _SAMPLES = 4  # blocks from which a picture's colour and contrast are taken
 _STEP_COST = 0.15  # of a cell with full evidence; it keeps paths from wandering
