@@ -178,9 +178,8 @@ def report_pictures(folder: Path) -> None:
             )
     for name, row in rows.items():
         recall, precision, span, true = np.nanmean(row, axis=0)
-        print(
-            f"  {folder.name}, raw, {name}: F1 {2 / (1 / recall + 1 / precision):.2f}, length {span / true:.2f}"
-        )
+        f1 = 2 / (1 / recall + 1 / precision)
+        print(f"  {folder.name}, raw, {name}: F1 {f1:.2f}, length {span / true:.2f}")
 
 
 def report_calibration(verdicts: list[tuple[float, bool]]) -> None:

@@ -1,4 +1,4 @@
-"""Broken masks with their truths: from folders of real ones, and from a generator that nothing was fitted on."""
+"""Broken masks and their truths: real ones, and those of a generator that nothing was fitted on."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""Small line drawings with one right repair, on which the judge learns what people expect of clean figures."""
+"""Small line drawings with one right repair, on which the judge learns about clean figures."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace

@@ -202,9 +202,7 @@ def write_judge(path: Path, given: Iterable[Examples], epochs: int = 25) -> None
     cues = dict(zip(names[0], table[held].T, strict=True))
     for name, odds in ("evidence alone", plain_odds(None, cues)), ("judge", weights.perceptrons(path, cues)):
         loss = -np.log(expit(np.where(right[held], odds, -odds))).mean()
-        print(
-            f"{name}: a loss of {loss:.3f} on {held.sum()} of {len(held)} candidates, {right.mean():.0%} right"
-        )
+        print(f"{name}: a loss of {loss:.3f} on {held.sum()} of {len(held)} candidates")
 
 
 def main() -> None:

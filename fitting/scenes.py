@@ -69,7 +69,7 @@ class Scene:
 
 @dataclass(frozen=True)
 class Look:
-    """How scenes are made: `resampled` as on the networks' grid, and with so many times the usual gaps and specks."""
+    """Whether masks are `resampled` as on the grid, and how many times the usual gaps and specks they get."""
 
     resampled: bool = True
     crowding: float = 1

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from napari_scf import Project, Settings
+from napari_scf import Bridge, Project, Settings
 from napari_scf.gaps.effects import network_effects
-from napari_scf.gaps.relabelling import apply_bridges, belong_to
+from napari_scf.gaps.relabelling import adrift, apply_bridges, belong_to
 from napari_scf.gaps.review import Review
 from tests.plugin.gaps.scenes import ROWS, across, broken_lines, straight, whole_lines
 
@@ -82,3 +82,16 @@ def test_bridges_belong_to_the_mask_whose_gaps_they_span_and_take_its_labels():
     for other in whole_lines(), 1 + 0 * mask, mask * (np.arange(300) < 150), mask[:, :100]:
         assert not belong_to(bridges, np.stack([other] * 2))
     np.testing.assert_array_equal(apply_bridges([mask, 7 * mask], bridges), [mask, 7 * whole_lines()])
+
+
+def test_a_branch_that_goes_on_from_another_is_adrift_only_with_it():
+    mask = np.zeros((40, 120), np.uint8)
+    mask[20, :30], mask[35, :30] = 4, 9
+    first, second, third = (
+        Bridge(np.array([[20.0, start], [20, start + 25]]), 25, "branch", 0.9, 1, (4, 4))
+        for start in (29, 54, 79)
+    )
+    assert adrift([third, second, first], mask) == []
+    assert adrift([third, first], mask) == [third]
+    assert adrift([first, second, third], mask * (mask == 9)) == [first, second, third]
+    assert (apply_bridges(mask, [first, second, third])[20, :105] == 4).all()

@@ -11,7 +11,7 @@ from .. import io
 from ..arrays.stacks import is_chunked
 from ..core import checks
 from ..core.tasks import Progress
-from ..gaps.relabelling import apply_bridges, is_adrift, still_fit
+from ..gaps.relabelling import adrift, apply_bridges, still_fit
 from ..gaps.review import ADDED, REJECTED, VERDICTS
 from ..io.project import has_shape, recalibrated
 from . import compute, exports
@@ -62,15 +62,15 @@ class Apply(Repairing):
                 raise ValueError(f"Its bridges do not fit {project.mask_path}. Has that file been replaced?")
             project, counts = replace(project, settings=settings), Counter(project.verdicts)
             found = (bridge for bridge in project.kept_bridges if verdicts[bridge] != ADDED)
-            if adrift := {bridge for bridge in found if is_adrift(bridge, pixels[bridge.plane])}:
-                note(f"Bridges whose curve is gone from the mask are left out: {len(adrift)}.")
-                left = [REJECTED if bridge in adrift else verdicts[bridge] for bridge in project.bridges]
+            if loose := set(adrift(found, pixels)):
+                note(f"Bridges whose curve is gone from the mask are left out: {len(loose)}.")
+                left = [REJECTED if bridge in loose else verdicts[bridge] for bridge in project.bridges]
                 project = replace(project, verdicts=left)
             closed = apply_bridges(pixels, project.kept_bridges, spacing=mask.spacing, labels=settings.labels)
             picture = picture_behind(source, project.image_path, mask, settings) if self.overlay else None
             figures = self._write(job, mask, closed, picture, project, self._region(job, mask))
         figures |= {verdict: counts[verdict] for verdict in VERDICTS}
-        return figures | {"adrift": len(adrift), "edited_pixels": len(project.edits)}
+        return figures | {"adrift": len(loose), "edited_pixels": len(project.edits)}
 
 
 def _mask_path(review: Path) -> Path | None:

@@ -212,9 +212,8 @@ def _draw_errors(ax: "Axes", score: Any) -> None:
     curves = [curve[:, :-3:-1] for curve in score.measured.curves]
     ax.add_collection(LineCollection(curves, colors=CURVE_STYLES["faint"][0], linewidths=1, label="found"))
     for kind, colour in ERROR_COLOURS.items():
-        ax.scatter(
-            *getattr(score, f"{kind}_points").T[:-3:-1], s=2, c=colour, linewidths=0, label=kind, zorder=3
-        )
+        rows, cols = getattr(score, f"{kind}_points").T[-2:]
+        ax.scatter(cols, rows, s=2, c=colour, linewidths=0, label=kind, zorder=3)
     ax.legend(loc="upper center", bbox_to_anchor=(0.5, 0), ncols=3, markerscale=4, frameon=False)
 
 

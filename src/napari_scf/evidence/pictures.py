@@ -18,14 +18,12 @@ _ZOOMS = (1, 2, 4, 8, 16)
 _SMALLEST = 24  # cells across a picture that is worth trying
 _WIDTH = 4  # cells across a curve, at most, where the networks see it best
 _CREST = 0.85  # of the highest centre evidence around a cell
-_COARSE = 4  # the zoom at which that box is placed
+_COARSE = 4  # the zoom at which the `_SAMPLE` is placed
 _BAND_SECTION = {2: 3, 3: 9.7}  # cells across, or in a section of, a centre line's evidence above a half
 _SURE = 4  # power of the evidence; its sum leaves out what is in doubt
 _SURE_SECTION = {2: 2.3, 3: 5.5}  # that sum across a centre line
 _LINKED = 0.05  # the certainty down to which a curve holds together
-_SHORT = (
-    16  # cells of sure curve in a piece that halve its certainty; the generator's false strokes are no longer
-)
+_SHORT = 16  # cells of sure curve that halve a piece's certainty; the longest false stroke in training
 _FINE = 0.6  # the say of the full size; over a half, so that a sure thin curve stays
 _WIDEST = 17  # cells across any curve
 _BLANK = 0.08  # of the height of the curves nearby, below which nothing shows
@@ -114,7 +112,7 @@ class Picture:
             # A curve that is too thin to have a sure body is given by the crest of its centre line.
             crest = centre * (centre >= _CREST * maximum_filter(centre, 3))
             seen = np.maximum(evidence.body, crest)
-            # The network also fills blank gaps. Those are left to `close_gaps`, whose bridges can be reviewed.
+            # The network also fills blank gaps. Those are left to `close_gaps`, and so to a review.
             heights = white_tophat(
                 gaussian_filter(np.sinh(2 * inputs[INPUTS.index("overall contrast")]), 1), _WIDEST
             )

@@ -1,4 +1,4 @@
-"""The joins worth judging: the cheapest paths through the evidence, and the walk's likeliest paths from tips."""
+"""The joins worth judging: cheapest paths through the evidence, and the walk's likeliest from tips."""
 
 from dataclasses import dataclass
 

@@ -98,7 +98,7 @@ class Curves:
     def bridged(
         self, paths: np.ndarray, joins: np.ndarray, widths: np.ndarray, confidences: np.ndarray
     ) -> "Curves":
-        """The lines with these paths added, each between the two nodes that it `joins`. The last may be -1."""
+        """The lines with these paths added, each between the two nodes that it `joins`, or from the first."""
         old, points, links, sources = self.skeleton, [], [], []
         counts = curve_length(paths).astype(int) + 1  # a node for each pixel or so
         starts = len(old) + np.cumsum(counts) - counts

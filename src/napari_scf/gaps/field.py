@@ -1,6 +1,7 @@
 """The completion field behind a bridge."""
 
 import numpy as np
+from numpy.polynomial import polynomial
 from numpy.typing import ArrayLike
 from scipy.ndimage import affine_transform
 from scipy.spatial import KDTree
@@ -35,7 +36,9 @@ def bridge_field(
     origin = np.floor(bridge.curve.min(axis=0) - margin).astype(int)
     shape = np.ceil(bridge.curve.max(axis=0) + margin).astype(int) - origin + 1
     curve = (bridge.curve - origin) * aspect
-    steps = unit(curve[[1, -2]] - curve[[0, -1]])
+    # The walk's likeliest path is a cubic. A path through the evidence wiggles about one.
+    cubic = polynomial.polyfit(np.linspace(0, 1, len(curve)), curve, min(len(curve) - 1, 3))
+    steps = unit(polynomial.polyval([0, 1], polynomial.polyder(cubic)).T * [[1], [-1]])
     sigma2 = sigma2 or max(
         USUAL_SIGMA2, float(angle_between(steps[0], -steps[1])) ** 2 / (4 * bridge.length + 40)
     )

@@ -55,7 +55,7 @@ class Truth:
 
 
 def verdict_counts(right: np.ndarray, log_lengths: np.ndarray) -> np.ndarray:
-    """How much each verdict counts in a fit. A wrong bridge does more harm the longer it is, beside the right."""
+    """How much each verdict counts in a fit. A wrong bridge counts more if it is longer than right ones."""
     usual = np.log(np.exp(log_lengths[right]).mean()) if right.any() else log_lengths
     return np.where(right, 1, np.exp(np.clip(log_lengths - usual, -2, 2) * _HARM))
 

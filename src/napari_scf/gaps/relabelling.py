@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from ..contours.bridge import CUT, GAP_KINDS, KINDS, TRACED, Bridge
 from ..core.rows import ranges
+from ..core.vectors import evenly
 from .review import ADDED, OPEN
 
 TOUCH = 3  # px; a bridge's end lies this close to the curve that it joins
@@ -67,14 +68,32 @@ def relabelled(bridges: Sequence[Bridge], mask: np.ndarray) -> list[Bridge]:
         first, last = (_label_at(mask, end, old) for end, old in zip(bridge.ends, bridge.labels, strict=True))
         if bridge.kind == "fork" and first == bridge.labels[0]:
             last = bridge.labels[1]  # That end is on another bridge, which the mask does not show.
+        elif bridge.kind in ("fork", "branch") and not first:
+            first, last = bridge.labels  # So is the first.
         result.append(replace(bridge, labels=(first or last or largest, last or first or largest)))
     return result
 
 
-def is_adrift(bridge: Bridge, mask: np.ndarray) -> bool:
-    """Whether a curve that the bridge joined is gone from the mask of its plane."""
-    ends = bridge.ends if bridge.kind in KINDS[:2] else bridge.ends[:1]  # The others have one on the mask.
-    return bridge.kind in GAP_KINDS and not all(mask[window_around(end)].any() for end in ends)
+def adrift(bridges: Iterable[Bridge], mask: Any) -> list[Bridge]:
+    """Those whose curve is gone from a mask or a stack. A fork or a branch may hang from another bridge."""
+    from scipy.spatial import KDTree  # Slow to import.
+
+    loose: list[Bridge] = []
+    for plane, here in by_plane(bridges).items():
+        pixels = mask[plane]
+        waiting = {bridge for bridge in here if not _touches(bridge, pixels)}
+        held = [bridge for bridge in here if bridge not in waiting and bridge.kind != CUT]
+        while held and (hanging := [bridge for bridge in waiting if bridge.kind in ("fork", "branch")]):
+            tree = KDTree(np.vstack([evenly(bridge.curve) for bridge in held]))
+            held = [bridge for bridge in hanging if tree.query(bridge.curve[0])[0] <= TOUCH]
+            waiting -= set(held)
+        loose += [bridge for bridge in here if bridge in waiting]
+    return loose
+
+
+def _touches(bridge: Bridge, mask: np.ndarray) -> bool:
+    ends = bridge.ends if bridge.kind in KINDS[:2] else bridge.ends[:1]
+    return bridge.kind not in GAP_KINDS or all(mask[window_around(end)].any() for end in ends)
 
 
 def still_fit(verdicts: Mapping[Bridge, str], mask: Any) -> bool:
@@ -111,7 +130,7 @@ def _spans_gap(bridge: Bridge, mask: Any) -> bool:
         return False
     near, moved = np.asarray(mask[*bridge.plane, *map(slice, low, high)]), bridge.shifted(-low)
     under = near[*np.clip(np.round(moved.curve).astype(int), 0, np.subtract(near.shape, 1)).T]
-    return not is_adrift(moved, near) and not under.all()
+    return _touches(moved, near) and not under.all()
 
 
 def _label_at(mask: np.ndarray, end: np.ndarray, expected: Any) -> Any:

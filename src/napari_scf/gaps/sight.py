@@ -1,4 +1,4 @@
-"""What the network sees in and around a mask's gaps. Only those cells are kept, so any mask fits in memory."""
+"""What the network sees around a mask's gaps. Only those cells are kept, so any mask fits in memory."""
 
 import itertools
 from dataclasses import dataclass

@@ -108,7 +108,7 @@ class Cutter:
         return np.asarray(values @ values.sum(axis=0)).clip(1e-12)
 
     def _samples(self, branch: int | np.integer) -> np.ndarray:
-        return np.arange(*np.searchsorted(self._branch_of, [branch, branch + 1]))
+        return np.arange(*np.searchsorted(self._branch_of, np.add(branch, [0, 1])))
 
     def _link(self, sample: int) -> np.ndarray:
         own = self._samples(self._branch_of[sample])

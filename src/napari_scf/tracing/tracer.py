@@ -175,7 +175,7 @@ class Tracer:
         atlas = self._atlas(clicks)
         ends = np.array([_snapped(atlas, click)[0] for click in clicks])
         distance, axes = float(length(ends[1] - ends[0])), len(self.shape)
-        if min(distance, length((clicks[1] - clicks[0]) * self.aspect)) < 1:
+        if min(distance, float(length((clicks[1] - clicks[0]) * self.aspect))) < 1:
             raise ValueError("Two points in a row are at the same place. Pick the next one along the curve.")
         # In steps, so that one search serves while the stop moves.
         reach = 2 ** int(np.ceil(np.log2(max(distance, 16))))

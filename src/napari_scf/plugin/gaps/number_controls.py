@@ -60,12 +60,15 @@ class NumberControls:
         self.table.setFixedHeight(_HEIGHT)
         self.table.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         self.table.setSelectionMode(QTableView.SelectionMode.SingleSelection)
-        self.table.verticalHeader().hide()
-        self.table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
-        self.table.horizontalHeader().setStretchLastSection(True)
-        self.table.horizontalHeader().setSortIndicator(0, Qt.SortOrder.DescendingOrder)
+        rows, columns = self.table.verticalHeader(), self.table.horizontalHeader()
+        selection = self.table.selectionModel()
+        assert rows is not None and columns is not None and selection is not None
+        rows.hide()
+        columns.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        columns.setStretchLastSection(True)
+        columns.setSortIndicator(0, Qt.SortOrder.DescendingOrder)
         self.table.setSortingEnabled(True)
-        self.table.selectionModel().currentRowChanged.connect(self._select)
+        selection.currentRowChanged.connect(self._select)
         self.branches = Fold("Branches", colours, self.key, self.table)
 
         tooltip = "A mask of the same shape that you know to be right"

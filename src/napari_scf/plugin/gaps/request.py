@@ -16,7 +16,7 @@ from ...contours.trace import trace_curves
 from ...core import checks
 from ...core.keypoints import Keypoints
 from ...core.tasks import Progress
-from ...gaps.relabelling import TOUCH, apply_bridges, by_plane, is_adrift, still_fit
+from ...gaps.relabelling import TOUCH, adrift, apply_bridges, by_plane, still_fit
 from ...gaps.repair import Proposal
 from ...io import Frame, Raster, UnclearError, to_mask
 from ...io.masks import curve_certainty, mask_of_certainty
@@ -172,7 +172,8 @@ class GapRequest:
         """Those of these bridges that no longer touch the mask."""
         crop, pixels = self.crop, self.crop.mask.pixels
         own = {one: crop.moved(one, -1) for one in bridges if self.keypoints is None and self.covers(one)}
-        return [bridge for bridge, moved in own.items() if is_adrift(moved, pixels[moved.plane])]
+        loose = set(adrift(own.values(), pixels))
+        return [bridge for bridge, moved in own.items() if moved in loose]
 
     def paint(self, bridges: Sequence[Bridge], labels: str) -> tuple[np.ndarray, np.ndarray]:
         """The mask, without these bridges and with them."""

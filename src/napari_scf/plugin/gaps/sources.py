@@ -249,7 +249,7 @@ class Source(QObject):
         layer = self.layer
         if np.array_equal(image.level_shapes[0], layer.level_shapes[0]):
             picture = Raster.of(pixels_of(image), mask.stored, getattr(image, "rgb", False))
-            if image is layer and "c" in picture.letters and settings.mask_class is not None:
+            if image is layer and "c" in picture.letters and isinstance(settings.mask_class, int):
                 picture = picture.channel(settings.mask_class)
             return picture.picture_for(mask)
         picture = raster_of(image)
