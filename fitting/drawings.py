@@ -336,7 +336,7 @@ def drawings(random: Generator, count: int) -> Iterator[Trial]:
             truth,
             mask,
             PLANE,
-            zoom=max(zoom, 1) * (2 if make in (pen_stroke, frayed) else 1),
+            zoom=max(zoom, 1) * (2.5 if make is scalloped else 2 if make in (pen_stroke, frayed) else 1),
         )
         if (style := random.random()) < 0.1:
             trial = replace(trial, mask=speckled(mask, random))

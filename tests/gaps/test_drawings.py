@@ -75,7 +75,6 @@ FORKS = [side * (7 + line(0, 80) * np.exp(1j * tilt)) for side in (1, -1) for ti
         pytest.param(
             [np.concatenate([*FORKS, line(-7, 7)])],
             17,
-            marks=pytest.mark.xfail(strict=True, reason="The wall between the junctions is wholly lost."),
             id="two forks",
         ),
         pytest.param([line(-85, 85), line(-9, -25 + 82j), line(9, 25 - 82j)], 19, id="two side branches"),

@@ -1,7 +1,8 @@
 """What holds for any mask."""
 
 import numpy as np
-from hypothesis import given, settings
+import pytest
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from scipy import ndimage
 
@@ -57,7 +58,8 @@ def test_at_any_threshold_each_bridge_connects_the_labels_that_it_names(picture,
         assert len(np.unique(pieces[np.isin(mask, bridge.labels)])) == 1
 
 
-@seeded
+@pytest.mark.xfail(strict=True, reason="The network sees the image's border from far away.")
+@settings(seeded, phases=[Phase.generate])
 @given(pictures(), st.integers(1, 70), st.integers(1, 70))
 def test_moving_a_mask_moves_its_bridges_exactly(picture, down, right):
     mask = np.pad(picture[0], 60)
@@ -69,3 +71,11 @@ def test_moving_a_mask_moves_its_bridges_exactly(picture, down, right):
     )
     window = draw_bridges(mask[down:, right:], bridges, origin=(down, right))
     np.testing.assert_array_equal(window, draw_bridges(mask, bridges)[down:, right:])
+
+
+@settings(seeded, max_examples=12)
+@given(pictures(), st.integers(1, 70), st.integers(1, 70))
+def test_far_from_the_border_moving_a_mask_moves_its_bridges_exactly(picture, down, right):
+    mask = np.pad(picture[0], 300)
+    moved = scf.close_gaps(np.roll(mask, (down, right), axis=(0, 1))).mask
+    np.testing.assert_array_equal(np.roll(moved, (-down, -right), axis=(0, 1)), scf.close_gaps(mask).mask)

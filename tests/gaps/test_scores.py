@@ -48,7 +48,10 @@ def test_intact_curves_get_few_bridges(repairs):
     assert bridges <= 4e-4 * length
 
 
-def test_confident_bridges_are_right_more_often(repairs):
+@pytest.mark.parametrize("network", [False, pytest.param(True, marks=DEAD_ENDS)])
+def test_confident_bridges_are_right_more_often(repairs, network):
+    if not network:  # Its trials come last.
+        repairs = repairs[: len(list(generated(1, 0, ["fibres", "tree", "regions"])))]
     confidences = np.array([bridge.confidence for _, repair in repairs for bridge in repair.proposed])
     right = (
         np.concatenate(

@@ -117,13 +117,15 @@ def _overlaps(middles: np.ndarray, width: float, size: int) -> csr_array:
     shares = np.diff(
         np.clip(np.stack([pixels - 0.5, pixels + 0.5]) - middles[:, None], -width / 2, width / 2), axis=0
     )[0]
-    rows, ranks = np.nonzero(shares > 1e-6)
+    rows, ranks = np.nonzero(shares > 1e-9)
     columns = pixels[rows, ranks].clip(0, size - 1).astype(int)
-    return csr_array((np.float32(shares[rows, ranks] / width), (rows, columns)), (len(middles), size))
+    return csr_array((shares[rows, ranks] / width, (rows, columns)), (len(middles), size))
 
 
 def _along(shares: csr_array, values: np.ndarray, axis: int) -> np.ndarray:
     if shares.nnz == shares.shape[0]:  # Each takes one whole value.
         return values.take(shares.indices, axis)
     moved = np.moveaxis(values, axis, 0)
-    return np.moveaxis((shares @ moved.reshape(len(moved), -1)).reshape(-1, *moved.shape[1:]), 0, axis)
+    return np.moveaxis(
+        (shares.astype(values.dtype) @ moved.reshape(len(moved), -1)).reshape(-1, *moved.shape[1:]), 0, axis
+    )

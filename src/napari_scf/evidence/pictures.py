@@ -133,7 +133,8 @@ class Picture:
             raise ValueError("image has NaN or infinity. Replace them, or mark them as `hidden`.")
         if known.any():  # Faint detail on a high level would be lost to rounding, which is no detail itself.
             level = values[np.unravel_index(known.argmax(), known.shape)]
-            values = np.where(np.abs(values - level) > 1e-6 * np.abs(level), values - level, 0)
+            rounding = 8 * np.finfo(values.dtype).eps * np.abs(level)
+            values = np.where(np.abs(values - level) > rounding, values - level, 0)
         return values if colour is None else (values @ colour).astype(np.float32)
 
     def _details(self, box: Box) -> np.ndarray:

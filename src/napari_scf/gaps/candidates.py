@@ -23,6 +23,7 @@ _PARTNERS = 3  # of those, the likeliest are kept
 _MOST_BENDING = 40  # squared deviations from a straight walk
 _FURTHEST_ROUND = 4  # times a path's length; a longer way round counts as none
 WIDEST_LOOP = 40  # scales round a loop, up to which its size is measured
+_CLOSE = 3  # scales within which two tips are tried whatever their headings, as at an open cusp
 _START = 3  # steps through a cell of the mask that it costs to start there
 _UNSEEN = 3  # times the reach, at most, where pixels are hidden
 _BRANCH_EVIDENCE = 0.35  # A free branch goes on while its evidence is above this on the whole.
@@ -68,6 +69,10 @@ class Candidates(Rows):
             axis=1
         )
 
+    def between_sides(self, curves: Curves) -> np.ndarray:
+        """Whether each has neither a tip nor a speck at an end."""
+        return (self.tips < 0).all(axis=1) & curves.pieces.solid[self.nodes.clip(0)].all(axis=1)
+
     def end_widths(self, curves: Curves) -> np.ndarray:
         """The width of what each end meets."""
         widths = np.where(self.nodes >= 0, curves.skeleton.widths[self.nodes.clip(0)], curves.thin)
@@ -77,8 +82,7 @@ class Candidates(Rows):
     def widths(self, curves: Curves) -> np.ndarray:
         """The width of each bridge. It is that of the thinner end, or a little more between two tips."""
         thinner, thicker = np.sort(self.end_widths(curves), axis=1).T
-        between_sides = (self.tips < 0).all(axis=1)
-        thinner = np.where(between_sides, np.minimum(thinner, curves.width), thinner)
+        thinner = np.where((self.tips < 0).all(axis=1), np.minimum(thinner, curves.width), thinner)
         return thinner + (self.tips >= 0).all(axis=1) * np.minimum(thicker - thinner, thinner) / 4
 
     def walks(self, curves: Curves) -> Join:
@@ -102,8 +106,7 @@ def list_candidates(curves: Curves, sight: Sight, reach: float) -> Candidates:
     found = found[found.ways > _least_way(curves, found.nodes)]
     found.covered[:] = curves.covers(found.paths)
     # Between two curves that run side by side there is evidence too, but not of a curve across.
-    sides = (found.tips < 0).all(axis=1) & curves.pieces.solid[found.nodes.clip(0)].all(axis=1)
-    return found[~found.covered.all(axis=1) & ~(sides & (found.alignment(sight) < 0))]
+    return found[~found.covered.all(axis=1) & ~(found.between_sides(curves) & (found.alignment(sight) < 0))]
 
 
 def _ways(curves: Curves, nodes: np.ndarray, limits: np.ndarray) -> np.ndarray:
@@ -303,7 +306,8 @@ def _between_tips(curves: Curves, reach: float) -> Candidates:
     chords = tips.positions[pairs[:, 1]] - tips.positions[pairs[:, 0]]
     walks = _walks(curves, chords, pairs)
     order = np.lexsort((walks.bending / 2 + walks.log_spread, pairs[:, 0]))
-    order = order[((walks.bending < _MOST_BENDING) & (length(chords) <= reach))[order]]
+    likely = (walks.bending < _MOST_BENDING) | (length(chords) <= _CLOSE * curves.scale)
+    order = order[(likely & (length(chords) <= reach))[order]]
     ranks = np.arange(len(order)) - np.searchsorted(pairs[order, 0], pairs[order, 0])
     pairs = np.unique(np.sort(pairs[order[ranks < _PARTNERS]], axis=1), axis=0)
     return _walked(curves, pairs, tips.positions[pairs[:, 1]], tips.nodes[pairs[:, 1]])

@@ -10,6 +10,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -31,7 +32,9 @@ from .weights import SUMMARY, Weights, built_in_odds, summary
 
 # The least confidence in each pass. Sure bridges go first, so that doubtful ones are judged beside them.
 PASSES = (0.7, MIN_CONFIDENCE, MIN_CONFIDENCE, MIN_CONFIDENCE, LEAST_CONFIDENCE)
-_MAYBE_TREE = math.log(2)  # less log odds for a loop, where the curves are as likely a tree as not
+_DOUBT = 2.5  # less log odds for a bridge that the structure speaks against
+_NEARLY = 2.5  # scales between twigs that nearly touch
+_MANY_SPECKS, _CHANCE_CHAIN = 10, 24  # So many specks make rows of fewer scales than this by chance.
 _SUREST = 0.999  # Only the mask itself is certain.
 _SHORTEST_REACH, _REACH = 50, 14  # px, and widths of the curves
 
@@ -76,6 +79,8 @@ def link(curves: Curves, sight: Sight, options: Options, judge: Judge, progress:
     limit = usual if options.max_gap is None else options.max_gap
     chooser, bridges = Chooser(curves, options.labels == "equal", sight.grid.zoom), []
     structure, clear, whole = options.structure, True, dict[str, Any]()
+    solid, starts = np.flatnonzero(curves.pieces.solid), list[int]()
+    specks = len(np.unique(curves.pieces.number[~curves.pieces.solid]))
     listed = 0.0  # the reach within which the candidates are up to date
     for number, least in enumerate(PASSES):
         progress(number / len(PASSES))
@@ -88,15 +93,37 @@ def link(curves: Curves, sight: Sight, options: Options, judge: Judge, progress:
             if structure == "auto":
                 likely = chooser.choose(curves, _judged(curves, found, cues, odds, options), "network", 0.5)
                 structure, clear = structure_of(_with(curves, likely))
-            odds -= _MAYBE_TREE * cues["same piece"] * (not clear)
+            # In a tree, twigs that nearly touch would close small loops.
+            twigs = np.isfinite(found.ways) & (found.gaps < _NEARLY * curves.scale) & (cues["to bridge"] == 0)
+            odds -= _DOUBT * twigs * (not clear)
+            # Curves that pass each other in a gap blur into one evidence. Only walls are likely to link there.
+            rungs = found.between_sides(curves) & (cues["to bridge"] == 2)
+            odds -= _DOUBT * rungs * (structure != "regions" and not sight.guided)
             judged = _judged(curves, found, cues, odds, options)[found.gaps <= limit]
         if len(chosen := chooser.choose(curves, judged, structure, least)):
             bridges += _bridges(curves, chosen)
+            starts += chosen.found.nodes[:, 0].tolist()
             curves, listed = _with(curves, chosen), 0
+    if specks >= _MANY_SPECKS:
+        bridges = _without_chance_rows(bridges, starts, curves, solid)
     progress(1.0)
     broken = sheets or any(bridge.confidence >= MIN_CONFIDENCE for bridge in bridges)
     remarks = (UNCLEAR,) * (not clear) + (SHEETS,) * sheets
     return Proposal(ranked(bridges), structure, None if blank else not broken, limit, sight.guided, remarks)
+
+
+def _without_chance_rows(
+    bridges: list[Bridge], starts: list[int], curves: Curves, solid: np.ndarray
+) -> list[Bridge]:
+    """Trust bridges less that join only a few specks. `solid` are the nodes of the mask's own curves."""
+    pieces = curves.pieces
+    trusts = np.minimum(pieces.length[starts] / (_CHANCE_CHAIN * curves.scale), 1)
+    trusts[np.isin(pieces.number[starts], pieces.number[solid])] = 1
+    trusted = (
+        replace(one, confidence=one.confidence * trust)
+        for one, trust in zip(bridges, trusts.tolist(), strict=True)
+    )
+    return [bridge for bridge in trusted if bridge.confidence >= LEAST_CONFIDENCE]
 
 
 def _judged(curves: Curves, found: Candidates, cues: Cues, odds: np.ndarray, options: Options) -> Judged:

@@ -13,8 +13,7 @@ from .curves import Curves
 _FEW = 0.1  # A structure's rule is taken up if it forbids no more than this share of what the mask shows.
 _ENOUGH = 4  # forks to call a mask a tree, or curves to call it fibres
 _ENCLOSING = 0.75  # of the curves' length, at least, lies between regions where the curves are walls
-_FREE_ENDS = 0.7  # for each region, at most, where the curves are walls
-_BUSHY = 1  # free ends for each loop, above which the loops may be no more than crossings
+_FREE_ENDS = 0.7  # for each loop. Walls have fewer, and with more the loops may be a tree's crossings.
 _CROSSING = 3  # scales; two forks that are closer than this may be one crossing
 _FRAGMENT = 0.4  # of the cue for a piece's length; about two scales
 _SEVERAL = 10  # tips. Fewer mark a plain drawing, and more only a larger image.
@@ -87,4 +86,4 @@ def structure_of(mended: Curves) -> tuple[str, bool]:
     # Curves that leave the image may close their loops outside it.
     if forks >= _ENOUGH and loops <= _FEW / 2 * forks and exits <= _FEW * tips + 2:
         return "tree", True
-    return "network", bool(forks < _ENOUGH or tips <= _BUSHY * (loops + exits))
+    return "network", bool(forks < _ENOUGH or tips <= _FREE_ENDS * (loops + exits))
