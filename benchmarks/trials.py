@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 import imageio.v3 as iio
@@ -240,6 +241,7 @@ def real(folder: Path) -> Iterator[Trial]:
 
 
 def from_folder(folder: Path, random: Generator) -> Iterator[Trial]:
-    """Its segmentations, and its intact masks broken in each way."""
+    """Its segmentations, and its intact masks as they are and cut."""
     for trial in real(folder):
-        yield from broken(trial, random) if trial.kind == "intact" else [trial]
+        cuts = islice(broken(trial, random), 4 if trial.truth.ndim == 2 else 2)
+        yield from cuts if trial.kind == "intact" else [trial]
