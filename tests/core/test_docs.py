@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import matplotlib
 import pytest
 
 import napari_scf as scf
@@ -18,6 +19,7 @@ def examples(page):
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    matplotlib.use("agg")  # The examples plot, and there may be no screen.
     names = {}
     exec(compile("\n".join(examples(page)), page.name, "exec"), names)
     assert names["scf"] is scf

@@ -84,6 +84,8 @@ def to_mask(
     raster, label = _one_class(_in_colours(raster, mask_class, threshold is None), mask_class)
     values, level = _curves(raster, label, threshold, bool(invert))
     _check_polarity(replace(raster, pixels=values, threshold=level), invert)
+    if raster.hidden is not None:
+        values = values * ~raster.hidden
     return replace(raster, pixels=_without_specks(values, raster, specks), threshold=level)
 
 
@@ -97,7 +99,7 @@ def curve_certainty(raster: Raster, invert: bool | None, mask_class: int | str |
     for plane, _ in each_plane(raster.shape[: raster.axes.count("t")]):
         pixels, hidden = plane_of(raster.pixels, plane), plane_of(raster.hidden, plane)
         chances[plane] = Picture.of(pixels, aspect, hidden, invert).certainty()
-    return replace(raster, pixels=chances)
+    return replace(raster, pixels=chances if raster.hidden is None else chances * ~np.asarray(raster.hidden))
 
 
 def mask_of_certainty(chances: Raster, threshold: float | None, specks: int) -> Raster:

@@ -151,7 +151,7 @@ def _with_mouths_squared(skeleton: Skeleton) -> Skeleton:
         (skeleton.degrees[path[arms[:, 0]]] > 2) & (skeleton.radii[path[arms[:, 0]]] >= _SMALLEST_BODY)
     ]
     inner, mouths, feet = _mouths(*skeleton.links, *columns, path, arms)
-    graph = graph_of(skeleton.points, *np.c_[skeleton.pairs(), [mouths, feet]])
+    graph = graph_of(skeleton.points, *np.c_[skeleton.pairs(), [mouths, feet]].astype(int))
     joined = replace(skeleton, graph=graph)[np.flatnonzero(~inner)]
     # A fork at the very end of a curve may have lost all its branches.
     trails = joined.trails(
