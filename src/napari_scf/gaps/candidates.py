@@ -91,10 +91,8 @@ class Candidates(Rows):
 
 def list_candidates(curves: Curves, sight: Sight, reach: float) -> Candidates:
     """Those across gaps of at most `reach`."""
-    found, furthest = (
-        _through_evidence(curves, sight, reach),
-        reach * (1 if sight.hidden is None else _UNSEEN),
-    )
+    furthest = reach * (1 if sight.hidden is None else _UNSEEN)
+    found = Candidates.joined([_through_evidence(curves, *slab, reach) for slab in sight.slabs(reach / 2)])
     if len(curves.tips):
         found += _between_tips(curves, furthest) + _ahead_of_tips(curves, furthest)
     unseen = sight.unseen(found.paths)
@@ -136,10 +134,11 @@ def _plain(paths: np.ndarray, nodes: np.ndarray, tips: np.ndarray, walked: bool)
     )
 
 
-def _through_evidence(curves: Curves, sight: Sight, reach: float) -> Candidates:
+def _through_evidence(curves: Curves, sight: Sight, own: np.ndarray, reach: float) -> Candidates:
     """Spread from the mask through the evidence. Where two fronts meet, the cheapest meeting is a candidate.
 
-    In a picture, a front that runs far along strong evidence and meets nothing is a free branch.
+    In a picture, a front that runs far along strong evidence and meets nothing is a free branch. Only
+    the meetings and the ends in the `own` rows are listed.
     """
     shore = _shores(curves, sight)
     if not (shore >= 0).any():
@@ -161,11 +160,11 @@ def _through_evidence(curves: Curves, sight: Sight, reach: float) -> Candidates:
     cells = cells[totals <= _least_around(sight, cheapest)[cells].min(axis=1)]
 
     found = []
-    for some in _batches(cells):
+    for some in _batches(cells, own):
         trails = _trails(before, some)
         paths = _smoothed(sight.crests[np.hstack([trails[:, 0, ::-1], trails[:, 1]])])
         found.append(_attached(curves, sight, paths, node_of[some]))
-    for some in _batches(_branch_ends(sight, before, node_of)) if sight.guided else ():
+    for some in _batches(_branch_ends(sight, before, node_of), own) if sight.guided else ():
         paths = _smoothed(sight.crests[_trails(before, some)[:, ::-1]], 0.9 * reach)
         nodes = np.column_stack([node_of[some], np.full(len(some), FREE)])
         found.append(
@@ -174,7 +173,8 @@ def _through_evidence(curves: Curves, sight: Sight, reach: float) -> Candidates:
     return Candidates.joined(found)
 
 
-def _batches(cells: np.ndarray) -> list[np.ndarray]:
+def _batches(cells: np.ndarray, own: np.ndarray) -> list[np.ndarray]:
+    cells = cells[own[cells if cells.ndim == 1 else cells[:, 0]]]
     return np.array_split(cells, len(cells) // _BATCH + 1)
 
 

@@ -1,7 +1,8 @@
 """What the network sees around a mask's gaps. Only those cells are kept, so any mask fits in memory."""
 
 import itertools
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -18,6 +19,8 @@ from ..evidence.pictures import Picture, known_cells
 from .curves import Curves
 
 FAINTEST = 0.02  # Less evidence than this counts as none.
+MOST_CELLS = 1_000_000  # that are searched at a time, at about 700 bytes each
+_COLUMNS = "cells", "centre", "nearby", "shown", "courses"
 _WIDTH = {2: 2.6, 3: 1.9}  # cells across the thinner curves. Few, so that the network sees far.
 _ZOOM_STEPS = 4  # to each doubling. Nearly equal masks get the same grid.
 _AROUND = {2: (128, 160), 3: (20, 40)}  # cells around the mask that are looked at, and with a picture
@@ -83,6 +86,17 @@ class Sight:
         cells, centre, nearby, shown, courses = (column[order] for column in columns)
         return cls(grid, cells, centre, nearby, shown, courses, picture is not None, hidden)
 
+    def slabs(self, margin: float) -> Iterator[tuple["Sight", np.ndarray]]:
+        """Parts that are small enough to search, each with a margin in pixels, and which rows are its own."""
+        if len(self.cells) <= MOST_CELLS:
+            yield self, np.ones(len(self.cells), bool)
+            return
+        levels, room = self.cells[:, np.ptp(self.cells, axis=0).argmax()], int(margin / self.grid.zoom) + 4
+        for low, high in itertools.pairwise([*np.unique(np.sort(levels)[::MOST_CELLS]), levels.max() + 1]):
+            rows = np.flatnonzero((levels >= low - room) & (levels < high + room))
+            columns = {name: one[rows] for name, one in vars(self).items() if name in _COLUMNS}
+            yield replace(self, **columns), (levels[rows] >= low) & (levels[rows] < high)
+
     def rows(self, points: np.ndarray) -> np.ndarray:
         """The row of the cell at each point, or -1."""
         return self._rows(self._keys_of(self.grid.nearest(points)))
@@ -113,15 +127,10 @@ class Sight:
         )
 
     @cached_property
-    def graph(self) -> csr_array:
-        first, second, costs = self.steps
-        return csr_array((costs, (first, second)), (len(self.cells),) * 2)
-
-    @cached_property
     def crests(self) -> np.ndarray:
         """The middle of the evidence around each cell, as a point."""
         (first, second, _), weights = self.steps, self.centre.astype(float) ** 2
-        around = csr_array((np.ones(len(first)), (first, second)), self.graph.shape)
+        around = csr_array((np.ones(len(first)), (first, second)), (len(weights),) * 2)
         moments = np.column_stack([weights, weights[:, None] * self.cells])
         moments += around @ moments + around.T @ moments
         return self.grid.points(moments[:, 1:] / moments[:, :1])

@@ -10,6 +10,7 @@ from scipy import ndimage
 import napari_scf as scf
 from napari_scf import io
 from napari_scf.plugin.common.app import open_path
+from napari_scf.plugin.gaps import request
 from tests.plugin.gaps.scenes import GAP, ROWS, SHAPE, broken_lines, whole_lines
 
 
@@ -56,6 +57,21 @@ def test_ridges_find_dark_lines_on_uneven_light(user):
     user.click("Find ridges, for a raw picture")
     found = mask_shown(user)
     assert found[ROWS, 20:130].all() and found[ROWS, 170:280].all() and found.mean() < 0.15
+
+
+def test_the_threshold_of_ridges_is_a_live_certainty(user, monkeypatch):
+    picture = 200 * chances() + np.random.default_rng(0).normal(0, 30, SHAPE)
+    expected = scf.to_mask(picture, ridges=True, threshold=0.8).pixels > 0
+    user.viewer.add_image(picture)
+    user.settle()
+    user.type("Threshold", "127")
+    user.click("Find ridges, for a raw picture")
+    assert float(user.dock.inputs.threshold.box.value) == 0.5
+    usual = mask_shown(user)
+    monkeypatch.delattr(request, "curve_certainty")  # The network must not run again.
+    user.type("Threshold", "0.8")
+    np.testing.assert_array_equal(mask_shown(user), expected)
+    assert 0 < expected.sum() < usual.sum()
 
 
 def test_a_last_axis_of_one_or_two_is_channels(user):
