@@ -96,7 +96,7 @@ def link(curves: Curves, sight: Sight, options: Options, judge: Judge, progress:
             # In a tree, twigs that nearly touch would close small loops.
             twigs = np.isfinite(found.ways) & (found.gaps < _NEARLY * curves.scale) & (cues["to bridge"] == 0)
             odds -= _DOUBT * twigs * (not clear)
-            # Curves that pass each other in a gap blur into one evidence. Only walls are likely to link there.
+            # Curves that pass each other in a gap blur together. Only walls are likely to link there.
             rungs = found.between_sides(curves) & (cues["to bridge"] == 2)
             odds -= _DOUBT * rungs * (structure != "regions" and not sight.guided)
             judged = _judged(curves, found, cues, odds, options)[found.gaps <= limit]
