@@ -45,6 +45,11 @@ class Candidates(Rows):
     unseen: np.ndarray  # the share of the path that is hidden
 
     @property
+    def joined_nodes(self) -> np.ndarray:
+        """The `nodes`, with the first one again where a path meets none."""
+        return np.where(self.nodes < 0, self.nodes[:, :1], self.nodes)
+
+    @property
     def chords(self) -> np.ndarray:
         return self.paths[:, -1] - self.paths[:, 0]
 

@@ -39,7 +39,7 @@ class Chooser:
     def choose(self, curves: Curves, judged: Judged, structure: str, least: float) -> Judged:
         """The bridges of at least this confidence that can be drawn together."""
         found = judged.found
-        nodes, tips = np.where(found.nodes < 0, found.nodes[:, :1], found.nodes), found.tips >= 0
+        nodes, tips = found.joined_nodes, found.tips >= 0
         # A fork must not outlast the bridge that it meets when doubtful ones are dropped.
         held = np.minimum(judged.confidences, curves.certainties[nodes].min(axis=1))
         allowed = (held >= least) & ((found.nodes[:, 1] != BORDER) | (structure == "regions"))

@@ -24,6 +24,7 @@ def cues_of(curves: Curves, sight: Sight, found: Candidates) -> Cues:
     across = _FLANK * sight.grid.zoom * normals(tangents[:, ::3])
     flanks = sight.at(sight.centre, sight.rows(found.paths[:, ::3] + np.stack([across, -across])))
     aims = np.append(curves.tips.steps, np.zeros_like(tangents[:1, 0]), axis=0)[found.tips]
+    facing = dot(aims[:, 0] - aims[:, 1], unit(found.chords))
     shares, odds = found.shares, logit(nearby.clip(FAINTEST / 2, 0.99)) / 3
     evidence, leaving = (centre * shares).sum(axis=1), odds[:, [POINTS // 6, -1 - POINTS // 6]]
     walks, widths, nodes = found.walks(curves), found.end_widths(curves), found.nodes.clip(0)
@@ -47,8 +48,8 @@ def cues_of(curves: Curves, sight: Sight, found: Candidates) -> Cues:
         "likelihood": np.maximum(likelihood, -12) / 4,
         "bending": np.log1p(walks.bending),
         "likelihood lead": _lead(found, np.maximum(likelihood, -12), -12) / 4,
-        "facing": dot(aims[:, 0] - aims[:, 1], unit(found.chords)) / 2,
-        "converging": np.arcsinh(8 * dot(aims[:, 0] - aims[:, 1], unit(found.chords))) / 2,
+        "facing": facing / 2,
+        "converging": np.arcsinh(8 * facing) / 2,
         "side by side": dot(aims[:, 0], aims[:, 1]),
         "log length": np.log((found.gaps + 1) / scale),
         "cells": np.log1p(spans / sight.grid.zoom),

@@ -145,7 +145,7 @@ def _with(curves: Curves, chosen: Judged) -> Curves:
 
 def _bridges(curves: Curves, chosen: Judged) -> list[Bridge]:
     found = chosen.found
-    nodes = np.where(found.nodes < 0, found.nodes[:, :1], found.nodes)
+    nodes = found.joined_nodes
     kinds = np.select(
         [
             found.nodes[:, 1] == FREE,
