@@ -15,6 +15,7 @@ from napari_scf.gaps import learn_from_verdicts, weights
 from napari_scf.gaps.learning import Truth
 
 DEAD_ENDS = pytest.mark.xfail(strict=True, reason="The dead ends of a network are taken for gaps.")
+SCORED = pytest.mark.parametrize("scored", ["without_network", pytest.param("repairs", marks=DEAD_ENDS)])
 
 
 def test_the_scorer_counts_joins_and_stray_pixels():
@@ -31,16 +32,31 @@ def repairs():
     return [(trial, repair_of(trial)) for trial in generated(1, 0)]
 
 
-@pytest.mark.parametrize("kind", ["cut", pytest.param("few", marks=DEAD_ENDS), "zoomed"])
-def test_generated_curves_score_well_at_any_scale_and_density(repairs, kind):
+@pytest.fixture(scope="module")
+def without_network(repairs):
+    """The trials of the network come last."""
+    return repairs[: len(list(generated(1, 0, ["fibres", "tree", "regions"])))]
+
+
+@pytest.mark.parametrize(
+    ("scored", "kind"),
+    [
+        *(("without_network", kind) for kind in ("cut", "few", "zoomed")),
+        *(("repairs", kind) for kind in ("cut", "zoomed")),
+        pytest.param("repairs", "few", marks=DEAD_ENDS),
+    ],
+)
+def test_generated_curves_score_well_at_any_scale_and_density(request, scored, kind):
+    repairs = request.getfixturevalue(scored)
     assert (
         scores(sum(Gaps(trial).counts(repair.mask) for trial, repair in repairs if trial.kind == kind))[2]
         > 0.78
     )
 
 
-@DEAD_ENDS
-def test_intact_curves_get_few_bridges(repairs):
+@SCORED
+def test_intact_curves_get_few_bridges(request, scored):
+    repairs = request.getfixturevalue(scored)
     intact = [
         (len(repair.bridges), Gaps(trial).length) for trial, repair in repairs if trial.kind == "intact"
     ]
@@ -48,10 +64,9 @@ def test_intact_curves_get_few_bridges(repairs):
     assert bridges <= 4e-4 * length
 
 
-@pytest.mark.parametrize("network", [False, pytest.param(True, marks=DEAD_ENDS)])
-def test_confident_bridges_are_right_more_often(repairs, network):
-    if not network:  # Its trials come last.
-        repairs = repairs[: len(list(generated(1, 0, ["fibres", "tree", "regions"])))]
+@SCORED
+def test_confident_bridges_are_right_more_often(request, scored):
+    repairs = request.getfixturevalue(scored)
     confidences = np.array([bridge.confidence for _, repair in repairs for bridge in repair.proposed])
     right = (
         np.concatenate(
@@ -75,7 +90,9 @@ def test_a_folder_of_masks_is_scored(tmp_path, capsys):
 def test_the_fitting_script_makes_a_judge_that_closes_a_gap(tmp_path, monkeypatch):
     lessons = [*judge.lessons("planes", 12), *judge.lessons("drawings", 26)]
     judge.write_judge(tmp_path / "new.npz", map(judge.examples, lessons))
+    shipped = scf.close_gaps(stroke(*broken_line(10, 3))).bridges
     monkeypatch.setattr(weights, "JUDGE", tmp_path / "new.npz")
+    assert scf.close_gaps(stroke(*broken_line(10, 3))).bridges != shipped
     assert len(scf.close_gaps(stroke(*broken_line(10, 3))).bridges) == 1
     assert not scf.close_gaps(stroke(line(-80, -20), line(30 + 25j, 30 + 85j))).bridges
 
