@@ -77,7 +77,8 @@ def test_a_missing_folder_is_named(tmp_path):
 
 
 @linux_only
-def test_oversized_files_are_refused_under_a_memory_cap(tmp_path):
+def test_oversized_files_are_refused_under_a_memory_cap(tmp_path, monkeypatch):
+    monkeypatch.setenv("MALLOC_ARENA_MAX", "1")  # Else each of zarr's threads may reserve 64 MB of the cap.
     zeros = np.broadcast_to(np.float32(0), (1, 3000, 3000))
     scf.save(tmp_path / "a.scf", scf.Project(fields=scf.Fields(zeros, zeros, zeros, 1, 1, "march")))
     (tmp_path / "a.csv").write_text("y,x,angle\n" + "1,2,3\n" * 2_000_000)
@@ -93,7 +94,8 @@ def test_oversized_files_are_refused_under_a_memory_cap(tmp_path):
     zarr.create_array(tmp_path / "a.zarr", shape=(10**5, 10**5), chunks=(10**5, 10**5), dtype="u1")
     zarr.create_array(tmp_path / "b.zarr", shape=(10**9, 10**9), chunks=(100, 100), dtype="u1")
     script = """
-import pathlib, resource, psutil
+import pathlib, resource, threading, psutil
+threading.stack_size(2**20)
 from napari_scf.core.checks import TooLargeError
 from napari_scf.io import load, ome_zarr, open_image, png, read_keypoints, rois, tiff
 import charset_normalizer, napari_scf.arrays.chunks
