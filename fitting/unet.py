@@ -6,16 +6,27 @@ The tying costs nothing at inference: the result is a plain U-Net.
 """
 
 import itertools
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from napari_scf.evidence.channels import INPUTS, ORIENTATIONS
+from napari_scf.evidence.channels import ORIENTATIONS
 
-WIDTHS = {2: (32, 48, 80, 96), 3: (16, 32, 64)}  # channels at a half, a quarter, ... of the resolution
-DEPTHS = {2: ((1, 1), (2, 1), (2, 2), (3, 0)), 3: ((1, 1), (1, 1), (4, 0))}  # convolutions down, and up
+
+@dataclass(frozen=True)
+class Design:
+    """The outputs are each of the `maps` in 2 x 2 (x 2) pixels, and then the `fans` of `ORIENTATIONS`."""
+
+    dimensions: int
+    inputs: int
+    widths: tuple[int, ...]  # channels at a half, a quarter, ... of the resolution
+    depths: tuple[tuple[int, int], ...]  # convolutions there, on the way down and up
+    maps: int
+    fans: int
+    head: int  # the side of the last kernel
 
 
 def symmetries(dimensions: int) -> list[np.ndarray]:
@@ -43,27 +54,26 @@ def _feature_moves(channels: int, dimensions: int) -> np.ndarray:
     return np.hstack([copies + start for start in range(0, channels, len(group))])
 
 
-def _output_moves(dimensions: int) -> np.ndarray:
-    """The outputs are the centre and the body in each of 2 x 2 (x 2) pixels, then the orientations."""
-    pixels = _grid_moves(2, dimensions)
-    moves = [pixels, pixels + 2**dimensions]
-    if dimensions == 2:
-        angles = np.arange(ORIENTATIONS) * np.pi / ORIENTATIONS
-        axes = [np.outer(tangent, tangent) for tangent in np.column_stack([np.sin(angles), np.cos(angles)])]
-        moves.append(8 + np.array([_moved(axes, lambda axis, m=m: m @ axis @ m.T) for m in symmetries(2)]))
-    return np.hstack(moves)
+def _output_moves(design: Design) -> np.ndarray:
+    moves = [_grid_moves(2, design.dimensions)] * design.maps
+    angles = np.arange(ORIENTATIONS) * np.pi / ORIENTATIONS
+    axes = [np.outer(tangent, tangent) for tangent in np.column_stack([np.sin(angles), np.cos(angles)])]
+    moves += [np.array([_moved(axes, lambda axis, m=m: m @ axis @ m.T) for m in symmetries(2)])] * design.fans
+    starts = np.cumsum([0, *(move.shape[1] for move in moves[:-1])])
+    return np.hstack([move + start for move, start in zip(moves, starts, strict=True)])
 
 
 class UNet(nn.Module):
-    """From the `INPUTS` to log odds at half the resolution, in the order of `_output_moves`."""
+    """From the inputs to log odds at half the resolution."""
 
-    def __init__(self, dimensions: int) -> None:
+    def __init__(self, design: Design) -> None:
         super().__init__()
-        self.dimensions, self.orbits, widths = dimensions, {}, WIDTHS[dimensions]
-        features = [_feature_moves(width, dimensions) for width in widths]
-        self.stem = self._convolution(np.tile(np.arange(len(INPUTS)), (8, 1)), features[0], 4, stride=2)
+        self.design, self.orbits = design, {}
+        self.dimensions = dimensions = design.dimensions
+        features = [_feature_moves(width, dimensions) for width in design.widths]
+        self.stem = self._convolution(np.tile(np.arange(design.inputs), (8, 1)), features[0], 4, stride=2)
         self.down, self.up, self.wider, self.narrower = (nn.ModuleList() for _ in range(4))
-        for level, counts in zip(features, DEPTHS[dimensions], strict=True):
+        for level, counts in zip(features, design.depths, strict=True):
             for layers, count in zip((self.down, self.up), counts, strict=True):
                 layers.append(
                     nn.ModuleList(self._convolution(level, level, 3, gain=0.5) for _ in range(count))
@@ -71,10 +81,8 @@ class UNet(nn.Module):
         for fine, coarse in itertools.pairwise(features):
             self.wider.append(self._convolution(fine, coarse, 2, stride=2))
             self.narrower.append(self._convolution(coarse, fine, 1, gain=0.5))
-        self.head = self._convolution(
-            features[0], _output_moves(dimensions), 3 if dimensions == 2 else 1, gain=0.1
-        )
-        self.head.bias.data[: 2 * 2**dimensions] = -dimensions - 1
+        self.head = self._convolution(features[0], _output_moves(design), design.head, gain=0.1)
+        self.head.bias.data[: design.maps * 2**dimensions] = -dimensions - 1
 
     def _convolution(
         self, inputs: np.ndarray, outputs: np.ndarray, size: int, stride: int = 1, gain: float = 1
@@ -85,8 +93,8 @@ class UNet(nn.Module):
         index = np.arange(layer.weight.numel()).reshape(*layer.weight.shape[:2], -1)
         moves = zip(outputs, inputs, _grid_moves(size, self.dimensions), strict=True)
         orbits = np.min([index[np.ix_(*move)] for move in moves], axis=0)
-        self.orbits[layer.weight] = torch.from_numpy(orbits.ravel())
-        self.orbits[layer.bias] = torch.from_numpy(outputs.min(axis=0))
+        self.orbits[layer.weight] = orbits.ravel()
+        self.orbits[layer.bias] = outputs.min(axis=0)
         spread = gain * (2 / index[0].size) ** 0.5
         layer.weight.data = (spread * torch.randn(index.size))[orbits.ravel()].reshape(layer.weight.shape)
         layer.bias.data[:] = 0
@@ -95,8 +103,8 @@ class UNet(nn.Module):
     def symmetrised(self, parameter: Tensor, values: Tensor) -> Tensor:
         """Values in the shape of a parameter, averaged along its orbits."""
         orbits = self.orbits[parameter]
-        sums = torch.zeros(len(orbits)).index_add_(0, orbits, values.reshape(-1))
-        return (sums[orbits] / torch.bincount(orbits)[orbits]).reshape(values.shape)
+        means = np.bincount(orbits, values.reshape(-1).numpy()) / np.maximum(np.bincount(orbits), 1)
+        return torch.from_numpy(means.astype(np.float32)[orbits]).reshape(values.shape)
 
     def forward(self, values: Tensor) -> Tensor:
         values, skipped = self.stem(values).relu(), []
@@ -112,6 +120,15 @@ class UNet(nn.Module):
             for layer in self.up[level]:
                 values = (values + layer(values)).relu()
         return self.head(values)
+
+
+def orientation_loss(odds: Tensor, bands: Tensor, angles: Tensor) -> Tensor:
+    """For each scene, of one fan. `bands` and `angles`, in steps of the fan, have the full resolution."""
+    bands, nearest = functional.max_pool2d(bands[:, None], 2, return_indices=True)
+    angles = angles.flatten(1).gather(1, nearest.flatten(1)).reshape(bands.shape)
+    half = ORIENTATIONS / 2
+    apart = (angles - torch.arange(ORIENTATIONS)[:, None, None] + half) % ORIENTATIONS - half
+    return -((1 - apart.abs()).relu() * bands**2 * odds.log_softmax(1)).sum(1).flatten(1).mean(1)
 
 
 class Optimiser:
