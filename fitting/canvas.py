@@ -100,7 +100,7 @@ class Canvas:
 
     def strokes(self, lines: Shape, widths: float | Sequence[float], paint: np.ndarray) -> np.ndarray:
         """Paint lines, and return their coverage."""
-        widths = np.broadcast_to(widths, len(lines))
+        widths = np.full(len(lines), widths, float)
         sides = [ribbon(line, width) for line, width in zip(lines, widths, strict=True)]
         self.ink(share := self.coverage(sides), paint)
         self._layers.append(PLAIN)
