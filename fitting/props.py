@@ -17,7 +17,7 @@ SQUARE = np.array([1 + 1j, -1 + 1j, -1 - 1j, 1 - 1j])
 MIDDLE = SIZE / 2 * (1 + 1j)
 PIXELS = (np.arange(SIZE) + 1j * np.arange(SIZE)[:, None]).astype(np.complex64)
 _FACES = [  # They come with matplotlib.
-    FontProperties(family, style, weight=weight)
+    FontProperties(family=family, style=style, weight=weight)
     for family in ("DejaVu Sans", "DejaVu Serif", "DejaVu Sans Mono", "STIXGeneral")
     for style, weight in (("normal", "normal"), ("normal", "bold"), ("italic", "bold"))
 ]

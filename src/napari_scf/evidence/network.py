@@ -1,4 +1,4 @@
-"""Run the networks that see curves. fitting/networks.py trains them, on generated scenes."""
+"""Run the networks. fitting/networks.py trains them, on generated scenes."""
 
 import os
 from dataclasses import dataclass
@@ -24,17 +24,17 @@ class CurveEvidence:
     @classmethod
     def of(cls, inputs: np.ndarray) -> "CurveEvidence":
         """From the `channels` of a `Grid.window`."""
-        return cls(_session(inputs.ndim - 1, os.getpid()).run(None, {"inputs": inputs[None]})[0][0])
+        return cls(run_network(f"curves-{inputs.ndim - 1}d", inputs))
 
     @property
     def centre(self) -> np.ndarray:
         """The chance that a centre line passes within about one cell."""
-        return self._unfolded(0)
+        return unfolded(self.odds, 0)
 
     @property
     def body(self) -> np.ndarray:
         """The chance that a cell belongs to a curve."""
-        return self._unfolded(1)
+        return unfolded(self.odds, 1)
 
     @property
     def orientations(self) -> np.ndarray:
@@ -43,19 +43,32 @@ class CurveEvidence:
 
     def courses(self, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
         """The mean of exp(2iθ) over the `orientations` at some cells."""
-        doubled = np.exp(2j * np.pi * np.arange(ORIENTATIONS) / ORIENTATIONS).astype(np.complex64)
-        return doubled @ softmax(self.odds[8:, rows // 2, cols // 2], axis=0)
+        return mean_course(self.odds[8:, rows // 2, cols // 2])
 
-    def _unfolded(self, output: int) -> np.ndarray:
-        shape = self.odds.shape[1:]
-        chances = np.empty([2 * size for size in shape], np.float32)
-        for channel, corner in enumerate(np.ndindex((2,) * len(shape)), output * 2 ** len(shape)):
-            chances[tuple(slice(start, None, 2) for start in corner)] = expit(self.odds[channel])
-        return chances
+
+def run_network(name: str, inputs: np.ndarray) -> np.ndarray:
+    """The log odds of each map in 2 x 2 (x 2) cells, and then those of any orientations."""
+    return _session(name, os.getpid()).run(None, {"inputs": inputs[None]})[0][0]
+
+
+def unfolded(odds: np.ndarray, output: int) -> np.ndarray:
+    """The chances of one of a network's maps, at the resolution of its input."""
+    shape = odds.shape[1:]
+    chances = np.empty([2 * size for size in shape], np.float32)
+    for channel, corner in enumerate(np.ndindex((2,) * len(shape)), output * 2 ** len(shape)):
+        chances[tuple(slice(start, None, 2) for start in corner)] = expit(odds[channel])
+    return chances
+
+
+def mean_course(odds: np.ndarray) -> np.ndarray:
+    """The mean of exp(2iθ) over the `ORIENTATIONS` in the first axis. θ turns from columns towards rows."""
+    doubled = np.exp(2j * np.pi * np.arange(ORIENTATIONS) / ORIENTATIONS).astype(np.complex64)
+    shares = softmax(odds, axis=0)
+    return np.einsum("k,k...", doubled.real, shares) + 1j * np.einsum("k,k...", doubled.imag, shares)
 
 
 @cache
-def _session(dimensions: int, process: int) -> Any:
+def _session(name: str, process: int) -> Any:
     # Keyed by process, because a forked child inherits the session but not its threads.
     import onnxruntime  # Slow to import.
 
@@ -64,5 +77,5 @@ def _session(dimensions: int, process: int) -> Any:
     options.enable_cpu_mem_arena = False  # It would keep the memory of the largest window for good.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     return onnxruntime.InferenceSession(
-        FOLDER / f"curves-{dimensions}d.onnx", options, ["CPUExecutionProvider"]
+        FOLDER / f"{name}.onnx", options, ["CPUExecutionProvider"]
     )

@@ -1,15 +1,67 @@
-"""What the contour network reads. Training and inference both use these.
+"""Show a picture to the network that sees the contours of surfaces. Training uses the same inputs.
 
 It looks at a picture from coarse to fine, and at each size it is told what it saw at half that size.
 """
 
+import itertools
+from collections.abc import Iterator
+
 import numpy as np
+
+from ..core.tasks import Progress, ignore_progress, part
+from .channels import ORIENTATIONS
+from .network import mean_course, run_network, unfolded
 
 MAPS = ("visible", "illusory", "hidden", "cover")  # its outputs, which are also its last inputs
 INPUT_COUNT = 5 + len(MAPS)  # after three colours, the slope, and which cells hold data
-STRIDE = 8  # cells of its coarsest level. Inputs are multiples of it.
+_STRIDE = 8  # cells of its coarsest level. Inputs are multiples of it.
+_BLOCK, _MARGIN = 768, 64  # cells along a part that is run at once, and around it
+_SMALLEST = 40  # cells along the longer side of the first look, at most
 _OPPONENTS = np.float32([[1 / 3, 1 / 3, 1 / 3], [1, -1, 0], [0.5, 0.5, -1]])
 _KNEE = 0.02  # of the picture's range: above it the slope is compressed
+
+Window = tuple[slice, ...]
+
+
+def see_surfaces(
+    planes: np.ndarray, known: np.ndarray, progress: Progress = ignore_progress
+) -> tuple[np.ndarray, np.ndarray]:
+    """From the `opponents`: the chances of the `MAPS`, and the course of the visible and of the unseen contours.
+
+    The courses are as in `mean_course`, for each 2 x 2 cells. All are padded to a whole number of strides.
+    """
+    padding = [(0, -size % _STRIDE) for size in known.shape]
+    planes, known = np.pad(planes, [(0, 0), *padding], "edge"), np.pad(known, padding, "edge")
+    coarser = None
+    if max(known.shape) > _SMALLEST:
+        coarser = see_surfaces(*halved(planes, known), part(progress, 0, 0.25))[0]
+    maps = np.empty((len(MAPS), *known.shape), np.float32)
+    courses = np.empty((2, *np.floor_divide(known.shape, 2)), np.complex64)
+    for window, core, inner in blocks(known.shape, _BLOCK, _MARGIN, part(progress, 0.25, 1)):
+        hint = None if coarser is None else coarser[:, *_halves(window)]
+        odds = run_network("contours", contour_inputs(planes[:, *window], known[window], hint))
+        for index in range(len(MAPS)):
+            maps[index, *core] = unfolded(odds, index)[inner]
+        fans = odds[4 * len(MAPS) :].reshape(2, ORIENTATIONS, *odds.shape[1:])
+        courses[:, *_halves(core)] = mean_course(fans.swapaxes(0, 1)[..., *_halves(inner)])
+    return maps, courses
+
+
+def blocks(shape: tuple[int, ...], side: int, margin: int, progress: Progress) -> Iterator[list[Window]]:
+    """For each block of a plane: it with its margin, it alone, and where it lies within that margin."""
+    spans = [
+        [(max(start - margin, 0), start, min(start + side, size), size) for start in range(0, size, side)]
+        for size in shape
+    ]
+    for done, block in enumerate(itertools.product(*spans)):
+        progress(done / len(spans[0]) / len(spans[1]))
+        first, start, stop, size = np.transpose(block)
+        bounds = (first, np.minimum(stop + margin, size)), (start, stop), (start - first, stop - first)
+        yield [tuple(map(slice, *pair)) for pair in bounds]
+
+
+def _halves(window: Window) -> Window:
+    return tuple(slice(span.start // 2, span.stop // 2) for span in window)
 
 
 def opponents(planes: np.ndarray, known: np.ndarray) -> np.ndarray:
