@@ -45,7 +45,7 @@ PLAIN = Seen()
 
 @dataclass(frozen=True)
 class Contours:
-    """Points a pixel apart along all the contours. A stroke's centre line has a negative `width`."""
+    """Points a pixel apart along all the outlines, seen or not. A stroke's centre line has a negative `width`."""
 
     points: np.ndarray
     tangents: np.ndarray
@@ -56,7 +56,7 @@ class Contours:
     def bands(self, zoom: int, corner: complex, size: int) -> tuple[np.ndarray, np.ndarray]:
         """Each kind's band and its angle in radians, in a square of cells of `zoom` pixels."""
         kept = np.where(self.widths < 0, -self.widths < THIN * zoom, self.widths >= THIN * zoom)
-        kept &= np.arange(len(kept)) % max(zoom // 2, 1) == 0
+        kept &= (self.strengths > 0) & (np.arange(len(kept)) % max(zoom // 2, 1) == 0)
         points = (self.points[kept] + 0.5 + 0.5j) / zoom - 0.5 - 0.5j - corner
         return _bands(points, self.tangents[kept], self.kinds[kept], self.strengths[kept], size)
 
@@ -163,8 +163,7 @@ class Canvas:
             reach,
             ghost,
         )
-        kept = strengths > 0
-        return Contours(points[kept], tangents[kept], kinds[kept], strengths[kept], widths[kept])
+        return Contours(points, tangents, kinds, strengths, widths)
 
 
 def evenly(line: np.ndarray, step: float = 1) -> np.ndarray:

@@ -22,7 +22,7 @@ DESIGN = Design(2, INPUT_COUNT, (40, 64, 96), ((1, 1), (2, 1), (5, 0)), maps=len
 LEVELS = {8: (32, 0.15), 4: (64, 0.7), 2: (96, 1), 1: (80, 1)}  # by zoom: the crop, and its share of the loss
 BATCH = 5
 FRESH = 2  # scenes are made for each batch. The others are seen again, in other colours and crops.
-_STRESS = torch.tensor([0.5, 2, 2, 0.15])  # on each of the maps
+_STRESS = torch.tensor([0.5, 2, 2.5, 0.4])  # on each of the maps
 _UNOUTLINED = ("line_ends", "scattered_marks", "dashes", "shadows")  # Their marks have no visible contours.
 
 
@@ -39,8 +39,9 @@ def photographed(rng: Generator, scene: Scene) -> np.ndarray:
 def crops(rng: Generator, scene: Scene) -> list[tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]]:
     """From coarse to fine, each within the last: its corner, planes, known cells and truth."""
     contours = scene.contours
-    wanted = contours.points[contours.kinds != VISIBLE] if rng.random() < 0.75 else []
-    wanted = wanted if len(wanted) else contours.points
+    shown = contours.strengths > 0
+    wanted = contours.points[shown & (contours.kinds != VISIBLE)] if rng.random() < 0.75 else []
+    wanted = wanted if len(wanted) else contours.points[shown]
     focus = rng.choice(wanted) if len(wanted) else SIZE * (rng.random(2) @ [1, 1j])
     pyramid = {1: (photographed(rng, scene), scene.known, scene.cover.astype(np.float32))}
     for zoom in sorted(LEVELS)[1:]:

@@ -379,7 +379,7 @@ def whole_shapes(studio: Studio) -> None:
     """Shapes that need nothing to explain them, though their edges line up."""
     rng, way = studio.rng, heading(studio.rng)
     style = pick(
-        rng, "crosses", "crosses", "outlined", "outlined", "turned", "turned", "tiles", "tiles", "any"
+        rng, "crosses", "crosses", *["outlined"] * 4, "turned", "turned", "tiles", "tiles", "any"
     )
     points = studio.radius * 0.85 * corners(rng) * way
     radius = np.abs(np.diff(points)).min() * rng.uniform(0.15, 0.36)
@@ -498,17 +498,17 @@ def micrograph(studio: Studio) -> None:
 
 KINDS = {
     bitten_corners: 0.13,
-    bitten_rim: 0.06,
+    bitten_rim: 0.05,
     line_ends: 0.1,
-    abutting_patterns: 0.12,
+    abutting_patterns: 0.1,
     scattered_marks: 0.04,
     dashes: 0.06,
     shadows: 0.01,
-    occlusions: 0.13,
-    whole_shapes: 0.08,
+    occlusions: 0.17,
+    whole_shapes: 0.1,
     plain_marks: 0.06,
-    photograph: 0.15,
-    micrograph: 0.06,
+    photograph: 0.13,
+    micrograph: 0.07,
 }
 
 
