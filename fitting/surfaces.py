@@ -303,7 +303,7 @@ def shadows(studio: Studio) -> None:
 
 def occlusions(studio: Studio) -> None:
     """Shapes, lines and letters that are partly behind others, painted or drawn in outline."""
-    rng, style = studio.rng, pick(studio.rng, *["shapes"] * 5, "lines", "lines", "letters", "drawing")
+    rng, style = studio.rng, pick(studio.rng, *["shapes"] * 5, *["lines"] * 3, "letters", "drawing")
     back = pick(rng, studio.pen, studio.colour(studio.paper))
     front = pick(rng, back, *[studio.colour(studio.paper, back)] * (2 if style == "lines" else 12))
     width, way = studio.thickness(), heading(rng)
@@ -321,7 +321,7 @@ def occlusions(studio: Studio) -> None:
             + pick(rng, 110 * curve(rng), closed(studio.radius * ellipse(rng))) * heading(rng)
             for _ in range(pick(rng, 1, 1, 2, 4))
         ]
-        studio.strokes(lines, log_uniform(rng, 1, 16), back)
+        studio.strokes(lines, log_uniform(rng, 1, 40 if len(lines) == 1 else 12), back)
         studio.centre = lines[0][len(lines[0]) // 2]
     elif style == "letters":
         size = rng.uniform(50, 150)
@@ -336,9 +336,10 @@ def occlusions(studio: Studio) -> None:
         lay_over(studio, front)
     elif style == "lines" or rng.random() < 0.45:
         bar = ribbon(
-            rng.uniform(1, 2) * max(studio.radius, 50) * curve(rng), studio.radius * rng.uniform(0.15, 0.8)
+            rng.uniform(1, 2) * max(studio.radius, 50) * curve(rng), studio.radius * rng.uniform(0.15, 0.9)
         )
-        solid([studio.centre + way * (bar + rng.normal(0, 0.12) * studio.radius * 1j)], front, Seen(0.7, 25))
+        solid([bar := studio.centre + way * (bar + rng.normal(0, 0.12) * studio.radius * 1j)], front, Seen(0.7, 25))
+        studio.cover = studio.coverage([bar]) * (style != "drawing")
     else:
         size = studio.radius * rng.uniform(0.35, 0.8)
         shape = pick(rng, SQUARE, SQUARE, form(rng)) * size * way
@@ -349,7 +350,7 @@ def occlusions(studio: Studio) -> None:
 def lay_over(studio: Studio, colour: np.ndarray | None = None) -> None:
     """Bars, scribbles or blots in front of everything. Some are given as hidden."""
     rng, style = studio.rng, pick(studio.rng, "bars", "bars", "bars", "bars", "scribbles", "blots")
-    way, width, given = np.exp(7j * rng.random()), log_uniform(rng, 7, 40), rng.random() < 0.4
+    way, width, given = np.exp(7j * rng.random()), log_uniform(rng, 7, 40), rng.random() < 0.3
     count, grain = rng.integers(1, max(min(int(110 / width), 6), 2)), studio.grain
     same = studio.colour() if colour is None and rng.random() < 0.4 else colour
     for number in range(count * (2 if style == "blots" else 1)):
@@ -492,7 +493,7 @@ def micrograph(studio: Studio) -> None:
     studio.strokes([MIDDLE + way * line for line in lines], widths * abs(way), studio.pen)
     studio.picture += (before - studio.picture) * np.float32(rng.uniform(0, 0.7))
     studio.picture += np.float32(studio.grain * rng.uniform(0, 0.8)) * texture(rng)[..., None]
-    if rng.random() < 0.7:
+    if rng.random() < 0.8:
         lay_over(studio)
 
 

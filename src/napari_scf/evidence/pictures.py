@@ -9,7 +9,7 @@ from scipy.ndimage import gaussian_filter, label, maximum_filter, uniform_filter
 from ..core import checks
 from .channels import INPUTS, channels, detail_of
 from .grid import Box, Grid, within
-from .network import CurveEvidence
+from .network import CurveEvidence, mean_course
 
 _SHOWN = 0.7  # of a mask's pixels must stand out on the same side, if the picture shows its curves
 _STRONGEST = 0.999  # the quantile of the detail that is taken for a strong curve's
@@ -93,19 +93,24 @@ class Picture:
         return CurveEvidence.of(self.inputs(window))
 
     def certainty(self) -> np.ndarray:
-        """The chance that each pixel belongs to a curve.
+        """The chance that each pixel belongs to a curve."""
+        return self.curves(False)[0]
+
+    def curves(self, oriented: bool = True) -> np.ndarray:
+        """The `certainty`. In a plane, also the chance of a centre line, and that times cos 2θ and sin 2θ.
 
         A look at half the size has a say too. Texture vanishes there, and wide or broken curves are plainer.
         """
         coarse = replace(self, grid=replace(self.grid, zoom=2 * self.grid.zoom))
-        return _FINE * self._certainty() + (1 - _FINE) * coarse._certainty()
+        return _FINE * self._curves(oriented) + (1 - _FINE) * coarse._curves(oriented)
 
-    def _certainty(self) -> np.ndarray:
+    def _curves(self, oriented: bool) -> np.ndarray:
         whole = self.grid.whole
         checks.require_memory(
             _BYTES_PER_CELL * np.prod(whole[1] - whole[0], dtype=float), "Finding ridges", "Crop the image."
         )
-        chances, centres = np.empty((2, *whole[1] - whole[0]), np.float32)
+        maps = np.empty((4 if oriented else 2, *whole[1] - whole[0]), np.float32)
+        chances, centres = maps[:2]
         for block in self.grid.blocks(whole):
             evidence = CurveEvidence.of(inputs := self.inputs(window := self.grid.window(block)))
             centre = evidence.centre
@@ -119,12 +124,16 @@ class Picture:
             seen *= heights >= _BLANK * maximum_filter(heights * (seen > 0.5), _WIDEST)
             chances[within(block, whole)] = seen[within(block, window)]
             centres[within(block, whole)] = centre[within(block, window)]
+            if oriented:
+                course = (centre * mean_course(evidence.odds[8:]).repeat(2, 0).repeat(2, 1))[within(block, window)]
+                maps[2:, *within(block, whole)] = course.real, course.imag
         # The network judges each place alone. But a curve is long, and what grain and noise mimic is short.
         pieces = label(chances > _LINKED, np.ones((3,) * chances.ndim))[0]
         inside = pieces > 0
         lengths = np.bincount(pieces[inside], centres[inside] ** _SURE) / _SURE_SECTION[chances.ndim]
         chances[inside] *= (1 - 1 / (1 + (lengths / _SHORT) ** 6))[pieces[inside]]
-        return self.grid.write(chances * inside)
+        chances *= inside
+        return np.array([self.grid.write(values) for values in maps[: None if oriented else 1]])
 
     def _values(self, box: Box, known: np.ndarray, colour: np.ndarray | None = None) -> np.ndarray:
         """The channels in a box, or one `colour` of them."""
