@@ -488,11 +488,15 @@ def micrograph(studio: Studio) -> None:
         studio.ink(
             gaussian_filter(blot, log_uniform(rng, 1, 6), truncate=2), studio.colour(), rng.uniform(0.1, 0.6)
         )
-    (lines, widths), way = _network(int(rng.integers(150))), np.exp(7j * rng.random()) * rng.uniform(1, 1.7)
+    (lines, widths), way = _network(int(rng.integers(150))), np.exp(7j * rng.random()) * pick(rng, 1, 1.3, 1.7, 2.5)
     before = studio.picture.copy()
     studio.strokes([MIDDLE + way * line for line in lines], widths * abs(way), studio.pen)
-    studio.picture += (before - studio.picture) * np.float32(rng.uniform(0, 0.7))
+    ink = gaussian_filter(studio.picture - before, pick(rng, 0, 0.8, 1.5), truncate=2, axes=(0, 1))
+    studio.picture = before + ink * np.float32(rng.uniform(0.3, 1))
     studio.picture += np.float32(studio.grain * rng.uniform(0, 0.8)) * texture(rng)[..., None]
+    if rng.random() < 0.25:  # the round field of a lens
+        field = anywhere(rng, 0.4) + rng.uniform(110, 300) * CIRCLE
+        studio.surface([MIDDLE + 700 * SQUARE, field[::-1]], np.zeros(3))
     if rng.random() < 0.8:
         lay_over(studio)
 
