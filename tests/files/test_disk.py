@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import zipfile
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -71,6 +72,16 @@ def test_links_and_permissions_are_kept(tmp_path):
     assert (tmp_path / "real.scf").stat().st_mode & 0o777 == 0o600
 
 
+@pytest.mark.parametrize(
+    "error", [MemoryError(), RuntimeError("can't start new thread"), OSError(errno.ENOMEM, "No memory")]
+)
+def test_a_sound_file_is_not_called_damaged_when_memory_runs_out(error, tmp_path, monkeypatch):
+    write_image(tmp_path / "a.zarr", np.eye(4))
+    monkeypatch.setattr(zarr, "open", Mock(side_effect=error))
+    with pytest.raises(ValueError, match=r"a\.zarr: There is not enough memory"):
+        scf.open_image(tmp_path / "a.zarr")
+
+
 def test_a_missing_folder_is_named(tmp_path):
     with pytest.raises(FileNotFoundError, match="no such folder.*nowhere"):
         scf.save(tmp_path / "nowhere" / "a.scf", PROJECT)
@@ -105,6 +116,7 @@ for path in pathlib.Path().iterdir():
     try:
         {".scf": load, ".csv": read_keypoints, ".zip": read_keypoints}.get(path.suffix, open_image)(path)
     except TooLargeError as error:
+        assert "not enough memory" not in str(error), "It was tried before it was refused."
         print(str(error).split(":")[0])
 """
     run = subprocess.run(

@@ -52,7 +52,17 @@ def decoding(kind: str) -> Iterator[None]:
     except (checks.TooLargeError, FileNotFoundError, PermissionError):
         raise
     except Exception as error:
+        if _is_shortage(error):
+            advice = "Close other programs, or use fewer threads."
+            raise checks.TooLargeError(f"There is not enough memory to read it. {advice}") from error
         raise ValueError(f"It is damaged, or is not {kind} ({error}).") from error
+
+
+def _is_shortage(error: Exception) -> bool:
+    """Whether the system ran out of memory, also for a new thread's stack. That says nothing of the file."""
+    if isinstance(error, OSError):
+        return error.errno == errno.ENOMEM
+    return isinstance(error, MemoryError) or "can't start new thread" in str(error)
 
 
 @contextmanager

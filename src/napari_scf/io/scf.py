@@ -44,18 +44,12 @@ def save(path: disk.PathLike, project: Project) -> None:
         raise ValueError(
             f"project must be a Project, as in Project(keypoints), not {type(project).__name__}."
         )
-    document = json.dumps(
-        _to_document(project, Path(path).resolve().parent),
-        allow_nan=False,
-        default=lambda array: array.tolist(),
-    )
+    values = _to_document(project, Path(path).resolve().parent)
+    document = json.dumps(values, allow_nan=False, default=lambda array: array.tolist())
     _check_length(len(document))
     arrays = {} if project.fields is None else {name: getattr(project.fields, name) for name in FIELD_NAMES}
-    for name, array in arrays.items():
-        if not isinstance(array, np.ndarray):
-            checks.require_memory(
-                len(arrays) * array.nbytes, f"Holding the {name} field and its like", _ADVICE
-            )
+    lazy = sum(array.nbytes for array in arrays.values() if not isinstance(array, np.ndarray))
+    checks.require_memory(lazy, "Holding the fields", _ADVICE)
     if project.edits:
         arrays |= dict(zip(_EDITS, vars(project.edits).values(), strict=True))
     with (
@@ -199,14 +193,16 @@ def _read_arrays(archive: zipfile.ZipFile, names: Sequence[str], what: str, advi
     arrays = []
     for member in members:
         with archive.open(member) as stream:
-            arrays.append(np.lib.format.read_array(stream, allow_pickle=False))
+            try:
+                arrays.append(np.lib.format.read_array(stream, allow_pickle=False))
+            except MemoryError as error:  # Its true size fits, as checked above.
+                raise ValueError(f"{member.filename} claims to be larger than it is") from error
     return arrays
 
 
 def _read_fields(archive: zipfile.ZipFile, described: dict[str, Any]) -> Fields:
-    source, sink, completion = arrays = _read_arrays(
-        archive, FIELD_NAMES, "fields", "Use load(path, fields=False)."
-    )
+    arrays = _read_arrays(archive, FIELD_NAMES, "fields", "Use load(path, fields=False).")
+    source, sink, completion = arrays
     if source.ndim < 3 or any(array.shape != source.shape or array.dtype.kind != "f" for array in arrays):
         raise ValueError("the fields are not three float arrays of one shape")
     sigma2, tau = (checks.number(name, described[name]) for name in ("sigma2", "tau"))
