@@ -1,4 +1,4 @@
-"""Whether an array looks like a mask of curves. The library, the docks and the command all ask here."""
+"""Whether an array looks like a mask of curves."""
 
 from typing import Any
 

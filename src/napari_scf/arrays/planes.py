@@ -44,7 +44,7 @@ class StackKeypoints(Keypoints):
         indices = indices[:, None] if indices.ndim == 1 else indices
         if indices.ndim != 2 or len(indices) != len(self) or indices.shape[1] == 0:
             raise ValueError(
-                f"planes must have one row for each of {len(self)} positions, not {indices.shape}."
+                f"planes must have a row for each of {len(self)} positions, not {indices.shape}."
             )
         if (indices < -0.5).any() or (indices >= _LAST_PLANE).any():
             raise ValueError("planes must be indices into the stack, counted from 0.")
@@ -86,9 +86,6 @@ def on_planes(keypoints: Keypoints, planes: ArrayLike) -> Keypoints:
 
 def stack_keypoints(parts: Iterable[tuple[Plane, Keypoints]]) -> Keypoints:
     """Join the keypoints of one or more planes."""
-    columns = zip(
-        *((k.positions, k.angles, k.roles, k.weights, np.tile(plane, (len(k), 1))) for plane, k in parts),
-        strict=True,
-    )
-    *values, planes = map(np.concatenate, columns)
+    rows = ((k.positions, k.angles, k.roles, k.weights, np.tile(plane, (len(k), 1))) for plane, k in parts)
+    *values, planes = map(np.concatenate, zip(*rows, strict=True))
     return on_planes(Keypoints(*values), planes)

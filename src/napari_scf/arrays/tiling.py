@@ -19,10 +19,7 @@ from ..core.tasks import Progress
 from .chunks import as_lazy
 
 MOST_TILES = 100_000
-WORK_SIDES = {
-    2: 2048,
-    3: 256,
-}  # px, for a plane and a volume: some millions of pixels, in whole bytes of bits
+WORK_SIDES = {2: 2048, 3: 256}  # px, by the number of axes: some millions of pixels, and a multiple of 8
 Tile = tuple[int, ...]  # how many tiles lie before it along each axis
 
 
@@ -99,9 +96,8 @@ class Tiling:
             window = self.box(tile, np.asarray(margin, int))
             return partial(_boxed, work, self.box(tile).within(window)), windows.read(window)
 
-        results = self.array(
-            "work", task, [windows.array], tuple((1,) * count for count in self.counts), object
-        )
+        chunks = tuple((1,) * count for count in self.counts)
+        results = self.array("work", task, [windows.array], chunks, object)
 
         def report(key: Any, *_: Any) -> None:
             if key[:1] == (results.name,):
@@ -131,35 +127,23 @@ class Windows:
         """A task for a graph that also holds `array`."""
         if self.array is None:
             return None
-        whole, axes = (
-            Box(np.zeros(self.array.ndim, int), np.array(self.array.shape)),
-            slice(self.first, self.first + len(box.start)),
-        )
+        whole = Box(np.zeros(self.array.ndim, int), np.array(self.array.shape))
+        axes = slice(self.first, self.first + len(box.start))
         whole.start[axes], whole.stop[axes] = box.start, box.stop
-        blocks = list(
-            itertools.product(
-                *(
-                    range(np.searchsorted(edges, start, "right") - 1, np.searchsorted(edges, stop))
-                    for edges, start, stop in zip(self._edges, whole.start, whole.stop, strict=True)
-                )
-            )
-        )
-        starts = [
-            np.array([edges[index] for edges, index in zip(self._edges, block, strict=True)])
-            for block in blocks
+        spans = [
+            range(np.searchsorted(edges, start, "right") - 1, np.searchsorted(edges, stop))
+            for edges, start, stop in zip(self._edges, whole.start, whole.stop, strict=True)
         ]
-        return Task(
-            None,
-            partial(_assemble, whole, starts),
-            List(*(TaskRef((self.array.name, *block)) for block in blocks)),
-        )
+        starts = np.array(list(itertools.product(*map(np.take, self._edges, spans))))
+        chunks = List(*(TaskRef((self.array.name, *block)) for block in itertools.product(*spans)))
+        return Task(None, partial(_assemble, whole, starts), chunks)
 
     @cached_property
     def _edges(self) -> list[np.ndarray]:
         return [np.cumsum((0, *sizes)) for sizes in getattr(self.array, "chunks", ())]
 
 
-def _assemble(box: Box, starts: list[np.ndarray], chunks: list[np.ndarray]) -> np.ndarray:
+def _assemble(box: Box, starts: np.ndarray, chunks: list[np.ndarray]) -> np.ndarray:
     pixels = np.empty(box.shape, chunks[0].dtype)
     for start, chunk in zip(starts, chunks, strict=True):
         part = Box(start, start + chunk.shape)

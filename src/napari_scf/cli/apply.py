@@ -35,9 +35,7 @@ class Apply(Repairing):
     def run(self, job: Job, progress: Progress) -> dict[str, Any]:
         project = io.load(job.source, fields=False)
         if project.mask_path is None:
-            raise ValueError(
-                "It does not say which file its mask is. Open both in napari, and save it again."
-            )
+            raise ValueError("It does not name its mask's file. Open both in napari, and save it again.")
         settings = self.settings(project.settings)
         source = io.open_image(project.mask_path, settings.axes)
         if not has_shape(source, project.mask_shape):
@@ -52,10 +50,7 @@ class Apply(Repairing):
             mask = mask_in(project.edits.applied_to(source), settings, settings.spacing)
             exports.check(job.outputs, mask)
             checks.require_memory(2 * mask.pixels.nbytes, "Painting its mask", "Crop it.")
-            pixels, verdicts = (
-                np.asarray(mask.pixels),
-                dict(zip(project.bridges, project.verdicts, strict=True)),
-            )
+            pixels, verdicts = np.asarray(mask.pixels), project.review
             untouched = {one: verdicts[one] for one in project.edits.away_from(verdicts)}
             # The bridges of a version 2 file may end where a map has no data.
             if not (still_fit(untouched, pixels) or still_fit(untouched, mask.walls(pixels))):

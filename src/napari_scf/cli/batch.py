@@ -15,9 +15,9 @@ import typer
 
 from ..core import disk
 from ..core.tasks import Progress
-from ..io.formats import suffix_of
+from ..io.formats import stem_of, suffix_of
 from . import compute, terminal
-from .inputs import SUMMARY_ENDING, find_inputs, stem_of
+from .inputs import SUMMARY_ENDING, find_inputs
 from .ledger import Ledger, stamp
 from .loading import loading_libraries
 from .plan import Job, check_apart, names_a_file, plan
@@ -77,7 +77,7 @@ class Batch:
         return jobs
 
     def _is_due(self, job: Job, run: "_Run") -> bool:
-        """Whether the job is to be done. If that needs leave to overwrite, it is an error."""
+        """Whether the job is to be done. It is an error if that needs a missing ``--overwrite``."""
         existing = [path for path in job.outputs.values() if path.exists()]
         if not existing or (self.overwrite and not self.resume):
             return True
@@ -119,9 +119,7 @@ class _Run:
 
     def edited(self, job: Job) -> list[Path]:
         """Those of a job's outputs that are not as a run left them."""
-        paths = [
-            path for path in job.outputs.values() if path.exists() and not self.ledger.is_untouched(path)
-        ]
+        paths = [one for one in job.outputs.values() if one.exists() and not self.ledger.is_untouched(one)]
         row = self.summary.row(job.source)
         if job.result in paths and row.get("output_stamp") == stamp([job.result]):  # There is no ledger.
             ended = job.result.stat().st_mtime + float(row["seconds"])
@@ -168,10 +166,9 @@ class _Run:
                 with disk.watching(partial(self.ledger.record, job.result, recipe)):
                     cells |= self.step.run(job, progress)
                 self._clear_outdated(job, recipe)
-                said = dict.fromkeys(
-                    str(one.message) for one in notes if issubclass(one.category, UserWarning)
-                )
-                cells |= {"status": DONE, "message": " ".join(said), "output_stamp": stamp([job.result])}
+                messages = (str(one.message) for one in notes if issubclass(one.category, UserWarning))
+                message = " ".join(dict.fromkeys(messages))
+                cells |= {"status": DONE, "message": message, "output_stamp": stamp([job.result])}
             except Exception as error:  # Whatever is wrong with one file, the others are still wanted.
                 cells = {"status": FAILED, "message": terminal.explain(error).removeprefix(f"{job.source}: ")}
         return cells | {"seconds": round(time.monotonic() - start, 2)}

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .. import io
-from ..arrays.stacks import each_plane, is_chunked, plane_of
+from ..arrays.stacks import is_chunked, plane_of
 from ..contours.bridge import CUT, Bridge
 from ..core.checks import TooLargeError
 from ..core.tasks import Progress, part
@@ -22,7 +22,7 @@ from ..io.raster import Raster
 from ..io.regions import ROI_SUFFIXES, read_region
 from ..io.settings import Settings
 from . import compute, exports
-from .inputs import companions_of
+from .inputs import companions_of, first_companions
 from .plan import Job
 from .step import Step, note
 
@@ -34,11 +34,8 @@ class Measuring(Step):
     within: Path | None
 
     def _regions(self, *names: Path) -> dict[str, list[Path]]:
-        """The companion for an input that goes by the first of these names that has one."""
-        if self.within is None:
-            return {}
-        found = (companions_of(name, self.within, (*IMAGE_SUFFIXES, *ROI_SUFFIXES)) for name in names)
-        return {"within": next(filter(None, found), [])}
+        suffixes = *IMAGE_SUFFIXES, *ROI_SUFFIXES
+        return {"within": first_companions(names, self.within, suffixes)} if self.within else {}
 
     def _region(self, job: Job, mask: Raster) -> Any:
         return read_region(job.companion("within"), mask) if self.within else None
@@ -58,9 +55,8 @@ class Repairing(Measuring):
     def describe(self, figures: dict[str, Any]) -> str:
         parts = [f"{figures['bridges']:,} bridge{'s' * (figures['bridges'] != 1)}"]
         parts.append(f"pieces {figures['pieces_before']:,} to {figures['pieces_after']:,}")
-        parts += (
-            [f"cut at {cut if isinstance(cut, str) else f'{cut:g}'}"] if (cut := figures["threshold"]) else []
-        )
+        if cut := figures["threshold"]:
+            parts.append(f"cut at {cut if isinstance(cut, str) else f'{cut:g}'}")
         return ", ".join(parts + ([f"taken as {figures['structure']}"] if "structure" in figures else []))
 
     def _endings(self, mask: Path) -> dict[str, str]:
@@ -111,7 +107,7 @@ class CloseGaps(Repairing):
         settings, review = self.settings(), job.outputs.get("review")
         if review and review.exists() and _holds_work(io.load(review, fields=False)):
             raise ValueError(
-                f"{review} has verdicts or edits, so it is not replaced. Move it, or leave out --review."
+                f"{review} has verdicts or edits, so it is kept. Move it, or leave out --review."
             )
         source = io.open_image(job.source, settings.axes)
         with compute.on_threads(is_chunked(source.pixels), self.threads, progress):
@@ -122,10 +118,8 @@ class CloseGaps(Repairing):
             picture = picture_behind(source, image, mask, settings)
             if settings.steered and picture is None:
                 raise ValueError("The settings steer by a picture. Give it as --images, or add --no-steer.")
-            unsaid = (
-                self.given is None and "steered" not in self.changes
-            )  # A grey input steers, as in the dock.
-            steering = picture if image or settings.steered or unsaid else None
+            by_default = self.given is None and "steered" not in self.changes  # A grey input steers itself.
+            steering = picture if image or settings.steered or by_default else None
             given = replace(mask, pixels=compute.as_dask(mask.pixels)) if self.on_cluster else mask
             repair = settings.close_gaps(given, steering, progress=part(progress, 0, 0.8))
             if repair.looks_whole:
@@ -133,9 +127,9 @@ class CloseGaps(Repairing):
             for remark in set(repair.remarks) - {SHEETS}:  # That one comes as a warning.
                 note(remark)
             steered = steering is not None
-            level = None if isinstance(mask.threshold, tuple) else mask.threshold
+            threshold = None if isinstance(mask.threshold, tuple) else mask.threshold
             project = io.Project(
-                settings=replace(settings, threshold=level, spacing=mask.spacing, steered=steered),
+                settings=replace(settings, threshold=threshold, spacing=mask.spacing, steered=steered),
                 bridges=repair.proposed if review or "rejected" in job.outputs else repair.bridges,
                 shape=mask.shape,
                 frames={"bridges": mask.frame, "mask": source.frame},
@@ -158,7 +152,7 @@ def _loops(mask: Raster, picture: Any) -> list[Bridge]:
     try:
         return [
             replace(cut, plane=plane)
-            for plane, _ in each_plane(mask.shape[: mask.axes.count("t")])
+            for plane in mask.planes
             for cut in Cutter(mask.pixels[plane], mask.spacing).loops(plane_of(picture, plane))
         ]
     except TooLargeError as error:
@@ -193,5 +187,5 @@ def picture_behind(source: Raster, image: Path | None, mask: Raster, settings: S
         return io.open_image(image, settings.axes).picture_for(mask)
     if mask.threshold is None and not settings.ridges:
         return None
-    picked = "c" in source.letters and "c" not in mask.letters and "segments" not in source.header
+    picked = "c" not in mask.letters and "segments" not in source.header
     return (source.channel(int(settings.mask_class or 0)) if picked else source).pixels

@@ -4,17 +4,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .. import io, measures
-from ..arrays.stacks import each_plane, is_chunked, plane_of
+from .. import io
+from ..arrays.stacks import is_chunked, plane_of
 from ..core.tasks import Progress
 from ..io.formats import IMAGE_SUFFIXES
 from ..io.regions import truth_in
 from ..io.tables import write_table
-from ..measures.comparison import SCORES, pooled_scores
+from ..measures.comparison import SCORES, compare, pooled_scores
 from ..measures.network import POOLED, pooled
 from . import compute, exports
 from .close_gaps import Measuring, mask_in
-from .inputs import companions_of
+from .inputs import first_companions
 from .plan import Job
 
 _SIDES = "measured", "truth"
@@ -30,10 +30,8 @@ class Compare(Measuring):
     tolerance: float | None
 
     def companions(self, source: Path, relative: Path) -> dict[str, list[Path]]:
-        truths = companions_of(relative, self.truth, IMAGE_SUFFIXES) or companions_of(
-            _before_closing(relative), self.truth, IMAGE_SUFFIXES
-        )
-        return {"truth": truths} | self._regions(relative, _before_closing(relative))
+        names = relative, _before_closing(relative)
+        return {"truth": first_companions(names, self.truth, IMAGE_SUFFIXES)} | self._regions(*names)
 
     def endings(self, source: Path) -> dict[str, str]:
         return {"comparison": "_comparison.csv"}
@@ -44,23 +42,13 @@ class Compare(Measuring):
         with compute.on_threads(is_chunked(source.pixels), self.threads, progress):
             mask = mask_in(source, settings, self.changes.get("spacing") and settings.spacing)
             truth = truth_in(io.open_image(job.companion("truth"), settings.axes), mask.shape)
-            region = self._region(job, mask)
-            scores = [
-                measures.compare(
-                    plane_of(mask.pixels, plane),
-                    plane_of(truth, plane),
-                    mask.spacing,
-                    within=plane_of(region, plane),
-                    tolerance=self.tolerance,
-                )
-                for plane, _ in each_plane(mask.shape[: mask.axes.count("t")])
-            ]
+            region, scores = self._region(job, mask), []
+            for plane in mask.planes:
+                found, true, within = (plane_of(array, plane) for array in (mask.pixels, truth, region))
+                scores.append(compare(found, true, mask.spacing, within=within, tolerance=self.tolerance))
         figures = exports.rounded(pooled_scores(scores))
         ours, true = (exports.rounded(pooled([vars(one)[side] for one in scores])) for side in _SIDES)
-        rows = [
-            *((name, figures[name], "") for name in SCORES),
-            *zip(POOLED, ours.values(), true.values(), strict=True),
-        ]
+        rows = [(name, (figures | ours)[name], true.get(name, "")) for name in (*SCORES, *POOLED)]
         write_table(job.result, ("number", *_SIDES), rows)
         return figures | ours | {f"{name}_truth": true[name] for name in true} | {"unit": mask.frame.unit}
 

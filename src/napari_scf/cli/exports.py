@@ -8,27 +8,17 @@ from typing import Any
 import numpy as np
 
 from .. import io, measures
-from ..arrays.planes import Plane
-from ..arrays.stacks import each_plane, plane_of
+from ..arrays.stacks import plane_of
 from ..contours.bridge import Bridge, curve_length
 from ..core import checks
-from ..io.measurements import placed
+from ..io.measurements import series_table
 from ..io.raster import Raster
-from ..io.tables import plane_columns, write_table
+from ..io.tables import write_table
 
 # Spelled out, since --help must not wait for the measures to load.
-_MOVED = (
-    "length",
-    "pieces",
-    "branches",
-    "junctions",
-    "tips",
-    "loops",
-    "coverage",
-    "length_density",
-    "junction_density",
-)
-FIGURES = *(f"{name}_{when}" for name in _MOVED for when in ("before", "after")), "area"
+_TOTALS = "length", "pieces", "branches", "junctions", "tips", "loops"
+_CHANGED = *_TOTALS, "coverage", "length_density", "junction_density"  # by a repair
+FIGURES = *(f"{name}_{when}" for name in _CHANGED for when in ("before", "after")), "area"
 _FILES = {"branches": "_branches.csv", "swc": ".swc", "graphml": ".graphml", "rejected": "_rejected.csv"}
 _LABELS = "regions", "fills", "fibres"  # Each gives a label image and a table.
 EXPORTS = (*_FILES, *_LABELS)
@@ -63,16 +53,15 @@ def write(outputs: Mapping[str, Path], mask: Raster, closed: Any, region: Any) -
     """Write the exports of the `closed` mask, and give the `FIGURES`, pooled over the images of a series."""
     from ..measures.network import pooled
 
-    planes, frame = [plane for plane, _ in each_plane(mask.shape[: mask.axes.count("t")])], mask.world_frame
+    planes, frame = mask.planes, mask.world_frame
     for name in set(_LABELS) & set(outputs):
         found = {plane: _labelled(name, mask.pixels[plane], closed[plane], mask) for plane in planes}
         labels = np.reshape([image for image, _ in found.values()], mask.shape)
         labels = labels.astype(np.promote_types(np.min_scalar_type(labels.max()), np.uint16))
-        like = {key: value for key, value in mask.header.items() if key not in _OF_THE_MASK} | {
-            "labels": True
-        }
-        io.write_image(outputs[name], mask.restored(labels), mask.stored, like=like)
-        _write_tables(outputs[f"{name} table"], {plane: table for plane, (_, table) in found.items()}, frame)
+        like = {key: value for key, value in mask.header.items() if key not in _OF_THE_MASK}
+        io.write_image(outputs[name], mask.restored(labels), mask.stored, like=like | {"labels": True})
+        tables = {plane: table for plane, (_, table) in found.items()}
+        write_table(outputs[f"{name} table"], series_table(tables, frame))
     before, after = (
         [measures.measure(plane_of(pixels, plane), mask.spacing, plane_of(region, plane)) for plane in planes]
         for pixels in (mask.pixels, closed)
@@ -80,11 +69,10 @@ def write(outputs: Mapping[str, Path], mask: Raster, closed: Any, region: Any) -
     for name in {"swc", "graphml"} & set(outputs):
         io.write_measurements(outputs[name], after[0], frame)
     if "branches" in outputs:
-        _write_tables(
-            outputs["branches"], {plane: one.table for plane, one in zip(planes, after, strict=True)}, frame
-        )
+        tables = {plane: one.table for plane, one in zip(planes, after, strict=True)}
+        write_table(outputs["branches"], series_table(tables, frame))
     sums = {"before": pooled(before), "after": pooled(after)}
-    figures = {f"{name}_{when}": sums[when][name] for name in _MOVED for when in sums}
+    figures = {f"{name}_{when}": sums[when][name] for name in _CHANGED for when in sums}
     return rounded(figures | {"area": sums["after"]["area"]})
 
 
@@ -99,11 +87,3 @@ def _labelled(name: str, original: Any, repaired: Any, mask: Raster) -> Any:
         return measures.label_fibres(repaired, mask.spacing, return_table=True)
     lines = mask.walls(original) if name == "fills" else None
     return measures.label_regions(mask.walls(repaired), mask.spacing, lines=lines, return_table=True)
-
-
-def _write_tables(path: Path, tables: Mapping[Plane, Any], frame: io.Frame) -> None:
-    """One table for a series, in which each row starts with its plane."""
-    tables = {plane: placed(table, frame, plane) for plane, table in tables.items()}
-    first, some = next(iter(tables.items()))
-    rows = ((*plane, *row) for plane, table in tables.items() for row in table.itertuples(index=False))
-    write_table(path, [*plane_columns(len(first)), *some.columns], rows)

@@ -6,8 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from .. import io
-from ..io.formats import IMAGE_SUFFIXES, image_format, is_zarr, usable
-from ..io.formats import stem_of as stem_of
+from ..io.formats import IMAGE_SUFFIXES, image_format, is_zarr, stem_of, usable
 from . import terminal
 
 SUMMARY_ENDING, OVERLAY_ENDING = "_summary.csv", "_overlay.png"  # never inputs, unless named
@@ -44,9 +43,7 @@ def find_inputs(
 
 
 def _usable(paths: Iterable[Path], suffixes: Collection[str]) -> list[Path]:
-    return [
-        path for path in usable(paths, suffixes) if not path.name.endswith((SUMMARY_ENDING, OVERLAY_ENDING))
-    ]
+    return [one for one in usable(paths, suffixes) if not one.name.endswith((SUMMARY_ENDING, OVERLAY_ENDING))]
 
 
 def _name_skipped(folder: Path, taken: Collection[Path]) -> None:
@@ -84,13 +81,16 @@ def companions_of(relative: Path, place: Path, suffixes: Collection[str], ending
     if not place.is_dir() or is_zarr(place):
         return [place]
     folder = place / relative.parent
-    listed = _by_stem(
-        folder.absolute(), tuple(suffixes), ending, folder.exists() and folder.stat().st_mtime_ns
-    )
-    matches = listed.get(stem_of(relative), [])
+    changed = folder.exists() and folder.stat().st_mtime_ns
+    matches = _by_stem(folder.absolute(), tuple(suffixes), ending, changed).get(stem_of(relative), [])
     if not (matches or image_format(relative)) and suffixes is IMAGE_SUFFIXES:  # for a folder of slices
         return [place / relative if (place / relative).is_dir() else place]
     return [match for match in matches if match.name == relative.name] or matches
+
+
+def first_companions(names: Iterable[Path], place: Path, suffixes: Collection[str]) -> list[Path]:
+    """The same for an input that may go by several names: those of the first name that has any."""
+    return next(filter(None, (companions_of(name, place, suffixes) for name in names)), [])
 
 
 @lru_cache(maxsize=8)

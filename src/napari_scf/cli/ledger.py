@@ -50,7 +50,7 @@ class Ledger:
         return stamp([output]) in self._stamps[self._name(output)]
 
     def has_made(self, result: Path, recipe: str, outputs: Iterable[Path]) -> bool:
-        """Whether all these were last made by this recipe. Of a result that it lacks, it has no doubts."""
+        """Whether all these were last made by this recipe. True also if the result has no entry."""
         made = self._recipes[self._name(result)]
         return not made or all(made.get(self._name(output)) == recipe for output in outputs)
 

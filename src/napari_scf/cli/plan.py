@@ -7,8 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 
-from ..io.formats import IMAGE_SUFFIXES, suffix_of
-from .inputs import stem_of
+from ..io.formats import IMAGE_SUFFIXES, stem_of, suffix_of
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ class Step(ABC):
 
     given: Settings | None
     changes: dict[str, Any]
-    overlay: bool
+    overlay: bool = False
     on_cluster: bool = False
     threads: int | None = None
 

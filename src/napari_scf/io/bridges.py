@@ -11,7 +11,7 @@ from ..core import disk
 from ..core.vectors import length
 from ..gaps.review import checked_verdicts
 from .frame import NO_UNIT, Frame
-from .measurements import swc_text
+from .measurements import write_swc
 from .tables import plane_columns, write_table
 
 _MEASURES = "length", "width", "kind", "confidence"
@@ -53,9 +53,7 @@ def write_bridges(
         if len({bridge.plane for bridge in curves}) != 1:
             raise ValueError("SWC holds the curves of one plane or volume. Write those of a series as CSV.")
         dimensions = curves[0].curve.shape[1]
-        text = swc_text(_trees(curves, np.array((frame or Frame()).sizes(dimensions))), dimensions, frame)
-        with disk.replacing(path) as draft:
-            draft.write_text(text)
+        write_swc(path, _trees(curves, np.array((frame or Frame()).sizes(dimensions))), dimensions, frame)
     else:
         raise ValueError(f"path must end in .csv, .swc, or in .zip for Fiji's ROIs, not {Path(path).name!r}.")
 
@@ -79,20 +77,11 @@ def _trees(bridges: Sequence[Bridge], spacing: np.ndarray) -> Any:
 
 
 def _row(bridge: Bridge, verdict: str) -> list[Any]:
-    measures = [getattr(bridge, name) for name in _MEASURES]
+    ends, measures = bridge.ends.ravel().tolist(), [getattr(bridge, name) for name in _MEASURES]
     labels = label_pair(*bridge.labels)  # True is written as 1.
-    return [
-        *bridge.plane,
-        *bridge.ends.ravel().tolist(),
-        *measures,
-        *labels,
-        verdict,
-        _line(bridge.curve, ".3f"),
-    ]
+    return [*bridge.plane, *ends, *measures, *labels, verdict, _line(bridge.curve, ".3f")]
 
 
 def _line(curve: np.ndarray, digits: str) -> str:
-    vertices = ", ".join(
-        " ".join(format(value, digits) for value in vertex[::-1]) for vertex in curve.tolist()
-    )
+    vertices = ", ".join(" ".join(format(value, digits) for value in xy) for xy in curve[:, ::-1].tolist())
     return f"LINESTRING {'Z ' * (curve.shape[1] == 3)}({vertices})"

@@ -16,12 +16,8 @@ from .raster import Raster
 class Edits:
     """The pixels that differ from a mask's file. They are set first, before `to_mask` and any verdict.
 
-    Attributes
-    ----------
-    positions : (n, axes) array of int
-        Along the axes of the file's `Raster`.
-    values : (n,) array
-        What each has become. For a palette, its number.
+    `positions` has a row of indices along the axes of the file's `Raster` for each of the new `values`.
+    A palette's values are its numbers.
 
     Examples
     --------
@@ -57,12 +53,9 @@ class Edits:
             raise ValueError(f"The saved edits do not fit a mask of shape {image.pixels.shape}.")
         if (self.values.astype(pixels.dtype) != self.values).any():
             pixels = pixels.astype(np.promote_types(pixels.dtype, self.values.dtype))
-        pixels = (
-            pixels.map_blocks(self._painted, meta=pixels._meta)
-            if is_chunked(pixels)
-            else self._painted(pixels)
-        )
-        return replace(image, pixels=pixels)
+        if is_chunked(pixels):
+            return replace(image, pixels=pixels.map_blocks(self._painted, meta=pixels._meta))
+        return replace(image, pixels=self._painted(pixels))
 
     def away_from(self, bridges: Iterable[Bridge]) -> list[Bridge]:
         """Those of these bridges that no edit comes near, in any plane."""

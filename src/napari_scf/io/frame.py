@@ -120,8 +120,7 @@ class Frame:
     def sizes(self, count: int) -> tuple[float, ...]:
         """The pixel's size in the world along the last `count` axes, in the unit of the last."""
         sizes = np.linalg.norm(self.matrix[:-1, :-1], axis=0)[-count:]
-        metres = np.array([METRES.get(unit, (np.nan,))[0] for unit in self.units[-count:]])
-        return tuple(float(f"{size:.12g}") for size in sizes * np.nan_to_num(metres / metres[-1], nan=1))
+        return tuple(float(f"{size:.12g}") for size in sizes * _factors(self.units[-count:], self.units[-1]))
 
     @property
     def unit(self) -> str:
@@ -176,11 +175,9 @@ class Frame:
 
     def world(self) -> np.ndarray:
         """The inverse of `of_world`, in the unit of x."""
-        volume = self.take(
-            "".join(label[:1] or "?" for label in self.axis_labels).find(label) for label in "xyz"
-        )
-        metres = np.array([METRES.get(unit, (np.nan,))[0] for unit in volume.units])
-        return np.diag([*np.nan_to_num(metres / metres[0], nan=1), 1]) @ volume.matrix
+        letters = "".join(label[:1] or "?" for label in self.axis_labels)
+        volume = self.take(map(letters.find, "xyz"))
+        return np.diag([*_factors(volume.units, volume.units[0]), 1]) @ volume.matrix
 
     def take(self, axes: Iterable[int]) -> "Frame":
         """The frame of these axes, starting at the `origin`. A negative one is a plain new axis."""
@@ -209,3 +206,9 @@ def _given(values: Any, default: list[Any]) -> Any:
     if isinstance(values, str):  # as in axis_labels="zyx"
         return list(values) or default
     return default if values is None or np.size(values) == 0 else values
+
+
+def _factors(units: Sequence[str], wanted: str) -> np.ndarray:
+    """What converts each of these units to the wanted one. It is 1 unless both are units of length."""
+    *metres, base = (METRES.get(unit, (np.nan,))[0] for unit in (*units, wanted))
+    return np.nan_to_num(np.divide(metres, base), nan=1)

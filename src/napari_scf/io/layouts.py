@@ -81,14 +81,10 @@ def table_keypoints(table: Table, pixel_size: np.ndarray | None, image: Raster |
         table.require("role", [role in ROLES for role in roles], f"is not one of {', '.join(ROLES)}")
     angles = _angles(table, layout)
     if layout is _FIJI_LINES and pixel_size is not None and np.ptp(pixel_size):
-        angles = to_angles(
-            to_steps(angles) / pixel_size
-        )  # A line's angle is calibrated, and an ellipse's is not.
+        angles = to_angles(to_steps(angles) / pixel_size)  # Fiji calibrates only a line's angle.
     positions = _positions(table, layout, pixel_size)
     if layout in (_FIJI_LINES, _FIJI_ELLIPSES) and image and image.header.get("imagej"):
-        positions -= np.divide(image.frame.translate, image.frame.scale)[
-            -2:
-        ]  # Fiji measures from its origin.
+        positions -= np.divide(image.frame.translate, image.frame.scale)[-2:]  # from Fiji's own origin
     keypoints = Keypoints(positions, angles, roles, _weights(table, layout))
     return on_planes(keypoints, _planes(table, layout, image))
 
@@ -112,11 +108,8 @@ def _weights(table: Table, layout: Layout) -> np.ndarray:
     if layout is _FIJI_ELLIPSES:  # Analyze Particles gives single pixels too, at 0°.
         round_ = table.numbers("major", blank=1, small=True) == table.numbers("minor", blank=0, small=True)
         if round_.any():
-            first = table.lines[round_.argmax()]
-            message = (
-                f"{round_.sum()} shapes, from line {first} on, are round. With no heading, they weigh 0."
-            )
-            warnings.warn(message, stacklevel=4)
+            shapes = f"{round_.sum()} shapes, from line {table.lines[round_.argmax()]} on,"
+            warnings.warn(f"{shapes} are round. With no heading, they weigh 0.", stacklevel=4)
         weights[round_] = 0
     return weights
 
@@ -135,10 +128,8 @@ def _layout_of(table: Table) -> Layout:
     for layout in layouts:
         if _share(layout, table.names) == 1:
             return layout
-    nearest = max(
-        [_PLAIN, *(layout for layout in layouts if not layout.marks)],
-        key=lambda one: _share(one, table.names),
-    )
+    general = [_PLAIN, *(layout for layout in layouts if not layout.marks)]
+    nearest = max(general, key=lambda one: _share(one, table.names))
     missing = " or ".join(column for column in nearest.columns if column not in table.names)
     raise ValueError(
         f"line {table.header_line}: there is no column {missing}. Keypoints need the columns "
@@ -162,9 +153,8 @@ def _angles(table: Table, layout: Layout) -> np.ndarray:
     if unit not in ("", *_DEGREES, *_RADIANS):
         raise ValueError(f"line {table.header_line}, column {layout.angle}: {unit!r} is not deg or rad.")
     if unit in _RADIANS or (layout.radians and not unit):
-        table.require(
-            layout.angle, abs(values) < 7, f'is not in radians. Name the column "{layout.angle} (deg)"'
-        )
+        problem = f'is not in radians. Name the column "{layout.angle} (deg)"'
+        table.require(layout.angle, abs(values) < 7, problem)
         values = np.degrees(values)
     return values + layout.turn
 

@@ -12,6 +12,7 @@ from ..arrays.axes import aspect_of, checked_axes
 from ..contours.bridge import Bridge
 from ..gaps import Weights, close_gaps, learn_from_verdicts
 from ..gaps.learning import Truth
+from ..gaps.relabelling import by_plane
 from ..gaps.review import ACCEPTED
 from .scf import load
 
@@ -58,14 +59,11 @@ def learn_weights(
     for number, (mask, truth) in enumerate(zip(masks, truths, strict=True)):
         _check_match(np.asarray(mask) != 0, np.asarray(truth) != 0, number)
     for mask, truth, image in zip(masks, truths, images, strict=True):
-        separate = checked_axes(np.shape(mask), axes, spacing).count("t")
+        aspect = aspect_of(spacing, len(checked_axes(np.shape(mask), axes, spacing).lstrip("t")))
         found = close_gaps(mask, image, axes=axes, spacing=spacing, structure=structure).proposed
-        for plane in sorted({bridge.plane for bridge in found}):
-            here = [bridge for bridge in found if bridge.plane == plane]
+        for plane, here in sorted(by_plane(found).items()):
             bridges += here
-            verdicts += Truth(
-                np.asarray(truth)[plane], aspect_of(spacing, np.ndim(mask) - separate)
-            ).verdicts(here)
+            verdicts += Truth(np.asarray(truth)[plane], aspect).verdicts(here)
     if bridges and ACCEPTED not in verdicts:
         raise ValueError(
             f"The truths hold none of the {len(bridges)} bridges found, which would teach it to draw none. "

@@ -10,12 +10,12 @@ import numpy as np
 
 from ..arrays.axes import aspect_of
 from ..arrays.looks import MOST_CLASSES, looks_grey, looks_inverted
-from ..arrays.stacks import each_plane, grey_shape, is_chunked, plane_of
+from ..arrays.stacks import grey_shape, is_chunked, plane_of
 from ..core import checks
 from ..detect.images import LUMINANCE
-from .levels import automatic_level, each_block, edges, otsu, value_range
 from .raster import Raster, UnclearError
 from .segments import chosen_segments
+from .thresholds import automatic_threshold, each_block, edges, otsu, value_range
 
 CERTAINTY = 0.5  # the default threshold with `ridges`: likelier a curve than not
 _ON = np.uint8(255)  # of the curves in a mask that is made here
@@ -79,14 +79,14 @@ def to_mask(
     raster = image if isinstance(image, Raster) else Raster.of(image, axes=axes or _axes_of(image, spacing))
     raster = raster if spacing is None else raster.with_spacing(spacing)
     if ridges:
-        _checked_certainty(threshold)
+        _checked_certainty(threshold)  # before the slow part
         return mask_of_certainty(curve_certainty(raster, invert, mask_class), threshold, specks)
     raster, label = _one_class(_in_colours(raster, mask_class, threshold is None), mask_class)
-    values, level = _curves(raster, label, threshold, bool(invert))
-    _check_polarity(replace(raster, pixels=values, threshold=level), invert)
+    values, used = _curves(raster, label, threshold, bool(invert))
+    _check_polarity(replace(raster, pixels=values, threshold=used), invert)
     if raster.hidden is not None:
         values = values * ~raster.hidden
-    return replace(raster, pixels=_without_specks(values, raster, specks), threshold=level)
+    return replace(raster, pixels=_without_specks(values, raster.axes, specks), threshold=used)
 
 
 def curve_certainty(raster: Raster, invert: bool | None, mask_class: int | str | None) -> Raster:
@@ -96,26 +96,23 @@ def curve_certainty(raster: Raster, invert: bool | None, mask_class: int | str |
     raster = _one_class(_in_colours(raster, mask_class, False), mask_class)[0]
     checks.require_memory(3 * np.prod(raster.shape, dtype=float), "Finding ridges", "Use a threshold.")
     chances, aspect = np.zeros(raster.shape, np.float16), aspect_of(raster.spacing, len(raster.spacing))
-    for plane, _ in each_plane(raster.shape[: raster.axes.count("t")]):
+    for plane in raster.planes:
         pixels, hidden = plane_of(raster.pixels, plane), plane_of(raster.hidden, plane)
         chances[plane] = Picture.of(pixels, aspect, hidden, invert).certainty()
     return replace(raster, pixels=chances if raster.hidden is None else chances * ~np.asarray(raster.hidden))
 
 
 def mask_of_certainty(chances: Raster, threshold: float | None, specks: int) -> Raster:
-    """The quick half."""
-    level = _checked_certainty(threshold)
-    return replace(
-        chances, pixels=_without_specks((chances.pixels > level) * _ON, chances, specks), threshold=level
-    )
+    """The quick half: the mask of what `curve_certainty` gave."""
+    threshold = _checked_certainty(threshold)
+    pixels = _without_specks((chances.pixels > threshold) * _ON, chances.axes, specks)
+    return replace(chances, pixels=pixels, threshold=threshold)
 
 
 def _checked_certainty(threshold: float | None) -> float:
     if threshold is not None and not 0 < checks.number("threshold", threshold, -np.inf) < 1:
-        advice = "Give one between 0 and 1, or leave it automatic."
-        raise UnclearError(
-            f"With ridges, the threshold is a certainty, not {threshold:g}. {advice}", "threshold"
-        )
+        cause = f"With ridges, the threshold is a certainty, not {threshold:g}."
+        raise UnclearError(f"{cause} Give one between 0 and 1, or leave it automatic.", "threshold")
     return CERTAINTY if threshold is None else float(threshold)
 
 
@@ -136,55 +133,53 @@ def _in_colours(raster: Raster, mask_class: int | str | None, may_be_labels: boo
 
 
 def _curves(raster: Raster, label: int | None, threshold: float | None, dark: bool) -> tuple[Any, Any]:
-    """The mask, and the level or levels at which it was cut."""
+    """The mask, and the threshold or thresholds at which it was cut."""
     # Where opacity or a colour table makes the curves look dark, their values are high all the same.
     values, coded = raster.pixels, "colours" in raster.header
-    level: Any = None
+    used: Any = None
     if raster.rgb:
         values, coded = _without_colours(values, dark, threshold is None)
     if label is not None:
         return _of_label(values, label), None
     if threshold is not None:
-        level = checks.number("threshold", threshold, -np.inf)
-        values = _cut(values, level, dark and not coded)
-    elif (levels := _automatic_levels(values, raster)) is not None:
-        cuts = levels.astype(values.dtype) if values.dtype.kind == "f" else levels  # as a given one is
+        used = checks.number("threshold", threshold, -np.inf)
+        values = _cut(values, used, dark and not coded)
+    elif (each := _automatic_thresholds(values, raster)) is not None:
+        cuts = each.astype(values.dtype) if values.dtype.kind == "f" else each  # as a given one is
         values = (values <= cuts if dark and not coded else values > cuts) * _ON
-        level = levels.flat[0].item() if (levels == levels.flat[0]).all() else tuple(levels.ravel().tolist())
+        used = each.flat[0].item() if (each == each.flat[0]).all() else tuple(each.ravel().tolist())
     elif dark and not coded:  # Flat inks on paper, or else the zeros between labels.
         low, high = value_range(values)
         if on_paper := looks_inverted(values == high):
             _check_classes(values)
-        level = otsu(values, low, high).level if on_paper else low
-        values = _cut(values, level, dark)
-    return (values == 0) * _ON if dark and coded and looks_inverted(values) else values, level
+        used = otsu(values, low, high).threshold if on_paper else low
+        values = _cut(values, used, dark)
+    return (values == 0) * _ON if dark and coded and looks_inverted(values) else values, used
 
 
-def _automatic_levels(values: Any, raster: Raster) -> np.ndarray | None:
-    """For a grey image, a level for each frame and channel, in a shape that broadcasts against it."""
+def _automatic_thresholds(values: Any, raster: Raster) -> np.ndarray | None:
+    """For a grey image, a threshold for each frame and channel, in a shape that broadcasts against it."""
     letters = np.array(list(raster.letters))
     separate = np.isin(letters, ["t", "c", "z"] if raster.flat else ["t", "c"])
     channels = np.moveaxis(values, raster.letters.index("c"), 0) if "c" in letters else [values]
     if not any(grey := list(map(_is_grey, channels))):
         return None
     _check_classes(values)
-    levels = np.zeros(np.where(separate, values.shape, 1))
-    found = np.ones(levels.shape, bool)
-    for index in np.ndindex(levels.shape):
+    thresholds = np.zeros(np.where(separate, values.shape, 1))
+    found = np.ones(thresholds.shape, bool)
+    for index in np.ndindex(thresholds.shape):
         image = values[tuple(at if apart else slice(None) for at, apart in zip(index, separate, strict=True))]
         if grey[index[raster.letters.index("c")] if "c" in letters else 0]:
-            levels[index], found[index] = automatic_level(image)
+            thresholds[index], found[index] = automatic_threshold(image)
         else:  # a channel of labels beside grey ones
-            levels[index] = value_range(image)[0]
+            thresholds[index] = value_range(image)[0]
     if not found.any():
-        advice = "If it has curves, give a --threshold, or add --ridges."
-        raise UnclearError(
-            f"The automatic threshold, {levels.max():g}, only splits the noise. {advice}", "threshold"
-        )
+        cause = f"The automatic threshold, {thresholds.max():g}, only splits the noise."
+        raise UnclearError(f"{cause} If it has curves, give a --threshold, or add --ridges.", "threshold")
     if not found.all():
         empty = f"{np.count_nonzero(~found)} of its {found.size} images show only noise, and are left empty."
         warnings.warn(f"{empty} If they have curves, give a threshold.", stacklevel=4)
-    return np.where(found, levels, np.nan)
+    return np.where(found, thresholds, np.nan)
 
 
 def _check_classes(values: Any) -> None:
@@ -236,9 +231,8 @@ def _without_colours(pixels: Any, dark: bool, may_be_labels: bool) -> tuple[Any,
     luminance = (colours * np.array(LUMINANCE, np.float32)).sum(axis=-1)
     if colours.dtype.kind != "f":  # Rounded up, so that no colour turns into the background.
         luminance = np.ceil(luminance - 0.01).astype(colours.dtype)
-    washed_out = (
-        np.ptp(value_range(grey)) < np.ptp(value_range(luminance)) / 2
-    )  # as red on white is, taken for bright
+    # As red on white is, when its curves are taken for bright.
+    washed_out = np.ptp(value_range(grey)) < np.ptp(value_range(luminance)) / 2
     if washed_out or (may_be_labels and not dark and not _is_grey(luminance)):
         grey = luminance
     if pixels.shape[-1] == 3 or (opacity := value_range(pixels[..., 3]))[0] == opacity[1]:
@@ -255,17 +249,15 @@ def _is_grey(values: Any) -> bool:
     return bool(grey > used / 2)
 
 
-def _cut(values: Any, level: float, dark: bool) -> Any:
+def _cut(values: Any, threshold: float, dark: bool) -> Any:
     low, high = value_range(values)
     if low == high:  # A blank image has no curves.
         return np.zeros_like(values, np.uint8)
-    if not low <= level < high:
-        raise UnclearError(
-            f"A threshold of {level:g} leaves {'nothing' if (level >= high) != dark else 'everything'}, "
-            f"since the values go from {low:g} to {high:g}. Leave it automatic.",
-            "threshold",
-        )
-    return (values <= level if dark else values > level) * _ON
+    if not low <= threshold < high:
+        left = "nothing" if (threshold >= high) != dark else "everything"
+        cause = f"A threshold of {threshold:g} leaves {left}, since the values go from {low:g} to {high:g}."
+        raise UnclearError(f"{cause} Leave it automatic.", "threshold")
+    return (values <= threshold if dark else values > threshold) * _ON
 
 
 def _of_label(values: Any, label: int) -> Any:
@@ -290,16 +282,12 @@ def _check_polarity(raster: Raster, invert: bool | None) -> None:
             )
 
 
-def _without_specks(mask: Any, raster: Raster, specks: int) -> Any:
-    return _without_pieces(mask, raster.axes, specks) if checks.count("specks", specks, low=0) else mask
-
-
-def _without_pieces(mask: Any, axes: str, largest: int) -> Any:
+def _without_specks(mask: Any, axes: str, largest: int) -> Any:
+    if not checks.count("specks", largest, low=0):
+        return mask
     if is_chunked(mask):  # A piece that reaches past this margin is no speck.
-        depth = tuple(
-            0 if axis == "t" else min(largest, size) for axis, size in zip(axes, mask.shape, strict=True)
-        )
-        clean = partial(_without_pieces, axes=axes, largest=largest)
+        depth = tuple(np.minimum(mask.shape, [largest * (axis != "t") for axis in axes]).tolist())
+        clean = partial(_without_specks, axes=axes, largest=largest)
         return mask.map_overlap(clean, depth, boundary="none", meta=mask._meta)
     from scipy import ndimage
 

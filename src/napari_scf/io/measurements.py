@@ -1,15 +1,16 @@
 """A network's branches for spreadsheets, neuron tracers and graph tools, where the image has them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..arrays.planes import Plane
 from ..core import disk
 from .frame import METRES, Frame
-from .tables import write_table
+from .tables import plane_columns, write_table
 
 if TYPE_CHECKING:
     from ..measures import Measurements
@@ -30,8 +31,7 @@ def write_measurements(path: disk.PathLike, measurements: "Measurements", frame:
     if suffix == ".csv":
         write_table(path, placed(measurements.table, frame) if frame else measurements.table)
     elif suffix == ".swc":
-        with disk.replacing(path) as draft:
-            draft.write_text(swc_text(measurements.swc, len(measurements.shape), frame))
+        write_swc(path, measurements.swc, len(measurements.shape), frame)
     elif suffix == ".graphml":
         from networkx import write_graphml
 
@@ -56,6 +56,16 @@ def placed(table: Any, frame: Frame, plane: Sequence[int] = ()) -> Any:
     return table.assign(unit=frame.unit)
 
 
+def series_table(tables: Mapping[Plane, Any], frame: Frame, first: Any = 0) -> Any:
+    """The `placed` tables of a series as one. Each row starts with its plane, counted from the `first`."""
+    import pandas as pd
+
+    parts = [placed(table, frame, plane) for plane, table in tables.items()]
+    planes = np.repeat(np.add(list(tables), first), list(map(len, parts)), axis=0)
+    leading = pd.DataFrame(planes, columns=plane_columns(planes.shape[1]))
+    return pd.concat([leading, pd.concat(parts, ignore_index=True)], axis=1)
+
+
 def _placed_graph(graph: Any, frame: Frame) -> Any:
     import pandas as pd
 
@@ -67,8 +77,8 @@ def _placed_graph(graph: Any, frame: Frame) -> Any:
     return graph
 
 
-def swc_text(points: Any, dimensions: int, frame: Frame | None) -> str:
-    """An SWC file of a table with its seven columns, whose lengths are in the frame's units."""
+def write_swc(path: disk.PathLike, points: Any, dimensions: int, frame: Frame | None) -> None:
+    """Write a table with SWC's seven columns, whose lengths are in the frame's units."""
     comment = ""
     if frame:
         world = placed(points.drop(columns=["z"] * (dimensions == 2)), frame)
@@ -77,4 +87,6 @@ def swc_text(points: Any, dimensions: int, frame: Frame | None) -> str:
             points[[*"xyz", "radius"]] *= np.round(METRES[unit][0] / METRES[_SWC_UNIT][0], 9)
             unit = _SWC_UNIT
         comment = f"# unit: {unit}\n"
-    return f"{comment}# " + points.to_csv(sep=" ", index=False, float_format="%.12g", lineterminator="\n")
+    rows = points.to_csv(sep=" ", index=False, float_format="%.12g", lineterminator="\n")
+    with disk.replacing(path) as draft:
+        draft.write_text(f"{comment}# {rows}")

@@ -55,11 +55,8 @@ def write(path: Path, pixels: Any, frame: Frame, header: Mapping[str, Any]) -> N
     if time in SECONDS and time not in _UNITS:
         interval, time = interval * SECONDS[time][0], "second"
     like = header.get("nifti")
-    kind = (
-        nibabel.Nifti2Image
-        if isinstance(like, nibabel.Nifti2Header) or max(values.shape) >= 2**15
-        else nibabel.Nifti1Image
-    )
+    second = isinstance(like, nibabel.Nifti2Header) or max(values.shape) >= 2**15
+    kind = nibabel.Nifti2Image if second else nibabel.Nifti1Image
     same = like is not None and np.allclose(world, _world_of(like), rtol=1e-6, atol=1e-9)
     image: Any = kind(values, None if same else _SWAP_RAS_AND_LPS @ world, like, dtype=values.dtype)
     image.header["cal_min"] = image.header["cal_max"] = 0  # The range to display was the input's.

@@ -39,9 +39,7 @@ def read(path: Path) -> tuple[Any, Frame, dict[str, Any]]:
     for step in level.get("coordinateTransformations", []) + image.get("coordinateTransformations", []):
         factors = step.get("scale", 1)
         scale, translate = scale * factors, translate * factors + step.get("translation", 0)
-    axes: list[Any] = [
-        axis if isinstance(axis, dict) else {"name": axis} for axis in image.get("axes", "tczyx")
-    ]
+    axes: list[Any] = [one if isinstance(one, dict) else {"name": one} for one in image.get("axes", "tczyx")]
     labels = [{"time": "t", "channel": "c"}.get(axis.get("type", ""), axis["name"]) for axis in axes]
     frame = Frame(scale.tolist(), translate.tolist(), [axis.get("unit") or NO_UNIT for axis in axes], labels)
     header: dict[str, Any] = {"levels": [node[coarser["path"]] for coarser in image["datasets"][1:]]}
@@ -74,9 +72,8 @@ def write(path: Path, pixels: Any, frame: Frame, header: Mapping[str, Any]) -> N
             stored = da.from_array(level, (*chunks[:-2], 2 * chunks[-2], 2 * chunks[-1]), name=False)
             pixels = stored[..., ::2, ::2]
         if header["channels"]:  # Their ranges are known only now.
-            image.omero = v05.Omero(
-                channels=_channels(header["channels"], stored, frame.axis_labels.index("c"))
-            )
+            channels = _channels(header["channels"], stored, frame.axis_labels.index("c"))
+            image.omero = v05.Omero(channels=channels)
         described = image.model_dump(mode="json", exclude_none=True)
         if header.get("labels") and pixels.dtype.kind in "ui":
             described["image-label"] = label_description(header)
@@ -86,13 +83,9 @@ def write(path: Path, pixels: Any, frame: Frame, header: Mapping[str, Any]) -> N
 def label_description(header: Mapping[str, Any]) -> dict[str, Any]:
     """The colours and properties of an image's labels, as OME-Zarr's ``image-label`` has them."""
     if segments := header.get("segments"):
-        rgba = [[round(255 * part) for part in (*one.colour, 1)] for one in segments]
-        return {
-            "colors": [
-                {"label-value": one.number, "rgba": its} for one, its in zip(segments, rgba, strict=True)
-            ],
-            "properties": [{"label-value": one.number, "name": one.name} for one in segments],
-        }
+        colours = [{"label-value": one.number, "rgba": one.rgba} for one in segments]
+        names = [{"label-value": one.number, "name": one.name} for one in segments]
+        return {"colors": colours, "properties": names}
     given = header.get("image-label", {})  # Its "source" is a path from where it lay.
     return {key: given[key] for key in ("colors", "properties") if given.get(key)}
 
@@ -112,9 +105,7 @@ def _chunks(shape: Sequence[int], volume: bool = False) -> tuple[int, ...]:
 def _store(pixels: Any, array: Any) -> None:
     if isinstance(pixels, da.Array):
         # Whole chunks to each task, so that no two write the same file.
-        sides = [
-            -(-ours // theirs) * theirs for ours, theirs in zip(pixels.chunksize, array.chunks, strict=True)
-        ]
+        sides = (-(-np.array(pixels.chunksize) // array.chunks) * array.chunks).tolist()
         da.store(pixels.rechunk(tuple(sides)), array, lock=False)
     else:
         array[...] = pixels

@@ -25,9 +25,7 @@ def read(path: Path) -> tuple[np.ndarray, Frame, dict[str, Any]]:
         except Image.DecompressionBombError as error:
             raise checks.TooLargeError("It has too many pixels to load. Save it as TIFF or Zarr.") from error
     with picture:
-        count = (
-            getattr(picture, "n_frames", 1) if picture.format == "PNG" else 1
-        )  # A JPEG's others are previews.
+        count = getattr(picture, "n_frames", 1) if picture.format == "PNG" else 1  # A JPEG's are previews.
         checks.require_memory(12 * count * math.prod(picture.size), "Loading it", "Save it as TIFF or Zarr.")
         if count > 1:
             film = np.stack([_plain(one) for one in ImageSequence.Iterator(picture)])

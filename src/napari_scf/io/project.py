@@ -11,7 +11,7 @@ from ..contours.bridge import Bridge
 from ..core import checks
 from ..core.fields import Fields
 from ..core.keypoints import Keypoints
-from ..gaps.review import are_kept, chances_of, checked_verdicts
+from ..gaps.review import Review, are_kept, chances_of, checked_verdicts
 from .edits import Edits
 from .frame import Frame
 from .raster import Raster
@@ -74,6 +74,11 @@ class Project:
                     raise ValueError(f"{name} must be given as {kind.__name__}, not {type(value).__name__}.")
 
     @property
+    def review(self) -> Review:
+        """The bridges with their verdicts."""
+        return Review(dict(zip(self.bridges, self.verdicts, strict=True)))
+
+    @property
     def kept(self) -> np.ndarray:
         """Which bridges to draw: the accepted and added ones, and the open ones that are sure enough."""
         return are_kept(np.array(self.verdicts, str), chances_of(self.bridges), self.settings.min_confidence)
@@ -84,19 +89,16 @@ class Project:
         return list(compress(self.bridges, self.kept))
 
     def __eq__(self, other: object) -> bool:
-        return (
-            isinstance(other, Project)
-            and vars(self) | {"fields": self.fields is None} == vars(other) | {"fields": other.fields is None}
-            and (
-                self.fields is None
-                or all(map(np.array_equal, vars(self.fields).values(), vars(other.fields).values()))
-            )
-        )
+        if not isinstance(other, Project):
+            return False
+        ours, theirs = ([] if one.fields is None else vars(one.fields).values() for one in (self, other))
+        rest, other_rest = (vars(one) | {"fields": one.fields is None} for one in (self, other))
+        return rest == other_rest and all(map(np.array_equal, ours, theirs))
 
 
 def has_shape(image: Raster, mask_shape: Sequence[int] | None) -> bool:
     """Whether a mask of this shape, if one is known, can have been made of this image."""
-    return mask_shape in (None, image.shape, image.channel(0).shape if "c" in image.letters else None)
+    return mask_shape in (None, image.shape, image.channel(0).shape)
 
 
 def recalibrated(image: Raster, spacing: Sequence[float] | None, then: Frame | None) -> bool:

@@ -1,4 +1,4 @@
-"""The one door for images: pixels from a file or a layer, with known axes and calibration."""
+"""An image from a file or a layer: its pixels, with known axes and calibration."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from ..arrays.axes import checked_axes
-from ..arrays.stacks import MOST_COLOURS, is_chunked
+from ..arrays.planes import Plane
+from ..arrays.stacks import MOST_COLOURS, each_plane, is_chunked
 from .frame import HEADING, METRES, NO_UNIT, SECONDS, Frame
 
 UNKNOWN = "?"
@@ -133,13 +134,16 @@ class Raster:
         return checked_axes(self.shape, space.rjust(len(self.order), "t"))
 
     @property
+    def planes(self) -> list[Plane]:
+        """The index of each separate image, be that a plane or a volume."""
+        return [plane for plane, _ in each_plane(self.shape[: self.axes.count("t")])]
+
+    @property
     def spacing(self) -> tuple[float, ...]:
         """The pixel's size along each axis of space, in the `unit`."""
         if "z" in self.axes and self._lacks_depth:
-            advice = "Give all three sizes, as in --spacing Z Y X."
-            raise UnclearError(
-                f"It gives a pixel's size, but not the distance between slices. {advice}", "spacing"
-            )
+            cause = "It gives a pixel's size, but not the distance between slices."
+            raise UnclearError(f"{cause} Give all three sizes, as in --spacing Z Y X.", "spacing")
         return self.frame.sizes(len(self.axes.lstrip("t")))
 
     @property
@@ -169,8 +173,7 @@ class Raster:
     def hidden(self) -> Any:
         """Which pixels hold no data, or None. Their place in `pixels` is taken by the background."""
         plane = self.header["no_data"].hidden if "no_data" in self.header else None
-        fits = plane is not None and plane.shape == self.shape[-2:]
-        return np.broadcast_to(plane, self.shape) if fits and plane is not None else None
+        return None if plane is None or plane.shape != self.shape[-2:] else np.broadcast_to(plane, self.shape)
 
     def walls(self, curves: np.ndarray) -> np.ndarray:
         """What bounds the regions of one plane or volume: its `curves`, and the pixels with no data."""
@@ -199,7 +202,9 @@ class Raster:
         return replace(self, frame=resized(self.frame), stored=resized(self.stored))
 
     def channel(self, index: int) -> "Raster":
-        """One of the channels."""
+        """One of the channels. An image that has none is returned as it is."""
+        if "c" not in self.letters:
+            return self
         axis = self.letters.index("c")
         others = [other for other in range(len(self.order)) if other != axis]
         order = tuple(self.order[other] for other in others)
@@ -264,7 +269,7 @@ def _as_array(pixels: Any) -> Any:
 
 
 def axis_letters(shape: Sequence[int], frame: Frame) -> str:
-    """What the frame says of each axis. Rows and columns are the last two that could be."""
+    """The letter of each axis, from the frame. Unnamed rows and columns are the last two that could be."""
     letters = [_LETTERS.get(label.strip().lower(), UNKNOWN) for label in frame.axis_labels]
     unnamed = [axis for axis, letter in enumerate(letters) if letter == UNKNOWN]
     if not {"y", "x"} & set(letters) and len(unnamed) > 2 and shape[-1] <= MOST_COLOURS:
@@ -289,12 +294,9 @@ def _overridden(said: str, shape: Sequence[int], axes: str) -> str:
     for named in every, real, stacked:
         if len(named) == len(axes):
             given = dict(zip(named, axes, strict=True))
-            return _checked(
-                "".join(given.get(axis, UNKNOWN if said[axis] in axes else said[axis]) for axis in every)
-            )
-    raise UnclearError(
-        f"axes must have a letter for each axis of shape {tuple(shape)}, not {axes!r}.", "axes"
-    )
+            letters = (given.get(axis, UNKNOWN if said[axis] in axes else said[axis]) for axis in every)
+            return _checked("".join(letters))
+    raise UnclearError(f"axes must have one letter per axis of shape {tuple(shape)}, not {axes!r}.", "axes")
 
 
 def _checked(letters: str) -> str:

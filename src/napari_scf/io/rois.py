@@ -16,14 +16,15 @@ from ..core.keypoints import Keypoints
 from ..core.vectors import ellipse
 from .raster import Raster
 
+_NAMES = {TRACED: "trace", CUT: "cut"}
 _AREAS = ROI_TYPE.POLYGON, ROI_TYPE.RECT, ROI_TYPE.OVAL, ROI_TYPE.FREEHAND, ROI_TYPE.TRACED
+_KIND = "a Fiji ROI or a ZIP file of them"
 _LONGEST_SET = 200 * 10**6  # bytes, unpacked
 
 
 def roi_keypoints(file: Path, image: Raster | None) -> Keypoints:
     """A keypoint at the start of each straight line or arrow, heading for its end."""
-    with disk.decoding("a Fiji ROI or a ZIP file of them"):
-        rois = _read_rois(file)
+    rois = _read_rois(file)
     lines = [roi for roi in rois if roi.roitype == ROI_TYPE.LINE]
     others = [f"{roi.name} ({roi.roitype.name.lower()})" for roi in rois if roi.roitype != ROI_TYPE.LINE]
     listed = ", ".join(others[:8]) + ", …" * (len(others) > 8)
@@ -32,9 +33,8 @@ def roi_keypoints(file: Path, image: Raster | None) -> Keypoints:
             f"Only straight lines and arrows give a heading, and it holds: {listed or 'no ROI'}."
         )
     if others:
-        warnings.warn(
-            f"{file}: left out {len(others)} ROIs that are not lines or arrows: {listed}.", stacklevel=3
-        )
+        message = f"{file}: left out {len(others)} ROIs that are not lines or arrows: {listed}."
+        warnings.warn(message, stacklevel=3)
     starts, stops = np.array([[(roi.y1, roi.x1), (roi.y2, roi.x2)] for roi in lines]).swapaxes(0, 1)
     for index in np.flatnonzero((starts == stops).all(axis=1))[:1]:
         raise ValueError(f"The line {lines[index].name} has no length, and so no heading. Delete it.")
@@ -44,15 +44,12 @@ def roi_keypoints(file: Path, image: Raster | None) -> Keypoints:
 
 def roi_outlines(file: Path) -> list[list[np.ndarray]]:
     """The (row, col) outlines of each area. A composite one has several."""
-    with disk.decoding("a Fiji ROI or a ZIP file of them"):
-        areas = [_outlines(roi) for roi in _read_rois(file) if roi.roitype in _AREAS]
-    if not areas:
+    if not (areas := [_outlines(roi) for roi in _read_rois(file) if roi.roitype in _AREAS]):
         raise ValueError(f"{file} holds no area. Draw a rectangle, an oval, a polygon or a freehand shape.")
-    return [
-        [outline[:, ::-1] - 0.5 for outline in area] for area in areas
-    ]  # Fiji counts from a pixel's corner.
+    return [[outline[:, ::-1] - 0.5 for outline in area] for area in areas]  # Fiji counts from a corner.
 
 
+@disk.decoding(_KIND)
 def _outlines(roi: ImagejRoi) -> list[np.ndarray]:
     if roi.roitype != ROI_TYPE.OVAL:
         return list(roi.coordinates(multi=True))
@@ -67,6 +64,7 @@ def _planes(rois: Sequence[ImagejRoi], image: Raster | None) -> np.ndarray:
     return (np.column_stack([t, z])[:, [t.any(), z.any()]] - 1).clip(0)
 
 
+@disk.decoding(_KIND)
 def _read_rois(file: Path) -> list[ImagejRoi]:
     if file.suffix.lower() == ".roi":
         return [ImagejRoi.frombytes(disk.read_bytes(file, _LONGEST_SET))]
@@ -86,10 +84,8 @@ def write_rois(path: disk.PathLike, bridges: Sequence[Bridge], verdicts: Sequenc
     """Write polylines for Fiji's ROI Manager. `axes` has a letter for each of the stack's, or is empty."""
     with disk.replacing(path) as draft, zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
         for number, (bridge, verdict) in enumerate(zip(bridges, verdicts, strict=True), 1):
-            name = {TRACED: "trace", CUT: "cut"}.get(bridge.kind, "bridge")
-            roi = ImagejRoi.frompoints(
-                bridge.curve[:, :-3:-1].astype(float), name=f"{name}-{number}-{verdict}"
-            )
+            name = f"{_NAMES.get(bridge.kind, 'bridge')}-{number}-{verdict}"
+            roi = ImagejRoi.frompoints(bridge.curve[:, :-3:-1].astype(float), name=name)
             roi.roitype, roi.options = ROI_TYPE.POLYLINE, ROI_OPTIONS.SUB_PIXEL_RESOLUTION
             if bridge.kind == TRACED and np.array_equal(*bridge.ends):
                 roi.roitype = ROI_TYPE.POLYGON
@@ -103,13 +99,8 @@ def write_rois(path: disk.PathLike, bridges: Sequence[Bridge], verdicts: Sequenc
             if len(place) == 1:
                 roi.position = place[0]
             elif place:
-                letters = (
-                    axes
-                    if len(axes) >= len(place) and set(axes) <= set("tcz")
-                    else "tz"
-                    if len(place) == 2
-                    else "tcz"
-                )
+                usual = "tz" if len(place) == 2 else "tcz"
+                letters = axes if len(axes) >= len(place) and set(axes) <= set("tcz") else usual
                 for letter, index in zip(letters, place, strict=False):
                     setattr(roi, f"{letter}_position", index)
             archive.writestr(f"{roi.name}.roi", roi.tobytes())

@@ -28,9 +28,9 @@ class Segment:
         return self.fields.get("Name", "")
 
     @property
-    def colour(self) -> list[float]:
-        """Red, green and blue, from 0 to 1."""
-        return [float(part) for part in self.fields.get("Color", "0.5 0.5 0.5").split()]
+    def rgba(self) -> list[int]:
+        """Its colour, from 0 to 255."""
+        return [round(255 * float(part)) for part in self.fields.get("Color", "0.5 0.5 0.5").split()] + [255]
 
 
 def read_segments(header: Mapping[str, Any], layered: bool) -> list[Segment]:
@@ -62,16 +62,11 @@ def renumbered(layers: np.ndarray, segments: Sequence[Segment], old: str, new: s
 def segment_fields(segments: Sequence[Segment], shape: Sequence[int]) -> dict[str, str]:
     """The header's fields for a volume of this (z, y, x) shape. Bridges may leave a segment's old extent."""
     extent = " ".join(f"0 {size - 1}" for size in shape[::-1])
-    return {
-        f"Segment{index}_{name}": str(text)
-        for index, one in enumerate(segments)
-        for name, text in {
-            **one.fields,
-            "Extent": extent,
-            "LabelValue": one.value,
-            "Layer": one.layer,
-        }.items()
-    }
+    fields: dict[str, str] = {}
+    for index, one in enumerate(segments):
+        own = {**one.fields, "Extent": extent, "LabelValue": one.value, "Layer": one.layer}
+        fields |= {f"Segment{index}_{name}": str(text) for name, text in own.items()}
+    return fields
 
 
 def listed(segments: Sequence[Segment]) -> str:
@@ -94,7 +89,7 @@ def chosen_segments(raster: Raster, wanted: int | str | None) -> Raster:
     if len({one.layer for one in found}) != 1:
         cause = f"{wanted!r} does not pick one of its segments: {listed(segments)}."
         raise UnclearError(f"{cause} Give a name as --class.", "mask_class")
-    raster = raster.channel(found[0].layer) if layered else raster
+    raster = raster.channel(found[0].layer)
     pixels = np.zeros_like(raster.pixels)
     for segment in found:
         pixels[raster.pixels == segment.number] = segment.value

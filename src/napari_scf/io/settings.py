@@ -55,6 +55,7 @@ _NotNegative = Annotated[float, Field(ge=0)]
 _Count = Annotated[int, Field(ge=0)]
 _Class = Annotated[_Count | Annotated[str, Field(pattern=r"[^-\d.\s]")], Field(union_mode="left_to_right")]
 _Axes = Annotated[str, BeforeValidator(lambda value: str(value).strip().lower()), Field(pattern="^[tczyx]+$")]
+_Threshold = Annotated[float | None, BeforeValidator(lambda value: None if value == "auto" else value)]
 _Spacing = Annotated[tuple[float, ...], BeforeValidator(_checked_spacing)]
 _Weights = Annotated[
     Weights, BeforeValidator(lambda value: value if isinstance(value, Weights) else Weights.from_dict(value))
@@ -113,9 +114,7 @@ class Settings:
     structure: Annotated[str, _one_of(STRUCTURES)] = STRUCTURES[0]
     weights: _Weights | None = None
     steered: bool = False
-    threshold: Annotated[float | None, BeforeValidator(lambda value: None if value == "auto" else value)] = (
-        None
-    )
+    threshold: _Threshold = None
     invert: bool | None = None
     mask_class: _Class | None = None
     specks: _Count = 0
@@ -148,7 +147,7 @@ class Settings:
         """`complete` with these settings. `extras` are passed on."""
         from ..contours.complete import complete
 
-        return complete(image, self.kind, keypoints, scale=self.scale, polarity=self.polarity, **extras)
+        return complete(image, self.kind, keypoints, **self._named("scale", "polarity", "sigma2", "tau"), **extras)
 
     def solve(
         self,
@@ -204,10 +203,8 @@ class Settings:
         choices = self._named("axes", "spacing", "structure", "weights", "min_confidence", "labels")
         if isinstance(mask, Raster):
             image = image.picture_for(mask) if isinstance(image, Raster) else image
-            mask, choices = (
-                mask.pixels,
-                choices | {"axes": mask.axes, "spacing": mask.spacing, "hidden": mask.hidden},
-            )
+            choices |= {"axes": mask.axes, "spacing": mask.spacing, "hidden": mask.hidden}
+            mask = mask.pixels
         return close_gaps(mask, image, self.max_gap, **choices | extras)
 
     def to_dict(self) -> dict[str, Any]:
@@ -215,11 +212,8 @@ class Settings:
         for name, value in self.options.items():
             if callable(value):
                 raise ValueError(f"The option {name} is a function, which no file can hold. Unset it first.")
-        return {
-            **vars(self),
-            "options": dict(self.options),
-            "weights": self.weights and self.weights.to_dict(),
-        }
+        weights = self.weights and self.weights.to_dict()
+        return vars(self) | {"options": dict(self.options), "weights": weights}
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> "Settings":

@@ -19,7 +19,7 @@ from xml.etree import ElementTree
 import numpy as np
 import tifffile
 
-from ..arrays.stacks import MOST_COLOURS
+from ..arrays.stacks import has_colours
 from ..core import checks, disk
 from . import geotiff
 from .frame import HEADING, METRES, NO_UNIT, SECONDS, Frame, unit_name
@@ -150,13 +150,11 @@ def _stage_positions(tiff: tifffile.TiffFile, label: str, unit: str) -> list[flo
         image.iterfind(f".//{{*}}Plane[@TheT='0'][@TheC='0'][@Position{name}]"),
         key=lambda plane: int(plane.get("TheZ", 0)),
     )
-    places, name = (
-        (planes, f"Position{name}") if planes else (image.findall(f"{{*}}StageLabel[@{name}]"), name)
-    )
-    metres = [METRES.get(unit_name(place.get(f"{name}Unit")), METRES[unit])[0] for place in places]
-    return [
-        float(one.attrib[name]) * (size / METRES[unit][0]) for one, size in zip(places, metres, strict=True)
-    ]
+    places = planes or image.findall(f"{{*}}StageLabel[@{name}]")
+    name = f"Position{name}" if planes else name
+    units = (METRES.get(unit_name(place.get(f"{name}Unit")), METRES[unit]) for place in places)
+    factors = (metres / METRES[unit][0] for metres, _ in units)
+    return [float(place.attrib[name]) * factor for place, factor in zip(places, factors, strict=True)]
 
 
 def has_flavour(path: Path) -> bool:
@@ -178,20 +176,14 @@ def _is_cut_short(tiff: tifffile.TiffFile) -> bool:
     if series.dataoffset is not None and series.kind not in ("generic", "uniform"):
         return bool(series.dataoffset + series.nbytes > file.size)
     file.seek(tiff.pages.next_page_offset or 0)
-    return file.read(tiff.tiff.offsetsize) != bytes(tiff.tiff.offsetsize) or any(
-        page is None for page in series
-    )
+    return file.read(size := tiff.tiff.offsetsize) != bytes(size) or any(page is None for page in series)
 
 
 def _labels(series: Any) -> list[str]:
     """A label for each axis but that of colours."""
     page, codes = series.keyframe, series.axes
-    if (
-        set(codes[:-2]) <= {"Q", "S"}
-        and series.ndim > 2
-        and series.shape[-1] <= MOST_COLOURS
-        and codes[-1] == "X"
-    ):
+    unnamed = set(codes[:-2]) <= {"Q", "S"} and codes[-1] == "X"
+    if unnamed and has_colours(series.shape):
         return [*[""] * (series.ndim - 3), "y", "x", "c"]  # an array of (y, x, class), saved with no axes
     colours = codes[-1] == "S" and page.photometric in _COLOURED and series.shape[-1] in (3, 4)
     unsure = series.kind == "shaped" and codes[-1] != "S"  # tifffile saves any three planes as RGB.
@@ -240,11 +232,8 @@ def write(path: Path, pixels: Any, frame: Frame, header: Mapping[str, Any]) -> N
 
 
 def _write(draft: Path, pixels: Any, frame: Frame, header: Mapping[str, Any], stem: str) -> None:
-    axes, dtype, shape = (
-        "".join(_CODES[label] for label in frame.axis_labels),
-        _stored_type(pixels),
-        pixels.shape,
-    )
+    axes = "".join(_CODES[label] for label in frame.axis_labels)
+    dtype, shape = _stored_type(pixels), pixels.shape
     if "A" in axes and "Z" not in axes:  # θ is kept within z, and would otherwise go within the channels.
         axes, shape = axes.replace("A", "ZA"), (*shape[:-3], 1, *shape[-3:])
     big = math.prod(shape) * dtype.itemsize > _LARGEST_CLASSIC
@@ -280,9 +269,8 @@ def _stored_type(pixels: Any) -> np.dtype:
     """A type that OME has, and that holds the values. Where it can be, it is one that ImageJ reads."""
     if pixels.dtype.itemsize < 8:
         return np.dtype({"bool": "uint8", "float16": "float32"}.get(pixels.dtype.name, pixels.dtype.name))
-    for name in (
-        ("float32", "float64") if pixels.dtype.kind == "f" else ("uint8", "uint16", "int32", "uint32")
-    ):
+    names = ("float32", "float64") if pixels.dtype.kind == "f" else ("uint8", "uint16", "int32", "uint32")
+    for name in names:
         with np.errstate(over="ignore"):
             if all(np.array_equal(part.astype(name), part, equal_nan=True) for part in _parts(pixels, _TILE)):
                 return np.dtype(name)

@@ -1,4 +1,4 @@
-"""The level at which to cut a grey image: Otsu's, unless that only splits noise or picks hot pixels.
+"""The automatic threshold of a grey image: Otsu's, unless that only splits noise or picks hot pixels.
 
 Everything here reads a lazy array chunk by chunk.
 """
@@ -24,35 +24,35 @@ _MOST_TRIES = 8  # Outliers of very different values are set aside one group at 
 class Split(NamedTuple):
     """A histogram cut in two. The smaller class is taken for the curves."""
 
-    level: float
+    threshold: float
     pixels: int  # in the smaller class
     mean: float  # of the smaller class
     contrast: float  # between the two means, in standard deviations of the larger class
 
-    def beyond(self, values: Any, level: float) -> Any:
-        """The pixels on the curves' side of a level."""
-        return values > level if self.mean > self.level else values <= level
+    @property
+    def bright(self) -> bool:
+        """Whether the curves are the class above the threshold."""
+        return self.mean > self.threshold
 
 
-def automatic_level(values: Any) -> tuple[float, bool]:
-    """The level for one plane or volume, and whether anything but noise lies beyond it."""
+def automatic_threshold(values: Any) -> tuple[float, bool]:
+    """The threshold for one plane or volume, and whether anything but noise lies beyond it."""
     low, high = value_range(values)
     if low == high:
         return low, False
     first = split = otsu(values, low, high)
     for _ in range(_MOST_TRIES):
-        if _OUTNUMBERED * split.pixels > values.size or not _only_specks(split.beyond(values, split.level)):
+        cut = split.threshold
+        if _OUTNUMBERED * split.pixels > values.size or not _only_specks((values > cut) == split.bright):
             break
-        rest = _range_within(
-            values, *((low, split.level) if split.mean > split.level else (split.level, high))
-        )
+        rest = _range_within(values, *((low, cut) if split.bright else (cut, high)))
         if rest[0] == rest[1]:
             break
         low, high = rest
         split = otsu(values, low, high)
     if split.pixels >= _OUTNUMBERED * first.pixels and _finds_curves(values, split):
-        return split.level, True
-    return first.level, _finds_curves(values, first)
+        return split.threshold, True
+    return first.threshold, _finds_curves(values, first)
 
 
 def otsu(values: Any, low: float, high: float) -> Split:
@@ -66,23 +66,23 @@ def otsu(values: Any, low: float, high: float) -> Split:
     counts = each_block(lambda block: count(block.view("u1") if block.dtype == bool else block)[0], values)
     counts, centres = counts.sum(axis=0), (bounds[1:] + bounds[:-1]) / 2
     cut = int(threshold_otsu(hist=(counts, np.arange(bins)))) + 1
-    level = (bounds[cut] + bounds[cut + np.argmax(counts[cut:] > 0)]) / 2  # the middle of any empty bins
+    middle = (bounds[cut] + bounds[cut + np.argmax(counts[cut:] > 0)]) / 2  # of any empty bins
     few, many = sorted([np.s_[cut:], np.s_[:cut]], key=lambda side: counts[side].sum())
     mean, background = (np.average(centres[side], weights=counts[side]) for side in (few, many))
     spread = math.sqrt(np.average((centres[many] - background) ** 2, weights=counts[many]))
     contrast = abs(mean - background) / spread if spread else math.inf
-    return Split(float(np.floor(level) if whole else level), int(counts[few].sum()), float(mean), contrast)
+    return Split(float(np.floor(middle) if whole else middle), int(counts[few].sum()), float(mean), contrast)
 
 
 def _finds_curves(values: Any, split: Split) -> bool:
-    if split.contrast < _LEAST_CONTRAST or edges(values > split.level) > _SPECKLED * values.size:
+    if split.contrast < _LEAST_CONTRAST or edges(values > split.threshold) > _SPECKLED * values.size:
         return False
     # Probabilities that never reach a half look like a ridge filter's output. Only their shape tells.
     certain = 255 if values.dtype == np.uint8 else 1 if values.dtype.kind == "f" else None
     low, high = value_range(values)
     if certain is None or not (0 <= low < certain / 20 and high < certain / 2):
         return True
-    cores = values >= split.mean if split.mean > split.level else values <= split.mean
+    cores = values >= split.mean if split.bright else values <= split.mean
     return bool(each_block(_elongation, cores).max() >= _LEAST_ELONGATION)
 
 
