@@ -117,15 +117,14 @@ def compare(
 def pooled_scores(images: Sequence[Comparison]) -> dict[str, float]:
     """The `SCORES` of all the images of a series together."""
     missed, invented = sum(one.missed for one in images), sum(one.invented for one in images)
-    lengths = sum(one.truth.length for one in images), sum(one.measured.length for one in images)
-    recall, precision = (
-        round(1 - wrong / total, 12) + 0.0
-        if total
-        else np.nan  # All of it is exactly 1, however it was summed.
-        for wrong, total in zip((missed, invented), lengths, strict=True)
-    )
+    recall = _share_right(missed, sum(one.truth.length for one in images))
+    precision = _share_right(invented, sum(one.measured.length for one in images))
     f1 = 0.0 if 0 in (recall, precision) else 2 * recall * precision / (recall + precision)
     return dict(zip(SCORES, (recall, precision, f1, missed, invented), strict=True))
+
+
+def _share_right(wrong: float, total: float) -> float:
+    return round(1 - wrong / total, 12) + 0.0 if total else np.nan  # Rounded, so that none is exactly 0.
 
 
 def _steps(numbers: Measurements) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

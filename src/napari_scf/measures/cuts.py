@@ -35,10 +35,8 @@ class Cutter:
     """
 
     def __init__(self, mask: ArrayLike, spacing: ArrayLike | None = None) -> None:
-        shape = np.shape(mask)
-        checks.require_memory(
-            _BYTES_PER_PIXEL * np.prod(shape, dtype=float), f"Cutting shape {shape}", "Crop it."
-        )
+        needed = _BYTES_PER_PIXEL * np.prod(np.shape(mask), dtype=float)
+        checks.require_memory(needed, f"Cutting shape {np.shape(mask)}", "Crop it.")
         self._mask = np.asarray(mask) != 0
         self._aspect = aspect_of(spacing, self._mask.ndim)
         self._network = network = measure(self._mask, self._aspect).network
@@ -73,9 +71,8 @@ class Cutter:
     def spurs(self, longest: float) -> list[Bridge]:
         """The branches from a junction to a tip that are shorter than this, in pixels of the finest axis."""
         network = self._network
-        short = (network.tips[network.ends].sum(axis=1) == 1) & (
-            network.lengths < checks.number("longest", longest)
-        )
+        one_tip = network.tips[network.ends].sum(axis=1) == 1
+        short = one_tip & (network.lengths < checks.number("longest", longest))
         return [cut for branch in np.flatnonzero(short) for cut in self._along(self._samples(branch))]
 
     def all_but_largest(self, count: int) -> list[Bridge]:
@@ -118,15 +115,12 @@ class Cutter:
     def _along(self, samples: np.ndarray, confidence: float = 1) -> list[Bridge]:
         """The cut of some samples of one branch: the pixels nearest to them, but for other branches' own."""
         branch, reach = self._branch_of[samples[0]], 3 * self._radii[samples].max() + _GAP
-        corners = np.array(
-            [self._points[samples].min(axis=0) - reach, self._points[samples].max(axis=0) + reach]
-        )
+        points = self._points[samples]
+        corners = np.array([points.min(axis=0) - reach, points.max(axis=0) + reach])
         box = np.clip(np.ceil(corners / self._aspect), 0, self._mask.shape).astype(int)
         pixels = np.argwhere(self._pieces[tuple(map(slice, *box))] == self._piece_of[branch]) + box[0]
         places = pixels * self._aspect
-        near = np.array(
-            self._tree.query_ball_point(corners.mean(axis=0), length(np.diff(corners, axis=0)[0]))
-        )
+        near = np.array(self._tree.query_ball_point(corners.mean(axis=0), length(corners[1] - corners[0])))
         others = near[self._branch_of[near] != branch]
         outside = self._clearances(samples, places)
         own = outside < self._clearances(np.setdiff1d(near, samples), places)
@@ -165,14 +159,9 @@ class Cutter:
         for branch in branches:
             curve = np.round(self._points[branch] / self._aspect * 64) / 64  # so that moving it is exact
             curve[-1, -1] += np.array_equal(curve[0], curve[-1]) / 4  # A dot needs a length to be drawn.
-            size = (
-                float(curve_length(curve * self._aspect)),
-                CUT,
-                confidence,
-                2 * float(self._radii[branch].mean()),
-            )
+            size, width = float(curve_length(curve * self._aspect)), 2 * float(self._radii[branch].mean())
             runs = _runs(pixels[owners == self._branch_of[branch[0]]] - np.floor(curve[0]).astype(int))
-            cuts.append(Bridge(curve, *size, runs=runs))
+            cuts.append(Bridge(curve, size, CUT, confidence, width, runs=runs))
         return cuts
 
 

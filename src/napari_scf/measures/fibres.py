@@ -82,9 +82,8 @@ def label_fibres(mask: ArrayLike, spacing: ArrayLike | None = None, *, return_ta
     aspect = aspect_of(spacing, given.ndim)
     lines = centre_lines(given, aspect)
     network, solid = CurveNetwork.of(lines), lines.bitmap[(slice(None),) * given.ndim]
-    curves = sorted(
-        _trace(solid, aspect, network) if len(network.ends) else [], key=curve_length, reverse=True
-    )
+    curves = _trace(solid, aspect, network) if len(network.ends) else []
+    curves.sort(key=curve_length, reverse=True)
     labels = _painted(solid, aspect, curves) * given
     if not return_table:
         return labels
@@ -111,9 +110,7 @@ def _trace(mask: np.ndarray, aspect: np.ndarray, network: CurveNetwork) -> list[
         own = np.full(len(strands), usual)
         for fibre in fibres:
             own[np.array(fibre) // 2] = _width(strands, fibre)
-        strands = [
-            part for one, width in zip(strands, own, strict=True) for part in _parted(one, width, scale)
-        ]
+        strands = [part for i, strand in enumerate(strands) for part in _parted(strand, own[i], scale)]
         fibres = _follow(strands, mask, aspect, scale)
     seen_alone = (fibre for fibre in fibres if np.isfinite(_width(strands, fibre)))
     return [scale * curve for curve in untangled([_curve(strands, one, scale) / scale for one in seen_alone])]
@@ -146,9 +143,8 @@ def _parted(strand: Strand, width: float, scale: float) -> Iterator[Strand]:
         if all(ends) or (not wide[run[0]] and len(run) > 1):
             yield Strand(points[run], widths[run], ends)
         elif len(run) > SIDE_BY_SIDE * scale:
-            yield from (
-                Strand(points[run] + side * aside[run], widths[run] * np.nan, ends) for side in (-1, 1)
-            )
+            for side in -1, 1:
+                yield Strand(points[run] + side * aside[run], widths[run] * np.nan, ends)
 
 
 def _follow(strands: list[Strand], mask: np.ndarray, aspect: np.ndarray, scale: float) -> list[Fibre]:
@@ -200,35 +196,34 @@ def _trail(strands: list[Strand], partners: dict[int, int], end: int, count: flo
 
 
 def _end_state(trail: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """The place, heading and curvature of a parabola at a trail's first point, and their covariance."""
+    """The place, tangent and curvature of a parabola at a trail's first point, and their covariance."""
     behind = np.r_[0, length(np.diff(trail, axis=0)).cumsum()]
     terms = np.column_stack([np.ones_like(behind), -behind, behind**2 / 2])
     weighted = terms.T * np.exp(-behind / MEMORY) / NOISE**2
     spread = np.linalg.inv(weighted @ terms + np.diag([0, 1e-6, CURVATURE**-2]))
-    place, step, curvature = spread @ weighted @ trail
-    return place, unit(step), curvature, spread
+    place, slope, curvature = spread @ weighted @ trail
+    return place, unit(slope), curvature, spread
 
 
 def _joins(*states: np.ndarray, mask: np.ndarray, aspect: np.ndarray) -> tuple[np.ndarray, ...]:
     """The pairs of `_end_state` that one fibre may join, and the log odds of each."""
-    places, steps, curvatures, spreads = states
+    places, tangents, curvatures, spreads = states
     pairs = KDTree(places).query_pairs(REACH, output_type="ndarray").T
     offsets = places[pairs[1]] - places[pairs[0]]
-    facing = (
-        np.minimum(dot(offsets, steps[pairs[0]]), -dot(offsets, steps[pairs[1]])) > length(offsets) / 2 - 1
-    )
+    onward = np.minimum(dot(offsets, tangents[pairs[0]]), -dot(offsets, tangents[pairs[1]]))
+    facing = onward > length(offsets) / 2 - 1
     pairs, offsets = pairs[:, facing], offsets[facing]
 
     # The walk has no steady curvature, so each heading is turned as its fibre would be half way across.
     ahead = DRIFT * length(offsets) / 2
-    leaving, arriving = unit(steps[pairs] + curvatures[pairs] * ahead[:, None])
+    leaving, arriving = unit(tangents[pairs] + curvatures[pairs] * ahead[:, None])
     variances = spreads[pairs, 1, 1] + 2 * ahead * spreads[pairs, 1, 2] + ahead**2 * spreads[pairs, 2, 2]
     walk = join_steps(offsets, leaving, -arriving, SIGMA2, POSITION_SD, *np.sqrt(variances + HEADING_SD**2))
     bending = (TAILS + 1) * np.log1p(walk.bending / 2 / TAILS)
     odds = GOES_ON - bending - walk.log_spread / (mask.ndim - 1) - walk.length / TAU
     (first, second), offsets, odds = pairs[:, odds > 0], offsets[odds > 0], odds[odds > 0]
 
-    paths = places[first, None] + paths_of_steps(offsets, steps[first], -steps[second], _PROBES)
+    paths = places[first, None] + paths_of_steps(offsets, tangents[first], -tangents[second], _PROBES)
     inside = ndimage.map_coordinates(mask, np.moveaxis(paths / aspect, -1, 0), order=0, mode="nearest")
     odds -= OUTSIDE * (1 - inside.mean(axis=1)) * length(offsets)
     return first[odds > 0], second[odds > 0], odds[odds > 0]

@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays.axes import aspect_of
-from ..arrays.looks import looks_grey
-from ..skeleton.masks import checked_mask
+from ..skeleton.masks import checked_mask, require_labels
 
 
 def pixel_sizes(mask: Any, spacing: ArrayLike | None) -> np.ndarray:
@@ -20,8 +19,7 @@ def pixel_sizes(mask: Any, spacing: ArrayLike | None) -> np.ndarray:
 
 def set_pixels(mask: Any, name: str = "mask") -> np.ndarray:
     """Where a mask, or a part of one, is not zero."""
-    if looks_grey(values := checked_mask(mask, name)):
-        raise ValueError(f"{name} looks like a grey image. Threshold it first, as to_mask does.")
+    require_labels(values := checked_mask(mask, name), name)
     return np.not_equal(values, 0, order="C")
 
 

@@ -92,19 +92,16 @@ class Measurements:
         network = self.network
         starts, stops = network.points[network.ends.T]
         first, last = np.searchsorted(self._nodes, network.ends.T)
-        return pd.DataFrame(
-            {
-                "length": network.lengths,
-                "width": network.mean_widths,
-                "tortuosity": network.lengths / np.where(first == last, np.nan, length(stops - starts)),
-                "tips": network.tips[network.ends].sum(axis=1),
-                "piece": network.piece_of[network.ends[:, 0]].astype(int) + 1,
-                "first_node": first,
-                "last_node": last,
-                **by_axis(starts, "first_"),
-                **by_axis(stops, "last_"),
-            }
-        )
+        columns = {
+            "length": network.lengths,
+            "width": network.mean_widths,
+            "tortuosity": network.lengths / np.where(first == last, np.nan, length(stops - starts)),
+            "tips": network.tips[network.ends].sum(axis=1),
+            "piece": network.piece_of[network.ends[:, 0]].astype(int) + 1,
+            "first_node": first,
+            "last_node": last,
+        }
+        return pd.DataFrame(columns | by_axis(starts, "first_") | by_axis(stops, "last_"))
 
     @cached_property
     def nodes(self) -> Any:
@@ -155,9 +152,8 @@ class Measurements:
         somas = network.bodies & (network.radii == widest[network.piece_of])
         # One more point, joined to every other, makes a single tree that uses each piece's best root.
         pairs, thinness = network.pairs(), 1 / (1 + radii / min(self.spacing))
-        costs = np.r_[
-            1 / (1 / thinness[pairs]).sum(axis=0), 1 + thinness + ~somas * (1 + (network.degrees != 1))
-        ]
+        as_root = 1 + thinness + ~somas * (1 + (network.degrees != 1))
+        costs = np.r_[1 / (1 / thinness[pairs]).sum(axis=0), as_root]
         links = np.c_[pairs, [np.arange(count), np.full(count, count)]]
         tree = csgraph.minimum_spanning_tree(coo_array((costs, links), (count + 1,) * 2))
         order, parents = csgraph.depth_first_order(tree, count, directed=False)
@@ -202,9 +198,7 @@ def measure(
     aspect = aspect_of(spacing, len(shape))
     region = None if within is None else _region(within, shape, aspect)
     given = Bitmap(_bits(mask, "mask", part(progress, 0, 0.3)), shape, aspect)
-    solid = (
-        given.lazy() if is_chunked(mask) else given[(slice(None),) * len(shape)]
-    )  # A file is read only once.
+    solid = given.lazy() if is_chunked(mask) else given[(slice(None),) * len(shape)]  # Read a file only once.
     network = CurveNetwork.of(centre_lines(solid, aspect, part(progress, 0.3, 1)))
     covered, pixels = given.bits, math.prod(shape)
     if region is not None:

@@ -68,11 +68,6 @@ def _table(labels: np.ndarray, count: int, sizes: np.ndarray) -> Any:
     names, grid = np.arange(1, count + 1), np.ix_(*map(np.arange, labels.shape))
     pixels = np.bincount(labels.ravel(), minlength=count + 1)[1:]
     sums = [np.bincount(labels.ravel(), np.broadcast_to(axis, labels.shape).ravel())[1:] for axis in grid]
-    return pd.DataFrame(
-        {
-            "label": names,
-            "area" if labels.ndim == 2 else "volume": pixels * sizes.prod(),
-            **by_axis(np.column_stack(sums) / pixels[:, None] * sizes),
-            "on_border": np.isin(names, _rim(labels)),
-        }
-    )
+    columns = {"label": names, "area" if labels.ndim == 2 else "volume": pixels * sizes.prod()}
+    centres = by_axis(np.column_stack(sums) / pixels[:, None] * sizes)
+    return pd.DataFrame(columns | centres | {"on_border": np.isin(names, _rim(labels))})

@@ -60,24 +60,16 @@ def _swaps(curves: list[np.ndarray]) -> Iterator[tuple[float, int, int, np.ndarr
         if min(map(len, heads + tails)) > 2:
             costs = np.array([[_roughness(np.r_[head, tail]) for tail in tails] for head in heads])
             if (gain := 2 * costs.trace() - costs.sum()) > LEAST_GAIN:
-                yield (
-                    gain,
-                    one,
-                    other,
-                    np.r_[first[:i], second[j:]][:, :-1],
-                    np.r_[second[:j], first[i:]][:, :-1],
-                )
+                swapped = np.r_[first[:i], second[j:]], np.r_[second[:j], first[i:]]
+                yield gain, one, other, swapped[0][:, :-1], swapped[1][:, :-1]
 
 
 def _roughness(marked: np.ndarray) -> float:
     """How far the points that are alone, as their last column says, lie from a curve of steady curvature."""
-    points, weights = marked[:, :-1] - marked[0, :-1], marked[:, -1:] + 1e-4
-    third = (STIFFNESS / _STEP) ** 3 * np.array(
-        [-1, 3, -3, 1]
-    )  # The penalty is the square of this difference.
-    bands = np.array(
-        [np.convolve(np.ones(len(points) - 3), np.r_[third[: 4 - k] * third[k:], [0] * k]) for k in range(4)]
-    )
-    bands[0] += weights[:, 0]
-    smooth = solveh_banded(bands, weights * points, lower=True)
-    return float((weights * points * (points - smooth)).sum())
+    points, precisions = marked[:, :-1] - marked[0, :-1], marked[:, -1:] + 1e-4
+    third = (STIFFNESS / _STEP) ** 3 * np.array([-1, 3, -3, 1])  # The penalty is this difference, squared.
+    rows = np.ones(len(points) - 3)
+    bands = np.array([np.convolve(rows, np.r_[third[: 4 - k] * third[k:], [0] * k]) for k in range(4)])
+    bands[0] += precisions[:, 0]
+    smooth = solveh_banded(bands, precisions * points, lower=True)
+    return float((precisions * points * (points - smooth)).sum())

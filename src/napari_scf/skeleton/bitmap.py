@@ -34,7 +34,7 @@ class Bitmap:
 
     @cached_property
     def lean(self) -> np.ndarray:
-        """A vector that flips and transposes with the mask, and that decides every tie.
+        """The mask's own orientation, for breaking ties: a vector that flips and transposes with the mask.
 
         Its signs say which way each axis runs, and its sizes, 1, 2 and 3, give their order. It is chosen by
         the pieces' moments about their own centres, so neither padding nor a far speck changes it.
@@ -59,18 +59,14 @@ class Bitmap:
         pieces, counts = connected_runs(starts, stops, offsets, 1), stops - starts
         places = np.array(np.unravel_index(starts, padded), float)
         places[-1] += (counts - 1) / 2
-        places -= [
-            (np.bincount(pieces, axis * counts) / np.bincount(pieces, counts))[pieces] for axis in places
-        ]
+        sizes = np.bincount(pieces, counts)
+        places -= [(np.bincount(pieces, axis * counts) / sizes)[pieces] for axis in places]
         *others, x = places * self.aspect[:, None]
         variances = (counts**2 - 1) / 12 * self.aspect[-1] ** 2  # of each run
-        along = (
-            np.array([x**0, x, x * x + variances, x * (x * x + 3 * variances)]) * counts / (counts.sum() or 1)
-        )
-        powers = [np.vander(axis, 4, increasing=True) for axis in others]
-        sums = (
-            along @ powers[0] if axes == 2 else np.array([(one * powers[1].T) @ powers[0] for one in along])
-        )
+        along = np.array([x**0, x, x * x + variances, x * (x * x + 3 * variances)])
+        along = along * counts / (counts.sum() or 1)
+        first, *second = (np.vander(axis, 4, increasing=True) for axis in others)
+        sums = np.array([(one * second[0].T) @ first for one in along]) if second else along @ first
         spread = np.sqrt(sums[*2 * np.eye(axes, dtype=int)].sum() + 1)
         return (sums.T / spread ** np.indices(sums.shape).sum(axis=0)).round(_DIGITS)
 
@@ -89,9 +85,8 @@ class Bitmap:
         side, axes = Tiling.for_work(self.shape).side, len(self.shape)
         bits = da.from_array(self.bits, (side,) * (axes - 1) + (side // 8,), name=False)
         chunks = *bits.chunks[:-1], tuple(8 * size for size in bits.chunks[-1])
-        return (
-            bits.map_blocks(np.unpackbits, axis=-1, chunks=chunks, dtype=np.uint8)[..., : self.shape[-1]] > 0
-        )
+        unpacked = bits.map_blocks(np.unpackbits, axis=-1, chunks=chunks, dtype=np.uint8)
+        return unpacked[..., : self.shape[-1]] > 0
 
     def pixels(self, points: np.ndarray) -> np.ndarray:
         """The indices of the pixel nearest to each point. The border extends outwards."""

@@ -22,9 +22,7 @@ _STRAIGHTENING = 6  # times the usual smoothing
 _AS_DEEP = 0.6  # of the distance to the nearest wall
 _SHOULDER = 0.75  # radii from the axis. There a round end has fallen back by 0.34 radii, and a flat one not.
 _FALL = 0.17  # radii; half of that
-_CLIPPED = (
-    0.85  # of its radius. A curve that is narrower at the image's border ends there, and does not leave.
-)
+_CLIPPED = 0.85  # of its radius. A curve that is narrower at the image's border ends there.
 _BULB = 1.5  # times the radius of its stalk, which need not point at its centre
 _BATCH = 2**16  # points at a time, to bound the memory of their rays
 
@@ -48,21 +46,19 @@ class Branches:
         usual, bounds = np.bincount(owners, radii) / counts - 0.5, spans[owners].T
         reaches = np.add.outer(_SMOOTHING * bitmap.aspect, usual)
         points = _smoothed(points, spans, reaches)
-        if len(bitmap.shape) > 2:
+        across = len(bitmap.shape) - 1  # the dimensions of a cross-section
+        if across > 1:
             # A flat tube is equally deep all across, so its line wanders. A straighter one as deep is better.
             straight = _smoothed(points, spans, _STRAIGHTENING * reaches)
-            own, other = (
-                _rays(bitmap, one, _headings(straight, bounds), radii) for one in (points, straight)
-            )
+            tangents = _tangents(straight, bounds)
+            own, other = (_rays(bitmap, one, tangents, radii) for one in (points, straight))
             better = (other.min(axis=0) > _AS_DEEP * own.min(axis=0)) & bitmap.covers(straight)
             flat = _running_mean(own.max(axis=0) > _FLAT * radii, bounds, ARM) > 0.1
             shares = _running_mean(better & flat, bounds, ARM // 2) ** 2
             points = points + shares[:, None] * (straight - points)
-        sections = (_rays(bitmap, points, _headings(points, bounds), radii) ** (len(bitmap.shape) - 1)).mean(
-            axis=0
-        )
+        sections = (_rays(bitmap, points, _tangents(points, bounds), radii) ** across).mean(axis=0)
         reach = 0.75 * (_SMOOTHING * bitmap.aspect.max() + 2 * usual[owners])
-        halves = _running_mean(sections, bounds, reach.astype(int)) ** (1 / (len(bitmap.shape) - 1))
+        halves = _running_mean(sections, bounds, reach.astype(int)) ** (1 / across)
         return cls(ends, spans, points, radii, 2 * halves)
 
     @property
@@ -79,11 +75,8 @@ class Branches:
         """The skeleton's points, with each tip where a round or a flat pen would have stopped."""
         arms = np.flatnonzero(skeleton.degrees[self.ends.ravel()] == 1)
         tips, last = self.ends.ravel()[arms], self.spans.ravel()[arms]
-        starts, onwards, pixels = (
-            self.points[last],
-            self.headings(arms, ARM),
-            skeleton.pixels[tips] * bitmap.aspect,
-        )
+        starts, onwards = self.points[last], self.headings(arms, ARM)
+        pixels = skeleton.pixels[tips] * bitmap.aspect
         least = np.maximum(skeleton.radii[tips] - bitmap.aspect.max() / 2, 0.5)  # A depth overshoots.
         radii = np.clip(self.widths[last] / 2, least, skeleton.radii[tips] + 0.5)
         grain = 1 / np.abs(onwards / bitmap.aspect).max(axis=1).clip(1e-3)  # the way across one pixel
@@ -107,9 +100,7 @@ class Branches:
         return places
 
 
-def _resampled(
-    skeleton: Skeleton, centres: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+def _resampled(skeleton: Skeleton, centres: np.ndarray) -> tuple[np.ndarray, ...]:
     """Each branch's ends and number of points, and the points and radii at even steps between its balls."""
     path, starts = skeleton.joined_branches()
     counts, places = np.diff(starts, append=len(path)), skeleton.points[path]
@@ -147,7 +138,7 @@ def _across(headings: np.ndarray, lean: np.ndarray, count: int) -> np.ndarray:
     return np.cos(turns) * first + np.sin(turns) * np.cross(headings, first)
 
 
-def _headings(points: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+def _tangents(points: np.ndarray, bounds: np.ndarray) -> np.ndarray:
     """`bounds` has the first and the last index of each point's branch."""
     index = np.arange(len(points))
     return unit(points[np.minimum(index + 2, bounds[1])] - points[np.maximum(index - 2, bounds[0])])
@@ -186,13 +177,10 @@ def _savitzky_golay(values: np.ndarray, spans: np.ndarray, reaches: np.ndarray) 
             start, mean, slope, bend = min(max(i - reaches[branch], first), stop - size), 0.0, 0.0, 0.0
             for k in range(size):  # These three polynomials are orthogonal.
                 value = (values[start + k] - values[i]) / size
-                mean, slope, bend = (
-                    mean + value,
-                    slope + value * (k - middle),
-                    bend + value * ((k - middle) ** 2 - spread),
-                )
+                mean += value
+                slope += value * (k - middle)
+                bend += value * ((k - middle) ** 2 - spread)
             at = i - start - middle
-            smooth[i] += (
-                mean + slope * at / spread + bend * (at * at - spread) * 15 / (spread * (size * size - 4))
-            )
+            parabola = bend * (at * at - spread) * 15 / (spread * (size * size - 4))
+            smooth[i] += mean + slope * at / spread + parabola
     return smooth

@@ -41,27 +41,23 @@ def find_ends(
 ) -> Ends:
     """The ends at these nodes, or at every tip. Curves that leave the image do not end.
 
-    Parameters
-    ----------
-    sigma2, width
-        How much the mask's curves bend, and their usual width. Both set how far back a heading looks.
+    How much the mask's curves bend (`sigma2`) and their usual `width` set how far back a heading looks.
     """
     nodes = np.flatnonzero(skeleton.degrees < 2) if nodes is None else nodes
     points, own = skeleton.points[nodes], skeleton.widths[nodes]
     depths = np.maximum(np.sqrt(own * np.maximum(own, width)) / _THIN, 1)
-    trails, behind, across, junctions = _trails(
-        *skeleton.links, skeleton.points, skeleton.widths, nodes, depths
-    )
+    graph = *skeleton.links, skeleton.points, skeleton.widths
+    trails, behind, across, junctions = _trails(*graph, nodes, depths)
     real, sizes = across > 0, behind.max(axis=1, initial=0)
     stems = np.where(junctions < 0, sizes, length(skeleton.points[junctions] - points) / depths)
     nearness = np.exp(-behind / 8) * np.minimum(behind + 1, 3) * np.where(behind > stems[:, None], 0.1, 1)
     widths = _mean(across, across * nearness)
 
     # Thin parts of the trail, such as a hook into a corner of the tip, count for little.
-    weights = np.minimum(across, 1.5 * widths[:, None]) ** 3
+    masses = np.minimum(across, 1.5 * widths[:, None]) ** 3
     axes = np.moveaxis(trails, -1, 0)
     centres, steps, sds = _fit_headings(
-        axes, behind, weights, widths / depths, sigma2 * depths, sizes * depths
+        axes, behind, masses, widths / depths, sigma2 * depths, sizes * depths
     )
     steps[length(steps) < 0.5, -1] = 1  # A dot has no heading.
 
@@ -87,63 +83,58 @@ def find_ends(
     return Ends(nodes, positions, steps, sds, widths, np.where(junctions < 0, np.inf, heights))[inland]
 
 
-def _mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def _mean(values: np.ndarray, masses: np.ndarray) -> np.ndarray:
     """The weighted mean along each trail."""
-    return np.einsum("...nk,nk->...n", values, weights) / np.maximum(weights.sum(axis=-1), 1e-300)
+    return np.einsum("...nk,nk->...n", values, masses) / np.maximum(masses.sum(axis=-1), 1e-300)
 
 
-def _line(axes: np.ndarray, behind: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _line(axes: np.ndarray, behind: np.ndarray, masses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The centre and the slope of a line through each trail."""
-    along = behind - _mean(behind, weights)[:, None]
-    return _mean(axes, weights), _mean(axes * along, weights) / np.maximum(_mean(along**2, weights), 1e-9)
+    along = behind - _mean(behind, masses)[:, None]
+    return _mean(axes, masses), _mean(axes * along, masses) / np.maximum(_mean(along**2, masses), 1e-9)
 
 
 def _fit_headings(
     axes: np.ndarray,
     behind: np.ndarray,
-    weights: np.ndarray,
+    masses: np.ndarray,
     widths: np.ndarray,
     sigma2: np.ndarray,
     spans: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A point on the line that each trail ends in, its heading, and the doubt of that."""
+    """A point on the line that each trail ends in, its tangent, and that one's standard error."""
     memories = _MEMORY * sigma2 ** (-1 / 3) + 0.3 * widths  # The more the curves bend, the sooner it forgets.
-    weights = weights * np.minimum((behind + 1) / (widths[:, None] / 8 + 1), 1) ** 2
+    masses = masses * np.minimum((behind + 1) / (widths[:, None] / 8 + 1), 1) ** 2
     ages = behind / memories[:, None]
-    axes = _straightened(axes, behind, weights * np.exp(-ages / 4), spans)
-    weights = weights * np.exp(-ages)
-    (centres, slopes), lags = _line(axes, behind, weights), _mean(behind, weights)
+    axes = _straightened(axes, behind, masses * np.exp(-ages / 4), spans)
+    masses = masses * np.exp(-ages)
+    (centres, slopes), lags = _line(axes, behind, masses), _mean(behind, masses)
     along = behind - lags[:, None]
     residuals = axes - centres[..., None] - slopes[..., None] * along
-    scatter, straightness = np.sqrt(_mean(residuals**2, weights).sum(axis=0)), length(slopes.T)
+    scatter, straightness = np.sqrt(_mean(residuals**2, masses).sum(axis=0)), length(slopes.T)
 
     # The heading is unsure if the trail is short or noisy, if it is crooked, and by the walk's own turning.
-    noise = (0.7 + 0.08 * widths + 1.5 * np.maximum(scatter - 0.3, 0)) / (
-        np.sqrt(12 * _mean(along**2, weights)) + 0.3
-    )
+    noise = 0.7 + 0.08 * widths + 1.5 * np.maximum(scatter - 0.3, 0)
+    noise /= np.sqrt(12 * _mean(along**2, masses)) + 0.3
     crooked = 1.4 * np.maximum(_STRAIGHT - straightness, 0)
-    return (
-        centres.T,
-        unit(-slopes.T),
-        np.sqrt(0.04**2 + noise**2 + crooked**2 + 0.4 * sigma2 * lags),
-    )
+    return centres.T, unit(-slopes.T), np.sqrt(0.04**2 + noise**2 + crooked**2 + 0.4 * sigma2 * lags)
 
 
-def _straightened(axes: np.ndarray, behind: np.ndarray, weights: np.ndarray, spans: np.ndarray) -> np.ndarray:
+def _straightened(axes: np.ndarray, behind: np.ndarray, masses: np.ndarray, spans: np.ndarray) -> np.ndarray:
     """The trails without their steady curvature, as far as it stands out from their wiggles.
 
     A line fitted to an arc would give the heading of its middle, not of its tip.
     """
 
     def without(values: np.ndarray, term: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        share = _mean(values * term, weights) / np.maximum(_mean(term**2, weights), 1e-9)
+        share = _mean(values * term, masses) / np.maximum(_mean(term**2, masses), 1e-9)
         return values - share[..., None] * term, share
 
     terms = np.array([*axes, behind**2, behind])
-    terms -= _mean(terms, weights)[..., None]
+    terms -= _mean(terms, masses)[..., None]
     curved = without(terms[:-1], terms[-1])[0]
     wiggles, bends = without(curved[:-1], curved[-1])
-    before, after = _mean(curved[:-1] ** 2, weights).sum(axis=0), _mean(wiggles**2, weights).sum(axis=0)
+    before, after = _mean(curved[:-1] ** 2, masses).sum(axis=0), _mean(wiggles**2, masses).sum(axis=0)
     trust = np.maximum(1 - (after + 0.01) / (before + 1e-9), 0) / (1 + (after / _SMOOTH) ** 2)
     trust *= np.clip(spans / 20 - 0.5, 0, 1)  # Any short trail fits a parabola.
     return axes - (trust * bends)[..., None] * behind**2
@@ -168,13 +159,12 @@ def _trails(
     found, travelled = np.empty(_MOST_NODES, np.int32), np.full(len(points), np.inf, np.float32)
     junctions, totals = np.full(len(nodes), -1), np.zeros(_SHELLS)
     for i, end in enumerate(nodes):
-        for node in found[
-            : search(starts, others, lengths, end, (_SHELLS - 1) * depths[i], found, travelled)
-        ]:
-            far, weight = travelled[node] / depths[i], widths[node] ** 2
+        count = search(starts, others, lengths, end, (_SHELLS - 1) * depths[i], found, travelled)
+        for node in found[:count]:
+            far, mass = travelled[node] / depths[i], widths[node] ** 2
             shell, travelled[node] = int(far + 0.5), np.inf
-            totals[shell] += weight
-            share = weight / totals[shell]  # of a running mean
+            totals[shell] += mass
+            share = mass / totals[shell]  # of a running mean
             behind[i, shell] += share * (far - behind[i, shell])
             across[i, shell] += share * (widths[node] - across[i, shell])
             for axis in range(dimensions):

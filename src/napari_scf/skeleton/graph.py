@@ -15,26 +15,13 @@ MOST_NODES = 4096  # that the search for a way round visits
 
 @dataclass(frozen=True)
 class Skeleton:
-    """The nodes of a mask's centre lines, one for each pixel. Lengths are in pixels of the finest axis.
+    """The nodes of a mask's centre lines, one for each pixel. Lengths are in pixels of the finest axis."""
 
-    Attributes
-    ----------
-    pixels : (n, axes) int array
-    points : (n, axes) array
-        The middle of the curve there, scaled by the pixel's size.
-    radii : (n,) array
-        The distance to the nearest pixel of the background.
-    widths : (n,) array
-        The shortest chord of the mask through the pixel.
-    graph : (n, n) sparse array
-        The length of the step between each two neighbours.
-    """
-
-    pixels: np.ndarray
-    points: np.ndarray
-    radii: np.ndarray
-    widths: np.ndarray
-    graph: csr_array
+    pixels: np.ndarray  # (n, axes) indices
+    points: np.ndarray  # the middle of the curve there, scaled by the pixel's size
+    radii: np.ndarray  # the distance to the nearest pixel of the background
+    widths: np.ndarray  # the shortest chord of the mask through the pixel
+    graph: csr_array  # the distance between each two neighbours
 
     def __len__(self) -> int:
         return len(self.radii)
@@ -62,12 +49,8 @@ class Skeleton:
     @cached_property
     def links(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The graph's arrays, as the kernels take them."""
-        graph = self.graph
-        return (
-            graph.indptr.astype(np.int32, copy=False),
-            graph.indices.astype(np.int32, copy=False),
-            graph.data,
-        )
+        starts, others = (np.asarray(part, np.int32) for part in (self.graph.indptr, self.graph.indices))
+        return starts, others, self.graph.data
 
     def trails(self, tips: np.ndarray, steps: int) -> tuple[np.ndarray, np.ndarray]:
         """Follow the line from each tip to a junction or another tip, for at most `steps` nodes.
@@ -95,9 +78,8 @@ def graph_of(points: np.ndarray, first: np.ndarray, second: np.ndarray) -> csr_a
 
 def parts_of(count: int, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The connected part of each of so many items, when each of the `first` is joined to its `second`."""
-    return connected_components(
-        coo_array((np.ones(len(first), bool), (first, second)), (count, count)), False
-    )[1]
+    graph = coo_array((np.ones(len(first), bool), (first, second)), (count, count))
+    return connected_components(graph, directed=False)[1]
 
 
 @compiled()
@@ -143,9 +125,7 @@ def _next(starts: np.ndarray, others: np.ndarray, previous: int, here: int) -> i
 
 
 @compiled()
-def _trails(
-    starts: np.ndarray, others: np.ndarray, tips: np.ndarray, steps: int
-) -> tuple[np.ndarray, np.ndarray]:
+def _trails(starts: np.ndarray, others: np.ndarray, tips: np.ndarray, steps: int) -> tuple[np.ndarray, ...]:
     trails, counts = np.empty((len(tips), steps), np.int32), np.ones(len(tips), np.int64)
     for i in range(len(tips)):
         previous, here = -1, tips[i]

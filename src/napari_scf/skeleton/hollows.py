@@ -23,10 +23,9 @@ def without_hollows(values: np.ndarray, aspect: np.ndarray) -> np.ndarray:
     padded = np.full(np.add(values.shape, 2), _BEYOND, np.uint8)
     np.not_equal(values, 0, out=padded[(slice(1, -1),) * values.ndim].view(bool))
     keys = np.flatnonzero(padded == 1)
-    for done in range(_PASSES if values.ndim == 3 else 1):
-        flaws, rims = (
-            _in_volume(padded, keys, aspect) if values.ndim == 3 else _in_plane(padded, keys, aspect)
-        )
+    find, passes = (_in_volume, _PASSES) if values.ndim == 3 else (_in_plane, 1)
+    for done in range(passes):
+        flaws, rims = find(padded, keys, aspect)
         if not len(flaws):
             break
         values = values if done else np.array(values)
@@ -91,7 +90,6 @@ def _in_volume(padded: np.ndarray, keys: np.ndarray, aspect: np.ndarray) -> tupl
         mouths += face * ((value == 0) & ~hollow) + face / 2 * (value == _BEYOND)  # It may go on out there.
         pairs.append([np.flatnonzero(hollow & (stride > 0)), beside[hollow & (stride > 0)]])
     hollows = parts_of(len(voxels), *np.concatenate(pairs, axis=1))
-    flawed = (areas <= PINHOLE) | (np.bincount(hollows, mouths) < _MOUTHS * np.bincount(hollows, walls))[
-        hollows
-    ]
+    walled_in = np.bincount(hollows, mouths) < _MOUTHS * np.bincount(hollows, walls)
+    flawed = (areas <= PINHOLE) | walled_in[hollows]
     return voxels[flawed], rims[flawed]

@@ -34,26 +34,16 @@ class CurveNetwork(Skeleton):
     """A skeleton whose nodes lie about a pixel apart on smooth curves, with none inside a junction.
 
     A width is the area beside the curve over its length or, in a volume, the diameter of that cross-section.
-
-    Attributes
-    ----------
-    bodies : (n,) bool array
-        The centre of each soma, lake or swelling over twice as wide as its arms. `radii` has its size.
-    exits : (n,) bool array
-        Where a curve leaves the region of interest.
     """
 
-    bodies: np.ndarray
-    exits: np.ndarray
+    bodies: np.ndarray  # marks the centre of each soma, lake or swelling over twice as wide as its arms
+    exits: np.ndarray  # marks where a curve leaves the region of interest
 
     @classmethod
     def of(cls, lines: CentreLines) -> "CurveNetwork":
         """The smooth form of these lines, without their stubs."""
-        bitmap, skeleton = (
-            lines.bitmap,
-            with_blobs_as_dots(lines.skeleton[np.flatnonzero(~lines.skeleton.stubs)]),
-        )
-        skeleton = _with_mouths_squared(skeleton)
+        bitmap, marked = lines.bitmap, lines.skeleton
+        skeleton = _with_mouths_squared(with_blobs_as_dots(marked[np.flatnonzero(~marked.stubs)]))
         widest = np.argsort(-skeleton.radii, kind="stable")
         centres = _bodies(*skeleton.links[:2], skeleton.points, skeleton.radii, widest)
         branches = Branches.of(skeleton, bitmap, centres)
@@ -71,9 +61,8 @@ class CurveNetwork(Skeleton):
         inner = len(nodes) + np.flatnonzero(np.diff(owners) == 0)
         widths = np.r_[skeleton.widths[nodes] * (skeleton.degrees[nodes] == 0), branches.widths[own]]
         np.maximum.at(widths, ends, widths[outer])
-        points = np.r_[places[nodes], branches.points[own]].clip(
-            0, np.subtract(bitmap.shape, 1) * bitmap.aspect
-        )
+        corner = np.subtract(bitmap.shape, 1) * bitmap.aspect
+        points = np.r_[places[nodes], branches.points[own]].clip(0, corner)
         radii, bodies = np.r_[skeleton.radii[nodes], branches.radii[own]], np.zeros(len(points), bool)
         if len(peaks := np.unique(centres[centres >= 0])):
             nearest = KDTree(points, balanced_tree=False).query(skeleton.points[peaks])[1]
@@ -86,29 +75,22 @@ class CurveNetwork(Skeleton):
         inside, pairs = region.covers(self.points), self.pairs()
         cut = pairs[:, inside[pairs[0]] != inside[pairs[1]]]
         near, far = np.where(inside[cut[0]], cut, cut[::-1])
-        steps = self.points[far] - self.points[near]
-        reaches = np.minimum(
-            region.run(self.points[near], unit(steps), length(steps), True) + STRIDE / 2, length(steps)
-        )
-        points = np.r_[self.points, self.points[near] + unit(steps) * reaches[:, None]]
+        starts, offsets = self.points[near], self.points[far] - self.points[near]
+        reaches = region.run(starts, unit(offsets), length(offsets), True) + STRIDE / 2
+        points = np.r_[self.points, starts + unit(offsets) * np.minimum(reaches, length(offsets))[:, None]]
 
         tips = np.flatnonzero(self.degrees == 1)
         onwards = unit(self.points[tips] - self.points[self.trails(tips, ARM)[0][:, -1]])
         beyond = self.widths[tips] / 2 + length(onwards * region.aspect) + 1
-        exits = self.exits.copy()
-        exits[tips] |= (
-            np.minimum(
-                region.room(self.points[tips], onwards), region.run(self.points[tips], onwards, beyond, True)
-            )
-            < beyond
-        )
+        exits, places = self.exits.copy(), self.points[tips]
+        room = np.minimum(region.room(places, onwards), region.run(places, onwards, beyond, True))
+        exits[tips] |= room < beyond
 
         own, added = np.where(self.degrees[near] > 2, far, near), np.ones(len(near), bool)
         graph = graph_of(points, *np.c_[pairs, [near, len(self) + np.arange(len(near))]])
-        columns = (np.r_[column, column[own]] for column in (self.radii, self.widths))
-        whole = CurveNetwork(
-            region.pixels(points), points, *columns, graph, np.r_[self.bodies, ~added], np.r_[exits, added]
-        )  # type: ignore[call-arg]
+        radii, widths = (np.r_[column, column[own]] for column in (self.radii, self.widths))
+        bodies, exits = np.r_[self.bodies, ~added], np.r_[exits, added]
+        whole = CurveNetwork(region.pixels(points), points, radii, widths, graph, bodies, exits)
         return whole[np.flatnonzero(np.r_[inside, added])]
 
     @cached_property
@@ -147,21 +129,16 @@ def _with_mouths_squared(skeleton: Skeleton) -> Skeleton:
     path, starts = skeleton.joined_branches()
     stops, columns = np.r_[starts, len(path)][1:] - 1, (skeleton.points, skeleton.radii)
     arms = np.r_[np.c_[starts, stops], np.c_[stops, starts]]
-    arms = arms[
-        (skeleton.degrees[path[arms[:, 0]]] > 2) & (skeleton.radii[path[arms[:, 0]]] >= _SMALLEST_BODY)
-    ]
+    forks = path[arms[:, 0]]
+    arms = arms[(skeleton.degrees[forks] > 2) & (skeleton.radii[forks] >= _SMALLEST_BODY)]
     inner, mouths, feet = _mouths(*skeleton.links, *columns, path, arms)
     graph = graph_of(skeleton.points, *np.c_[skeleton.pairs(), [mouths, feet]].astype(int))
     joined = replace(skeleton, graph=graph)[np.flatnonzero(~inner)]
     # A fork at the very end of a curve may have lost all its branches.
-    trails = joined.trails(
-        np.flatnonzero((joined.degrees == 1) & (skeleton.degrees[~inner] > 2)), 2 * THICKEST
-    )[0]
-    return (
-        joined[np.setdiff1d(np.arange(len(joined)), trails[trails != trails[:, -1:]])]
-        if len(trails)
-        else joined
-    )
+    if not len(bare := np.flatnonzero((joined.degrees == 1) & (skeleton.degrees[~inner] > 2))):
+        return joined
+    trails = joined.trails(bare, 2 * THICKEST)[0]
+    return joined[np.setdiff1d(np.arange(len(joined)), trails[trails != trails[:, -1:]])]
 
 
 def _spreads(branches: Branches, skeleton: Skeleton, centres: np.ndarray) -> np.ndarray:
@@ -237,10 +214,8 @@ def _mouths(
         fork, way = path[first], 1 if last > first else -1
         for i in range(first + 2 * way, first + way * min(abs(last - first) // 2, int(2 * radii[fork])), way):
             here, ahead = path[i], path[i + 2 * way]
-            if (
-                radii[here] < radii[fork] / 2
-                and radii[here] - radii[ahead] < distance(points, here, ahead) / 4
-            ):
+            steady = radii[here] - radii[ahead] < distance(points, here, ahead) / 4
+            if steady and radii[here] < radii[fork] / 2:
                 for k in range(first + way, i, way):
                     inner[path[k]] = True
                 mouths.append(here)

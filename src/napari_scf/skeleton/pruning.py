@@ -6,6 +6,7 @@ rest, a stub is no branch to measure, but it is all that a gap beside a junction
 """
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -16,9 +17,7 @@ from ..core.compiled import compiled
 from .bitmap import Bitmap
 from .graph import Skeleton, distance, graph_of
 
-_HOOK = (
-    0.5  # px of radius gained for each along. A line into a blunt tip's corner gains 0.6 to 1, a taper less.
-)
+_HOOK = 0.5  # px of radius gained per px along. A line into a blunt tip's corner gains more, a taper less.
 _ROUGH_HOOK = 0.3  # the same where the twig is not yet longer than it is wide
 _WEDGE = 0.1  # the same where the image's border cuts the curve, as it does to a wedge if that leaves aslant
 _ROUGHEST = 16  # px of radius, beyond which a wider curve has no rougher outline
@@ -81,10 +80,8 @@ def with_stubs_marked(skeleton: Skeleton, bitmap: Bitmap) -> MarkedSkeleton:
     """
     twigs, sizes = _Twigs.of(skeleton), np.array(bitmap.shape)
     tips, stems = twigs.tips, skeleton.radii[twigs.roots]
-    shortest, longest = (
-        2 + np.sqrt(np.minimum(stems, _ROUGHEST), dtype=float),
-        twigs.ranks[tips] - stems * ~twigs.main,
-    )
+    shortest = 2 + np.sqrt(np.minimum(stems, _ROUGHEST), dtype=float)
+    longest = twigs.ranks[tips] - stems * ~twigs.main
     free = _flood(skeleton, bitmap, twigs.ranks, tips, shortest, longest)
 
     # Among many stubs, some are longer by chance. Their lengths fall off exponentially, hence the logarithm.
@@ -99,18 +96,14 @@ def with_stubs_marked(skeleton: Skeleton, bitmap: Bitmap) -> MarkedSkeleton:
     necks, heights = _unhooked(skeleton, twigs, free, np.where(edge.any(axis=1), _WEDGE, _HOOK))
     real = twigs.main | np.isfinite(free)
     lines = _inwards(twigs.onward, necks[real])
-    doubles = _doubles(
-        skeleton, bitmap, lines, necks[real & (free > _BROAD * skeleton.radii[necks] + shortest)]
-    )
+    broad = necks[real & (free > _BROAD * skeleton.radii[necks] + shortest)]
+    doubles = _doubles(skeleton, bitmap, lines, broad)
 
     # The stump of a trunk, beyond its last thin branch, is no stub: the line would turn off into that branch.
-    thick = np.flatnonzero(
-        ~real & (skeleton.radii[necks] > np.maximum(_STUMP * stems, 3)) & (heights > shortest)
-    )
-    if len(thick):
-        nearby = KDTree(skeleton.points[lines]).query_ball_point(
-            skeleton.points[twigs.roots[thick]], 2 * stems[thick]
-        )
+    stumps = ~real & (skeleton.radii[necks] > np.maximum(_STUMP * stems, 3)) & (heights > shortest)
+    if len(thick := np.flatnonzero(stumps)):
+        roots = skeleton.points[twigs.roots[thick]]
+        nearby = KDTree(skeleton.points[lines]).query_ball_point(roots, 2 * stems[thick])
         radii = skeleton.radii[lines]
         real[thick] = [radii[nodes].min(initial=np.inf) for nodes in nearby] < stems[thick] / 2
 
@@ -151,10 +144,8 @@ def _flood(
     """The `_free_lengths` of some tips."""
     keys = np.ravel_multi_index(skeleton.pixels.T, (*bitmap.shape[:-1], 8 * bitmap.bits.shape[-1]))
     order, sizes, aspect = np.argsort(keys), np.r_[1, bitmap.shape][-3:], np.r_[1.0, bitmap.aspect][-3:]
-    volume = bitmap.bits.ravel().copy(), sizes, aspect
-    return _free_lengths(
-        *volume, keys[order], ranks[order], keys[tips], skeleton.radii[tips], shortest, longest
-    )
+    volume = bitmap.bits.ravel().copy(), sizes, aspect, keys[order], ranks[order]
+    return _free_lengths(*volume, keys[tips], skeleton.radii[tips], shortest, longest)
 
 
 def without_knots(skeleton: Skeleton) -> Skeleton:
@@ -165,26 +156,14 @@ def without_knots(skeleton: Skeleton) -> Skeleton:
     first, second = skeleton.pairs().astype(np.int32)
     order = np.argsort(-skeleton.radii[first] - skeleton.radii[second], kind="stable")
     first, second = first[order], second[order]
-    tree = minimum_spanning_tree(
-        csr_array((np.arange(len(order)) + 1.0, (first, second)), skeleton.graph.shape)
-    )
-    closing = np.setdiff1d(np.arange(len(order)), tree.data.astype(int) - 1, assume_unique=True)
+    ranked = csr_array((np.arange(len(order)) + 1.0, (first, second)), skeleton.graph.shape)
+    closing = np.delete(np.arange(len(order)), minimum_spanning_tree(ranked).data.astype(int) - 1)
     girths = skeleton.radii * np.float32(skeleton.pixels.shape[1] > 2)  # A plane's holes were judged already.
-    knots = closing[
-        _knots(
-            *skeleton.links[:2],
-            skeleton.points,
-            skeleton.pixels * 1.0,
-            girths,
-            first[closing],
-            second[closing],
-        )
-    ]
-    if not len(knots):
+    nodes = *skeleton.links[:2], skeleton.points, skeleton.pixels * 1.0, girths
+    if not len(knots := closing[_knots(*nodes, first[closing], second[closing])]):
         return skeleton
-    return replace(
-        skeleton, graph=graph_of(skeleton.points, np.delete(first, knots), np.delete(second, knots))
-    )
+    graph = graph_of(skeleton.points, np.delete(first, knots), np.delete(second, knots))
+    return replace(skeleton, graph=graph)
 
 
 def with_blobs_as_dots(skeleton: Skeleton) -> Skeleton:
@@ -197,20 +176,16 @@ def with_blobs_as_dots(skeleton: Skeleton) -> Skeleton:
     return skeleton if kept.all() else skeleton[np.flatnonzero(kept)]
 
 
-def _unhooked(
-    skeleton: Skeleton, twigs: _Twigs, reaches: np.ndarray, slopes: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    pixels = skeleton.pixels * 1.0
-    return _necks(
-        skeleton.points, pixels, skeleton.radii, twigs.onward, twigs.tips, twigs.roots, reaches, slopes
-    )
+def _unhooked(skeleton: Skeleton, twigs: _Twigs, reaches: np.ndarray, slopes: np.ndarray) -> Any:
+    nodes = skeleton.points, skeleton.pixels * 1.0, skeleton.radii
+    return _necks(*nodes, twigs.onward, twigs.tips, twigs.roots, reaches, slopes)
 
 
 @compiled()
 def _twigs(
     starts: np.ndarray, others: np.ndarray, lengths: np.ndarray, radii: np.ndarray, tips: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Eat the trees from their tips. Returns `onward`, `ranks`, `roots`, and the trees' middles."""
+    """Peel the trees from their tips inwards. Returns `onward`, `ranks`, `roots`, and the trees' middles."""
     left, onward, owners = starts[1:] - starts[:-1], np.full(len(radii), -1), np.full(len(radii), -1)
     reaches, queue, done, count = np.zeros(len(radii)), np.empty(len(radii), np.int64), 0, len(tips)
     roots, totals = tips.copy(), np.zeros(len(tips))
@@ -256,9 +231,8 @@ def _necks(
         while here != root:
             here = onward[here]
             far = distance(points, tip, here)
-            lead = (
-                radii[here] - radii[tip] - min(slopes[here], _HOOK if far > reaches[i] else _ROUGH_HOOK) * far
-            )
+            slope = min(slopes[here], _HOOK if far > reaches[i] else _ROUGH_HOOK)
+            lead = radii[here] - radii[tip] - slope * far
             if lead > most and radii[here] > radii[tip] + 1:
                 necks[i], most = here, lead
             elif lead < -1 and far > reaches[i]:
@@ -402,9 +376,8 @@ def _is_knot(
         clings = False
         for other in loop:
             far = distance(points, node, other) + 1e-9
-            beyond = (far - radii[other]) * max(
-                distance(pixels, node, other) / far, 0.5
-            )  # Coarse axes are rougher.
+            # In whole pixels, since an outline is rougher along a coarse axis.
+            beyond = (far - radii[other]) * max(distance(pixels, node, other) / far, 0.5)
             clings |= radii[other] >= _THIN * widest and beyond < 1 + np.sqrt(widest)
         if not clings:
             return False

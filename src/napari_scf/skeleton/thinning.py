@@ -65,9 +65,8 @@ def thin(mask: np.ndarray, aspect: np.ndarray, lean: np.ndarray) -> Centres:
     levels = np.minimum(depths[pixels] * _LEVELS, 2**16 - 1).astype(np.uint16)  # These sort in linear time.
     bits = (steps + 1) @ 3 ** np.arange(mask.ndim)[::-1] + 9 * (mask.ndim == 2)
     sides = around[np.argsort(np.abs(steps).sum(axis=1) + np.abs(steps) @ np.arange(mask.ndim) / 9)]
-    _peel(
-        flat, pixels[np.argsort(levels, kind="stable")], np.cumsum(np.bincount(levels)), around, bits, sides
-    )
+    by_depth = pixels[np.argsort(levels, kind="stable")]
+    _peel(flat, by_depth, np.cumsum(np.bincount(levels)), around, bits, sides)
 
     pixels = pixels[flat[pixels] > 0]
     shifts, widths = _cross_sections(depths, pixels, around, steps, length(steps * aspect[turn]))
@@ -191,10 +190,10 @@ def _cross_sections(
     for i in range(len(pixels)):
         pixel, total, width = pixels[i], 1.0, 2.0 * depths[pixels[i]] + 1
         for k in range(len(around)):
-            weight = min(max(depths[pixel + around[k]] - depths[pixel] + 1, 0), 1)
-            total += weight
+            pull = min(max(depths[pixel + around[k]] - depths[pixel] + 1, 0), 1)
+            total += pull
             for axis in range(steps.shape[1]):
-                shifts[i, axis] += weight * steps[k, axis]
+                shifts[i, axis] += pull * steps[k, axis]
             if around[k] > 0 and depths[pixel] < THICKEST:
                 chord = lengths[k]
                 for step in (around[k], -around[k]):
@@ -231,12 +230,8 @@ def _link(keys: np.ndarray, offsets: np.ndarray) -> np.ndarray:
             if not shared:
                 if count == len(pairs):
                     pairs, earlier = np.concatenate((pairs, pairs)), np.concatenate((earlier, earlier))
-                pairs[count, 0], pairs[count, 1], earlier[count, 0], earlier[count, 1] = (
-                    i,
-                    j,
-                    last[i],
-                    last[j],
-                )
+                pairs[count, 0], pairs[count, 1] = i, j
+                earlier[count, 0], earlier[count, 1] = last[i], last[j]
                 last[i] = last[j] = count
                 count += 1
     return pairs[:count]
