@@ -78,6 +78,16 @@ def test_a_gap_in_a_mask_is_bridged_and_not_gone_round():
     assert across.length < 30 and (count_pieces(closed), scf.measure(closed).loops) == (1, 1)
 
 
+def test_clicks_beside_the_tips_of_a_tube_snap_to_its_axis():
+    mask, spacing = np.zeros((15, 41, 80), bool), (2, 1, 1)
+    mask[6:9, 18:23, :33] = mask[6:9, 18:23, 47:] = True
+    trace = scf.Tracer(mask, spacing=spacing).trace([(8, 23, 32), (6, 17, 47)])
+    assert np.abs((trace.curve[:, :2] - (7, 20)) * spacing[:2]).max() < 1.5
+    np.testing.assert_allclose(trace.ends[:, 2], (32, 47), atol=3)
+    numbers = scf.measure(apply_bridges(mask, [trace], spacing=spacing), spacing)
+    assert (numbers.pieces, numbers.branches) == (1, 1)
+
+
 def test_the_field_shows_a_rival_route_and_the_confidence_halves():
     tails = line(-90, -40), line(40, 90)
     upper, lower = (

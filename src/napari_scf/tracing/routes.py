@@ -17,9 +17,7 @@ from ..core.vectors import length
 
 BLOCK = 3  # cells along a block: the width of a centre line's evidence
 REACH = {2: 3.2, 3: 1.8}  # blocks along the longest chord
-RIVALRY = (
-    5.0  # A route that costs this much more than the best is under a hundredth as likely, and is left out.
-)
+RIVALRY = 5.0  # A route that costs this much more than the best is under 1% as likely, and is left out.
 SURE = 0.7  # Evidence above this is all alike, so that a brighter neighbour is no better.
 _UNSEEN = 0.02  # the chance that a curve leaves no evidence
 _GRAIN = 4  # cells along a curve that count as one observation
@@ -51,12 +49,9 @@ def crests(centre: np.ndarray) -> np.ndarray:
     values = split.transpose(*range(0, 2 * axes, 2), *range(1, 2 * axes, 2)).reshape(*blocks, -1)
     best = (values - np.float32(_UNSEEN / 2 * length(corners - BLOCK // 2))).argmax(axis=-1)
     peaks = np.moveaxis(np.indices(blocks), 0, -1) * BLOCK + corners[best]
-    before, after = (
-        np.stack(
-            [centre[*np.moveaxis(peaks + 1 + step, -1, 0)] for step in side * np.eye(axes, dtype=int)], -1
-        )
-        for side in (-1, 1)
-    )
+    beside = np.moveaxis(peaks, -1, 0)[..., None] + 1  # in `centre`, with a last axis for each direction
+    steps = np.eye(axes, dtype=int).reshape(axes, *[1] * axes, axes)
+    before, after = centre[*beside - steps], centre[*beside + steps]
     # Across a Gaussian band, the slope of the logarithm gives the way to its crest.
     shifts = 0.75 * np.log((after + _UNSEEN) / (before + _UNSEEN))
     return np.asarray(peaks + shifts.clip(-1, 1), np.float32)
@@ -93,11 +88,9 @@ class Routes:
 
     def reaches(self, stop: int, most: float = np.inf) -> bool:
         """Whether a route to a node costs at most this. The search goes on until its rivals are known."""
-        least = self._front[2]
+        front, least = self._front, self._front[2]
         if self._level < min(least[stop], most) + RIVALRY:
-            self._level = self._spread(
-                self._front, self.start, self._heading, self._level, stop, most + RIVALRY
-            )
+            self._level = self._spread(front, self.start, self._heading, self._level, stop, most + RIVALRY)
         return bool(least[stop] <= most)
 
     def to(self, stop: int) -> np.ndarray:
@@ -125,13 +118,9 @@ class Routes:
 
     def _new_front(self) -> tuple[np.ndarray, ...]:
         """For each chord, its best route's cost (0 if none) and the chord before. For each node, the same."""
-        chords, nodes = self._chords.size, len(self.places)
-        return (
-            np.zeros(chords, np.float32),
-            np.empty(chords, np.int32),
-            np.full(nodes, np.inf, np.float32),
-            np.full(nodes, -1, np.int32),
-        )
+        by_chord = np.zeros(self._chords.size, np.float32), np.empty(self._chords.size, np.int32)
+        by_node = np.full(len(self.places), np.inf, np.float32), np.full(len(self.places), -1, np.int32)
+        return *by_chord, *by_node
 
     def _spread(
         self,
@@ -147,9 +136,8 @@ class Routes:
         ground = centre, self.terrain.orientations, self._places, self._blocks, self._offsets, self._strides
         rest = np.empty(0, np.float32) if rest is None else rest
         waiting = np.flatnonzero(front[0] >= level) if level else np.empty(0, np.int64)
-        return _spread(
-            ground, self._chords, *self._walk, front, waiting, start, heading, stop, rest, float(most)
-        )
+        search = front, waiting, start, heading, stop, rest, float(most)
+        return _spread(ground, self._chords, *self._walk, *search)
 
 
 @cache
@@ -157,9 +145,8 @@ def _offsets(dimensions: int) -> np.ndarray:
     """From a block to those that its chords lead to, along three axes."""
     reach = int(REACH[dimensions])
     offsets = np.array(list(np.ndindex((2 * reach + 1,) * dimensions))) - reach
-    return np.pad(
-        offsets[offsets.any(axis=1) & (length(offsets) <= REACH[dimensions])], ((0, 0), (3 - dimensions, 0))
-    )
+    offsets = offsets[offsets.any(axis=1) & (length(offsets) <= REACH[dimensions])]
+    return np.pad(offsets, ((0, 0), (3 - dimensions, 0)))
 
 
 @compiled()
@@ -189,7 +176,7 @@ def _spread(ground, chords, sigma2, tau, front, waiting, start, heading, stop, r
         elif cost > least[node] + 1 + _turn(_step(places, arrivals[node] // count, node), step, sigma2):
             continue  # It is cheaper to come the best way, and turn here.
         if chords[node, 0] == 0:
-            _price(ground, tau, node, chords[node])
+            _chord_costs(ground, tau, node, chords[node])
         for way in range(count):
             onward, total = node * count + way, cost + chords[node, way]
             known = costs[onward] or np.inf
@@ -203,11 +190,8 @@ def _spread(ground, chords, sigma2, tau, front, waiting, start, heading, stop, r
 
 @compiled(inline="always")
 def _step(places, first, last):  # type: ignore[no-untyped-def]
-    return (
-        places[last, 0] - places[first, 0],
-        places[last, 1] - places[first, 1],
-        places[last, 2] - places[first, 2],
-    )
+    dz, dy = places[last, 0] - places[first, 0], places[last, 1] - places[first, 1]
+    return dz, dy, places[last, 2] - places[first, 2]
 
 
 @compiled(inline="always")
@@ -222,13 +206,11 @@ def _turn(one, other, sigma2):  # type: ignore[no-untyped-def]
 
 
 @compiled()
-def _price(ground, tau, node, costs):  # type: ignore[no-untyped-def]
+def _chord_costs(ground, tau, node, costs):  # type: ignore[no-untyped-def]
     """Fill in the cost of each chord from a node: the walk's decay, and the lack of evidence along it."""
     centre, orientations, places, blocks, offsets, strides = ground
-    block, bins = (
-        (node // (blocks[1] * blocks[2]), node // blocks[2] % blocks[1], node % blocks[2]),
-        orientations.shape[2],
-    )
+    block = node // (blocks[1] * blocks[2]), node // blocks[2] % blocks[1], node % blocks[2]
+    bins = orientations.shape[2]
     for way in range(len(offsets)):
         costs[way], inside = np.inf, True
         for axis in range(3):
@@ -247,17 +229,13 @@ def _price(ground, tau, node, costs):  # type: ignore[no-untyped-def]
             for plane in range(int(z), int(np.ceil(z)) + 1):
                 for down in range(2):
                     left, right = centre[plane, row + down, column], centre[plane, row + down, column + 1]
-                    chance += (
-                        (1 - abs(z - plane))
-                        * (1 - abs(y - row - down))
-                        * (left + (x - column) * (right - left))
-                    )
+                    nearness = (1 - abs(z - plane)) * (1 - abs(y - row - down))
+                    chance += nearness * (left + (x - column) * (right - left))
             chance = min(chance / SURE, 1)
             if bins:
                 shares = orientations[int(y + 0.5) // 2, int(x + 0.5) // 2]
-                share = shares[int(angle) % bins] * (1 - angle % 1) + shares[(int(angle) + 1) % bins] * (
-                    angle % 1
-                )
+                below, above = shares[int(angle) % bins], shares[(int(angle) + 1) % bins]
+                share = below * (1 - angle % 1) + above * (angle % 1)
                 chance *= min(max(share / _SHARED, _ASKEW), 1)
             likelihood *= _UNSEEN + (1 - _UNSEEN) * chance
         costs[way] = span * (1 / tau - np.log(likelihood) / (samples * _GRAIN))

@@ -40,6 +40,7 @@ _APART = 5  # cells between a route and one that is its rival, and not a variant
 _TENSION = 0.3  # It straightens a curve within a few cells where there is no evidence.
 _STEP = 32  # cells by which the box of a field grows
 _BYTES_PER_CELL = {2: 140, 3: 40}
+_CREST = 0.8  # of the highest evidence nearby
 _FAINT, _CLEAR = 0.2, 0.6  # evidence
 
 
@@ -145,7 +146,7 @@ class Tracer:
         self.shape: tuple[int, ...] = image.shape[:-1] if coloured else image.shape
         if len(self.shape) not in LONGEST or 0 in image.shape or image.dtype.kind not in "buif":
             raise ValueError(
-                f"image must be a plane or a volume of numbers, not {image.dtype} of shape {image.shape}."
+                f"image must be a plane or a volume of numbers, not {image.dtype} {image.shape}."
             )
         if hidden is not None and np.shape(hidden) != self.shape:
             raise ValueError(f"hidden must have the image's shape, {self.shape}, not {np.shape(hidden)}.")
@@ -223,12 +224,10 @@ class Tracer:
         clicks = checks.finite_array("points", points)
         if clicks.ndim != 2 or clicks.shape[1] != len(self.shape):
             raise ValueError(
-                f"points must have {len(self.shape)} coordinates each, not the shape {clicks.shape}."
+                f"points must have {len(self.shape)} coordinates each, not shape {clicks.shape}."
             )
-        for point in clicks[~self._inside(clicks)]:
-            raise ValueError(
-                f"The point {tuple(point.round(1).tolist())} is outside the image, of shape {self.shape}."
-            )
+        for point in clicks[~self._inside(clicks)].round(1).tolist():
+            raise ValueError(f"The point {tuple(point)} is outside the image, of shape {self.shape}.")
         return clicks
 
     def _atlas(self, clicks: np.ndarray, slip: float = 0) -> Atlas:
@@ -293,7 +292,11 @@ def _snapped(atlas: Atlas, point: np.ndarray, slip: float = 0) -> tuple[np.ndarr
     nodes = terrain.nodes.reshape(-1, len(cell))
     places = np.vstack([click, nodes])
     chances = np.r_[0, _at(terrain.centre, nodes)]
-    best = ((chances + _FAINT / 4) * np.exp(-0.5 * (length(places - click) / slip) ** 2)).argmax()
+    distances = length(places - click)
+    best = ((chances + _FAINT / 4) * np.exp(-0.5 * (distances / slip) ** 2)).argmax()
+    if best:  # A block beside the curve has its node on the flank, so take the nearest one on the crest.
+        near = chances * (length(places - places[best]) < BLOCK)
+        best = np.where(near >= _CREST * near.max(), distances, np.inf)[1:].argmin() + 1
     return places[best] + window[0], float(_at(terrain.seen, places)[best])
 
 
@@ -305,8 +308,8 @@ def _centred(terrain: Terrain, cells: np.ndarray) -> np.ndarray:
     """A curve in a volume, with each inner vertex moved to the middle of the evidence across it."""
     disc = np.array(list(np.ndindex(2 * BLOCK + 1, 2 * BLOCK + 1))) - BLOCK
     offsets = np.einsum("pn,nvk->vpk", disc[length(disc) <= BLOCK], normals(unit(np.gradient(cells, axis=0))))
-    weights = _at(terrain.centre, cells[:, None] + offsets) ** 2 + _FAINT**4
-    shifts = np.einsum("vp,vpk->vk", weights, offsets) / weights.sum(axis=1, keepdims=True)
+    masses = _at(terrain.centre, cells[:, None] + offsets) ** 2 + _FAINT**4
+    shifts = np.einsum("vp,vpk->vk", masses, offsets) / masses.sum(axis=1, keepdims=True)
     shifts[[0, -1]] = 0
     return cells + shifts
 
@@ -315,9 +318,9 @@ def _smoothed(terrain: Terrain, cells: np.ndarray) -> np.ndarray:
     """The smoothing spline of a route. It holds to the ends and to the evidence, and is taut in gaps."""
     if len(cells) < 3:
         return cells
-    weights = np.r_[1e6, _at(terrain.centre, cells[1:-1]) ** 2, 1e6]
+    precisions = np.r_[1e6, _at(terrain.centre, cells[1:-1]) ** 2, 1e6]
     slopes = sparse.diags_array([-1.0, 1.0], offsets=[0, 1], shape=(len(cells) - 1, len(cells))).tocsr()
     bends = slopes[1:] - slopes[:-1]
-    system = sparse.diags_array(weights) + BLOCK**2 * bends.T @ bends + _TENSION * slopes.T @ slopes
-    smooth = spsolve(system.tocsc(), weights[:, None] * cells)
+    system = sparse.diags_array(precisions) + BLOCK**2 * bends.T @ bends + _TENSION * slopes.T @ slopes
+    smooth = spsolve(system.tocsc(), precisions[:, None] * cells)
     return np.vstack([cells[0], smooth[1:-1], cells[-1]])
