@@ -89,6 +89,20 @@ def test_in_3d_next_clips_away_what_hides_the_bridge(user, mask):
     assert not mask.experimental_clipping_planes
 
 
+def test_in_3d_the_measured_lines_are_clipped_with_the_volume(user, mask):
+    user.given(map(through, TUBES, (0.45, 0.5, 0.55)), **GEOMETRY)
+    user.viewer.dims.ndisplay = 3
+    user.key("N")
+    user.click("Apply")
+    layers = [mask, user.viewer.layers["Centre lines"], user.viewer.layers["Junctions and tips"]]
+    for _ in range(2):
+        own, *others = ([side.position for side in one.experimental_clipping_planes] for one in layers)
+        assert len(own) == 6 and others == [own, own]
+        user.key("N")
+    user.key(Qt.Key.Key_Escape)
+    assert not any(layer.experimental_clipping_planes for layer in layers)
+
+
 def test_in_3d_clicks_select_and_pick_the_nearest_curve_under_the_mouse(user, mask):
     user.given([through(TUBES[2], 0.7)], **GEOMETRY)
     user.viewer.dims.ndisplay = 3

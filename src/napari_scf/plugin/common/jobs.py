@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from threading import Thread, main_thread
 from typing import Any, TypeVar
 
-from qtpy.QtCore import QObject, Qt, Signal
+from qtpy.QtCore import QObject, Qt, QTimer, Signal
 
 from ...core.tasks import Progress
 
@@ -44,10 +44,27 @@ class _Job:
             raise CancelledError
 
 
+class Deferred(QTimer):
+    """Calls back once the event loop runs again, after a `request` or any of some signals.
+
+    Layers must not be added or removed within one of napari's events, and many changes need one update.
+    """
+
+    def __init__(self, parent: QObject, callback: Callable[[], None], *signals: Any) -> None:
+        super().__init__(parent)
+        self.setSingleShot(True)
+        self.timeout.connect(callback)
+        for signal in signals:
+            signal.connect(self.request)
+
+    def request(self) -> None:
+        self.start(0)
+
+
 class Jobs(QObject):
     """Runs one job at a time on a thread, and keeps the message that its dock shows."""
 
-    said = Signal(str)
+    message_changed = Signal(str)
     _ended = Signal(object, object)
 
     def __init__(self) -> None:
@@ -95,6 +112,11 @@ class Jobs(QObject):
         if self.running:
             self.running.cancelled = True
 
+    def reset(self) -> None:
+        """Drop every job, and the message."""
+        self.cancel()
+        self.say("")
+
     def show_in(self, dock: int, shown: bool) -> None:
         """Note whether the dock with this id is open. The jobs are cancelled when the last one closes."""
         self._docks = self._docks | {dock} if shown else self._docks - {dock}
@@ -104,7 +126,7 @@ class Jobs(QObject):
     def say(self, message: str) -> None:
         """Show a message in the dock."""
         self.message = message
-        self.said.emit(message)
+        self.message_changed.emit(message)
 
     @contextmanager
     def explaining(self, say: Callable[[str], None] | None = None) -> Iterator[None]:

@@ -1,4 +1,4 @@
-"""Image files and layers, through the same door as the command's: `Raster`."""
+"""Image files as layers, and layers as a `Raster`, so that the docks read them as the command does."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -107,14 +107,12 @@ def line_up(viewer: Viewer, new: Layer) -> None:
         return
     places = {layer: _shown(file.frame, file.header) for layer, file in files.items()}
     wanted = [place for layer, place in places.items() if PATH in layer.metadata or _is_squashed(place)]
-    best = max(wanted, key=lambda place: sum(_told(place)), default=Placement.of(new))
+    best = max(wanted, key=lambda place: sum(_has_size_and_place(place)), default=Placement.of(new))
     moving = [layer for layer, place in places.items() if _agrees(place, best) and not _lies_at(layer, best)]
     blanks = [layer for layer in twins if BLANK in layer.metadata and SAMPLE not in layer.metadata]
     # What was drawn on a picture goes with it, and so does saved work from the blank that stood in for it.
     left = [Placement.of(layer) for layer in moving + blanks if layer is not viewer.layers[-1]]
-    others = [
-        layer for layer in viewer.layers if layer not in files and (layer in twins or layer not in pictures)
-    ]
+    others = [one for one in viewer.layers if one not in files and (one in twins or one not in pictures)]
     for layer in moving + [layer for layer in others if any(_lies_at(layer, place) for place in left)]:
         move_layer(layer, best.layer_options() | {"axis_labels": layer.axis_labels})
         if layer in files:
@@ -124,8 +122,8 @@ def line_up(viewer: Viewer, new: Layer) -> None:
 
 
 def _agrees(frame: Frame, other: Frame) -> bool:
-    """Whether a frame tells nothing that the other does not."""
-    sized, placed = _told(frame)
+    """Whether a frame has no size or place that differs from the other's."""
+    sized, placed = _has_size_and_place(frame)
     return frame == other or (not placed and (not sized or np.allclose(frame.scale, other.scale)))
 
 
@@ -133,7 +131,7 @@ def _lies_at(layer: Layer, frame: Frame) -> bool:
     return np.array_equal(Placement.of(layer).matrix, frame.matrix)
 
 
-def _told(frame: Frame) -> tuple[bool, bool]:
+def _has_size_and_place(frame: Frame) -> tuple[bool, bool]:
     """Whether a frame has a pixel size, and whether it has an origin or a direction."""
     return set(frame.scale) != {1}, bool(frame.turned or frame.matrix[:-1, -1].any())
 
@@ -151,9 +149,8 @@ def _shown(frame: Frame, header: Mapping[str, Any]) -> Placement:
     names = [str(axis) if name == UNKNOWN else name for axis, name in enumerate(frame.axis_labels, -count)]
     frame = replace(frame, affine=None) if "geotiff" in header else drawable(frame)
     plain = np.array_equal(frame.affine or (), np.eye(count + 1))  # A layer says so by having none.
-    return Placement.from_frame(
-        replace(frame, axis_labels=names, affine=None if plain else frame.affine), count
-    )
+    frame = replace(frame, axis_labels=names, affine=None if plain else frame.affine)
+    return Placement.from_frame(frame, count)
 
 
 def _is_mask(raster: io.Raster) -> bool:
@@ -177,12 +174,8 @@ def _label_options(header: Mapping[str, Any]) -> dict[str, Any]:
     from ...io.ome_zarr import label_description
 
     described, options = label_description(header), {}
-    colours = {
-        one["label-value"]: np.divide(one["rgba"], 255)
-        for one in described.get("colors", [])
-        if "rgba" in one
-    }
-    if colours:
+    coloured = [one for one in described.get("colors", []) if "rgba" in one]
+    if colours := {one["label-value"]: np.divide(one["rgba"], 255) for one in coloured}:
         options["colormap"] = colours | {0: np.zeros(4), None: np.array([0.5, 0.5, 0.5, 1])}
     if "properties" in described:
         options["features"] = pd.DataFrame(described["properties"]).rename(columns={"label-value": "index"})
@@ -195,8 +188,7 @@ def _file_behind(layer: Layer) -> _File | None:
         if layer.source.reader_plugin == "napari" and (path := path_of(layer)) and path.exists():
             with suppress(ValueError, OSError):  # napari reads more kinds of file.
                 raster = io.open_image(path)
-                if raster.restored(raster.pixels).shape[: len(raster.stored.scale)] == tuple(
-                    layer.level_shapes[0]
-                ):
+                shape = raster.restored(raster.pixels).shape[: len(raster.stored.scale)]
+                if shape == tuple(layer.level_shapes[0]):
                     layer.metadata[_FILE] = _File(raster.stored, raster.header, Frame([1] * layer.ndim))
     return layer.metadata[_FILE]

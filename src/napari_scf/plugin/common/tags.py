@@ -18,6 +18,11 @@ def tagged(viewer: Viewer, kind: str) -> list[Layer]:
     return [layer for layer in viewer.layers if layer.metadata.get(KIND) == kind]
 
 
+def remove_tagged(viewer: Viewer, *kinds: str) -> None:
+    for layer in [layer for kind in kinds for layer in tagged(viewer, kind)]:
+        viewer.layers.remove(layer)
+
+
 def insert_quietly(viewer: Viewer, layer: Layer, index: int) -> None:
     """Insert a layer, and leave selected the ones that the user is working on."""
     selected = list(viewer.layers.selection)

@@ -14,12 +14,8 @@ _started: dict[str, subprocess.Popen[bytes]] = {}
 def start(code: str = SOLVE) -> None:
     """Run code that uses ``scf``, once. If it fails, the job compiles for itself and reports the fault."""
     if code not in _started:
-        command = [
-            sys.executable,
-            "-P",
-            "-c",
-            f"import napari_scf as scf; {code}",
-        ]  # -P: not from this folder
+        # With -P, nothing is imported from the current folder.
+        command = [sys.executable, "-P", "-c", f"import napari_scf as scf; {code}"]
         _started[code] = subprocess.Popen(command, stderr=subprocess.DEVNULL)
         atexit.register(_started[code].kill)
 

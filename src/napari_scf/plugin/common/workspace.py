@@ -155,11 +155,8 @@ class Workspace(QObject):
             self.choose_keypoints(layer)
 
     def _on_removed(self, layer: Layer) -> None:
-        self._images = {
-            points: None if image is layer else image
-            for points, image in self._images.items()
-            if points is not layer
-        }
+        self._images.pop(layer, None)
+        self._images |= {points: None for points, image in self._images.items() if image is layer}
         self.choose(*(None if chosen is layer else chosen for chosen in (self.image, self.keypoints)))
 
 

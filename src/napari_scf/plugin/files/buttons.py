@@ -3,21 +3,25 @@
 import warnings
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 from pathlib import Path
+from typing import cast
 
 import numpy as np
+from napari.layers import Layer
 from napari.utils.notifications import show_warning
-from qtpy.QtWidgets import QHBoxLayout, QMenu, QPushButton, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QMenu, QPushButton, QVBoxLayout, QWidget
 
 from ... import io
 from ...arrays.planes import planes_of
+from ...contours.bridge import Bridge
 from ...io.formats import KEYPOINT_SUFFIXES
 from ...io.settings import Settings
 from ..common.bridge_layer import ORIGIN, REVIEW, SAVED, is_bridge_layer
 from ..common.jobs import Jobs
 from ..common.placement import Placement, current_plane
 from ..common.rasters import path_of, raster_of
-from ..common.widgets.layout import SPACING, button
+from ..common.widgets.layout import button, fill, row
 from ..common.workspace import Workspace, is_keypoint_layer
 from ..fields.keypoints import keypoint_layers, read_layer
 from ..fields.output import shown_result
@@ -28,6 +32,8 @@ from .layers import project_of
 Actions = dict[str, Callable[[], None]]
 
 _SETTINGS_FILES = {"Settings": (".json",)}
+_BRIDGE_FILES = {"CSV": (".csv",), "Fiji ROIs": (".zip",)}
+_FIELD_FILES = {"OME-TIFF": (".ome.tif", ".tif", ".tiff"), "OME-Zarr": (".ome.zarr", ".zarr")}
 
 
 class FileButtons(QWidget):
@@ -40,39 +46,26 @@ class FileButtons(QWidget):
         super().__init__()
         self._workspace, self._jobs = workspace, jobs
         self._writing = Jobs()  # Its own, so that neither a new solve nor closing the dock drops a write.
-        self._writing.said.connect(jobs.say)
+        self._writing.message_changed.connect(jobs.say)
         saves: Actions = {
             "Keypoints, bridges and settings": partial(self.save_project, False),
             "The same, with the fields": partial(self.save_project, True),
         }
-        exports = (exports or {}) | {
-            "Keypoints as CSV": self.export_keypoints,
-            **{
-                f"{which} bridges as {title}": partial(
-                    self.export_bridges, {title: (suffix,)}, which == "All"
-                )
-                for which in ("Kept", "All")
-                for title, suffix in (("CSV", ".csv"), ("Fiji ROIs", ".zip"))
-            },
-            "Fields as OME-TIFF": partial(self.export_fields, {"OME-TIFF": (".ome.tif", ".tif", ".tiff")}),
-            "Fields as OME-Zarr": partial(self.export_fields, {"OME-Zarr": (".ome.zarr", ".zarr")}),
-        }
-        files = (
+        exports = (exports or {}) | {"Keypoints as CSV": self.export_keypoints}
+        for (which, every), kind in product([("Kept", False), ("All", True)], _BRIDGE_FILES.items()):
+            exports[f"{which} bridges as {kind[0]}"] = partial(self.export_bridges, dict([kind]), every)
+        for title, suffixes in _FIELD_FILES.items():
+            exports[f"Fields as {title}"] = partial(self.export_fields, {title: suffixes})
+        files = row(
             self._menu("Save work", "To a .scf file. Drop it on napari to go on later.", saves),
-            self._button("Import…", "Keypoints, from a table or from Fiji's ROIs", self.import_keypoints),
+            button("Import…", "Keypoints, from a table or Fiji's ROIs", self._slot(self.import_keypoints)),
             self._menu("Export", "For spreadsheets, Fiji and other viewers", exports),
         )
-        settings = (
-            self._button("Save settings…", "For napari-scf --settings, or for later", self.save_settings),
-            self._button("Load settings…", "Set both docks from a settings file", self.load_settings),
+        settings = row(
+            button("Save settings…", "For napari-scf --settings, or later", self._slot(self.save_settings)),
+            button("Load settings…", "Set both docks from a settings file", self._slot(self.load_settings)),
         )
-        column = QVBoxLayout(self)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.setSpacing(SPACING)
-        for row in files, settings:
-            column.addLayout(layout := QHBoxLayout())
-            for widget in row:
-                layout.addWidget(widget)
+        fill(QVBoxLayout(self), files, settings)
 
     @property
     def mask_path(self) -> Path | None:
@@ -92,9 +85,7 @@ class FileButtons(QWidget):
         if not parts:
             raise ValueError("There are no keypoints or bridges to save yet.")
         what = f"{', '.join(parts)} and the settings"
-        work = (
-            layer for layer in workspace.viewer.layers if is_keypoint_layer(layer) or is_bridge_layer(layer)
-        )
+        work = (one for one in workspace.viewer.layers if is_keypoint_layer(one) or is_bridge_layer(one))
         if others := [layer.name for layer in work if layer not in saved]:
             what += f" (not {', '.join(others)}: a file holds the chosen layers only)"
         review = bridges and bridges.metadata[REVIEW]
@@ -137,10 +128,15 @@ class FileButtons(QWidget):
             raise ValueError("There are no bridges to export. Find some in the Close gaps dock.")
         review = layer.metadata[REVIEW]
         bridges = review.select(review.kept(self._workspace.settings.min_confidence) | rejected_too)
-        verdicts, frame = [review[bridge] for bridge in bridges], layer.metadata[ORIGIN].frame
-        write = partial(io.write_bridges, bridges=bridges, verdicts=verdicts, frame=frame)
         what = counted(len(bridges), "bridge" if rejected_too else "kept bridge")
-        self.write(what, "bridges", kinds, write, self.mask_path)
+        self.write_bridges(what, "bridges", kinds, bridges)
+
+    def write_bridges(self, what: str, stem: str, kinds: Kinds, bridges: list[Bridge]) -> None:
+        """`write` some of the chosen layer's bridges, with their verdicts."""
+        layer = cast(Layer, self._workspace.bridges)
+        verdicts, frame = list(map(layer.metadata[REVIEW].get, bridges)), layer.metadata[ORIGIN].frame
+        write = partial(io.write_bridges, bridges=bridges, verdicts=verdicts, frame=frame)
+        self.write(what, stem, kinds, write, self.mask_path)
 
     def export_fields(self, kinds: Kinds) -> None:
         if (solved := shown_result(self._workspace.viewer)) is None:
@@ -168,9 +164,6 @@ class FileButtons(QWidget):
             say = self._writing.say
             say(f"Writing {path.name}…")
             self._writing.submit(lambda _: write(path), lambda _: say(f"Saved {what} to {path.name}."))
-
-    def _button(self, text: str, tooltip: str, action: Callable[[], None]) -> QPushButton:
-        return button(text, tooltip, self._slot(action))
 
     def _menu(self, text: str, tooltip: str, actions: Actions) -> QPushButton:
         opener = QPushButton(text)

@@ -16,10 +16,8 @@ PROJECT_FILES = {"napari-scf": (".scf",)}
 
 def path_to_open(parent: QWidget, title: str, kinds: Kinds) -> tuple[Path, int] | None:
     """The file that the user picks, and the index of the kind that was showing."""
-    filters = _filters(kinds)
-    name, shown = QFileDialog.getOpenFileName(
-        parent, title, history.get_open_history()[0], ";;".join(filters)
-    )
+    filters, folder = _filters(kinds), history.get_open_history()[0]
+    name, shown = QFileDialog.getOpenFileName(parent, title, folder, ";;".join(filters))
     if not name:
         return None
     history.update_open_history(name)
@@ -52,11 +50,8 @@ def path_to_save(
     path = Path(name)
     if not name.lower().endswith(tuple(suffixes)):
         path = Path(name + suffix)  # The dialog has only asked about the name as it was typed.
-        if (
-            path.exists()
-            and QMessageBox.question(parent, title, "That file exists. Replace it?")
-            != QMessageBox.StandardButton.Yes
-        ):
+        yes = QMessageBox.StandardButton.Yes
+        if path.exists() and QMessageBox.question(parent, title, "That file exists. Replace it?") != yes:
             return None
     history.update_save_history(str(path))
     return path

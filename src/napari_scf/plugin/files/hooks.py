@@ -92,9 +92,8 @@ def _project_in(layers: list[LayerData]) -> Project:
     points = keypoints and Layer.create(*keypoints)
     # A stand-in, because only the geometry and the metadata are read, and shapes are slow to make.
     shapes = bridges and Points(ndim=bridges[1]["ndim"], **{name: bridges[1][name] for name in _GEOMETRY})
-    return project_of(
-        settings, points, shapes, next(iter(results.values()), None), workspace and workspace.image
-    )
+    solved = next(iter(results.values()), None)
+    return project_of(settings, points, shapes, solved, workspace and workspace.image)
 
 
 def _only(kind: str, layers: Sequence[LayerData]) -> LayerData | None:

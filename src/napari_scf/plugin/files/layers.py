@@ -7,7 +7,6 @@ from napari.layers import Layer
 
 from ...arrays.planes import planes_of
 from ...core.fields import Fields
-from ...gaps.review import Review
 from ...io import Frame, Project
 from ...io.settings import Settings
 from ..common.bridge_layer import ORIGIN, REVIEW, Origin, bridge_layer_data, choices_in
@@ -81,13 +80,13 @@ def has_bridges(project: Project) -> bool:
 def _bridge_layer(project: Project) -> LayerData:
     first = next(iter(project.bridges), None)
     ndim = len(first.plane) + first.curve.shape[1] if first else len(project.frames["bridges"].scale)
-    review, settings = Review(dict(zip(project.bridges, project.verdicts, strict=True))), project.settings
-    guide = project.frames.get("guide", Frame())
-    origin = Origin(project.mask_path, project.image_path, guide.name, choices_in(settings))
+    settings, frames, options = project.settings, project.frames, _options(project, "bridges", ndim)
+    picture = frames.get("guide", Frame()).name
+    origin = Origin(project.mask_path, project.image_path, picture, choices_in(settings))
     origin = replace(
-        origin, mask_shape=project.mask_shape, file_frame=project.frames.get("mask"), edits=project.edits
+        origin, mask_shape=project.mask_shape, file_frame=frames.get("mask"), edits=project.edits
     )
-    return bridge_layer_data(review, settings.min_confidence, origin, **_options(project, "bridges", ndim))
+    return bridge_layer_data(project.review, settings.min_confidence, origin, **options)
 
 
 def _frame(project: Project, part: str) -> Frame:

@@ -23,28 +23,17 @@ class LayerChoice(QObject):
     """The chosen layers, a `Source` for each layer that could be one, and a `Reviewer` for each of bridges.
 
     A new mask becomes the chosen source. Bridges with no source wait for the mask that they were found in.
-
-    Attributes
-    ----------
-    reviewer : Reviewer or None
-        That of the source's bridges, or of bridges whose source is not open.
-    changed : Signal
-        Anything here has changed, be it a source's pixels or a verdict.
-    switched : Signal
-        Work under way is for layers that are no longer chosen.
-    dropped : Signal
-        The layer of this `Reviewer` was deleted.
     """
 
-    changed = Signal()
-    switched = Signal()
-    dropped = Signal(object)
+    changed = Signal()  # for anything here, be it a source's pixels or a verdict
+    switched = Signal()  # Work under way is for layers that are no longer chosen.
+    dropped = Signal(object)  # with the `Reviewer` whose layer was deleted
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace, self._layers = workspace, workspace.viewer.layers
         self.source: Source | None = None
-        self.reviewer: Reviewer | None = None
+        self.reviewer: Reviewer | None = None  # of the source's bridges, or of ones whose source is not open
         self.reviewers: dict[Layer, Reviewer] = {}
         self.sources: dict[Layer, Source] = {}
         self._used: dict[str, Any] | None = None  # the choices last made for a source
@@ -70,28 +59,24 @@ class LayerChoice(QObject):
 
     def remember(self) -> None:
         """Note the settings that read the source, for when it is chosen again or its bridges are saved."""
-        if source := self.source:
-            source.choices, image = choices_in(self._workspace.settings), source.image
-            self._used = source.choices
-            if reviewer := self.reviewer:
-                known: dict[str, Any] = {
-                    "mask_path": path_of(source.layer),
-                    "choices": source.choices,
-                    "order": reviewer.order,
-                }
-                if reviewer.request:
-                    known["frame"] = reviewer.request.crop.raster.world_frame
-                if reviewer.request and not source.tracing:
-                    with suppress(ValueError):  # The dock says what is wrong with the axes.
-                        raster = raster_of(source.layer, source.choices["axes"])
-                        if reviewer.proposals or has_shape(
-                            raster, reviewer.layer.metadata[ORIGIN].mask_shape
-                        ):
-                            known["mask_shape"] = raster.shape
-                            known["painted"] = raster.pixels if source.paintable else None
-                if image or not source.choices["steered"]:  # Or else it is still awaited.
-                    known |= {"image_path": path_of(image), "image_name": image.name if image else ""}
-                reviewer.layer.metadata[ORIGIN] = replace(reviewer.layer.metadata[ORIGIN], **known)
+        if (source := self.source) is None:
+            return
+        self._used = source.choices = choices = choices_in(self._workspace.settings)
+        if (reviewer := self.reviewer) is None:
+            return
+        origin, image = reviewer.layer.metadata[ORIGIN], source.image
+        origin = replace(origin, mask_path=path_of(source.layer), choices=choices, order=reviewer.order)
+        if reviewer.request:
+            origin = replace(origin, frame=reviewer.request.crop.raster.world_frame)
+        if reviewer.request and not source.tracing:
+            with suppress(ValueError):  # The dock says what is wrong with the axes.
+                raster = raster_of(source.layer, choices["axes"])
+                if reviewer.proposals or has_shape(raster, origin.mask_shape):
+                    painted = raster.pixels if source.paintable else None
+                    origin = replace(origin, mask_shape=raster.shape, painted=painted)
+        if image or not choices["steered"]:  # Or else it is still awaited.
+            origin = replace(origin, image_path=path_of(image), image_name=image.name if image else "")
+        reviewer.layer.metadata[ORIGIN] = origin
 
     def add_bridges(self, review: Review, order: tuple[int, ...], name: str = "") -> Reviewer:
         """Add a bridge layer for the source, which has t, z, y and x at the axes `order`."""
@@ -133,9 +118,8 @@ class LayerChoice(QObject):
             return True
         with suppress(ValueError):  # Its axes are not those of the bridges.
             raster = source.raster(_choices_of(reviewer, source))
-            return not source.grey and belong_to(
-                bridges, raster.pixels[..., 0] if raster.rgb else raster.pixels
-            )
+            pixels = raster.pixels[..., 0] if raster.rgb else raster.pixels
+            return not source.grey and belong_to(bridges, pixels)
         return False
 
     def _turn_to(self, source: Source | None, reviewer: Reviewer | None) -> None:

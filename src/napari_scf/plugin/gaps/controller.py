@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 from napari.layers import Shapes
-from qtpy.QtCore import QObject, QTimer, Signal
+from qtpy.QtCore import QObject, Signal
 
 from ... import gaps
 from ...contours.bridge import Bridge
@@ -16,12 +16,15 @@ from ...gaps.review import OPEN, Review
 from ...io.masks import blank_state
 from ..common import warmup
 from ..common.bridge_layer import ORIGIN, SAVED
-from ..common.jobs import Jobs
+from ..common.jobs import Deferred, Jobs
 from ..common.workspace import Workspace
+from ..fields.request import counted
 from . import messages
 from .choice import LayerChoice
 from .request import GapRequest
 from .reviewer import Reviewer
+
+AfterSearch = Callable[[Reviewer, GapRequest], None]
 
 # Compiled in another process, since compiling in a job would stall the window.
 FIRST_RUN = """
@@ -35,44 +38,29 @@ network_effects(mask, repair.bridges), scf.measure(repair.mask)
 
 
 class GapController(QObject):
-    """Once there are bridges, it finds them again whenever the mask or a setting changes.
-
-    Attributes
-    ----------
-    jobs, ranking : Jobs
-        They search, and work out which verdicts matter.
-    one_plane : bool
-        Whether to work on only the current plane, or volume, of a series.
-    wanted : GapRequest or None
-        What the layers and settings now ask for. It is None if they make no sense, and `problem` says why.
-    """
+    """Once there are bridges, it finds them again whenever the mask or a setting changes."""
 
     changed = Signal()
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.workspace, self.viewer = workspace, workspace.viewer
-        self.choice, self.jobs, self.ranking = LayerChoice(workspace), Jobs(), Jobs()
-        self.one_plane = False
-        self.wanted: GapRequest | None = None
-        self.problem: ValueError | None = None
+        self.choice, self.jobs = LayerChoice(workspace), Jobs()
+        self.ranking = Jobs()  # They work out which verdicts matter.
+        self.one_plane = False  # whether to work on only the current plane, or volume, of a series
+        self.wanted: GapRequest | None = None  # what the layers and settings now ask for...
+        self.problem: ValueError | None = None  # ...or why they make no sense
         self._asked: GapRequest | None = None  # the last search that was started
-        self._timer = QTimer(self)  # Layers must not be added while napari walks the list.
-        self._timer.setSingleShot(True)
-        self._timer.timeout.connect(self._update)
+        signals = self.choice.changed, workspace.settings_changed, workspace.keypoints_edited
+        self.update_soon = Deferred(self, self._update, *signals).request
         self.choice.switched.connect(self._abandon)
         warmup.start(FIRST_RUN)
-        for signal in self.choice.changed, workspace.settings_changed, workspace.keypoints_edited:
-            signal.connect(self.update_soon)
 
     @property
     def outdated(self) -> bool:
         """Whether the bridges were found for other pixels or settings."""
         reviewer = self.choice.reviewer
         return bool(reviewer and reviewer.source and reviewer.request != self.wanted)
-
-    def update_soon(self) -> None:
-        self._timer.start(0)
 
     def find(self) -> None:
         """Propose bridges. The verdicts given so far stay."""
@@ -86,7 +74,7 @@ class GapController(QObject):
             self.choice.remember()
             self.changed.emit()
 
-    def when_up_to_date(self, then: Callable[[Reviewer, GapRequest], None]) -> None:
+    def when_up_to_date(self, then: AfterSearch) -> None:
         """Call this with bridges for the mask as it is now, which may take a search."""
         reviewer = self.choice.reviewer
         if reviewer and reviewer.source is None:
@@ -115,20 +103,18 @@ class GapController(QObject):
         return source.request(self.one_plane, around=points)
 
     def learn(self, others: Callable[[], list[Review]] = list) -> None:
-        """Refit the weights to the verdicts in every bridge layer, and in the reviews that `others` reads."""
+        """Refit the confidences to the verdicts in every bridge layer, and in those that `others` reads."""
         reviews = [reviewer.review for reviewer in self.choice.reviewers.values()]
 
         def work(_: Progress) -> tuple[gaps.Weights, int]:
-            judged = {
-                one: verdict for review in (*others(), *reviews) for one, verdict in review.judged.items()
-            }
+            judged = {one: review[one] for review in (*others(), *reviews) for one in review.judged}
             if not (taught := {bridge: verdict for bridge, verdict in judged.items() if bridge.cues}):
                 raise ValueError("Accept and reject some of the proposed bridges first.")
             return gaps.learn_from_verdicts(list(taught), list(taught.values())), len(taught)
 
         def done(learned: tuple[gaps.Weights, int]) -> None:
             self.workspace.change(weights=learned[0])
-            self.ranking.say(messages.learned(learned[1]))
+            self.ranking.say(f"Learned from {counted(learned[1], 'verdict')}. The settings now hold it.")
 
         self.jobs.submit(work, done, "Learning from your verdicts")
 
@@ -196,9 +182,7 @@ class GapController(QObject):
             if self.workspace.settings.steered and source.image is None:
                 self.jobs.say(messages.picture_missing(reviewer.layer.metadata[ORIGIN]))
 
-    def _propose(
-        self, request: GapRequest, then: Callable[[Reviewer, GapRequest], None] | None = None
-    ) -> None:
+    def _propose(self, request: GapRequest, then: AfterSearch | None = None) -> None:
         def work(progress: Progress) -> tuple[list[Proposal], str]:
             warmup.wait(progress, FIRST_RUN)
             with messages.in_plain_words():
@@ -209,16 +193,10 @@ class GapController(QObject):
 
         self._asked = request
         self.ranking.cancel()
-        self.jobs.submit(
-            work, partial(self._show, request, then), "Finding bridges (the first run also compiles)"
-        )
+        done = partial(self._show, request, then)
+        self.jobs.submit(work, done, "Finding bridges (the first run also compiles)")
 
-    def _show(
-        self,
-        request: GapRequest,
-        then: Callable[[Reviewer, GapRequest], None] | None,
-        found: tuple[list[Proposal], str],
-    ) -> None:
+    def _show(self, request: GapRequest, then: AfterSearch | None, found: tuple[list[Proposal], str]) -> None:
         reviewer, crop, (proposals, blank) = self.choice.reviewer, request.crop, found
         bridges = [bridge for proposal in proposals for bridge in proposal.bridges]
         if reviewer and (reviewer.order, reviewer.dimensions) != (list(crop.order), len(crop.spacing)):
@@ -247,7 +225,6 @@ class GapController(QObject):
             self.ranking.submit(work, done, "Ranking the bridges", failed=lambda _: None)
 
     def _abandon(self) -> None:
-        for jobs in self.jobs, self.ranking:
-            jobs.cancel()
-            jobs.say("")
+        self.jobs.reset()
+        self.ranking.reset()
         self._asked = self.wanted = self.problem = None

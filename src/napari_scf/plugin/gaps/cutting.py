@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from qtpy.QtCore import QObject
@@ -22,18 +23,12 @@ Order = tuple[GapRequest, Plane | None, Callable[[Cutter], list[Bridge]]]
 
 
 class Scissors(QObject):
-    """Adds cuts to the chosen review. Each order is one step to undo.
-
-    Attributes
-    ----------
-    part : str
-        What a click takes away.
-    """
+    """Adds cuts to the chosen review. Each order is one step to undo."""
 
     def __init__(self, controller: GapController) -> None:
         super().__init__(controller)
         self._controller, self.jobs = controller, Jobs()
-        self.part = PARTS[0]
+        self.part = PARTS[0]  # what a click takes away
         self._orders: list[Order] = []
         controller.choice.switched.connect(self._abandon)
 
@@ -41,19 +36,11 @@ class Scissors(QObject):
         """Cut at the first of these points, along t, z, y and x, that is on the mask."""
         request, part = self._controller.request_around(None), part or self.part
         plane, point = np.split(request.first_hit(ray) - request.crop.origin, [request.crop.depth])
-        self._order((request, tuple(map(round, plane)), lambda cutter: cutter.at(point, part)))
+        self.cut(Cutter.at, point, part, plane=tuple(map(round, plane)))
 
-    def prune(self, longest: float) -> None:
-        """Cut the spurs that are shorter than this many pixels."""
-        self._order((self._controller.request_around(None), None, lambda cutter: cutter.spurs(longest)))
-
-    def keep_largest(self, count: int) -> None:
-        self._order(
-            (self._controller.request_around(None), None, lambda cutter: cutter.all_but_largest(count))
-        )
-
-    def _order(self, order: Order) -> None:
-        """Orders wait their turn, since each works on what the last has left."""
+    def cut(self, method: Callable[..., list[Bridge]], *arguments: Any, plane: Plane | None = None) -> None:
+        """Cut by a method of `Cutter`, in one plane or in all. Each order works on what the last has left."""
+        order = self._controller.request_around(None), plane, lambda cutter: method(cutter, *arguments)
         self._orders = [*self._orders, order] if self.jobs.busy else [order]
         if len(self._orders) == 1:
             self._start()
@@ -73,10 +60,9 @@ class Scissors(QObject):
                     share(0)
                     if only in (None, plane):
                         here = [replace(bridge, plane=()) for bridge in own if bridge.plane == plane]
-                        cutter = Cutter(
-                            apply_bridges(crop.read(plane), here, spacing=crop.spacing), crop.spacing
-                        )
-                        cuts += [crop.moved(replace(cut, plane=plane), 1) for cut in make(cutter)]
+                        mask = apply_bridges(crop.read(plane), here, spacing=crop.spacing)
+                        made = make(Cutter(mask, crop.spacing))
+                        cuts += [crop.moved(replace(cut, plane=plane), 1) for cut in made]
             return cuts
 
         def done(cuts: list[Bridge]) -> None:
@@ -94,5 +80,4 @@ class Scissors(QObject):
 
     def _abandon(self) -> None:
         self._orders = []
-        self.jobs.cancel()
-        self.jobs.say("")
+        self.jobs.reset()

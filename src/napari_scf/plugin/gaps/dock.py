@@ -1,20 +1,18 @@
 """The controls of the Close gaps dock."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from magicgui.widgets import CheckBox, FloatSlider
-from qtpy.QtCore import QEvent, Qt, QTimer
-from qtpy.QtWidgets import QAbstractSpinBox, QComboBox, QDockWidget, QLabel, QLineEdit, QPushButton
+from qtpy.QtCore import QEvent, QTimer
+from qtpy.QtWidgets import QAbstractSpinBox, QComboBox, QDockWidget, QLabel, QLineEdit
 
 from ...contours.bridge import CUT, GAP_KINDS, TRACED
-from ...gaps import LABEL_MODES
 from ...gaps.review import Filter
 from ..common.app import PLUGIN
 from ..common.bridge_layer import CONFIDENCE_COLOURS
-from ..common.widgets import Dock, Fold, LayerPicker, Number, button, choice, form, note, row
+from ..common.widgets import Dock, Fold, LayerPicker, Number, choice, form, note, row
 from ..common.workspace import is_picture, workspace_of
 from ..fields.keypoints import keypoint_layers
 from ..files import FileButtons
@@ -32,15 +30,14 @@ from .results import Results
 from .reviewer import Reviewer
 from .sources import is_source
 from .surroundings import Projections, Surroundings
+from .tracing import kept_traces
 from .unsaved import UnsavedGuard
 
 if TYPE_CHECKING:
     import napari
 
 SAMPLE = "broken_vessels"
-LABEL_TITLES = dict(
-    zip(LABEL_MODES, ("Keep both labels", "Merge joined labels", "Join only equal labels"), strict=True)
-)
+LABEL_TITLES = {"keep": "Keep both labels", "merge": "Merge joined labels", "equal": "Join only equal labels"}
 EXPORTS = {
     "Repaired mask": ("mask", (".tif", ".tiff", ".png", ".zarr", ".nii", ".nii.gz", ".nrrd")),
     "Branches as CSV": ("branches", (".csv",)),
@@ -67,14 +64,12 @@ class GapsDock(Dock):
         self.folder = controller.findChild(Folder) or Folder(controller)
         self.guard = controller.findChild(UnsavedGuard) or UnsavedGuard(controller, self.folder)
         self.overlays = controller.findChild(Overlays) or Overlays(controller, self.keys)
-        overlays, results = self.overlays, self.results
-        for jobs in overlays.masking, controller.ranking, overlays.solving, results.jobs, results.measuring:
-            self.follow(jobs)
         self.surroundings = controller.findChild(Surroundings) or Surroundings(controller)
-        for jobs in self.keys.pen.jobs, self.keys.scissors.jobs, self.surroundings.jobs:
-            self.follow(jobs)
+        overlays, results, keys = self.overlays, self.results, self.keys
+        self.follow(overlays.masking, controller.ranking, overlays.solving, results.jobs, results.measuring)
+        self.follow(keys.pen.jobs, keys.scissors.jobs, self.surroundings.jobs)
         self.checks = NumberControls(self, controller, results)
-        self.by_hand = HandControls(self, controller, self.keys, self.checks.graph)
+        self.by_hand = HandControls(self, keys, self.checks.graph)
         self.checks.branches.add(self.by_hand.deleting)
         self._add_find()
         self._add_review()
@@ -93,13 +88,8 @@ class GapsDock(Dock):
 
     def _add_find(self) -> None:
         workspace, layers = self.workspace, self.controller.choice
-        self.source = LayerPicker(
-            workspace,
-            is_source,
-            label="Input",
-            tooltip="A mask, a probability map or a picture",
-            nothing="none",
-        )
+        tooltip = "A mask, a probability map or a picture"
+        self.source = LayerPicker(workspace, is_source, label="Input", tooltip=tooltip, nothing="none")
         tooltip = "The picture, or a network's probability map. It steers and weighs each bridge."
         self.image = LayerPicker(workspace, is_picture, label="Steer by", tooltip=tooltip, nothing="none")
         self.structure = choice("Structure", "What the curves are", messages.STRUCTURES)
@@ -107,32 +97,26 @@ class GapsDock(Dock):
         self.bind(self.image, lambda: layers.source and layers.source.image, layers.steer_by)
         self.setting("structure", self.structure)
         self.inputs = InputControls(self, self.controller, self.overlays)
-        self.search = self._button(
-            "Find bridges", self.controller.find, "Propose bridges. Your verdicts stay."
-        )
-        self.sample = self._button("Try the sample", self._open_sample, "Vessels of a retina, thresholded")
-        self.trace = self._button("Trace", self._start_tracing, "Trace curves by hand, with a few clicks")
+        self.search = self.button("Find bridges", "Propose bridges. Verdicts stay.", self.controller.find)
+        self.sample = self.button("Try the sample", "Vessels of a retina, thresholded", self._open_sample)
+        self.trace = self.button("Trace", "Trace curves by hand, with a few clicks", self._start_tracing)
         self.file = note()
-        previous = self._button("◀", partial(self.folder.step, -1), "Save, and open the previous file")
-        following = self._button("▶", partial(self.folder.step, 1), "Save, and open the next file")
+        previous = self.button("◀", "Save, and open the previous file", self.folder.step, -1)
+        following = self.button("▶", "Save, and open the next file", self.folder.step, 1)
         self._files = form((self.file, previous, following))
         self.add(form(self._files, _heading("1. Find"), self.source, self.inputs.stack, self.inputs.grey))
         self.add(form(self.image, self.structure, (self.search, self.trace, self.sample)))
 
     def _add_review(self) -> None:
-        keys = self.keys
+        keys, button = self.keys, self.button
         self.confidence, self.tally, self.details = _confidence_slider(), note(), note()
         for text in self.tally, self.details:
             text.setWordWrap(False)  # One line and two, so that the buttons stay put under the mouse.
         self.bind(self.confidence, lambda: self.workspace.settings.min_confidence, self._set_confidence)
         self.tools = {
-            TRACING: self._button(
-                "Trace (B)", partial(keys.toggle, TRACING), "Click along a curve or across a gap"
-            ),
-            CUTTING: self._button("Cut (X)", partial(keys.toggle, CUTTING), "Click on a wrong link"),
-            LASSO: self._button(
-                "Lasso (L)", partial(keys.toggle, LASSO), "Drag around bridges to select them"
-            ),
+            TRACING: button("Trace (B)", "Click along a curve or across a gap", keys.toggle, TRACING),
+            CUTTING: button("Cut (X)", "Click on a wrong link", keys.toggle, CUTTING),
+            LASSO: button("Lasso (L)", "Drag around bridges to select them", keys.toggle, LASSO),
         }
         for tool in self.tools.values():
             tool.setCheckable(True)
@@ -140,39 +124,28 @@ class GapsDock(Dock):
         hidden = CheckBox(text="Hide mask (M)", tooltip="See the picture alone")
         self.bind(field, lambda: keys.field_shown, keys.show_field)
         self.bind(hidden, lambda: keys.mask_hidden, keys.hide_mask)
-
-        def acting(text: str, tooltip: str, *action: Any) -> QPushButton:
-            return self._button(text, partial(keys.act, *action), tooltip)
-
         steps = (
-            acting("Previous (P)", "Go to the previous bridge in doubt", Reviewer.step, -1),
-            acting("Next (N)", "Go to the next bridge in doubt", Reviewer.step, 1),
-            acting("Undo", "Ctrl+Z", Reviewer.undo),
+            button("Previous (P)", "Go to the previous bridge in doubt", keys.act, Reviewer.step, -1),
+            button("Next (N)", "Go to the next bridge in doubt", keys.act, Reviewer.step, 1),
+            button("Undo", "Ctrl+Z", keys.act, Reviewer.undo),
         )
         verdicts = (
-            acting("Accept (A)", "Keep it, whatever its confidence", Reviewer.judge, True),
-            acting("Reject (R)", "Leave it out, whatever its confidence", Reviewer.judge, False),
-            acting("Redo", "Ctrl+Shift+Z", Reviewer.redo),
+            button("Accept (A)", "Keep it, whatever its confidence", keys.act, Reviewer.judge, True),
+            button("Reject (R)", "Leave it out, whatever its confidence", keys.act, Reviewer.judge, False),
+            button("Redo", "Ctrl+Shift+Z", keys.act, Reviewer.redo),
         )
+        kinds = {None: "Any"} | {kind: kind for kind in (*GAP_KINDS, TRACED, CUT)}
         filters: dict[str, Any] = {
-            "kind": choice(
-                "Kind", "Show only these", {None: "Any"} | {kind: kind for kind in (*GAP_KINDS, TRACED, CUT)}
-            ),
+            "kind": choice("Kind", "Show only these", kinds),
             "shortest": Number("From", "Show only bridges that are at least this long", unit="px"),
-            "longest": Number(
-                "Up to", "Show only bridges that are at most this long", unit="px", blank="any"
-            ),
+            "longest": Number("Up to", "Show only those that are at most this long", unit="px", blank="any"),
+            "sure_too": CheckBox(text="Step through all unjudged ones", tooltip="Not only those in doubt"),
         }
-        filters["sure_too"] = CheckBox(
-            text="Step through all unjudged ones", tooltip="Not only those in doubt"
-        )
         for name, control in filters.items():
             self.bind(control, partial(self._filter, name), partial(self._narrow, name))
-        everything = acting("Select all shown", "Then accept or reject them at once", Reviewer.select_shown)
-        learn = self._button("Learn from verdicts", self._learn, "Refit the confidences to your verdicts")
-        self.forget = self._button(
-            "Forget", partial(self.workspace.change, weights=None), "Use the built-in weights"
-        )
+        everything = button("Select all shown", "Then judge them at once", keys.act, Reviewer.select_shown)
+        learn = button("Learn from verdicts", "Refit the confidences to your verdicts", self._learn)
+        self.forget = button("Forget", "Drop what was learned", lambda: self.workspace.change(weights=None))
         more = Fold("Filter and learn", *filters.values(), everything, (learn, self.forget))
         rows = row(*steps), row(*verdicts), row(*self.tools.values()), row(field, hidden)
         self.projections = Projections()
@@ -182,15 +155,10 @@ class GapsDock(Dock):
         self.add(self.checks.trend)
 
     def _add_apply(self) -> None:
-        results, self.numbers = self.results, note()
-        self.numbers.setTextFormat(Qt.TextFormat.RichText)
-        self.apply = self._button(
-            "Apply", results.apply, "Paint the kept bridges into a new layer, and measure"
-        )
-        regions = self._button(
-            "Label regions", partial(results.label, "regions"), "Cells or grains, with areas"
-        )
-        fibres = self._button("Label fibres", partial(results.label, "fibres"), "Each through its crossings")
+        results, self.numbers = self.results, note(html=True)
+        self.apply = self.button("Apply", "Paint the kept bridges in a new layer, and measure", results.apply)
+        regions = self.button("Label regions", "Cells or grains, with areas", results.label, "regions")
+        fibres = self.button("Label fibres", "Each through its crossings", results.label, "fibres")
         self._applying = _heading("3. Apply")
         self._measured = form(self.numbers, row(regions, fibres))
         self._apply_section = form(self._applying, self.checks.region, self.apply, self._measured)
@@ -201,18 +169,16 @@ class GapsDock(Dock):
         controller = self.controller
         self.max_gap = Number("Max gap", "The longest gap to close", 5, 200, unit="px", automatic=True)
         labels = choice("Labels", "What to do where a bridge joins two labels", LABEL_TITLES)
-        self.one_plane = CheckBox(
-            text="This plane only", tooltip="Find and Apply leave the rest of a series alone"
-        )
+        self.one_plane = CheckBox(text="This plane only", tooltip="Leave the rest of a series alone")
         self.setting("max_gap", self.max_gap)
         self.setting("labels", labels)
         self.bind(self.one_plane, lambda: controller.one_plane, partial(setattr, controller, "one_plane"))
-        draw = self._button("Draw keypoints", self._draw_keypoints, "For curves without a mask")
+        draw = self.button("Draw keypoints", "For curves without a mask", self._draw_keypoints)
         self.add(Fold("More settings", self.max_gap, labels, self.one_plane, draw))
         exports: Actions = {title: partial(self._export, title) for title in EXPORTS}
         exports |= {title: partial(self._export_traces, title) for title in TRACE_EXPORTS}
         self._buttons = FileButtons(self.workspace, self.jobs, exports)
-        folder = self._button("Review a folder…", self._open_folder, "Step through the .scf files of a batch")
+        folder = self.button("Review a folder…", "Step through the .scf files of a batch", self._open_folder)
         self.add(Fold("Files", self._buttons, folder))
 
     def refresh(self) -> None:
@@ -231,13 +197,11 @@ class GapsDock(Dock):
         self.max_gap.suggest(max((proposal.max_gap for proposal in proposals), default=None))
         self.search.setText("Trace curves" if tracing else "Find bridges")
         self.sample.setVisible(reviewer is None)
-        self.one_plane.native.setVisible(
-            bool(controller.wanted and controller.wanted.crop.depth and not tracing)
-        )
+        series = controller.wanted is not None and controller.wanted.crop.depth > 0
+        self.one_plane.native.setVisible(series and not tracing)
         self._files.setVisible(bool(paths))
-        self.file.setText(
-            f"{self.folder.index + 1} of {len(paths)}: {paths[self.folder.index].name}" if paths else ""
-        )
+        if paths:
+            self.file.setText(f"{self.folder.index + 1} of {len(paths)}: {paths[self.folder.index].name}")
         self.review.setVisible(reviewer is not None)
         self._applying.setVisible(reviewer is not None)
         self.forget.setVisible(self.workspace.settings.weights is not None)
@@ -286,7 +250,8 @@ class GapsDock(Dock):
         self._buttons.write(f"the {what}", stem, {title: suffixes}, write, self._buttons.mask_path)
 
     def _export_traces(self, title: str) -> None:
-        self.by_hand.export(self._buttons, title, TRACE_EXPORTS[title])
+        traces = kept_traces(self.controller.choice.reviewer)
+        self._buttons.write_bridges("the traces", "traces", {title: (TRACE_EXPORTS[title],)}, traces)
 
     def _start_tracing(self) -> None:
         self.controller.start_review()
@@ -302,9 +267,6 @@ class GapsDock(Dock):
     def _draw_keypoints(self) -> None:
         self.controller.choice.choose(keypoint_layers(self.workspace).new())
         self.jobs.say("Press where a curve ends, drag the way it was going, and release.")
-
-    def _button(self, text: str, action: Callable[[], None], tooltip: str) -> QPushButton:
-        return button(text, tooltip, self.jobs.explaining()(action))
 
 
 def _confidence_slider() -> FloatSlider:

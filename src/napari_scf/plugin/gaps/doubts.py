@@ -4,16 +4,17 @@ from typing import Any
 
 import numpy as np
 from napari.layers import Layer
-from qtpy.QtCore import QObject, QTimer, Signal
+from qtpy.QtCore import QObject, Signal
 
 from ... import measures
-from ...arrays.stacks import plane_of
+from ...arrays.stacks import each_plane, plane_of
 from ...core.plotting import ERROR_COLOURS
-from ...core.tasks import Progress, part
+from ...core.tasks import Progress
 from ...io.regions import truth_in
 from ...measures.comparison import pooled_scores
 from ...measures.network import pooled
-from ..common.jobs import Jobs
+from ..common.jobs import Deferred, Jobs
+from ..common.tags import remove_tagged
 from .controller import GapController
 from .graph import ERRORS, MeasuredGraph
 from .results import Results, measured
@@ -22,18 +23,7 @@ CONFIDENCES = np.arange(21) / 20
 
 
 class Doubts(QObject):
-    """Works both out in the background, and again when what they depend on changes.
-
-    Attributes
-    ----------
-    truth : Layer or None
-    scores : list of dict
-        Empty, or the numbers and scores of the mask before and after Apply, and the truth's numbers.
-    plotting : bool
-        Whether the `trend` is wanted.
-    trend : list of dict
-        Empty, or the numbers that Apply would give at each of the `CONFIDENCES`.
-    """
+    """Works both out in the background, and again when what they depend on changes."""
 
     changed = Signal()
 
@@ -42,16 +32,12 @@ class Doubts(QObject):
         self._controller, self._results, self._graph = controller, results, graph
         self.comparing, self.sweeping = Jobs(), Jobs()
         self.truth: Layer | None = None
-        self.scores: list[dict[str, float]] = []
-        self.plotting = False
-        self.trend: list[dict[str, float]] = []
+        self.scores: list[dict[str, float]] = []  # of the mask before and after Apply, and of the truth
+        self.plotting = False  # whether the trend is wanted
+        self.trend: list[dict[str, float]] = []  # what Apply would give at each of the `CONFIDENCES`
         self._compared: Any = None  # what each was last asked for
         self._swept: Any = None
-        self._timer = QTimer(self)  # Layers must not be removed while napari walks the list.
-        self._timer.setSingleShot(True)
-        self._timer.timeout.connect(self._update)
-        for signal in controller.changed, results.changed:
-            signal.connect(self._update_soon)
+        Deferred(self, self._update, controller.changed, results.changed)
 
     def compare_with(self, truth: Layer | None) -> None:
         self.truth = self._results.not_the_input(truth)
@@ -61,9 +47,6 @@ class Doubts(QObject):
         self.plotting = wanted
         self._update()
 
-    def _update_soon(self) -> None:
-        self._timer.start(0)
-
     def _update(self) -> None:
         for jobs, ask in (self.comparing, self._compare), (self.sweeping, self._sweep):
             with jobs.explaining():
@@ -72,16 +55,13 @@ class Doubts(QObject):
     def _compare(self) -> None:
         applied, choice = self._results.latest, self._controller.choice
         truth = choice.sources.get(self.truth)
-        wanted = (
-            (applied.numbers, truth, truth.version())
-            if applied and truth and self.comparing.watched
-            else None
-        )
+        truth = truth if self.comparing.watched else None
+        wanted = (applied.numbers, truth, truth.version()) if applied and truth else None
         if wanted == self._compared:
             return
         self._compared, self.scores = wanted, []
         self._restart(self.comparing)
-        self._graph.remove(ERRORS)
+        remove_tagged(self._controller.viewer, ERRORS)
         if not (wanted and applied and truth and choice.source):
             return
         crop, region, masks = applied.request.crop, applied.region, (applied.original, applied.pixels)
@@ -89,15 +69,12 @@ class Doubts(QObject):
 
         def work(progress: Progress) -> list[dict[Any, measures.Comparison]]:
             true, within = read(), region()
-            return [
-                {
-                    plane: measures.compare(
-                        mask[plane], true[plane], crop.spacing, within=plane_of(within, plane), progress=share
-                    )
-                    for plane, share in crop.planes(part(progress, done / 2, (done + 1) / 2))
-                }
-                for done, mask in enumerate(masks)
-            ]
+            found: list[dict[Any, measures.Comparison]] = [{}, {}]
+            for (side, *plane), share in each_plane((2, *crop.shape[: crop.depth]), progress):
+                mask, truth, inside = (plane_of(one, tuple(plane)) for one in (masks[side], true, within))
+                score = measures.compare(mask, truth, crop.spacing, within=inside, progress=share)
+                found[side][tuple(plane)] = score
+            return found
 
         def done(found: list[dict[Any, measures.Comparison]]) -> None:
             if self._results.latest is not applied:
@@ -131,12 +108,9 @@ class Doubts(QObject):
 
         def work(progress: Progress) -> list[dict[str, float]]:
             trend, within, last = list[dict[str, float]](), region(), None
-            for done, confidence in enumerate(CONFIDENCES):
-                kept = [
-                    one for one in review.select(review.kept(confidence)) if request.crop.holds(one).any()
-                ]
-                if kept != last:
-                    share = part(progress, done / len(CONFIDENCES), (done + 1) / len(CONFIDENCES))
+            for (step,), share in each_plane(CONFIDENCES.shape, progress):
+                kept = review.select(review.kept(CONFIDENCES[step]))
+                if (kept := [one for one in kept if request.crop.holds(one).any()]) != last:
                     numbers = measured(request.crop, request.paint(kept, labels)[1], within, share)
                 trend.append(pooled(list(numbers.values())))
                 last = kept
@@ -149,6 +123,5 @@ class Doubts(QObject):
         self.sweeping.submit(work, done, "Measuring at each confidence")
 
     def _restart(self, jobs: Jobs) -> None:
-        jobs.cancel()
-        jobs.say("")
+        jobs.reset()
         self.changed.emit()

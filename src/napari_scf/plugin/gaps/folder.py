@@ -50,9 +50,8 @@ class Folder(QObject):
             self._enter(self.index + direction)
         else:
             self.save()
-            self._controller.jobs.say(
-                f"This is the {'last' if direction > 0 else 'first'} file. It is saved."
-            )
+            which = "last" if direction > 0 else "first"
+            self._controller.jobs.say(f"This is the {which} file. It is saved.")
 
     def save(self) -> None:
         """Write the open file's verdicts, edits and settings back, if they have changed."""
@@ -69,8 +68,7 @@ class Folder(QObject):
 
     def other_reviews(self) -> list[Review]:
         """Those in the files that are not open."""
-        projects = (io.load(path) for index, path in enumerate(self.paths) if index != self.index)
-        return [Review(dict(zip(project.bridges, project.verdicts, strict=True))) for project in projects]
+        return [io.load(path).review for index, path in enumerate(self.paths) if index != self.index]
 
     def _enter(self, index: int) -> None:
         workspace, self.index = self._controller.workspace, index

@@ -1,64 +1,45 @@
 """The measured graph as layers: its centre lines, its junctions and tips, and the branch that is selected."""
 
 from collections.abc import Iterable
-from typing import Any
+from itertools import product
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 from matplotlib import colormaps
 from matplotlib.colors import Normalize
-from qtpy.QtCore import QObject, QTimer, Signal
+from qtpy.QtCore import QObject, Signal
 
 from ...arrays.planes import Plane
 from ...contours.bridge import Bridge
 from ...core.plotting import BRANCH_COLOURS, NODE_STYLES, branch_shades
 from ...measures import Measurements
-from ..common.placement import Placement
-from ..common.tags import KIND, tagged
-from ..fields.output import place_layer
+from ..common.jobs import Deferred
+from ..common.tags import remove_tagged, tagged
 from .controller import GapController
 from .results import Results, mark_outdated
+from .reviewer import Reviewer
 
-LINES, NODES, SELECTED, ERRORS = (
-    "Centre lines",
-    "Junctions and tips",
-    "Selected branch",
-    "Missed and invented",
-)
+LINES, NODES = "Centre lines", "Junctions and tips"
+SELECTED, ERRORS = "Selected branch", "Missed and invented"
 _COLUMNS = ["length", "width", "tortuosity", "tips", "piece"]
 _STRIDE = 3  # points of a centre line for each straight stroke
 
 
 class MeasuredGraph(QObject):
-    """Shows what the latest Apply measured. Each layer's name is also its kind.
-
-    Attributes
-    ----------
-    table : DataFrame
-        A row for each branch of each plane.
-    curves : list of (n, axes) arrays
-        Their centre lines, along t, z, y and x of the whole layer.
-    colour_by : str or None
-        The column that colours them. With None there are no layers.
-    selected : int or None
-        A row.
-    """
+    """Shows what the latest Apply measured. Each layer's name is also its kind."""
 
     changed = Signal()
 
     def __init__(self, controller: GapController, results: Results) -> None:
         super().__init__(controller)
         self._controller, self._results, self._viewer = controller, results, controller.viewer
-        self.table = pd.DataFrame(columns=_COLUMNS)
-        self.curves: list[np.ndarray] = []
-        self.colour_by: str | None = "width"
-        self.selected: int | None = None
+        self.table = pd.DataFrame(columns=_COLUMNS)  # a row for each branch of each plane
+        self.curves: list[np.ndarray] = []  # their centre lines, along t, z, y and x of the whole layer
+        self.colour_by: str | None = "width"  # a column. With None there are no layers.
+        self.selected: int | None = None  # a row
         self._numbers: dict[Plane, Measurements] | None = None
-        self._timer = QTimer(self)  # Layers must not be added while napari walks the list.
-        self._timer.setSingleShot(True)
-        self._timer.timeout.connect(self._update)
-        for signal in controller.changed, results.changed:
-            signal.connect(self._update_soon)
+        Deferred(self, self._update, controller.changed, results.changed)
 
     def colour(self, column: str | None) -> None:
         self.colour_by = column
@@ -68,7 +49,7 @@ class MeasuredGraph(QObject):
         """Mark a branch, and bring it into view."""
         self.selected, reviewer, applied = row, self._controller.choice.reviewer, self._results.latest
         if row is None or reviewer is None or applied is None:
-            self.remove(SELECTED)
+            remove_tagged(self._viewer, SELECTED)
             return
         curve, crop = self.curves[row], applied.request.crop
         self._strokes(SELECTED, [curve], np.ones((1, 4)), 2.5)
@@ -84,16 +65,14 @@ class MeasuredGraph(QObject):
     def dots(self, name: str, groups: Iterable[tuple[np.ndarray, str]], size: float) -> None:
         """Show groups of points, each in its colour."""
         points, colours = zip(*groups, strict=True)
-        layer = self._place(name, np.concatenate(points), {"border_width": 0}, "points")
+        data = self._reviewer.view.to_layer(np.concatenate(points))
+        layer = self._place(name, data, "points", border_width=0)
         if len(layer.data):
             layer.face_color, layer.size = np.repeat(colours, list(map(len, points))).tolist(), size
 
-    def remove(self, *names: str) -> None:
-        for layer in [layer for name in names for layer in tagged(self._viewer, name)]:
-            self._viewer.layers.remove(layer)
-
-    def _update_soon(self) -> None:
-        self._timer.start(0)
+    @property
+    def _reviewer(self) -> Reviewer:
+        return cast(Reviewer, self._controller.choice.reviewer)  # Whatever was applied has one.
 
     def _update(self) -> None:
         applied = self._results.latest
@@ -112,48 +91,28 @@ class MeasuredGraph(QObject):
 
     def _draw(self) -> None:
         if not self._numbers or self.colour_by is None:
-            self.remove(LINES, NODES)
+            remove_tagged(self._viewer, LINES, NODES)
         else:
             shades, limits = branch_shades(self.table, self.colour_by)
-            self._strokes(
-                LINES, self.curves, colormaps[BRANCH_COLOURS[self.colour_by]](Normalize(*limits)(shades)), 1.2
-            )
-            groups = [
-                (
-                    self.in_layer(
-                        plane, one.nodes[one.nodes["kind"] == kind].filter(list("zyx")) / list(one.spacing)
-                    ),
-                    colour,
-                )
-                for plane, one in self._numbers.items()
-                for kind, (colour, _) in NODE_STYLES.items()
-            ]
+            colours = colormaps[BRANCH_COLOURS[self.colour_by]](Normalize(*limits)(shades))
+            self._strokes(LINES, self.curves, colours, 1.2)
+            groups = []
+            for (plane, one), (kind, (colour, _)) in product(self._numbers.items(), NODE_STYLES.items()):
+                points = one.nodes[one.nodes["kind"] == kind].filter(list("zyx")) / list(one.spacing)
+                groups.append((self.in_layer(plane, points), colour))
             self.dots(NODES, groups, 4)
         self.changed.emit()
 
     def _strokes(self, name: str, curves: list[np.ndarray], colours: np.ndarray, width: float) -> None:
-        assert self._results.latest
         corners = [np.r_[curve[:1], curve[1:-1:_STRIDE], curve[-1:]] for curve in curves]
-        blank = np.empty((0, 2, len(self._results.latest.request.crop.shape)))
-        ends = np.concatenate([blank, *(np.stack([one[:-1], one[1:]], axis=1) for one in corners)])
-        layer = self._place(name, ends, {"vector_style": "line", "edge_width": width}, "vectors")
+        data = self._reviewer.view.strokes(corners)
+        layer = self._place(name, data, "vectors", vector_style="line", edge_width=width)
         if curves:
             layer.edge_color = np.repeat(colours, [len(one) - 1 for one in corners], axis=0)
 
-    def _place(self, name: str, points: np.ndarray, options: dict[str, Any], kind: str) -> Any:
-        reviewer, applied = self._controller.choice.reviewer, self._results.latest
-        assert reviewer and applied
-        data = reviewer.view.to_layer(points)
-        if kind == "vectors":
-            data[:, 1] -= data[:, 0]
-        named = {"name": name, "metadata": {KIND: name}, "blending": "translucent_no_depth", "opacity": 1.0}
-        options = (
-            Placement.of(reviewer.layer).layer_options() | named | options | {"ndim": reviewer.layer.ndim}
-        )
-        lines = next(iter(tagged(self._viewer, LINES)), applied.layers[0])
-        above = {LINES: applied.layers[0], ERRORS: reviewer.layer}.get(
-            name, lines
-        )  # A bridge may be an error.
-        layer = place_layer(self._viewer, (data, options, kind), above)
-        layer.editable = False
-        return layer
+    def _place(self, name: str, data: np.ndarray, type_: str, **options: Any) -> Any:
+        assert self._results.latest
+        reviewer, closed = self._reviewer, self._results.latest.layers[0]
+        lines = next(iter(tagged(self._viewer, LINES)), closed)
+        above = {LINES: closed, ERRORS: reviewer.layer}.get(name, lines)  # A bridge may be an error.
+        return reviewer.mark(name, data, type_, above, opacity=1.0, ndim=reviewer.layer.ndim, **options)

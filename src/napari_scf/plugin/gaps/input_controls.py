@@ -33,32 +33,21 @@ class InputControls(QObject):
         self._voxel_row = form(self.voxel)
         self.stack = form(dock.setting("axes", self.axes), self._voxel_row)
 
-        self.threshold = Number(
-            "Threshold",
-            "Divides the curves from the background. For ridges, a certainty",
-            0,
-            1,
-            automatic=True,
-        )
+        tooltip = "Divides the curves from the background. For ridges, a certainty"
+        self.threshold = Number("Threshold", tooltip, 0, 1, automatic=True)
         invert = choice("Invert", "Whether the curves are the dark parts", INVERSIONS)
         specks = Number("Specks", "Remove the pieces of at most this many pixels", unit="px")
-        mask_class = Number(
-            "Class", "The curves' channel, from 0, their label, or a segment's name", blank="any", names=True
-        )
-        ridges = CheckBox(
-            text="Find ridges, for a raw picture", tooltip="Thin lines by their shape, not their level"
-        )
+        tooltip = "The curves' channel, from 0, their label, or a segment's name"
+        mask_class = Number("Class", tooltip, blank="any", names=True)
+        ridges = CheckBox(text="Find ridges, for a raw picture", tooltip="A network finds lines by shape")
         # A grey level is no certainty, nor the other way round.
         ridges.native.pressed.connect(lambda: self._workspace.change(threshold=None))
         controls = {"threshold": self.threshold, "invert": invert, "specks": specks, "mask_class": mask_class}
-        self.grey = Fold(
-            "Make a mask of it",
-            *map(dock.setting, controls, controls.values()),
-            dock.setting("ridges", ridges),
-        )
+        rows = map(dock.setting, controls, controls.values())
+        self.grey = Fold("Make a mask of it", *rows, dock.setting("ridges", ridges))
         self._opened_for = 0, False  # the id of the source, and whether its mask was still to be made
         for jobs in controller.jobs, overlays.masking:
-            jobs.said.connect(self._reveal)
+            jobs.message_changed.connect(self._reveal)
 
     def refresh(self) -> None:
         source, wanted = self._controller.choice.source, self._controller.wanted
@@ -67,11 +56,9 @@ class InputControls(QObject):
         with suppress(ValueError):  # The controller says what is wrong with it.
             if source and pictured and source.layer.ndim > 2:
                 raster = raster_of(source.layer)
-                said = "".join(raster.stored.axis_labels)
-                titles = {
-                    None: "Choose…" if UNKNOWN in raster.letters else messages.axes_title(raster.letters)
-                }
-                titles |= {axes: messages.axes_title(axes) for axes in source.axes_options() if axes != said}
+                own = "".join(raster.stored.axis_labels)
+                titles[None] = "Choose…" if UNKNOWN in raster.letters else messages.axes_title(raster.letters)
+                titles |= {axes: messages.axes_title(axes) for axes in source.axes_options() if axes != own}
         if (chosen := self._workspace.settings.axes) and chosen not in titles:
             titles[chosen] = messages.axes_title(chosen)
         if titles != self._titles:
@@ -116,10 +103,7 @@ class InputControls(QObject):
         parts = re.split(r",\s+|[\s;x×]+", self.voxel.value.strip())
         parts = parts if len(parts) > 1 else parts[0].split(",")
         sizes = [part.replace(",", ".") for part in parts]
-        if len(sizes) != 3 or not all(
-            re.fullmatch(r"\d*\.?\d+(e-?\d+)?", size) and float(size) for size in sizes
-        ):
-            raise ValueError(
-                "The voxel size must be three numbers above 0, along z, y and x, such as 2, 0.5, 0.5."
-            )
+        valid = all(re.fullmatch(r"\d*\.?\d+(e-?\d+)?", size) and float(size) for size in sizes)
+        if len(sizes) != 3 or not valid:
+            raise ValueError("The voxel size must be three numbers above 0, for z, y and x: 2, 0.5, 0.5.")
         source.resize(list(map(float, sizes)))

@@ -26,17 +26,7 @@ HELP = "<N> next, <P> previous, <A> accept, <R> reject, <B> trace, <X> cut, <L> 
 
 
 class KeysAndClicks(QObject):
-    """Binds keys on the bridge layer, and takes the mouse on the canvas while a dock is open.
-
-    Attributes
-    ----------
-    tool : {TRACING, CUTTING, LASSO, None}
-        What the mouse does, if not selecting bridges and moving the view.
-    points : list of arrays
-        The lasso so far.
-    field_shown, mask_hidden : bool
-        Whether the user wants to see the field behind the bridge under review, and the picture alone.
-    """
+    """Binds keys on the bridge layer, and takes the mouse on the canvas while a dock is open."""
 
     changed = Signal()
 
@@ -44,8 +34,8 @@ class KeysAndClicks(QObject):
         super().__init__(controller)
         self._controller, self._viewer = controller, controller.viewer
         self.pen, self.scissors = Pen(controller), Scissors(controller)
-        self.tool: str | None = None
-        self.points: list[np.ndarray] = []
+        self.tool: str | None = None  # With None, the mouse selects bridges and moves the view.
+        self.points: list[np.ndarray] = []  # the lasso so far
         self.field_shown = self.mask_hidden = False
         self._reviewer: Reviewer | None = None
         self._double_click = [self._end_trace]  # the callbacks that are not in use
@@ -171,9 +161,8 @@ class KeysAndClicks(QObject):
             elif (bridge := view.nearest(visible, point, REACH)) is None:
                 reviewer.select(reviewer.selected if reviewer.current else [])
             elif bridge == reviewer.current:
-                self.act(
-                    Reviewer.change, reviewer.review.judging([bridge], reviewer.review[bridge] == REJECTED)
-                )
+                keep = reviewer.review[bridge] == REJECTED
+                self.act(Reviewer.change, reviewer.review.judging([bridge], keep))
             else:
                 self.act(Reviewer.select, [bridge])
 
@@ -181,12 +170,8 @@ class KeysAndClicks(QObject):
         """Whether a dock and the bridges are in sight, and no tool such as the paint brush has the mouse."""
         active, layer = self._viewer.layers.selection.active, reviewer.layer
         free = active is None or active.mode == "pan_zoom"
-        return (
-            self._controller.jobs.watched
-            and layer.visible
-            and free
-            and self._viewer.dims.ndisplay <= layer.ndim
-        )
+        in_sight = layer.visible and self._viewer.dims.ndisplay <= layer.ndim
+        return self._controller.jobs.watched and in_sight and free
 
 
 def _ray(reviewer: Reviewer, point: np.ndarray) -> np.ndarray:

@@ -46,12 +46,9 @@ def in_plain_words() -> Iterator[None]:
 
 
 def axes_title(axes: str) -> str:
-    parts = (
-        ["Series of volumes" if "t" in axes else "Volume"]
-        if "z" in axes
-        else ["Separate planes"] * ("t" in axes)
-    )
-    title = " with ".join([*parts, *["channels"] * ("c" in axes)]) or "one plane"
+    stacks = {"t": "Separate planes", "z": "Volume", "tz": "Series of volumes"}
+    stack = stacks.get("t" * ("t" in axes) + "z" * ("z" in axes))
+    title = " with ".join(filter(None, [stack, "channels" * ("c" in axes)])) or "one plane"
     return f"{title.capitalize()} ({', '.join(axes)})"
 
 
@@ -104,19 +101,14 @@ def details(reviewer: Reviewer) -> str:
     if (bridge := reviewer.current) is not None:
         if bridge.kind == CUT and reviewer.review[bridge] == OPEN:
             return "The weakest place in a loop.\nAccept to cut it, or reject to keep it."
-        (first, last), verdict, effect = (
-            bridge.labels,
-            reviewer.review[bridge],
-            reviewer.review.effects.get(bridge),
-        )
+        (first, last), verdict = bridge.labels, reviewer.review[bridge]
         facts = ["Not judged yet." if verdict == OPEN else f"{verdict.capitalize()}."]
         if first != last:
             facts.append(f"It joins labels {first} and {last}.")
-        elif effect is not None:
+        elif (effect := reviewer.review.effects.get(bridge)) is not None:
             facts.append(f"Effect: {effect:.0f} px of curve.")
-        return (
-            f"Confidence {bridge.confidence:.2f}, {bridge.length:.0f} px, {bridge.kind}.\n{' '.join(facts)}"
-        )
+        summary = f"Confidence {bridge.confidence:.2f}, {bridge.length:.0f} px, {bridge.kind}."
+        return f"{summary}\n{' '.join(facts)}"
     if reviewer.selected:
         return f"{counted(len(reviewer.selected), 'bridge')} selected.\nAccept or reject them all at once."
     if reviewer.source is None:
@@ -127,10 +119,8 @@ def details(reviewer: Reviewer) -> str:
 
 
 def traced(trace: Bridge, crop: Crop) -> str:
-    return (
-        f"Traced {_sized(trace.length, crop)}, {_sized(trace.width, crop)} wide, "
-        f"with a confidence of {trace.confidence:.2f}."
-    )
+    length, width = _sized(trace.length, crop), _sized(trace.width, crop)
+    return f"Traced {length}, {width} wide, with a confidence of {trace.confidence:.2f}."
 
 
 def painted_traces(traces: Sequence[Bridge], crop: Crop, name: str) -> str:
@@ -169,10 +159,6 @@ def labelled(what: str, count: int) -> str:
     return f"Labelled {counted(count, what[:-1])}. Their sizes are in the layer's features, and under Export."
 
 
-def learned(count: int) -> str:
-    return f"Learned from {counted(count, 'verdict')}. The weights are now part of the settings."
-
-
 def numbers(columns: Mapping[str, Mapping[str, float]], crop: Crop, outdated: bool) -> str:
     """A table in HTML, with a row for each number of the first column."""
     px, axes = escape(_unit(crop)), len(crop.spacing)
@@ -183,13 +169,10 @@ def numbers(columns: Mapping[str, Mapping[str, float]], crop: Crop, outdated: bo
         "length_density": f"Length per {area}",
         "junction_density": f"Junctions per {area}",
     }
-    rows = [["<b>Out of date</b>" * outdated, *columns]] + [
-        [
-            titles.get(name, name.capitalize()),
-            *(figure(one[name]) if name in one else "" for one in columns.values()),
-        ]
-        for name in next(iter(columns.values()))
-    ]
+    rows = [["<b>Out of date</b>" * outdated, *columns]]
+    for name in next(iter(columns.values())):
+        figures = (figure(one[name]) if name in one else "" for one in columns.values())
+        rows.append([titles.get(name, name.capitalize()), *figures])
     cells = "<tr><td>{}</td>" + "<td align=right>{}</td>" * len(columns) + "</tr>"
     return f"<table width=100%>{''.join(cells.format(*row) for row in rows)}</table>"
 

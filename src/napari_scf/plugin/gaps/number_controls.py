@@ -1,5 +1,6 @@
 """The controls that show and check the numbers: the region, the branches, the truth and the trend."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,13 +13,13 @@ from matplotlib.ticker import MaxNLocator
 from napari.layers import Layer, Shapes
 from napari.utils.theme import get_theme
 from qtpy.QtCore import QAbstractTableModel, QModelIndex, Qt
-from qtpy.QtWidgets import QHeaderView, QLabel, QTableView
+from qtpy.QtWidgets import QHeaderView, QTableView
 
 from ...core.plotting import BRANCH_COLOURS, ERROR_COLOURS, NODE_STYLES, branch_shades
 from ...measures.comparison import SCORES
 from ...measures.network import TOTALS
 from ..common.bridge_layer import CONFIDENCE_COLOURS, is_bridge_layer
-from ..common.widgets import Dock, Fold, LayerPicker, choice, form
+from ..common.widgets import Dock, Fold, LayerPicker, choice, form, note
 from ..common.workspace import is_picture
 from . import messages
 from .controller import GapController
@@ -39,23 +40,20 @@ class NumberControls:
         self._dock, self._controller, self._results = dock, controller, results
         self.graph = graph = controller.findChild(MeasuredGraph) or MeasuredGraph(controller, results)
         self.doubts = doubts = controller.findChild(Doubts) or Doubts(controller, results, graph)
-        for jobs in doubts.comparing, doubts.sweeping:
-            dock.follow(jobs)
+        dock.follow(doubts.comparing, doubts.sweeping)
         graph.changed.connect(dock.refresh)
         doubts.changed.connect(dock.refresh)
 
         tooltip = "Measure only there: a Shapes layer, or a mask such as the field of view"
-        within = LayerPicker(
-            dock.workspace, _is_region, label="Within", tooltip=tooltip, nothing="everywhere"
-        )
+        picker = partial(LayerPicker, dock.workspace)
+        within = picker(_is_region, label="Within", tooltip=tooltip, nothing="everywhere")
         self.region = form(dock.bind(within, lambda: results.within, results.measure_within))
 
         titles = {name: name.capitalize() for name in BRANCH_COLOURS} | {None: "Hide the lines"}
-        colours = dock.bind(
-            choice("Colour by", "Of the centre lines", titles), lambda: graph.colour_by, graph.colour
-        )
+        colours = choice("Colour by", "Of the centre lines", titles)
+        dock.bind(colours, lambda: graph.colour_by, graph.colour)
         self.table: Any = QTableView()
-        self.key, self._rows = _rich_text(), _Rows(graph.table)
+        self.key, self._rows = note(html=True), _Rows(graph.table)
         self.table.setModel(self._rows)
         self.table.setFixedHeight(_HEIGHT)
         self.table.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
@@ -72,17 +70,14 @@ class NumberControls:
         self.branches = Fold("Branches", colours, self.key, self.table)
 
         tooltip = "A mask of the same shape that you know to be right"
-        truth = LayerPicker(dock.workspace, _is_mask, label="Truth", tooltip=tooltip, nothing="none")
-        self.scores = _rich_text()
-        self.comparison = Fold(
-            "Compare", dock.bind(truth, lambda: doubts.truth, doubts.compare_with), self.scores
-        )
+        truth = picker(_is_mask, label="Truth", tooltip=tooltip, nothing="none")
+        dock.bind(truth, lambda: doubts.truth, doubts.compare_with)
+        self.scores = note(html=True)
+        self.comparison = Fold("Compare", truth, self.scores)
 
         self.plot, self._plotted = FigureCanvasQTAgg(Figure(layout="constrained")), None
         self.plot.setFixedHeight(_HEIGHT)
-        self.plot.setToolTip(
-            "What Apply would give at each confidence, with your verdicts. Click to choose one."
-        )
+        self.plot.setToolTip("What Apply would give at each confidence. Click to choose one.")
         self.plot.mpl_connect("button_press_event", self._pick_confidence)
         self.trend = Fold("Numbers by confidence", self.plot)
         self.trend.header.setChecked(doubts.plotting)
@@ -117,18 +112,15 @@ class NumberControls:
 
     def _draw_trend(self) -> None:
         trend, confidence = self.doubts.trend, self._dock.workspace.settings.min_confidence
-        if not self.doubts.plotting or self._plotted == (
-            shown := (trend, confidence, self._dock.viewer.theme)
-        ):
+        shown = trend, confidence, self._dock.viewer.theme
+        if not self.doubts.plotting or self._plotted == shown:
             return
         self._plotted, theme, figure = shown, get_theme(self._dock.viewer.theme), self.plot.figure  # type: ignore[assignment]
         ink, paper, line = (colour.as_hex() for colour in (theme.text, theme.background, theme.secondary))
         figure.clear()
         figure.set_facecolor(paper)
         for name, ax in zip(_PLOTTED, figure.subplots(len(_PLOTTED), sharex=True), strict=True):
-            ax.plot(
-                CONFIDENCES[: len(trend)], [numbers[name] for numbers in trend], ".-", color=ink, lw=1, ms=3
-            )
+            ax.plot(CONFIDENCES[: len(trend)], [one[name] for one in trend], ".-", color=ink, lw=1, ms=3)
             ax.axvline(confidence, color=CONFIDENCE_COLOURS[-1], lw=1)
             ax.set(facecolor=paper, xlim=(-0.02, 1.02))
             ax.set_ylabel(name.capitalize(), color=ink, size=8)
@@ -180,13 +172,6 @@ def _is_mask(layer: Layer) -> bool:
 
 def _is_region(layer: Layer) -> bool:
     return _is_mask(layer) or (isinstance(layer, Shapes) and not is_bridge_layer(layer))
-
-
-def _rich_text() -> QLabel:
-    label = QLabel()
-    label.setTextFormat(Qt.TextFormat.RichText)
-    label.setMinimumWidth(1)  # Or it could widen the dock.
-    return label
 
 
 def _legend(colours: dict[str, str]) -> str:

@@ -10,19 +10,19 @@ from typing import Any, cast
 import numpy as np
 from napari.layers import Image, Labels, Layer
 from napari.utils import Colormap, CyclicLabelColormap
-from qtpy.QtCore import QObject, QTimer
+from qtpy.QtCore import QObject
 from qtpy.QtWidgets import QWidget
 
 from ... import gaps
+from ...arrays.planes import Plane
 from ...arrays.stacks import is_chunked
 from ...contours.bridge import TRACED, Bridge
 from ...core.tasks import Progress
 from ...io import Raster
 from ..common import warmup
-from ..common.jobs import Jobs
-from ..common.placement import Placement
+from ..common.jobs import Deferred, Jobs
 from ..common.rasters import middle_of, raster_of
-from ..common.tags import KIND, tagged
+from ..common.tags import KIND, remove_tagged, tagged
 from ..common.workspace import is_picture
 from ..fields.output import place_layer
 from ..fields.output.layer_data import PAINT
@@ -33,66 +33,47 @@ from .request import Crop
 from .reviewer import Reviewer
 from .sources import RESULT, Source, laid_over
 
-MASK, RING, LASSO, FIELD = "mask of the input", "bridge ring", "lasso", "bridge field"
-DRAFT, GLOW = "trace in hand", "field of the trace"
+# The layers' names, which are also their kinds
+MASK, RING, LASSO, FIELD = "Mask", "Under review", "Lasso", "Field behind the bridge"
+DRAFT, GLOW = "Trace in hand", "Field of the trace"
 MARGIN = 12  # px that a ring is wider than what it marks
 FADED = 0.3  # opacity of a mask over its picture
 YELLOW = "#ffe600"
-ORANGE, AZURE = (
-    "#ff9d00",
-    "#00a0ff",
-)  # a mask on a grey picture, and on a coloured one, which is most often red
+ORANGE, AZURE = "#ff9d00", "#00a0ff"  # a mask on a grey picture, and on a coloured one, which is often red
 # A low gamma, or only the peaks at its ends would show.
-FIELD_LOOK = {"colormap": PAINT, "contrast_limits": (0, 1), "opacity": 0.8, "gamma": 0.5, "rgb": False}
-GLOW_LOOK = FIELD_LOOK | {"opacity": 0.5}
+FIELD_LOOK = {"colormap": PAINT, "contrast_limits": (0, 1), "gamma": 0.5, "rgb": False}
+FIELD_OPACITY = {FIELD: 0.8, GLOW: 0.5}
 
 
 class Overlays(QObject):
-    """Keeps those layers up to date while a dock is open.
-
-    Attributes
-    ----------
-    masking, solving : Jobs
-        They make the mask, and the field.
-    threshold : float or None
-        The level at which the input was cut. For a series, the median.
-    """
+    """Keeps those layers up to date while a dock is open."""
 
     def __init__(self, controller: GapController, keys: KeysAndClicks) -> None:
         super().__init__(controller)
         self._controller, self._keys, self._viewer = controller, keys, controller.viewer
-        self.masking, self.solving = Jobs(), Jobs()
-        self.threshold: float | None = None
+        self.masking, self.solving = Jobs(), Jobs()  # They make the mask, and the field.
+        self.threshold: float | None = None  # at which the input was cut. For a series, the median.
         self._in_front = True
         self._cropped: Crop | None = None
         self._solved: Bridge | None = None
         self._opacities: dict[Layer, float] = {}  # as the user had them
         self._colours: dict[Layer, tuple[Any, Any]] = {}  # their own, and the tint
         self._clipped: list[Layer] = []
-        self._timer = QTimer(self)  # Layers must not be added while napari walks the list.
-        self._timer.setSingleShot(True)
-        self._timer.timeout.connect(self._update)
-        controller.changed.connect(self.update_soon)
-        keys.changed.connect(self.update_soon)
-        self._pen_timer = QTimer(self)
-        self._pen_timer.setSingleShot(True)
-        self._pen_timer.timeout.connect(self._draw_trace)
-        keys.pen.moved.connect(self._pen_timer.start)
+        signals = controller.changed, keys.changed, self._viewer.layers.events.inserted
+        self._update_soon = Deferred(self, self._update, *signals).request
+        self._draw_trace_soon = Deferred(self, self._draw_trace, keys.pen.moved).request
         self._viewer.dims.events.point.connect(self._follow_slice)
-
-    def update_soon(self) -> None:
-        self._timer.start(0)
 
     def _follow_slice(self) -> None:
         if self._keys.pen.places:
-            self._pen_timer.start()
+            self._draw_trace_soon()
 
     def set_in_front(self, in_front: bool) -> None:
         """Behind another dock's tab, no mask is made of each picture that is opened."""
         in_front = in_front or not cast(QWidget, self.sender()).isVisible()
         if in_front != self._in_front:  # A window that closes also sends this, and must be left alone.
             self._in_front = in_front
-            self.update_soon()
+            self._update_soon()
 
     def _update(self) -> None:
         choice, keys, watched = self._controller.choice, self._keys, self._controller.jobs.watched
@@ -102,24 +83,23 @@ class Overlays(QObject):
         tracing = reviewer and by_hand and (reviewer.review or keys.tool == TRACING)
         self._make_mask(source if (reviewer or self._in_front) and not tracing else None)
         if keys.tool != TRACING:
-            self._remove(DRAFT, GLOW)
+            remove_tagged(self._viewer, DRAFT, GLOW)
         self._solve_field(reviewer if keys.field_shown else None)
         self._fade(source if reviewer else None)
         self._clip(reviewer)
         if reviewer is None:
-            self._remove(RING, LASSO, FIELD)
+            remove_tagged(self._viewer, RING, LASSO, FIELD)
             return
         warmup.start()  # for the field
         layers = self._viewer.layers  # The mask and the picture may have been opened after the bridges.
-        below = [
-            reviewer.layer,
-            *tagged(self._viewer, MASK),
-            source and source.layer,
-            source and source.image,
-        ]
+        inputs = (source.layer, source.image) if source else ()
+        below = [reviewer.layer, *tagged(self._viewer, MASK), *inputs]
         layers.move(layers.index(reviewer.layer), max(map(layers.index, filter(None, below))) + 1)
         self._draw_rings(reviewer, list(map(reviewer.view.path, reviewer.selected)))
-        self._draw_lasso(reviewer, keys.points)
+        if len(keys.points) > 1:
+            self._draw_lines(reviewer, LASSO, [np.array([*keys.points, keys.points[0]])])
+        else:
+            remove_tagged(self._viewer, LASSO)
 
     def _make_mask(self, source: Source | None) -> None:
         wanted = self._controller.wanted
@@ -145,7 +125,7 @@ class Overlays(QObject):
                 self._without_mask("")
                 return
             pixels, options = laid_over(source.layer, crop.order, crop.origin, mask.pixels != 0)
-            options |= {"name": "Mask", "metadata": {KIND: MASK}, "colormap": {None: "#0000", 1: ORANGE}}
+            options |= {"name": MASK, "metadata": {KIND: MASK}, "colormap": {None: "#0000", 1: ORANGE}}
             layer = place_layer(self._viewer, (pixels.astype(np.uint8), options, "labels"), source.layer)
             layer.editable = False
             self.threshold = None if mask.threshold is None else float(np.nanmedian(mask.threshold))
@@ -156,7 +136,7 @@ class Overlays(QObject):
 
     def _without_mask(self, reason: str) -> None:
         self.threshold = None
-        self._remove(MASK)
+        remove_tagged(self._viewer, MASK)
         self.masking.say(reason)
 
     def _fade(self, source: Source | None) -> None:
@@ -194,36 +174,16 @@ class Overlays(QObject):
         """The clicks so far, the curve through them to the mouse, and the field around its last part."""
         reviewer, pen = self._controller.choice.reviewer, self._keys.pen
         if not (reviewer and pen.places and self._controller.jobs.watched):
-            self._hide(DRAFT)
-            self._hide(GLOW)
+            self._hide(DRAFT, GLOW)
             return
         if pen.ahead and pen.ahead.glow and pen.ahead.part:
-            (values, corner, steps), plane = pen.ahead.glow, pen.ahead.part.plane
-            pixels, options = laid_over(
-                reviewer.layer, reviewer.order, (*plane, *corner), values[(None,) * len(plane)]
-            )
-            scale = np.array(options["scale"])
-            scale[reviewer.order[len(plane) :]] *= steps
-            self._place(
-                reviewer, GLOW, "Field of the trace", pixels, options | GLOW_LOOK | {"scale": scale}, "image"
-            )
+            self._draw_field(reviewer, GLOW, pen.ahead.part.plane, pen.ahead.glow)
         else:
             self._hide(GLOW)
         view = reviewer.view
         arms = np.eye(len(reviewer.order))[-2:] * 5 * view.screen_pixel  # a cross at each click
-        paths = [
-            *map(view.path, pen.parts),
-            *(np.array([at - arm, at + arm]) for at in pen.places for arm in arms),
-        ]
-        ends = view.to_layer(np.concatenate([np.stack([path[:-1], path[1:]], axis=1) for path in paths]))
-        ends[:, 1] -= ends[:, 0]
-        options = {
-            "edge_color": YELLOW,
-            "edge_width": 2 * view.screen_pixel,
-            "vector_style": "line",
-            "opacity": 1.0,
-        }
-        draft = self._place(reviewer, DRAFT, "Trace in hand", ends, options, "vectors")
+        crosses = (np.array([at - arm, at + arm]) for at in pen.places for arm in arms)
+        draft = self._draw_lines(reviewer, DRAFT, [*map(view.path, pen.parts), *crosses])
         layers = self._viewer.layers
         for glow in tagged(self._viewer, GLOW):
             if layers.index(glow) > layers.index(draft):
@@ -236,8 +196,8 @@ class Overlays(QObject):
         self._clipped = []
         if reviewer and (box := reviewer.box):
             for layer in self._viewer.layers:
-                solid = isinstance(layer, Image | Labels) or layer is reviewer.layer
-                if solid and layer.ndim > 2 and not layer.experimental_clipping_planes:
+                in_hand = layer.metadata.get(KIND) in (LASSO, DRAFT)
+                if not in_hand and layer.ndim > 2 and not layer.experimental_clipping_planes:
                     layer.experimental_clipping_planes = box.planes(self._viewer.dims.displayed)
                     self._clipped.append(layer)
 
@@ -248,27 +208,31 @@ class Overlays(QObject):
         corners = reviewer.view.to_layer(np.array([(path.min(axis=0), path.max(axis=0)) for path in paths]))
         low, high = corners[:, 0], corners[:, 1]
         options = {"canvas_size_limits": (24, 10_000), "face_color": "transparent", "border_color": YELLOW}
-        ring = self._place(reviewer, RING, "Under review", (low + high) / 2, options, "points")
+        ring = self._place(reviewer, RING, (low + high) / 2, "points", options)
         scale = np.abs(reviewer.layer.scale)  # A point's size is in pixels along the last axis.
         sizes = np.linalg.norm((high - low) * scale, axis=1) / scale[-1] + MARGIN
         ring.size, ring.border_width = sizes, 0.5 / sizes
 
-    def _draw_lasso(self, reviewer: Reviewer, points: Sequence[np.ndarray]) -> None:
-        if len(points) < 2:
-            self._remove(LASSO)
-            return
-        corners = reviewer.view.to_layer(np.array(points))
-        sides = np.stack([corners, np.roll(corners, -1, axis=0) - corners], axis=1)
-        options = {"edge_color": YELLOW, "edge_width": 2 * reviewer.view.screen_pixel, "vector_style": "line"}
-        self._place(reviewer, LASSO, "Lasso", sides, options, "vectors")
+    def _draw_lines(self, reviewer: Reviewer, kind: str, paths: Sequence[np.ndarray]) -> Layer:
+        view = reviewer.view
+        look = {"edge_color": YELLOW, "edge_width": 2 * view.screen_pixel, "vector_style": "line"}
+        return self._place(reviewer, kind, view.strokes(paths), "vectors", look | {"opacity": 1.0})
+
+    def _draw_field(self, reviewer: Reviewer, kind: str, plane: Plane, field: tuple[Any, Any, Any]) -> None:
+        """`field` has the values, the place of the first, and their spacing in pixels."""
+        values, corner = field[0][(None,) * len(plane)], (*plane, *field[1])
+        pixels, options = laid_over(reviewer.layer, reviewer.order, corner, values)
+        scale = np.array(options["scale"])
+        scale[reviewer.order[len(plane) :]] *= field[2]
+        options |= FIELD_LOOK | {"scale": scale, "opacity": FIELD_OPACITY[kind]}
+        self._place(reviewer, kind, pixels, "image", options)
 
     def _solve_field(self, reviewer: Reviewer | None) -> None:
         bridge = reviewer.current if reviewer else None
         if bridge == self._solved:
             return
         self._solved = bridge
-        self.solving.cancel()
-        self.solving.say("")
+        self.solving.reset()
         self._hide(FIELD)
         if reviewer is None or bridge is None:
             return
@@ -281,33 +245,20 @@ class Overlays(QObject):
 
         def done(solved: tuple[np.ndarray, Sequence[int]]) -> None:
             values = solved[0] / max(solved[0].max(), np.finfo(np.float32).tiny)
-            origin, values = (*bridge.plane, *solved[1]), values[(None,) * len(bridge.plane)]
-            pixels, options = laid_over(reviewer.layer, reviewer.order, origin, values)
-            self._place(reviewer, FIELD, "Field behind the bridge", pixels, options | FIELD_LOOK, "image")
+            self._draw_field(reviewer, FIELD, bridge.plane, (values, solved[1], 1))
 
         self.solving.submit(work, done, "Solving the field (the first run also compiles)")
 
-    def _place(
-        self, reviewer: Reviewer, kind: str, name: str, data: Any, options: dict[str, Any], type_: str
-    ) -> Layer:
-        named = {"name": name, "metadata": {KIND: kind}, "blending": "translucent_no_depth"}
-        options = Placement.of(reviewer.layer).layer_options() | named | options
+    def _place(self, reviewer: Reviewer, kind: str, data: Any, type_: str, options: dict[str, Any]) -> Layer:
         for layer in tagged(self._viewer, kind):
             if not layer.visible:  # napari fails to draw data that came while a layer was hidden.
                 layer.visible = True
-        layer = place_layer(self._viewer, (data, options, type_), reviewer.layer)
-        if layer.editable:  # Each assignment redraws it.
-            layer.editable = False
-        return layer
+        return reviewer.mark(kind, data, type_, **options)
 
-    def _hide(self, kind: str) -> None:
-        for layer in tagged(self._viewer, kind):
-            if layer.visible:
+    def _hide(self, *kinds: str) -> None:
+        for layer in self._viewer.layers:
+            if layer.visible and layer.metadata.get(KIND) in kinds:
                 layer.visible = False
-
-    def _remove(self, *kinds: str) -> None:
-        for layer in [layer for kind in kinds for layer in tagged(self._viewer, kind)]:
-            self._viewer.layers.remove(layer)
 
 
 def _has_one_default_colour(layer: Labels) -> bool:

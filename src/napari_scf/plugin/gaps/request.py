@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -41,9 +41,7 @@ class Crop:
     spacing: tuple[float, ...]
     choices: dict[str, Any] = field(default_factory=dict)
     version: Any = None
-    seen: dict[Any, Raster] = field(
-        default_factory=dict, compare=False
-    )  # the certainty of ridges, once known
+    seen: dict[Any, Raster] = field(default_factory=dict, compare=False)  # cached certainties of ridges
 
     def after(self, earlier: "Crop | None") -> "Crop":
         """The same crop, with what an earlier one has already worked out."""
@@ -131,19 +129,11 @@ class GapRequest:
         if self.keypoints is not None:
             return [Proposal(trace_curves(self.keypoints, **self.options))]
         crop, proposals = self.crop, []
+        find_bridges = partial(gaps.find_bridges, spacing=crop.spacing, **self.options)
         for plane, share in crop.planes(progress):
-            mask, picture = (
-                crop.read(plane),
-                None if self.picture is None else np.asarray(self.picture[plane]),
-            )
-            found = gaps.find_bridges(
-                mask,
-                picture,
-                hidden=plane_of(crop.mask.hidden, plane),
-                spacing=crop.spacing,
-                progress=share,
-                **self.options,
-            )
+            mask, hidden = crop.read(plane), plane_of(crop.mask.hidden, plane)
+            picture = None if self.picture is None else np.asarray(self.picture[plane])
+            found = find_bridges(mask, picture, hidden=hidden, progress=share)
             loops = Cutter(mask, crop.spacing).loops(picture) if self.options["structure"] == "tree" else []
             bridges = [crop.moved(replace(bridge, plane=plane), 1) for bridge in (*found.bridges, *loops)]
             proposals.append(replace(found, bridges=bridges))

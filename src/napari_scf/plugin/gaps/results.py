@@ -17,7 +17,7 @@ from ...arrays.stacks import plane_of
 from ...contours.bridge import CUT, Bridge
 from ...core.tasks import Progress, ignore_progress, part
 from ...gaps.review import ADDED
-from ...io.measurements import placed
+from ...io.measurements import series_table
 from ...io.project import has_shape
 from ...io.tables import write_table
 from ...measures.network import Measurements, pooled
@@ -66,31 +66,22 @@ class Applied:
 
 
 class Results(QObject):
-    """Makes the layers, and marks them once the mask, the settings or the verdicts have moved on.
-
-    Attributes
-    ----------
-    latest : Applied or None
-        For the chosen bridges.
-    within : Layer or None
-        The region of interest.
-    measuring : Jobs
-        They measure a repaired mask again after it has been painted in, or its region has changed.
-    """
+    """Makes the layers, and marks them once the mask, the settings or the verdicts have moved on."""
 
     changed = Signal()
 
     def __init__(self, controller: GapController) -> None:
         super().__init__(controller)
         self._controller, self._viewer, self.jobs = controller, controller.viewer, Jobs()
-        self.measuring = Jobs()
-        self.within: Layer | None = None
+        self.measuring = Jobs()  # They measure again, after painting in the result or a change of region.
+        self.within: Layer | None = None  # the region of interest
         self._applied: dict[Reviewer, Applied] = {}
         controller.changed.connect(self._mark)
         controller.choice.switched.connect(self._abandon)
 
     @property
     def latest(self) -> Applied | None:
+        """The result of the chosen bridges."""
         return self._applied.get(self._controller.choice.reviewer)  # type: ignore[arg-type]
 
     @property
@@ -110,12 +101,9 @@ class Results(QObject):
 
     def region_for(self, crop: Crop) -> Callable[[], Any]:
         """What reads the region of interest in a job: an array of the crop's shape, or None."""
-        source = self._controller.choice.source
-        return (
-            source.region(self.within, crop)
-            if source and self.within in self._viewer.layers
-            else lambda: None
-        )
+        if (source := self._controller.choice.source) and self.within in self._viewer.layers:
+            return source.region(self.within, crop)
+        return lambda: None
 
     def measure_within(self, layer: Layer | None) -> None:
         if self.within is not None:
@@ -147,10 +135,9 @@ class Results(QObject):
 
         def done(labelled: tuple[np.ndarray, pd.DataFrame]) -> None:
             assert reviewer and reviewer.source
+            name = f"{reviewer.source.layer.name} {what}"
             features = labelled[1].rename(columns={"label": "index"})
-            self._add(
-                reviewer, applied, labelled[0], f"{reviewer.source.layer.name} {what}", features=features
-            )
+            self._add(reviewer, applied, labelled[0], name, features=features)
             self._controller.jobs.say(messages.labelled(what, len(features)))
             self.changed.emit()
 
@@ -159,9 +146,7 @@ class Results(QObject):
     def writer(self, what: str) -> Callable[[Path], None]:
         """What writes the repaired "mask", or its "branches", "network", "regions" or "fibres", to a path."""
         if (applied := self.latest) is None or self.outdated:
-            raise ValueError(
-                "Press Apply first." if applied is None else "The result is out of date. Press Apply."
-            )
+            raise ValueError("The result is out of date. Press Apply." if applied else "Press Apply first.")
         self._follow_painting(recheck=True)
         crop = applied.request.crop
         if what == "network" and crop.depth:
@@ -189,18 +174,13 @@ class Results(QObject):
         assert source
         region = self.region_for(crop), self.region_version
         saved = {} if reviewer.proposals else review
-        reshaped = (
-            bool(saved)
-            and not source.tracing
-            and not has_shape(source.raster(origin.choices), origin.mask_shape)
-        )
+        stored = bool(saved) and not source.tracing
+        reshaped = stored and not has_shape(source.raster(origin.choices), origin.mask_shape)
 
         def work(progress: Progress) -> tuple[Applied, set[Bridge]]:
             with messages.in_plain_words():
                 if reshaped or not request.fits({one: saved[one] for one in origin.edits.away_from(saved)}):
-                    raise ValueError(
-                        "These bridges do not fit the mask. Has its file changed? Find them again."
-                    )
+                    raise ValueError("These bridges do not fit the mask. Has it changed? Find them again.")
                 adrift = set(request.adrift(found))
                 mask, painted = request.paint([bridge for bridge in inside if bridge not in adrift], labels)
             applied = Applied(request, kept, labels, np.array(mask), painted, *region)
@@ -209,9 +189,7 @@ class Results(QObject):
 
         def done(made: tuple[Applied, set[Bridge]]) -> None:
             applied, adrift = made
-            look = {
-                name: getattr(source.layer, name) for name in ["colormap"] if isinstance(source.layer, Labels)
-            }
+            look = {"colormap": source.layer.colormap} if isinstance(source.layer, Labels) else {}
             for layer in self._applied[reviewer].layers if reviewer in self._applied else ():
                 layer.visible = False
             self._applied[reviewer] = applied
@@ -219,18 +197,15 @@ class Results(QObject):
             applied.version = self._controller.choice.sources[applied.layers[0]].version()
             verdicts = [review[bridge] for bridge in adrift]
             cuts = sum(bridge.kind == CUT for bridge in inside)
-            self._controller.jobs.say(
-                messages.painted(len(inside) - len(adrift) - cuts, cuts, name, verdicts)
-            )
+            count = len(inside) - len(adrift) - cuts
+            self._controller.jobs.say(messages.painted(count, cuts, name, verdicts))
             self.changed.emit()
             if then:
                 then()
 
         self.jobs.submit(work, done, "Painting and measuring")
 
-    def _add(
-        self, reviewer: Reviewer, applied: Applied, pixels: np.ndarray, name: str, **options: Any
-    ) -> str:
+    def _add(self, reviewer: Reviewer, applied: Applied, pixels: Any, name: str, **options: Any) -> str:
         crop = applied.request.crop
         pixels, place = laid_over(reviewer.layer, crop.order, crop.origin, pixels)
         applied.layers.append(layer := Labels(pixels, name=name, metadata={RESULT: True}, **place, **options))
@@ -239,9 +214,7 @@ class Results(QObject):
 
     def _mark(self) -> None:
         reviewers = self._controller.choice.reviewers.values()
-        self._applied = {
-            one: applied for one, applied in self._applied.items() if one in reviewers and one.source
-        }
+        self._applied = {one: self._applied[one] for one in reviewers if one in self._applied and one.source}
         self._follow_painting()
         mark_outdated(self.latest.layers if self.latest else [], self.outdated)
 
@@ -276,9 +249,8 @@ class Results(QObject):
         self.measuring.submit(applied.measure, done, "Measuring")
 
     def _abandon(self) -> None:
-        for jobs in self.jobs, self.measuring:
-            jobs.cancel()
-            jobs.say("")
+        self.jobs.reset()
+        self.measuring.reset()
 
 
 def mark_outdated(layers: list[Layer], outdated: bool) -> None:
@@ -308,18 +280,11 @@ def _labelled(applied: Applied, what: str, progress: Progress) -> tuple[np.ndarr
         else:
             walls, lines = map(crop.mask.walls, [applied.pixels[plane], crop.read(plane)])
             here, table = measures.label_regions(walls, crop.spacing, lines=lines, return_table=True)
-        labels[plane], tables[plane] = (
-            np.where(here, here + last, 0),
-            table.assign(label=table["label"] + last),
-        )
+        labels[plane] = np.where(here, here + last, 0)
+        tables[plane] = table.assign(label=table["label"] + last)
         last += here.max()
     return labels, _joined(crop, tables)
 
 
 def _joined(crop: Crop, tables: dict[tuple[int, ...], pd.DataFrame]) -> pd.DataFrame:
-    """One table. In a series, a column says which plane each row is from."""
-    tables = {plane: placed(table, crop.world_frame, plane) for plane, table in tables.items()}
-    if not crop.depth:
-        return tables[()]
-    planes = [" ".join(map(str, np.add(plane, crop.origin[: crop.depth]))) for plane in tables]
-    return pd.concat(tables.values(), keys=planes, names=["plane"]).reset_index(0).reset_index(drop=True)
+    return series_table(tables, crop.world_frame, crop.origin[: crop.depth])

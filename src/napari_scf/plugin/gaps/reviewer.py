@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from napari import Viewer
-from napari.layers import Shapes
+from napari.layers import Layer, Shapes
 from qtpy.QtCore import QObject, QTimer, Signal
 
 from ...contours.bridge import Bridge
@@ -14,7 +15,9 @@ from ...gaps.review import OPEN, Changes, Filter, Review
 from ..common.bridge_layer import MOST_DRAWN, REVIEW, SAVED
 from ..common.history import History
 from ..common.placement import Placement, move_layer
+from ..common.tags import KIND
 from ..common.workspace import Workspace
+from ..fields.output import place_layer
 from .drawing import Drawing
 from .request import GapRequest
 from .sources import Source
@@ -27,40 +30,22 @@ ASIDE = 0.2  # that of the others meanwhile
 
 
 class Reviewer(QObject):
-    """Keeps a bridge layer and its `Review` in step, and moves the view from bridge to bridge.
+    """Keeps a bridge layer and its `Review` in step, and moves the view from bridge to bridge."""
 
-    Attributes
-    ----------
-    changed : Signal
-        The review, or what is selected, has changed.
-    source : Source or None
-        The mask or keypoints that the bridges belong to, if that layer is open.
-    order : list of int
-        Where the layer has t, z, y and x.
-    request : GapRequest or None
-        What the bridges answer.
-    proposals : list of Proposal
-        What the last search found out. Bridges from a file have none.
-    selected : list of Bridge
-        What the next verdict is for.
-    stepping : bool
-        Whether `step` led to the selected bridge.
-    """
-
-    changed = Signal()
+    changed = Signal()  # for the review, or what is selected
 
     def __init__(self, workspace: Workspace, layer: Shapes, order: Sequence[int] = ()) -> None:
         super().__init__()
         self._workspace, self.layer = workspace, layer
         self.viewer: Viewer = workspace.viewer
         self.review: Review = layer.metadata[REVIEW]
-        self.source: Source | None = None
-        self.order = list(order or range(layer.ndim))
-        self.request: GapRequest | None = None
-        self.proposals: list[Proposal] = []
-        self.selected: list[Bridge] = []
+        self.source: Source | None = None  # the mask or keypoints that it belongs to, if that layer is open
+        self.order = list(order or range(layer.ndim))  # where the layer has t, z, y and x
+        self.request: GapRequest | None = None  # what the bridges were found for
+        self.proposals: list[Proposal] = []  # of the last search. Bridges from a file have none.
+        self.selected: list[Bridge] = []  # what the next verdict is for
         self.filter = Filter()
-        self.stepping = False
+        self.stepping = False  # whether `step` led to the selected bridge
         self._history = History(self._restore)
         self._home: Pose | None = None  # the view from before stepping began
         self._drawing = Drawing(layer)
@@ -137,11 +122,8 @@ class Reviewer(QObject):
             self.change(self._drawing.edits(self.order, self.dimensions))
         elif (last := self._drawn_for) != (pose := Pose.of(self.viewer)):
             turned = last is None or last.displayed != pose.displayed
-            sliced = (
-                last
-                and last.point != pose.point
-                and (self.dimensions == 3 or len(self.order) < self.layer.ndim)
-            )
+            has_slices = self.dimensions == 3 or len(self.order) < self.layer.ndim
+            sliced = last and last.point != pose.point and has_slices
             self.show(self.review) if turned or sliced or len(self.review) > MOST_DRAWN else self._thicken()
 
     def show(self, review: Review) -> None:
@@ -166,9 +148,7 @@ class Reviewer(QObject):
 
     def judge(self, keep: bool) -> None:
         """Accept or reject the selected bridges. If stepping led to one, go on to the next."""
-        if picked := {
-            self._drawing.bridges[index] for index in self.layer.selected_data
-        }:  # with napari's tool
+        if picked := {self._drawing.bridges[row] for row in self.layer.selected_data}:  # with napari's tool
             self.layer.selected_data = set()
             self.select([bridge for bridge in self.shown if bridge in picked])
         self._record(self.review.judging(self.selected, keep))
@@ -190,11 +170,8 @@ class Reviewer(QObject):
         queue = sorted(unjudged, key=self.review.rank) if self.filter.sure_too else self.in_doubt
         if doubtful := queue[::direction]:
             rank, here = self.review.rank, self.current
-            ahead = (
-                one
-                for one in doubtful
-                if here and one != here and (rank(one) > rank(here)) == (direction > 0)
-            )
+            others = [one for one in doubtful if one != here]
+            ahead = (one for one in others if here and (rank(one) > rank(here)) == (direction > 0))
             self._visit(next(ahead, doubtful[0]))
         else:
             if self._home:
@@ -223,6 +200,15 @@ class Reviewer(QObject):
         self._drawing.draw(self.review, paths, self.threshold, self._opacity)
         self._reshaped = False
         self._thicken()
+
+    def mark(self, kind: str, data: Any, type_: str, above: Layer | None = None, **options: Any) -> Any:
+        """Add or update the layer of this kind, with the bridges' geometry, over them or over another."""
+        named = {"name": kind, "metadata": {KIND: kind}, "blending": "translucent_no_depth"}
+        options = Placement.of(self.layer).layer_options() | named | options
+        layer = place_layer(self.viewer, (data, options, type_), above or self.layer)
+        if layer.editable:  # Each assignment redraws it.
+            layer.editable = False
+        return layer
 
     def _opacity(self, bridge: Bridge) -> float:
         if bridge is self.current:

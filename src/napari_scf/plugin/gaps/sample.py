@@ -43,10 +43,8 @@ def broken_volume() -> Layers:
             _add_ball(tubes, position, radius, 0.3 if step in dim else 1)
         if radius > 1.9 and (np.abs(position / size - 0.5) < 0.45).all():
             aside = np.cross(heading, random.normal((1, 0, 0), 0.5))
-            growing += [
-                (position, heading + sign * aside / np.linalg.norm(aside), 0.8 * radius)
-                for sign in (-0.7, 0.7)
-            ]
+            aside = 0.7 * aside / np.linalg.norm(aside)
+            growing += [(position, heading + sign * aside, 0.8 * radius) for sign in (-1, 1)]
     image = ndimage.gaussian_filter(tubes + random.normal(0, 0.15, SHAPE), np.divide(1.0, VOXEL))
     geometry = {"scale": VOXEL, "units": ("um",) * 3, "axis_labels": tuple("zyx")}
     open_dock_soon(GAPS_DOCK)

@@ -56,9 +56,8 @@ def laid_over(
     """Data and keywords that put a box of pixels over a layer, which has t, z, y and x at `order`."""
     others, corner = [axis for axis in range(layer.ndim) if axis not in order], np.zeros(layer.ndim)
     corner[list(order)] = origin
-    options = Placement.of(layer).layer_options() | {
-        "translate": tuple(layer.translate + layer.scale * corner)
-    }
+    options = Placement.of(layer).layer_options()
+    options["translate"] = tuple(layer.translate + layer.scale * corner)
     return pixels[(None,) * len(others)].transpose(np.argsort([*others, *order]).tolist()), options
 
 
@@ -111,9 +110,8 @@ class Source(QObject):
     @property
     def paintable(self) -> bool:
         """Whether it may differ from its file. A lazy layer is not worth reading before its first stroke."""
-        return isinstance(self.layer, Labels) and (
-            isinstance(self.layer.data, np.ndarray) or self._strokes > 0
-        )
+        layer = self.layer
+        return isinstance(layer, Labels) and (isinstance(layer.data, np.ndarray) or self._strokes > 0)
 
     def axes_options(self) -> list[str]:
         """The ways to read a stack. Separate planes are those in which the viewer shows it."""
@@ -161,11 +159,12 @@ class Source(QObject):
         if self.tracing:
             return self._tracing_request(settings)
         raster = self.raster(choices_in(settings))
-        plain = raster.channel(0) if "c" in raster.letters else raster
+        plain = raster.channel(0)
         low, high = self._box(plain, one_plane, like, around)
         box = tuple(map(slice, low.tolist(), high.tolist()))
+        spans = dict(zip(plain.order, box, strict=True))  # by the layer's axes
         crop = Crop(
-            _cropped(raster, dict(zip(plain.order, box, strict=True))),
+            raster.cropped([spans.get(axis, slice(None)) for axis in raster.order]),
             tuple(low.tolist()),
             tuple((high - low).tolist()),
             plain.axes,
@@ -188,7 +187,7 @@ class Source(QObject):
         own, other = self.raster(choices_in(self._workspace.settings)), raster_of(layer)
         if np.array_equal(layer.level_shapes[0], self.layer.level_shapes[0]):
             other = Raster.of(pixels_of(layer), own.stored, getattr(layer, "rgb", False))
-        shape, axes = (own.channel(0) if "c" in own.letters else own).shape, len(other.shape)
+        shape, axes = own.channel(0).shape, len(other.shape)
         if other.shape == shape[-axes:]:
             box = list(map(slice, crop.origin, np.add(crop.origin, crop.shape).tolist()))
             other, shape = other.cropped(box[-axes:]), crop.shape
@@ -228,19 +227,15 @@ class Source(QObject):
         viewer, layer, depth = self._viewer, self.layer, raster.axes.count("t")
         box = np.array([[0] * len(raster.shape), raster.shape])
         in_view = is_huge(layer) and viewer.dims.ndisplay == 2
-        if (
-            like and like.crop.order == raster.order and (is_huge(layer) or one_plane)
-        ):  # Stepping moves the view.
+        # A review moves the view from bridge to bridge, and the box must stay.
+        if like and like.crop.order == raster.order and (is_huge(layer) or one_plane):
             box[:] = like.crop.origin, np.add(like.crop.origin, like.crop.shape)
         elif in_view or one_plane:
             here = np.round(data_position(viewer, layer, viewer.dims.point))[list(raster.order)]
             box[:, :depth] = np.clip(here, 0, box[1] - 1)[:depth] + [[0], [1]]
             if in_view and raster.order[-2:] == (layer.ndim - 2, layer.ndim - 1):
-                part = (
-                    Placement.in_view(viewer, layer)
-                    if around is None
-                    else Placement.of(layer).around(around[:, -2:])
-                )
+                whole = Placement.of(layer)
+                part = Placement.in_view(viewer, layer) if around is None else whole.around(around[:, -2:])
                 box[:, -2:] = part.origin, np.add(part.origin, part.shape)
         return np.clip(box, 0, raster.shape)
 
@@ -249,7 +244,7 @@ class Source(QObject):
         layer = self.layer
         if np.array_equal(image.level_shapes[0], layer.level_shapes[0]):
             picture = Raster.of(pixels_of(image), mask.stored, getattr(image, "rgb", False))
-            if image is layer and "c" in picture.letters and isinstance(settings.mask_class, int):
+            if image is layer and isinstance(settings.mask_class, int):
                 picture = picture.channel(settings.mask_class)
             return picture.picture_for(mask)
         picture = raster_of(image)
@@ -273,8 +268,3 @@ class Source(QObject):
         blank = Raster(np.broadcast_to(np.uint8(0), shape), frame, order, frame)
         crop = Crop(blank, (*page.plane, *page.origin), shape, axes, order, (1, 1))
         return GapRequest(crop, {"sigma2": settings.sigma2, "tau": settings.tau}, keypoints=keypoints)
-
-
-def _cropped(raster: Raster, spans: Mapping[int, slice]) -> Raster:
-    """A box of an image. `spans` are by the layer's axes."""
-    return raster.cropped([spans.get(axis, slice(None)) for axis in raster.order])

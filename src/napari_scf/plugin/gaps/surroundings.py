@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 from napari.layers import Image, Labels, Layer
-from qtpy.QtCore import QObject, QPointF, QRectF, Qt, QTimer, Signal
+from qtpy.QtCore import QObject, QPointF, QRectF, Qt, Signal
 from qtpy.QtGui import QColor, QImage, QPainter, QPen, QPolygonF
 from qtpy.QtWidgets import QWidget
 
 from ...contours.bridge import Bridge
 from ..common.bridge_layer import vertices
-from ..common.jobs import Jobs
+from ..common.jobs import Deferred, Jobs
 from ..common.placement import data_position, full_resolution
 from ..common.workspace import is_picture
 from .controller import GapController
@@ -45,13 +45,7 @@ class Surroundings(QObject):
         self.patch: Patch | None = None
         self._around: tuple[Layer, Bridge] | None = None
         self._stretched: tuple[Image, list[float], list[float]] | None = None  # with its own limits, and ours
-        self._timer = QTimer(self)
-        self._timer.setSingleShot(True)
-        self._timer.timeout.connect(self._update)
-        controller.changed.connect(self._update_soon)
-
-    def _update_soon(self) -> None:
-        self._timer.start(0)
+        Deferred(self, self._update, controller.changed)
 
     def _update(self) -> None:
         reviewer = self._controller.choice.reviewer if self.jobs.watched else None
@@ -70,9 +64,8 @@ class Surroundings(QObject):
         curve = np.array([data_position(self._viewer, layer, at) for at in view.to_world(vertices(bridge))])
         margin, shape = np.zeros(layer.ndim), np.array(layer.level_shapes[0])
         margin[space] = min(DEPTH + bridge.length / 2 + bridge.width, _FARTHEST) * sizes.min() / sizes
-        low, high = (
-            np.round([curve.min(axis=0) - margin, curve.max(axis=0) + margin]).clip(0, shape - 1).astype(int)
-        )
+        corners = np.round([curve.min(axis=0) - margin, curve.max(axis=0) + margin])
+        low, high = corners.clip(0, shape - 1).astype(int)
 
         def work(_: Any) -> Patch:
             pixels = np.asarray(array[tuple(map(slice, low, high + 1))], float)
@@ -84,15 +77,8 @@ class Surroundings(QObject):
 
     def _picture(self, reviewer: Reviewer) -> Layer | None:
         """The one that steers, or else the top one in sight, or else the mask."""
-        source = reviewer.source
-        shown = [
-            layer
-            for layer in reversed(self._viewer.layers)
-            if is_picture(layer)
-            and layer.visible
-            and RESULT not in layer.metadata
-            and not looks_like_mask(layer)
-        ]
+        source, visible = reviewer.source, [one for one in reversed(self._viewer.layers) if one.visible]
+        shown = [one for one in visible if RESULT not in one.metadata and not looks_like_mask(one)]
         layers = filter(None, [source.image, *shown, source.layer] if source else shown)
         least = reviewer.layer.ndim - min(reviewer.order[-reviewer.dimensions :])
         return next((layer for layer in layers if is_picture(layer) and layer.ndim >= least), None)
@@ -138,9 +124,7 @@ class Projections(QWidget):
                 project = np.min if grey[*ends.T].mean() < np.median(grey) else np.max
                 for image in (project(grey, axis) for axis in range(3)):
                     low, high = _limits(image)
-                    self.images.append(
-                        (255 * np.clip((image - low) / (high - low or 1), 0, 1)).astype(np.uint8)
-                    )
+                    self.images.append(np.interp(image, (low, high), (0, 255)).astype(np.uint8))
             self.update()
 
     def paintEvent(self, _: Any) -> None:  # type: ignore[override]

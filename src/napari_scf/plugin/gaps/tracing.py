@@ -1,5 +1,6 @@
 """The tracing tool: clicks become a curve, and the likeliest way on follows the mouse."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -40,7 +41,7 @@ class Click:
     part: Bridge | None = None  # from the click before
     heading: np.ndarray | None = None
     glow: tuple[np.ndarray, np.ndarray, np.ndarray] | None = None  # the `Stretch.field`
-    refusal: str = ""
+    error: str = ""  # why it was refused
 
 
 @dataclass(eq=False)
@@ -56,12 +57,12 @@ class Draft:
         """In a job: find where these clicks lead, unless that is known."""
         last = None
         for click in clicks:
-            if click.place is None and not click.refusal:
+            if click.place is None and not click.error:
                 try:
                     self._reach(click, last, click is glowing)
                 except ValueError as error:
-                    click.refusal = str(error)
-            last = last if click.refusal else click
+                    click.error = str(error)
+            last = last if click.error else click
 
     def _reach(self, click: Click, last: Click | None, glowing: bool) -> None:
         planes, points = np.split(click.ray, [self.depth], axis=1)
@@ -81,25 +82,15 @@ class Draft:
 
 
 class Pen(QObject):
-    """Traces on the picture that steers the chosen input, or else on the input itself.
+    """Traces on the picture that steers the chosen input, or else on the input itself."""
 
-    Attributes
-    ----------
-    moved : Signal
-        The `places`, the `parts` or `ahead` have changed.
-    kind : str
-        What the `Tracer` follows.
-    ahead : Click or None
-        What a click would add.
-    """
-
-    moved = Signal()
+    moved = Signal()  # for the `places`, the `parts` or `ahead`
 
     def __init__(self, controller: GapController) -> None:
         super().__init__(controller)
         self._controller, self.jobs = controller, Jobs()
-        self.kind = CURVE_KINDS[0]
-        self.ahead: Click | None = None
+        self.kind = CURVE_KINDS[0]  # what the `Tracer` follows
+        self.ahead: Click | None = None  # what a click would add
         self._drafts: list[Draft] = []
         self._tracers: tuple[Any, Any] = None, None  # what they were made for, and what makes them
         controller.choice.switched.connect(self._abandon)
@@ -164,18 +155,13 @@ class Pen(QObject):
         traces = kept_traces(reviewer)
         assert reviewer
         crop = self._controller.request_around(np.vstack([trace.curve for trace in traces])).crop
-        numbered = [
-            replace(crop.moved(one, -1), labels=(label, label)) for label, one in enumerate(traces, 1)
-        ]
+        numbered = [replace(one, labels=(label, label)) for label, one in enumerate(traces, 1)]
+        inside = [crop.moved(one, -1) for one in numbered if crop.holds(one).any()]
 
         def work(_: Progress) -> np.ndarray:
-            checks.require_memory(
-                8 * np.prod(crop.shape, dtype=float), "A mask of the traces", "Export them as ROIs."
-            )
+            checks.require_memory(8 * math.prod(crop.shape), "A mask of the traces", "Export them as ROIs.")
             labels = np.zeros(crop.shape, np.min_scalar_type(len(traces)))
-            for plane, here in by_plane(
-                one for one in numbered if crop.holds(crop.moved(one, 1)).any()
-            ).items():
+            for plane, here in by_plane(inside).items():
                 labels[plane] = draw_bridges(labels[plane], here, spacing=crop.spacing)
             return labels
 
@@ -196,24 +182,15 @@ class Pen(QObject):
             raise ValueError("Tracing needs the picture or the mask. Open it, and choose it as the input.")
         settings, shown = self._controller.workspace.settings, source.image or source.layer
         version = self._controller.choice.sources[shown].version() if not is_huge(shown) else id(shown.data)
-        wanted = (
-            source,
-            shown,
-            version,
-            source.raster(choices_in(settings)).spacing,
-            choices_in(settings),
-            self.kind,
-        )
+        choices = choices_in(settings)
+        wanted = source, shown, version, source.raster(choices).spacing, choices, self.kind
         if wanted != self._tracers[0]:
             self._tracers = wanted, _tracers(source, settings, self.kind)
         return self._tracers[1]  # type: ignore[no-any-return]
 
     def _follow(self, ahead: Click | None = None) -> None:
         """Every job takes up all the clicks that are still open, since it replaces the job before it."""
-        reviewer, drafts = (
-            self._controller.choice.reviewer,
-            [(one, one.clicks.copy()) for one in self._drafts],
-        )
+        reviewer, drafts = self._controller.choice.reviewer, [(one, one.clicks[:]) for one in self._drafts]
         ended = [draft for draft in self._drafts if draft.ended]
         if ahead is None:
             self.ahead = None
@@ -228,9 +205,9 @@ class Pen(QObject):
             assert reviewer
             for draft, clicks in drafts:
                 for click in clicks:
-                    if click.refusal and click in draft.clicks:
+                    if click.error and click in draft.clicks:
                         draft.clicks.remove(click)
-                        self.jobs.say(click.refusal)
+                        self.jobs.say(click.error)
                 if draft in ended and draft in self._drafts:
                     self._drafts.remove(draft)
                     self._add(reviewer, [click.part for click in draft.clicks if click.part])
@@ -247,8 +224,7 @@ class Pen(QObject):
             self.jobs.say("A trace needs two clicks.")
 
     def _abandon(self) -> None:
-        self.jobs.cancel()
-        self.jobs.say("")
+        self.jobs.reset()
         self._drafts, self._tracers, self.ahead = [], (None, None), None
         self.moved.emit()
 
@@ -269,7 +245,7 @@ def _is_on(click: Click, ray: np.ndarray, slip: float) -> bool:
 def _tracers(source: Source, settings: Any, kind: str) -> Callable[[Plane], Tracer]:
     """What makes the `Tracer` of a plane or volume, in a job. A lazy layer stays unread."""
     raster = source.raster(choices_in(settings))
-    plain = raster.channel(0) if "c" in raster.letters else raster
+    plain = raster.channel(0)
     image = source.image or (source.layer if source.grey else None)
     picture = None if image is None else source.picture(image, plain, settings)
 
@@ -281,8 +257,7 @@ def _tracers(source: Source, settings: Any, kind: str) -> Callable[[Plane], Trac
             return Tracer(plane_of(picture, plane), kind, plain.spacing, hidden=plane_of(plain.hidden, plane))
         with messages.in_plain_words():
             mask = to_mask(raster, **{name: getattr(settings, name) for name in MASK_CHOICES})
-        return Tracer(
-            plane_of(mask.pixels, plane) != 0, kind, plain.spacing, hidden=plane_of(mask.hidden, plane)
-        )
+        curves = plane_of(mask.pixels, plane) != 0
+        return Tracer(curves, kind, plain.spacing, hidden=plane_of(mask.hidden, plane))
 
     return tracer

@@ -47,17 +47,13 @@ class UnsavedGuard(QObject):
         if reviewer.unsaved and self._window:
             self._ask(reviewer, None)
 
-    def _ask(self, reviewer: Reviewer, go_on: Callable[[], object] | None, trouble: str = "") -> None:
+    def _ask(self, reviewer: Reviewer, go_on: Callable[[], object] | None, problem: str = "") -> None:
         """With `go_on`, what was interrupted can also be called off."""
-        layer, project = (
-            reviewer.layer,
-            project_of(self._controller.workspace.settings, bridges=reviewer.layer),
-        )
-        text = f"{trouble}Save the {counted(len(reviewer.review.judged), 'verdict')} in “{layer.name}”?"
-        box = QMessageBox(QMessageBox.Icon.Question, "Unsaved verdicts", text, parent=self._window)
-        box.setStandardButtons(
-            _BUTTON.Save | _BUTTON.Discard | (_BUTTON.Cancel if go_on else _BUTTON.NoButton)
-        )
+        layer = reviewer.layer
+        project = project_of(self._controller.workspace.settings, bridges=layer)
+        text = f"{problem}Save the {counted(len(reviewer.review.judged), 'verdict')} in “{layer.name}”?"
+        answers = _BUTTON.Save | _BUTTON.Discard | (_BUTTON.Cancel if go_on else _BUTTON.NoButton)
+        box = QMessageBox(QMessageBox.Icon.Question, "Unsaved verdicts", text, answers, self._window)
         box.setTextFormat(Qt.TextFormat.PlainText)
         box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
 
@@ -66,7 +62,7 @@ class UnsavedGuard(QObject):
             if answer == _BUTTON.Save:
                 try:
                     path = path_to_save(
-                        self._window, "Save the verdicts", "work", PROJECT_FILES, project.mask_path
+                        self._window, "Save the work", "work", PROJECT_FILES, project.mask_path
                     )
                     if path is None:
                         return self._ask(reviewer, go_on)

@@ -53,10 +53,8 @@ class ClipBox:
 
     def planes(self, displayed: Sequence[int]) -> list[dict[str, np.ndarray]]:
         """Its six faces, as napari's clipping planes."""
-        sides = (self.low, 1), (self.high, -1)
-        return [
-            {"position": at[list(displayed)], "normal": sign * up} for at, sign in sides for up in np.eye(3)
-        ]
+        sides = (self.low[list(displayed)], np.eye(3)), (self.high[list(displayed)], -np.eye(3))
+        return [{"position": at, "normal": normal} for at, normals in sides for normal in normals]
 
 
 class BridgeView:
@@ -89,6 +87,13 @@ class BridgeView:
         coordinates = np.full((*points.shape[:-1], len(self._sliders)), self._sliders.round())
         coordinates[..., self._order] = points
         return coordinates
+
+    def strokes(self, paths: Sequence[np.ndarray]) -> np.ndarray:
+        """The data of a Vectors layer that draws these paths."""
+        parts = (np.stack([path[:-1], path[1:]], axis=1) for path in paths)
+        ends = self.to_layer(np.concatenate([np.empty((0, 2, len(self._order))), *parts]))
+        ends[:, 1] -= ends[:, 0]
+        return ends
 
     def from_world(self, position: Sequence[float]) -> np.ndarray:
         return (np.array(position)[self._skipped :] @ self._from_world + self._origin)[self._order]
@@ -175,9 +180,8 @@ class BridgeView:
         centre = self.to_world(middle(bridge))
         for axis in range(self._skipped, dims.ndim):
             if axis not in displayed[-2:]:
-                dims.set_current_step(
-                    axis, round((centre[axis] - dims.range[axis].start) / dims.range[axis].step)
-                )
+                start, _, step = dims.range[axis]
+                dims.set_current_step(axis, round((centre[axis] - start) / step))
         if self.in_3d:
             chord, onward = (points[-1] - points[0])[displayed], np.array(camera.view_direction)
             if abs(chord @ onward) > 0.7 * np.linalg.norm(chord):  # It is seen within 45° of end-on.

@@ -6,13 +6,12 @@ from typing import Any
 
 from magicgui.widgets.bases import BaseValueWidget
 from napari import Viewer
-from qtpy.QtCore import QEvent, QSize, Qt, Signal
-from qtpy.QtWidgets import QApplication, QFrame, QScrollArea, QVBoxLayout, QWidget
+from qtpy.QtCore import QEvent, QSize, Qt, QTimer, Signal
+from qtpy.QtWidgets import QApplication, QFrame, QProgressBar, QPushButton, QScrollArea, QVBoxLayout, QWidget
 
 from ..jobs import Jobs
 from ..workspace import workspace_of
-from .jobbar import JobBar
-from .layout import SPACING, Fold
+from .layout import SPACING, Fold, button, fill, form, note
 
 WIDTH = 336  # px
 
@@ -30,18 +29,15 @@ class Dock(QWidget):
         self._followed: list[Jobs] = []
         self.is_closed = False
         column = QWidget()
-        self._column = QVBoxLayout(column)
+        self._column = fill(QVBoxLayout(column))
         self._column.setContentsMargins(2, 0, 2, 0)
-        self._column.setSpacing(SPACING)
         self._column.addStretch()
         self.scroller = QScrollArea()
         self.scroller.setWidget(column)
         self.scroller.setWidgetResizable(True)
         self.scroller.setFrameShape(QFrame.Shape.NoFrame)
         self.scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAsNeeded)
-        self._frame = QVBoxLayout(self)
-        self._frame.setContentsMargins(SPACING, SPACING, SPACING, SPACING)
-        self._frame.addWidget(self.scroller)
+        self._frame = fill(QVBoxLayout(self), self.scroller, margin=SPACING)
         self.follow(jobs)
         self.workspace.settings_changed.connect(self.refresh)
         self.workspace.layers_changed.connect(self.refresh)
@@ -59,10 +55,15 @@ class Dock(QWidget):
         for edge in widget.geometry().bottom(), widget.y():
             self.scroller.ensureVisible(0, edge, 0, SPACING)
 
-    def follow(self, jobs: Jobs) -> None:
+    def follow(self, *queues: Jobs) -> None:
         """Pin the progress and messages of these jobs too. They stop when no open dock follows them."""
-        self._followed.append(jobs)
-        self._frame.addWidget(JobBar(jobs))
+        self._followed += queues
+        for jobs in queues:
+            self._frame.addWidget(JobBar(jobs))
+
+    def button(self, text: str, tooltip: str, action: Callable[..., object], *arguments: Any) -> QPushButton:
+        """A button that calls ``action(*arguments)``. If that refuses, the dock says why."""
+        return button(text, tooltip, self.jobs.explaining()(partial(action, *arguments)))
 
     def bind(self, control: BaseValueWidget, read: Callable[[], Any], write: Callable[[Any], object]) -> Any:
         """Make a control show ``read()``, and ``write(value)`` its changes. A refused one is explained."""
@@ -102,3 +103,37 @@ class Dock(QWidget):
         with self.jobs.explaining():
             write(value)
         self.refresh()
+
+
+class JobBar(QWidget):
+    """The message of some `Jobs`, and a progress bar with a Cancel button while one runs long."""
+
+    def __init__(self, jobs: Jobs) -> None:
+        super().__init__()
+        self.jobs = jobs
+        self.text, self.bar = note(), QProgressBar()
+        self.cancel = button("Cancel", "Stop this work", self._cancel)
+        self._progress = form((self.bar, self.cancel))
+        fill(QVBoxLayout(self), self.text, self._progress)
+        jobs.message_changed.connect(self._refresh)
+        self._timer = QTimer(self)
+        self._timer.timeout.connect(self._refresh)
+        self._timer.start(100)
+        self._refresh()
+
+    def _cancel(self) -> None:
+        self.jobs.cancel()
+        self.jobs.say("Cancelled.")
+
+    def _refresh(self) -> None:
+        job, text = self.jobs.running, self.jobs.message
+        shown = job is not None and job.slow and not job.cancelled
+        if job and shown:
+            self.bar.setMaximum(100 if job.share else 0)  # With no range it just shows activity.
+            self.bar.setValue(round(100 * job.share))
+            text = f"{job.label}…"
+        self.text.setText(text)
+        self.text.setVisible(bool(text))
+        self._progress.setVisible(shown)
+        if self.parent():  # An empty bar would still take a row's spacing.
+            self.setVisible(bool(text))

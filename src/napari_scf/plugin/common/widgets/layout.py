@@ -7,6 +7,7 @@ from magicgui.widgets import CheckBox, PushButton, Widget
 from qtpy.QtCore import QEvent, QObject, Qt
 from qtpy.QtWidgets import (
     QAbstractSpinBox,
+    QBoxLayout,
     QComboBox,
     QFormLayout,
     QHBoxLayout,
@@ -67,11 +68,11 @@ def buttons(actions: Mapping[str, tuple[Callable[[], object], str]]) -> QWidget:
     return row(*made)
 
 
-def note(text: str = "") -> QLabel:
-    """Wrapped text. It is never read as HTML, since it may quote the names of files and layers."""
+def note(text: str = "", html: bool = False) -> QLabel:
+    """Wrapped text. By default it is not read as HTML, since it may quote the names of files and layers."""
     label = QLabel(text)
     label.setWordWrap(True)
-    label.setTextFormat(Qt.TextFormat.PlainText)
+    label.setTextFormat(Qt.TextFormat.RichText if html else Qt.TextFormat.PlainText)
     label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
     label.setMinimumWidth(1)  # Or a long path would widen the dock.
     return label
@@ -87,11 +88,7 @@ class Fold(QWidget):
         self.header.setCheckable(True)
         self.header.setStyleSheet("text-align: left; padding: 2px 0; background: none; font-weight: bold;")
         self.content = form(*rows)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(SPACING)
-        layout.addWidget(self.header)
-        layout.addWidget(self.content)
+        fill(QVBoxLayout(self), self.header, self.content)
         self.header.toggled.connect(self._show_content)
         self._show_content(False)
 
@@ -121,10 +118,14 @@ def _native(part: Part) -> QWidget:
 def row(*parts: Part, stretch: int = 0) -> QWidget:
     """These side by side. With `stretch`, the first takes the room that is left."""
     panel = QWidget()
-    layout = QHBoxLayout(panel)
-    layout.setContentsMargins(0, 0, 0, 0)
+    fill(QHBoxLayout(panel), *parts).setStretch(0, stretch)
+    return panel
+
+
+def fill(layout: QBoxLayout, *parts: Part, margin: int = 0) -> QBoxLayout:
+    """Put these in a layout, with the docks' spacing."""
+    layout.setContentsMargins(margin, margin, margin, margin)
     layout.setSpacing(SPACING)
     for part in parts:
         layout.addWidget(_native(part))
-    layout.setStretch(0, stretch)
-    return panel
+    return layout
