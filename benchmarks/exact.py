@@ -105,6 +105,18 @@ def exact_completion(case: Case) -> np.ndarray:
     return 4 * (source * np.roll(sink, HEADINGS // 2, 0)).sum(0) * (2 * np.pi / HEADINGS)
 
 
+def between_places(keypoints: scf.Keypoints, shape: tuple[int, int], **options) -> np.ndarray:
+    """The completion with no own terms: one solve for the sources at each place and the sinks elsewhere."""
+    sources, sinks = keypoints.states()
+    total = 0
+    for place in np.unique(sources.places):
+        here, others = sources[sources.places == place], sinks[sinks.places != place]
+        both, roles = here + others, ["source"] * len(here) + ["sink"] * len(others)
+        directed = scf.Keypoints(both.positions, both.angles, roles, both.weights)
+        total = total + scf.solve(directed, shape, **options).completion
+    return total
+
+
 def errors(case: Case, **options) -> tuple[float, float]:
     """L1 errors of the completion, scaled to unit sum, and of the source field, both summed over θ."""
     rows, cols = np.indices((case.size, case.size))

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import napari_scf as scf
-from benchmarks.exact import Case, errors, exact_completion, exact_fields
+from benchmarks.exact import Case, between_places, errors, exact_completion, exact_fields
 from napari_scf.core.angles import to_steps
 from napari_scf.solvers.march import method, settle, sweep
 
@@ -186,20 +186,6 @@ def test_ehrenstein_figures_show_a_ring_and_no_spike(sticks, turned):
     assert picture[*middles.round().astype(int).T].max(1).min() > picture.max() / 6
 
 
-def between_places(keypoints, shape, **walk):
-    """The completion, from one solve for the sources at each place and the sinks at all others."""
-    sources, sinks = keypoints.states()
-    total = 0
-    for place in np.unique(sources.places):
-        here, others = sources[sources.places == place], sinks[sinks.places != place]
-        roles = ["source"] * len(here) + ["sink"] * len(others)
-        both = ([*getattr(here, name), *getattr(others, name)] for name in ("positions", "angles", "weights"))
-        positions, angles, weights = both
-        directed = scf.Keypoints(positions, angles, roles, weights)
-        total = total + scf.solve(directed, shape, **walk).completion
-    return total
-
-
 @pytest.mark.parametrize("gap", [5, 30])
 @pytest.mark.parametrize("sigma2", [0.0004, 0.003, 0.01, 0.03, 0.1, 0.3])
 def test_completion_is_the_sum_over_pairs_of_different_places(gap, sigma2):
@@ -227,6 +213,40 @@ def test_a_heavy_keypoint_does_not_loop_back_to_itself():
     found = scf.solve(ends, (120, 120), **walk).completion
     assert distance(found, between_places(ends, (120, 120), **walk)) < 0.01
     assert distance(scf.solve(ends, (120, 120), scf.March(draft=True), **walk).completion, found) > 0.1
+
+
+@pytest.mark.parametrize(
+    ("positions", "angles", "role", "walk"),
+    [
+        ([[64, 40], [50, 90], [90, 70]], [10, 170, 80], "through", {"sigma2": 0.03, "tau": 40}),
+        ([[60, 45], [70, 85]], [45, 135], "end", {"sigma2": 0.025, "tau": 40}),
+        ([[3, 60], [40, 100]], [300, 170], "end", {"sigma2": 0.04, "tau": 40}),
+    ],
+    ids=["through", "ends", "beside the border"],
+)
+def test_faint_loops_are_taken_out_of_every_plane_and_of_the_sum(positions, angles, role, walk):
+    keypoints, shape = scf.Keypoints(positions, angles, role), (120, 140)
+    found, expected = scf.solve(keypoints, shape, **walk).completion, between_places(keypoints, shape, **walk)
+    draft = scf.solve(keypoints, shape, scf.March(draft=True), **walk).completion
+    assert distance(found, expected) < min(0.005, distance(draft, expected) / 2)
+    assert distance(found.sum(0), scf.solve(keypoints, shape, volumes=False, **walk).completion[0]) < 1e-5
+    assert ((found == 0) | (found > 1e-38)).all()
+
+
+@pytest.mark.parametrize("orientations", [7, 8])
+@pytest.mark.parametrize("last", ["end", "sink"])
+def test_bright_loops_are_left_out_whether_or_not_the_fields_mirror_each_other(orientations, last):
+    keypoints = scf.Keypoints([[50, 44], [44, 56], [6, 6]], [150, 20, 135], ["end", "end", last])
+    walk = {"sigma2": 0.04, "tau": 14, "orientations": orientations, "method": scf.March(48)}
+    found, expected = scf.solve(keypoints, (96, 96), **walk), between_places(keypoints, (96, 96), **walk)
+    assert distance(found.completion, expected) < 0.01
+
+
+def test_loops_do_not_come_back_when_two_places_must_share_a_group():
+    random, walk = np.random.default_rng(0), {"sigma2": 0.1, "tau": 30, "volumes": False}
+    crowd = scf.Keypoints(random.uniform(8, 56, (25, 2)), random.uniform(0, 360, 25))
+    found, expected = scf.solve(crowd, (64, 64), **walk).completion, between_places(crowd, (64, 64), **walk)
+    assert distance(found, expected) < 0.003
 
 
 def test_no_place_in_a_crowd_loops_back_to_itself():

@@ -58,12 +58,12 @@ def heading_shares(angle: float, sd: float, planes: int) -> np.ndarray:
 
 
 def profile(offsets: np.ndarray, sd: float) -> np.ndarray:
-    """Weights at these offsets, with the blob's mean, and its variance or the least that the grid allows."""
+    """Shares at these offsets, with the blob's mean, and its variance or the least that the grid allows."""
     fraction = offsets[..., :1] % 1
     if sd >= SAMPLED:
         aliasing = 2 * math.exp(-2 * (math.pi * min(sd, 9)) ** 2) * np.cos(2 * np.pi * fraction)
-        weights = np.exp(-0.5 * (offsets / sd) ** 2) / (sd * math.sqrt(2 * math.pi) * (1 + aliasing))
-        return np.where(abs(offsets) < math.ceil(REACH * sd) + 0.499, weights, 0)
+        shares = np.exp(-0.5 * (offsets / sd) ** 2) / (sd * math.sqrt(2 * math.pi) * (1 + aliasing))
+        return np.where(abs(offsets) < math.ceil(REACH * sd) + 0.499, shares, 0)
     side = np.maximum(sd**2 - fraction * (1 - fraction), 0) / 2
     before, here, after = (np.maximum(1 - abs(offsets + shift), 0).round(9) for shift in (-1, 0, 1))
     return side * (before + after) + (1 - 2 * side) * here

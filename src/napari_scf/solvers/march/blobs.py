@@ -71,7 +71,7 @@ def stamp(blobs: Blobs, line: int, start: int, size: int, without: int, out: np.
 
     `out` is over (heading of the fan, PAD + pixel).
     """
-    rim, spread, lit = len(out) - 1, blobs.by_heading.shape[1], False
+    rim, spread, found = len(out) - 1, blobs.by_heading.shape[1], False
     left, right = max(start - blobs.size + 1, 0) // CELL, (start + size - 1) // CELL + 1
     for depth in range(min(blobs.size, line + 1)):
         for index in range(blobs.cells[line - depth, left], blobs.cells[line - depth, right]):
@@ -81,10 +81,10 @@ def stamp(blobs: Blobs, line: int, start: int, size: int, without: int, out: np.
             # Whole sets of lanes, with the profile shifted to suit: overlapping stores would stall.
             for i in range(max(pixel, 0) // LANES * LANES, stop, LANES):
                 shape = blobs.by_line[n, LANES + depth] * load(blobs.by_pixel, (n, LANES + i - pixel))
-                lit, first = True, blobs.first_headings[n]
+                found, first = True, blobs.first_headings[n]
                 while first > -spread:  # A blob's headings may go round the circle, even more than once.
                     for j in range(max(first, 1), min(first + spread, rim)):
                         at = j, PAD + i
                         store(out, at, load(out, at) + blobs.by_heading[n, j - first] * shape)
                     first -= 3 * rim
-    return lit
+    return found

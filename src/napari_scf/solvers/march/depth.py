@@ -1,6 +1,6 @@
-"""How rare a walk may be and still count. The sweeps pass over rarer ones, which saves much of their work.
+"""The depth: a threshold below which the sweeps skip a field's values, which saves much of their work.
 
-Values are per pixel and inner heading, as a share of the keypoints' total weight.
+It is per pixel and inner heading, as a share of the keypoints' total weight.
 """
 
 import math
@@ -14,15 +14,15 @@ DEEPEST = FAINTEST / UNIT
 SHALLOWEST = 1e-12  # far below anything that is displayed
 SPARE = 1e-3  # Dropping walks this much rarer than a completion's own changes it by about 0.01%.
 THINNED = 1e-3  # share of a beam in one pixel and heading, with room to spare
+STIFF = 0.1  # σ²·τ, above which walks take nearly every heading everywhere, and there is little to skip
 UNSURE = 1e-11  # The strength of a weaker completion is often guessed far too high.
 
 
 def guessed_depth(problem: Problem) -> float:
     """What is negligible beside every keypoint's best completion, as far as can be told without a solve."""
     strengths, steered = problem.partners.strengths, problem.starts is not None or problem.decay is not None
-    if steered or not strengths.size or strengths.shape != (len(problem.sources), len(problem.sinks)):
-        return DEEPEST
-    if problem.sigma2 * problem.tau > 1:  # Walks that meander fade faster than the strengths say.
+    every_pair = strengths.size and strengths.shape == (len(problem.sources), len(problem.sinks))
+    if steered or not every_pair or problem.sigma2 * problem.tau > STIFF:
         return DEEPEST
     crossing = math.exp(-math.hypot(*problem.shape) / problem.tau)  # Only turns may make a walk too rare.
     weakest = min(strengths.max(0).min(), strengths.max(1).min(), crossing) / len(problem.sources)

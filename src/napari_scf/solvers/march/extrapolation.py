@@ -3,7 +3,7 @@
 import numpy as np
 
 HISTORY = 6
-RIDGE = 1e-6  # keeps the mix tame when residuals are nearly parallel
+RIDGE = 1e-6  # keeps the mix small when residuals are nearly parallel
 
 
 class Extrapolation:
@@ -26,7 +26,7 @@ class Extrapolation:
         products = np.einsum("ki,i", self._residuals, self._residuals[newest])
         self._products[newest] = self._products[:, newest] = products
         system = self._products[:used, :used]
-        weights = np.linalg.solve(system + np.diag(RIDGE * system.diagonal() + 1e-30), np.ones(used))
-        np.einsum("k,ki", (weights / weights.sum()).astype(np.float32), self._results[:used], out=self._guess)
+        mix = np.linalg.solve(system + np.diag(RIDGE * system.diagonal() + 1e-30), np.ones(used))
+        np.einsum("k,ki", (mix / mix.sum()).astype(np.float32), self._results[:used], out=self._guess)
         for array, values in zip(self._arrays, np.split(self._guess, len(self._arrays)), strict=True):
             array[:] = values.reshape(array.shape)

@@ -51,10 +51,8 @@ def new_spanned(*shape: int) -> Spanned:
 @kernel
 def clear(front: Front) -> None:
     """Leave nothing in a front."""
-    for array in front.rows.reshape(-1), front.lanes:
-        for i in range(len(array)):
-            array[i] = 0
-    _set_spans(front, 0, front.rows.shape[1], 0)
+    front.rows[:], front.lanes[:] = 0, 0
+    front.spans[:, :, 0], front.spans[:, :, 1] = front.rows.shape[1], 0
 
 
 @kernel
@@ -68,17 +66,10 @@ def save(front: Front, line: int, start: int, saved: np.ndarray, offset: int, si
 @kernel
 def restore(front: Front, line: int, saved: np.ndarray, offset: int, size: int) -> None:
     """The inverse of `save`, to the start of a front."""
-    _set_spans(front, 1, 1, len(saved) - 2)
+    front.spans[:, 1:-1, 0], front.spans[:, 1:-1, 1] = 1, len(saved) - 2
     for j in range(len(saved)):
         for i in range(0, size, LANES):
             store(front.rows, (line % 2, j, PAD + i), load(saved, (j, offset + i)))
-
-
-@inlined
-def _set_spans(front: Front, border: int, low: int, high: int) -> None:
-    for spans in front.spans:
-        for block in range(border, len(spans) - border):
-            spans[block, 0], spans[block, 1] = low, high
 
 
 @inlined
@@ -89,37 +80,36 @@ def next_span(
     rims: np.ndarray,
     i: int,
     least: np.float32,
-    lit: bool,
+    starting: bool,
     fast: bool,
 ) -> tuple[int, int]:
     """The headings that may hold more than `least` after a step, in the lanes from pixel `i` on.
 
-    Walks turn by at most one heading in a step, unless they turn `fast`.
+    Walks turn by at most one heading in a step, unless they turn `fast`. New ones may be `starting` here.
     """
     rim, near = len(moves) - 1, front.spans[parity, i // LANES :]
-    low = 1 if lit else min(near[0, 0], near[1, 0], near[2, 0])
-    high = rim - 1 if lit else max(near[0, 1], near[1, 1], near[2, 1])
+    low = 1 if starting else min(near[0, 0], near[1, 0], near[2, 0])
+    high = rim - 1 if starting else max(near[0, 1], near[1, 1], near[2, 1])
     from_low, from_high = not all_below(load(rims, (0, i)), least), not all_below(load(rims, (1, i)), least)
-    while not from_low and low <= high and _holds_less(front, parity, moves, low, i, least, lit):
+    while not from_low and low <= high and _holds_less(front, parity, moves, low, i, least, starting):
         low += 1
-    while not from_high and low <= high and _holds_less(front, parity, moves, high, i, least, lit):
+    while not from_high and low <= high and _holds_less(front, parity, moves, high, i, least, starting):
         high -= 1
     if low > high:
         if not (from_low or from_high):
             return rim, rim - 1
         low, high = rim, 0
-    return 1 if from_low or fast else max(low - 1, 1), rim - 1 if from_high or fast else min(
-        high + 1, rim - 1
-    )
+    low = 1 if from_low or fast else max(low - 1, 1)
+    return low, rim - 1 if from_high or fast else min(high + 1, rim - 1)
 
 
 @inlined
 def _holds_less(
-    front: Front, parity: int, moves: np.ndarray, j: int, i: int, least: np.float32, lit: bool
+    front: Front, parity: int, moves: np.ndarray, j: int, i: int, least: np.float32, starting: bool
 ) -> bool:
     start = PAD + i - moves[j].whole
     most = larger(load(front.rows, (parity, j, start - 1)), load(front.rows, (parity, j, start)))
-    return all_below(larger(most, load(front.rows, (FRESH, j, PAD + i))) if lit else most, least)
+    return all_below(larger(most, load(front.rows, (FRESH, j, PAD + i))) if starting else most, least)
 
 
 @inlined

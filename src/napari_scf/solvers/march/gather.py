@@ -116,16 +116,21 @@ def _gather(forward: Sector, backward: Sector, start: int, stop: int, room: Room
         first = strip * STRIP
         count = min(STRIP, len(forward.busy) - first)
         values, spans = room.strips
-        for field, sector in enumerate((forward, backward)):
-            lines = ordered(first, first + count - 1, sector.course.direction)
-            restore(room.front, lines.start, sector.saved[strip], np.int64(0), sector.pixels)
-            for line in lines:
-                step = Stride(line, 0, 1, 0, sector.pixels, -1)
-                inside = Spanned(values[field, line - first], spans[field, line - first])
-                advance(sector.course, room.front, step, sector.rims[line], inside)
+        _march_strip(forward, strip, room.front, Spanned(values[0, :count], spans[0]))
+        _march_strip(backward, strip, room.front, Spanned(values[1, :count], spans[1]))
         remove_own_terms(forward, backward, first, count, room.strips, room.spots)
         for plane in range(len(bins.shares)):
             _bin(values[0, :count], values[1, :count], first, plane, room, bins)
+
+
+@kernel
+def _march_strip(sector: Sector, strip: int, front: Front, out: Spanned) -> None:
+    first = strip * STRIP
+    lines = ordered(first, first + len(out.values) - 1, sector.course.direction)
+    restore(front, lines.start, sector.saved[strip], np.int64(0), sector.pixels)
+    for line in lines:
+        inside = Spanned(out.values[line - first], out.spans[line - first])
+        advance(sector.course, front, Stride(line, 0, 1, 0, sector.pixels, -1), sector.rims[line], inside)
 
 
 @kernel
@@ -153,7 +158,7 @@ def _bin(p: np.ndarray, q: np.ndarray, first: int, plane: int, room: Room, bins:
                     source, sink, completion = source + a, sink + shares[j] * b, completion + a * b
                 if room.spots.mended[k, block + n * right]:
                     completion = zero_unless_above(0, 0)
-                    low, high = shared_span(room.strips, k, block + n * right)
+                    low, high = shared_span(spans)
                     for j in range(max(lowest, low), min(highest, high) + 1):
                         completion = completion + shares[j] * larger(load(room.spots.products, (k, j, i)), 0)
                 for field, values in enumerate((source, sink, completion)):

@@ -5,17 +5,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from numba import njit
-
-from ...core.compiled import compiled
+from ...core.compiled import compiled, helper
 
 # No kernel allocates. Without reference counts, a view of an array costs nothing.
-_OPTIONS: Any = {"fastmath": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-_INNER: Any = _OPTIONS | {"no_cpython_wrapper": True}
-kernel: Any = njit(**_INNER)  # called from compiled code, and quicker to compile
-inlined: Any = njit(forceinline=True, **_INNER)
-# Each compiled caller of a large kernel optimises it anew. This leaves no caller in between.
-pasted: Any = njit(inline="always", **_INNER)
+_OPTIONS: Any = {"fastmath": True, "error_model": "numpy", "_nrt": False}
+kernel: Any = helper(**_OPTIONS)
+inlined: Any = helper(forceinline=True, **_OPTIONS)
 
 # Fields are scaled so that the keypoints together weigh UNIT, and values below FAINTEST are
 # dropped. That keeps 30 decades, and neither a value nor a product of two is ever denormal.

@@ -6,7 +6,7 @@ stays in registers. They are LLVM's generic vectors, so they map to AVX, AVX-512
 
 import operator
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 from llvmlite import ir
@@ -51,12 +51,16 @@ def _vector(context: Any, builder: ir.IRBuilder, value: ir.Value, type_: types.T
 
 
 def _address(context: Any, builder: ir.IRBuilder, signature: Any, arguments: list) -> ir.Value:
-    array_type, index_type = signature.args[:2]
-    array = context.make_array(array_type)(context, builder, arguments[0])
-    index = cgutils.unpack_tuple(builder, arguments[1], len(index_type))
-    address = cgutils.get_item_pointer(context, builder, array_type, array, index)
+    """Of `array[index]`, whose last axis must be contiguous. numba's own indexing compiles more slowly."""
+    array, index = arguments[:2]
+    model, last = context.data_model_manager[signature.args[0]], signature.args[0].ndim - 1
+    start = builder.gep(model.get(builder, array, "data"), [builder.extract_value(index, last)])
+    address, strides = builder.bitcast(start, cgutils.voidptr_t), model.get(builder, array, "strides")
+    for axis in range(last):
+        offset = builder.mul(builder.extract_value(index, axis), builder.extract_value(strides, axis))
+        address = builder.gep(address, [offset])
     return builder.bitcast(
-        address, ir.VectorType(context.get_value_type(array_type.dtype), LANES).as_pointer()
+        address, ir.VectorType(context.get_value_type(model.fe_type.dtype), LANES).as_pointer()
     )
 
 
@@ -73,19 +77,23 @@ def load(typer: Any, array: types.Array, index: types.BaseTuple) -> tuple:
 
 @intrinsic
 def load_windows(typer: Any, array: types.Array, index: types.BaseTuple) -> tuple:
-    """WINDOWS loads that each start one value later. Shuffles are quicker than straddling cache lines."""
+    """WINDOWS loads that each start one value later."""
 
     def build(context: Any, builder: ir.IRBuilder, signature: Any, arguments: list) -> ir.Value:
-        address = _address(context, builder, signature, arguments)
-        after = builder.gep(address, [ir.IntType(32)(1)])
-        rest = builder.load(
-            builder.bitcast(after, ir.VectorType(ir.FloatType(), WINDOWS - 1).as_pointer()), align=4
-        )
-        pair = (
-            builder.load(address, align=4),
-            _shuffle(builder, rest, rest, [n % (WINDOWS - 1) for n in range(LANES)]),
-        )
-        windows = [_shuffle(builder, *pair, [*range(n, n + LANES)]) for n in range(WINDOWS)]
+        start = builder.bitcast(_address(context, builder, signature, arguments), ir.FloatType().as_pointer())
+
+        def loaded(offset: int, count: int = LANES) -> ir.Value:
+            pointer = ir.VectorType(ir.FloatType(), count).as_pointer()
+            return builder.load(
+                builder.bitcast(builder.gep(start, [ir.IntType(32)(offset)]), pointer), align=4
+            )
+
+        if LANES == 32:  # With AVX-512 nearly every load straddles two cache lines, so shuffles are quicker.
+            rest = loaded(LANES, WINDOWS - 1)
+            pair = loaded(0), _shuffle(builder, rest, rest, [n % (WINDOWS - 1) for n in range(LANES)])
+            windows = [_shuffle(builder, *pair, [*range(n, n + LANES)]) for n in range(WINDOWS)]
+        else:
+            windows = [loaded(n) for n in range(WINDOWS)]
         return context.make_tuple(builder, signature.return_type, windows)
 
     return types.UniTuple(_TYPE, WINDOWS)(array, types.UniTuple(types.intp, array.ndim)), build
@@ -194,11 +202,15 @@ zero_unless_above = _lanewise(
 
 
 def _define(symbol: Callable, instruction: str) -> None:
-    function = _lanewise(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=_FAST))
-    options: Any = {"no_cfunc_wrapper": True, "_nrt": False}
-    extending.overload(symbol, jit_options=options)(
-        lambda a, b: (lambda a, b: function(a, b)) if _TYPE in (a, b) else None
-    )
+    """An arithmetic operator on lanes, or on lanes and a number."""
+
+    def build(context: Any, builder: ir.IRBuilder, signature: Any, arguments: list) -> ir.Value:
+        a, b = map(partial(_vector, context, builder), arguments, signature.args)
+        return getattr(builder, instruction)(a, b, flags=_FAST)
+
+    extending.type_callable(symbol)(lambda _: lambda a, b: _TYPE if _TYPE in (a, b) else None)
+    for operands in (_TYPE, types.Any), (types.Number, _TYPE):
+        extending.lower_builtin(symbol, *operands)(build)
 
 
 _define(operator.add, "fadd")

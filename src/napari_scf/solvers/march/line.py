@@ -51,7 +51,7 @@ def advance(course: Course, front: Front, step: Stride, rims: np.ndarray, inside
         for j in range(1, len(moves) - 1):
             for i in range(0, size, LANES):
                 store(fresh, (j, PAD + i), read(course.starts, line, j, start + i))
-    # Most lines need none of the branches, and a copy of the loop without them is faster.
+    # On most lines no walk starts and none is steered. A copy of the loop without those branches is faster.
     if stamp(course.blobs, line, start, size, without, fresh) or steered or dense:
         _cross(course, front, step, rims, inside, np.True_, steered)
     else:
@@ -68,7 +68,13 @@ def extend(moves: np.ndarray, w: np.ndarray, size: int) -> None:
 
 @inlined
 def _cross(
-    course: Course, front: Front, step: Stride, rims: np.ndarray, inside: Spanned, lit: bool, steered: bool
+    course: Course,
+    front: Front,
+    step: Stride,
+    rims: np.ndarray,
+    inside: Spanned,
+    starting: bool,
+    steered: bool,
 ) -> None:
     line, parity, lanes, rates = step.line, (step.line + step.half) % 2, front.lanes, course.extra_decay
     moves, turns = course.moves[step.moved], course.turns[step.half]
@@ -78,11 +84,11 @@ def _cross(
     low, high = rim, rim - 1
     for i in range(0, step.size, LANES):
         here, block, last_low, last_high = step.start + i, i // LANES, low, high
-        low, high = next_span(front, parity, moves, rims, i, course.negligible, lit, fast)
+        low, high = next_span(front, parity, moves, rims, i, course.negligible, starting, fast)
         set_span(after, PAD + i, front.spans[1 - parity, block + 1], low, high)
         if len(inside.values):
             set_span(inside.values, i, inside.spans[block], max(low, first_kept), min(high, last_kept))
-        if lit:
+        if starting:
             clear_outside(fresh, PAD + i, 1, rim - 1, low, high)
         if low > high:
             for side in range(2):
@@ -103,7 +109,7 @@ def _cross(
                 extra = read(rates, line, j, here)
                 unblocked = larger(1 - extra * (2 / BLOCKED), 0) * heading.early
                 right = _faded(right, heading.length * extra) + unblocked * load(fresh, (j, PAD + i))
-            elif lit:
+            elif starting:
                 right = right + heading.early * load(fresh, (j, PAD + i))
             y = (right * heading.pivot + BACKGROUND) - heading.beside * y
             store(lanes, (at,), right)
@@ -121,7 +127,7 @@ def _cross(
             lost = larger(smaller(heading.rate * (z - z_below), most), 0 - most_below)
             turned = gained - lost
             w = (heading.keep * right - FAINTEST) + heading.spread * turned
-            if lit:
+            if starting:
                 w = w + heading.late * load(fresh, (j, PAD + i))
                 store(fresh, (j, PAD + i), 0)
             if steered:  # A steep heading also meets the pixel that it is about to jump over.

@@ -15,7 +15,7 @@ from .depth import DEEPEST, deep_enough, guessed_depth
 from .extrapolation import HISTORY
 from .gather import gather
 from .headings import FEWEST, GRAIN, fan, inner_headings
-from .loops import loops_show, without_loops
+from .loops import COARSE_HEADINGS, loops_may_show, remove_loops
 from .refine import MOST_PIXELS, finer_grid, refine
 from .settle import SLOW, contraction, settle
 from .spots import find_spots, settle_spots, spot_passes, spot_width, square_side
@@ -36,8 +36,8 @@ class March(Method):
         and the turns that the keypoints need. More are slower, and resolve narrower beams. Rare turns are
         solved again with as many as they need.
     draft : bool
-        Whether to solve only once, which can be ten times as fast. A place may then complete with itself by
-        a loop, and a rare turn on a short gap may be several times too bright or too faint.
+        Whether to solve only once, which can be several times as fast. A place may then complete with itself
+        by a loop, and a rare turn on a short gap may be several times too bright or too faint.
     """
 
     name: ClassVar[str] = "march"
@@ -62,7 +62,9 @@ class March(Method):
         planes += 5 * sum(len(maps.values) for maps in (problem.decay, problem.starts) if maps is not None)
         planes += 6 * PLANES * (problem.corners > 0)
         planes += 4 * (2 * HISTORY + 3) * (contraction(problem) > SLOW)
-        looped, finer = (False, None) if self.draft else (loops_show(problem), finer_grid(problem, headings))
+        looped, finer = (
+            (False, None) if self.draft else (loops_may_show(problem), finer_grid(problem, headings))
+        )
         planes *= 1 if problem.symmetric and not looped else 2
         planes += 3 * (problem.orientations if problem.volumes else 1) * (1 + looped)
         rooms = 16 * STRIP * rows * max(problem.shape) * min(problem.threads, max(problem.shape) / STRIP + 1)
@@ -91,8 +93,12 @@ class March(Method):
         return fields
 
     def _without_loops(self, problem: Problem, progress: Progress) -> Volumes:
-        run = self._with_corners
-        return without_loops(problem, run, progress) if loops_show(problem) else run(problem, progress)
+        if not loops_may_show(problem):
+            return self._with_corners(problem, progress)
+        fields = self._with_corners(problem, part(progress, 0, 0.5))
+        coarse = March(COARSE_HEADINGS)._with_corners
+        remove_loops(fields[2], problem, self._with_corners, coarse, part(progress, 0.5, 1))
+        return fields
 
     def _with_corners(self, problem: Problem, progress: Progress) -> Volumes:
         march = partial(self._march, completes=problem.joins_places or problem.starts is not None)

@@ -116,8 +116,8 @@ def _early_share(depth: np.ndarray, turning: np.ndarray, sharp: bool) -> np.ndar
 
 
 def _flux_taps(fractions: np.ndarray) -> np.ndarray:
-    """Weights of the pixels around one, for what it passes on in a move by Lagrange interpolation."""
+    """How much of each neighbour's value flows out of a pixel, in a move by Lagrange interpolation."""
     nodes = np.arange(TAPS + 1) - TAPS // 2 - 1
     powers = np.arange(TAPS + 1)
-    weights = (-fractions[..., None]) ** powers @ np.linalg.inv(nodes[:, None] ** powers)
-    return (weights.cumsum(-1)[..., :-1] - (nodes[:-1] >= 0)).round(9)
+    coefficients = (-fractions[..., None]) ** powers @ np.linalg.inv(nodes[:, None] ** powers)
+    return (coefficients.cumsum(-1)[..., :-1] - (nodes[:-1] >= 0)).round(9)

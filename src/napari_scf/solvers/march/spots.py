@@ -1,7 +1,7 @@
 """Keep a source and a sink at one place from completing with each other on the spot.
 
 That term can be 10¹² times the contour, so it cannot be found apart and subtracted. Instead the
-few lines around the place are marched again without it. With p′ and q′ from that, the product
+few lines around the place, its spot, are marched again without it. With p′ and q′ from that, the product
 pq − (p − p′)(q − q′) cancels exactly in float64.
 
 In a small square round the place, the sectors' rims hold its own walks too. There the four sectors
@@ -19,15 +19,15 @@ from ..method import Problem
 from .blobs import blob_radius
 from .front import HANDED, Front, Spanned, clear, new_front, new_spanned, restore
 from .headings import CORE
-from .kernel import entry, kernel, pasted
+from .kernel import entry, kernel
 from .lanes import LANES, load, smaller, store
 from .line import Stride, advance, extend, moved
 from .memory import PAD, empty, padded
 from .sweep import STRIP, Sector, ordered
 
 OVERLAP = 7  # standard deviations of heading within which a place's own term counts
-STIFF = 7  # degrees. Walks that turn less in crossing a spot seldom get from a rim to the core.
-CROWD, STIFF_IN_A_CROWD = 1000, 16  # Among so many, straight gaps outshine what turns over a rim.
+STIFF = 7  # degrees turned in crossing a spot, below which its rims need no settling
+CROWD, STIFF_IN_A_CROWD = 1000, 16  # With so many sources, straight gaps hide the error that this leaves.
 MOST_PASSES = 12
 
 
@@ -135,14 +135,14 @@ def _cross_spots(
         lines = ordered(first, last, sector.course.direction)
         restore(room.front, lines.start, sector.saved_spots, offset, sector.spot_width)
         for line in lines:
-            _step_without(sector, spot, line, room, 0, -1)
+            _step_without(sector, spot, line, room, np.int64(0), np.int64(-1))
             for side, rims in enumerate(neighbours):
                 for i in range(left, right + 1):
                     handed = room.front.rows[HANDED, side, PAD + i - pixel]
                     rims[twins[n], i - left, 1 - side, line - first] = max(handed, 0)
 
 
-@pasted
+@kernel
 def remove_own_terms(
     forward: Sector, backward: Sector, first: int, count: int, strips: Spanned, room: SpotRoom
 ) -> None:
@@ -150,10 +150,12 @@ def remove_own_terms(
     spots, width = forward.spots, forward.spot_width
     p, q = strips.values[0, :count], strips.values[1, :count]
     room.mended[:] = False
-    for spot in range(np.searchsorted(spots[:, 1], first), np.searchsorted(spots[:, 0], first + len(p))):
+    for spot in range(len(spots)):
+        if spots[spot, 1] < first or spots[spot, 0] >= first + count:
+            continue
         start, stop = max(spots[spot, 0], first), min(spots[spot, 1] + 1, first + len(p))
-        for field, sector in enumerate((forward, backward)):
-            _march_without(sector, spot, start, stop, room, field)
+        _march_without(forward, spot, start, stop, room, np.int64(0))
+        _march_without(backward, spot, start, stop, room, np.int64(1))
         pixel = spots[spot, 2]
         for k in range(start - first, stop - first):
             others = room.others.values[:, k + first - start]
@@ -161,7 +163,7 @@ def remove_own_terms(
                 whole = slice(block * LANES, (block + 1) * LANES)
                 on = slice(max(whole.start, pixel), min(whole.stop, pixel + width))
                 in_spot = slice(on.start - pixel, on.stop - pixel)
-                low, high = shared_span(strips, k, block)
+                low, high = shared_span(strips.spans[:, k, block])
                 for j in range(low, high + 1):
                     if not room.mended[k, block]:
                         _multiply(p[k, j, whole], q[k, j, whole], room.products[k, j, whole])
@@ -171,9 +173,8 @@ def remove_own_terms(
 
 
 @kernel
-def shared_span(strips: Spanned, k: int, block: int) -> tuple[int, int]:
+def shared_span(spans: np.ndarray) -> tuple[int, int]:
     """The headings in which a set of lanes holds both fields."""
-    spans = strips.spans[:, k, block]
     return max(spans[0, 0], spans[1, 0]), min(spans[0, 1], spans[1, 1])
 
 
@@ -191,7 +192,7 @@ def _subtract_own(
         out[i] -= max(np.float64(p[i]) - p_others[i], 0.0) * max(np.float64(q[i]) - q_others[i], 0.0)
 
 
-@pasted
+@kernel
 def _march_without(sector: Sector, spot: int, start: int, stop: int, room: SpotRoom, field: int) -> None:
     """The field of all other places, on a spot's lines from `start` to `stop`."""
     first, last, _, _, offset, _, _ = sector.spots[spot]
@@ -201,7 +202,7 @@ def _march_without(sector: Sector, spot: int, start: int, stop: int, room: SpotR
         _step_without(sector, spot, line, room, field, line - start if start <= line < stop else -1)
 
 
-@pasted
+@kernel
 def _step_without(sector: Sector, spot: int, line: int, room: SpotRoom, field: int, k: int) -> None:
     """Cross a line of a spot. Unless `k` is -1, that line of one of the room's `others` gets the result."""
     first, _, pixel, place, _, left, right = sector.spots[spot]

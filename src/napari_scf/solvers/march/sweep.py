@@ -28,9 +28,7 @@ class Sector(NamedTuple):
     busy: np.ndarray  # for each line, whether it is so near a keypoint that it needs a step of its own
     rims: np.ndarray  # z at -60° and 60°, from the neighbours, over (line, rim, pixel)
     saved: np.ndarray  # the front as it enters each strip
-    spots: (
-        np.ndarray
-    )  # (first line, last line, first pixel, place, offset, the square's left and right), sorted
+    spots: np.ndarray  # a row for each: first and last line, first pixel, place, offset, left and right pixel
     spot_width: int
     saved_spots: np.ndarray  # the front as it enters each spot, over (heading, offset + pixel)
     spot_rims: np.ndarray = np.empty((0, 0, 0, 0), np.float32)  # over (spot, line, rim, pixel of the square)
