@@ -5,6 +5,8 @@ from importlib import import_module
 
 TOPICS = (
     "solver",
+    "waits",
+    "convergence",
     "methods",
     "occlusions",
     "pictures",

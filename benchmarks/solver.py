@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from collections.abc import Iterator
 from functools import cache, partial
 
 import numpy as np
@@ -52,21 +53,27 @@ def rotation(**options) -> float:
     return max(totals) / min(totals)
 
 
-def rare_turns(count: int = 16) -> np.ndarray:
-    """The completion's error, with no scaling and no pixel left out, for random gaps of 10 to 60 px.
-
-    They bend by 60° to 110°, and σ² makes that four to seven standard deviations.
-    """
-    random, found = np.random.default_rng(0), []
+def rare_turns(count: int = 16) -> Iterator[Case]:
+    """Random gaps of 10 to 60 px. They bend by 60° to 110°, which is four to seven standard deviations."""
+    random = np.random.default_rng(0)
     for _ in range(count):
         gap, chord, bend, share, deviations = random.uniform([10, 0, 60, 0.5, 4], [60, 360, 110, 1, 7])
         size, first, last = round(2 * gap + 20), share * bend, (share - 1) * bend
         start, stop = size / 2 + np.outer([-gap / 2, gap / 2], to_steps(chord))
         sigma2 = 4 * np.radians(1) ** 2 * (first**2 + first * last + last**2) / deviations**2 / gap
-        case = Case(size, ((*start, chord + first),), ((*stop, chord + last),), sigma2, gap / 3, 1)
-        exact = exact_completion(case)
-        found.append(abs(case.solve().completion.sum(0) - exact).sum() / exact.sum())
-    return np.array(found)
+        yield Case(size, ((*start, chord + first),), ((*stop, chord + last),), sigma2, gap / 3, 1)
+
+
+def whole_error(case: Case) -> float:
+    """The completion's error, with no scaling and no pixel left out."""
+    exact = exact_completion(case)
+    return abs(case.solve().completion.sum(0) - exact).sum() / exact.sum()
+
+
+def random_keypoints(seed: int) -> scf.Keypoints:
+    """Two to six ends on 256²."""
+    random, count = np.random.default_rng(seed), 2 + seed % 5
+    return scf.Keypoints(random.uniform(16, 240, (count, 2)), random.uniform(0, 360, count))
 
 
 def import_seconds() -> float:
@@ -78,7 +85,8 @@ def report() -> None:
     print("| Case | Completion error | Source error |\n|---|---|---|")
     for name, case in CASES.items():
         print("| {} | {:.2%} | {:.2%} |".format(name, *errors(case)))
-    print("\nRare turns: median error {:.1%}, worst {:.1%}.".format(*np.quantile(rare_turns(), [0.5, 1])))
+    rare = list(map(whole_error, rare_turns()))
+    print(f"\nRare turns: median error {np.median(rare):.1%}, worst {max(rare):.1%}.")
     print(f"\nRotation: {rotation():.4f}. Import: {import_seconds() * 1e3:.0f} ms.\n")
 
     print(
