@@ -29,7 +29,7 @@ def learn_weights(
     spacing: ArrayLike | None = None,
     structure: str = "auto",
 ) -> Weights:
-    """Adapt the built-in weights to your kind of mask. Give the result to `close_gaps` as `weights`.
+    """Adapt the bridges' confidences to your masks. Give the result to `close_gaps` as `weights`.
 
     Parameters
     ----------

@@ -38,8 +38,8 @@ def read(path: Path) -> tuple[np.ndarray, Frame, dict[str, Any]]:
     else:
         spatial = [row is not None and bool(np.isfinite(row).all()) for row in directions]
         vectors = np.array([row for row, real in zip(directions, spatial, strict=True) if real])
-    said = {"kinds", "spacings", "space directions"} & set(header)
-    letters = iter([*"xyz"[: 3 if said else 2], *[""] * pixels.ndim])
+    described = {"kinds", "spacings", "space directions"} & set(header)
+    letters = iter([*"xyz"[: 3 if described else 2], *[""] * pixels.ndim])
     labels = [
         next(letters) if real else "t" if kind == "time" else "c"
         for kind, real in zip(kinds, spatial, strict=True)

@@ -94,10 +94,10 @@ class Raster:
             raise ValueError(f"An image must have rows and columns, and this has shape {pixels.shape}.")
         stored = frame or Frame((1,) * len(shape), axis_labels=[""] * len(shape))
         stored = stored if len(stored.scale) == len(shape) else stored.last_axes(len(shape))
-        said = axis_letters(shape, stored)
-        letters = _overridden(said, shape, axes) if axes else said
-        flat = "z" in said and letters[said.index("z")] == "t"
-        letters = letters[: said.index("z")] + "z" + letters[said.index("z") + 1 :] if flat else letters
+        stated = axis_letters(shape, stored)
+        letters = _overridden(stated, shape, axes) if axes else stated
+        flat = "z" in stated and letters[stated.index("z")] == "t"
+        letters = letters[: stated.index("z")] + "z" + letters[stated.index("z") + 1 :] if flat else letters
         stored = replace(stored, axis_labels=list(letters))
         kept = [axis for axis, letter in enumerate(letters) if shape[axis] > 1 or letter in "yx"]
         order = tuple(sorted(kept, key=lambda axis: _ORDER.find(letters[axis])))
@@ -285,16 +285,16 @@ def axis_letters(shape: Sequence[int], frame: Frame) -> str:
     return _checked("".join(letters))
 
 
-def _overridden(said: str, shape: Sequence[int], axes: str) -> str:
-    every = range(len(said))
-    real = [axis for axis in every if shape[axis] > 1 or said[axis] in "yx"]
-    stacked = [axis for axis in real if said[axis] != "c"]
+def _overridden(stated: str, shape: Sequence[int], axes: str) -> str:
+    every = range(len(stated))
+    real = [axis for axis in every if shape[axis] > 1 or stated[axis] in "yx"]
+    stacked = [axis for axis in real if stated[axis] != "c"]
     if len(stacked) == 2 and not (len(axes) == len(real) and "c" in axes):
-        return said
+        return stated
     for named in every, real, stacked:
         if len(named) == len(axes):
             given = dict(zip(named, axes, strict=True))
-            letters = (given.get(axis, UNKNOWN if said[axis] in axes else said[axis]) for axis in every)
+            letters = (given.get(axis, UNKNOWN if stated[axis] in axes else stated[axis]) for axis in every)
             return _checked("".join(letters))
     raise UnclearError(f"axes must have one letter per axis of shape {tuple(shape)}, not {axes!r}.", "axes")
 

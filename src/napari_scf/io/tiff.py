@@ -295,9 +295,9 @@ def _ome_options(frame: Frame, axes: str, shape: Sequence[int], header: Mapping[
         world[2, 3] += header.get("stage depth", 0)
         slices = np.indices(shape[:-2])[axes.index("Z")] if "Z" in axes else np.zeros(shape[:-2])
         places = np.outer(slices, world[:3, 2]) + world[:3, 3]
-        said = {f"Position{name}Unit": METRES[unit][1] for name in "XYZ"}
+        units = {f"Position{name}Unit": METRES[unit][1] for name in "XYZ"}
         names = "PositionX", "PositionY", "PositionZ"
-        metadata["Plane"] = [dict(zip(names, place, strict=True)) | said for place in places.tolist()]
+        metadata["Plane"] = [dict(zip(names, place, strict=True)) | units for place in places.tolist()]
     if header["channels"]:
         metadata["Channel"] = {"Name": header["channels"]}
     if header["notes"]:

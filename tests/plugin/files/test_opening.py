@@ -16,7 +16,7 @@ from qtpy.QtWidgets import QFileDialog
 import napari_scf as scf
 from napari_scf.io import ome_zarr
 from napari_scf.plugin.common import rasters
-from napari_scf.plugin.common.app import GAPS_DOCK, PLUGIN, open_dock
+from napari_scf.plugin.common.app import GAPS_DOCK, PLUGIN, open_dock, open_path
 from napari_scf.plugin.common.workspace import workspace_of
 from tests.plugin.gaps.scenes import ROWS, TUBES, VOLUME, Reviewing, across, broken_lines, through, tubes
 from tests.plugin.user import wait
@@ -147,3 +147,10 @@ def test_a_large_zarr_opens_with_its_levels_and_its_labels(viewer, tmp_path, mon
         [[240, 300], [120, 150]],
     )
     assert tuple(labels.data_to_world((1, 1))) == tuple(image.data_to_world((1, 1))) == (12, 23)
+
+
+def test_the_gui_command_opens_a_scan_s_mask_in_the_gap_dock(viewer, tmp_path):
+    scf.write_image(tmp_path / "a.nii", tubes(), scf.Frame((2, 1, 1), axis_labels="zyx"))
+    open_path(viewer, tmp_path / "a.nii")
+    [dock] = viewer.window.dock_widgets.values()
+    assert dock.controller.choice.source.layer is viewer.layers["a"]

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.backend_bases import MouseEvent
+from qtpy.QtCore import Qt
 
 from napari_scf.plugin.gaps.graph import ERRORS, LINES, NODES, SELECTED
 from tests.plugin.gaps.scenes import ROWS, SHAPE, TUBES, across, broken_lines, through, tubes, whole_lines
@@ -13,6 +14,16 @@ def strokes(layer):
     """The length of a Vectors layer's strokes, by their row."""
     rows, lengths = layer.data[:, 0, -2].round(), np.linalg.norm(layer.data[:, 1], axis=1)
     return {row: lengths[rows == row].sum() for row in np.unique(rows)}
+
+
+def test_the_measured_lines_let_the_picture_show_while_a_bridge_is_reviewed(user):
+    user.viewer.add_image(np.random.default_rng(0).random(SHAPE))
+    user.viewer.add_labels(broken_lines(), name="Mask")
+    user.given(map(across, ROWS, (0.7, 0.95, 0.5)))
+    user.applied()
+    for key, opacity in ("N", 0.3), ("M", 0), ("M", 0.3), (Qt.Key.Key_Escape, 1):
+        user.key(key)
+        assert [user.viewer.layers[name].opacity for name in (LINES, NODES)] == [opacity] * 2
 
 
 def test_apply_shows_the_graph_and_a_row_of_the_table_selects_its_branch(user):

@@ -10,6 +10,7 @@ from scipy import ndimage
 import napari_scf as scf
 from napari_scf import io
 from napari_scf.plugin.common.app import open_path
+from napari_scf.plugin.common.widgets import JobBar
 from napari_scf.plugin.gaps import request
 from tests.plugin.gaps.scenes import GAP, ROWS, SHAPE, broken_lines, whole_lines
 
@@ -182,3 +183,11 @@ def test_the_structure_is_reported_and_can_be_chosen(user):
     for title, count in ("Regions", 1), ("Tree", 0):
         user.choose("Structure", next(text for text in map(box.itemText, range(5)) if title in text))
         assert len(user.bridges.data) == count
+
+
+def test_a_raw_picture_is_pointed_to_find_ridges_once(user):
+    user.viewer.add_image(200 - 100.0 * broken_lines() + np.random.default_rng(0).normal(0, 5, SHAPE))
+    user.click("Find bridges")
+    bars = user.dock.findChildren(JobBar)
+    user.until(lambda: sum("tick “Find ridges”" in bar.text.text() for bar in bars) == 1)
+    assert user.reads.count("tick “Find ridges”") == 2  # The mask and the search have both failed.

@@ -65,8 +65,10 @@ def open_path(viewer: "Viewer", path: Path) -> None:
     if path.suffix.lower() == ".scf":
         viewer.open(str(path), plugin=PLUGIN)
     elif image_format(path):
-        for layer_data in image_layers(path):
-            viewer.add_layer(Layer.create(*layer_data))
+        for data, options, kind in image_layers(path):
+            viewer.add_layer(Layer.create(data, options, kind))
+            if kind == "labels":
+                open_dock(viewer, GAPS_DOCK)
     elif any(path.glob("*.scf")):
         open_dock(viewer, GAPS_DOCK).folder.open(path)
     else:

@@ -42,7 +42,8 @@ def in_plain_words() -> Iterator[None]:
         yield
     except UnclearError as error:
         cause = re.split(r"(?<=\.) ", str(error))[0]
-        raise UnclearError(f"{cause} Set “{CONTROLS[error.setting]}”.", error.setting) from None
+        raw = " For a raw picture, tick “Find ridges”." * ("--ridges" in str(error))
+        raise UnclearError(f"{cause} Set “{CONTROLS[error.setting]}”.{raw}", error.setting) from None
 
 
 def axes_title(axes: str) -> str:

@@ -28,6 +28,7 @@ from ..fields.output import place_layer
 from ..fields.output.layer_data import PAINT
 from . import messages
 from .controller import GapController
+from .graph import LINES, NODES
 from .interaction import TRACING, KeysAndClicks
 from .request import Crop
 from .reviewer import Reviewer
@@ -85,7 +86,7 @@ class Overlays(QObject):
         if keys.tool != TRACING:
             remove_tagged(self._viewer, DRAFT, GLOW)
         self._solve_field(reviewer if keys.field_shown else None)
-        self._fade(source if reviewer else None)
+        self._fade(source if reviewer else None, reviewer.current if reviewer else None)
         self._clip(reviewer)
         if reviewer is None:
             remove_tagged(self._viewer, RING, LASSO, FIELD)
@@ -139,7 +140,7 @@ class Overlays(QObject):
         remove_tagged(self._viewer, MASK)
         self.masking.say(reason)
 
-    def _fade(self, source: Source | None) -> None:
+    def _fade(self, source: Source | None, under_review: Bridge | None) -> None:
         """Let the picture show through the masks, if there is one."""
         layers, masks = self._viewer.layers, tagged(self._viewer, MASK)
         if source and not source.tracing:
@@ -148,13 +149,15 @@ class Overlays(QObject):
         pictured = any(isinstance(one, Image) and is_picture(one) and one not in masks for one in layers)
         opacity = 0 if self._keys.mask_hidden else FADED
         faded = masks if source and (pictured or self._keys.mask_hidden) else []
+        self._tint(faded, AZURE if any(getattr(one, "rgb", False) for one in layers) else ORANGE)
+        if faded and (self._keys.mask_hidden or under_review):  # The measured lines would hide the picture.
+            faded += tagged(self._viewer, LINES) + tagged(self._viewer, NODES)
         for layer in set(self._opacities) - set(faded):
             layer.opacity = self._opacities.pop(layer)
         for layer in faded:
             if layer not in self._opacities or (layer.opacity != opacity and layer.opacity in (0, FADED)):
                 self._opacities.setdefault(layer, layer.opacity)
                 layer.opacity = opacity
-        self._tint(faded, AZURE if any(getattr(one, "rgb", False) for one in layers) else ORANGE)
 
     def _tint(self, masks: Sequence[Layer], colour: str) -> None:
         """A mask of one value is grey on grey, or brown on red, as napari draws it."""

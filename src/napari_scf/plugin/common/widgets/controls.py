@@ -162,7 +162,7 @@ class LayerPicker(Choice):
 
     @ComboBox.value.setter  # type: ignore[attr-defined, untyped-decorator]
     def value(self, layer: Layer | None) -> None:
-        if layer not in self.choices:  # Whoever sets it heard of the layer before this did.
+        if layer not in self.choices:  # The list may not have had the event of a new layer yet.
             self.reset_choices()
         ComboBox.value.fset(self, layer)  # type: ignore[attr-defined]
 

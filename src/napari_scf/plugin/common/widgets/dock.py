@@ -1,6 +1,6 @@
 """What the docks have in common."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -57,9 +57,9 @@ class Dock(QWidget):
 
     def follow(self, *queues: Jobs) -> None:
         """Pin the progress and messages of these jobs too. They stop when no open dock follows them."""
-        self._followed += queues
         for jobs in queues:
-            self._frame.addWidget(JobBar(jobs))
+            self._frame.addWidget(JobBar(jobs, self._followed.copy()))
+            self._followed.append(jobs)
 
     def button(self, text: str, tooltip: str, action: Callable[..., object], *arguments: Any) -> QPushButton:
         """A button that calls ``action(*arguments)``. If that refuses, the dock says why."""
@@ -106,11 +106,14 @@ class Dock(QWidget):
 
 
 class JobBar(QWidget):
-    """The message of some `Jobs`, and a progress bar with a Cancel button while one runs long."""
+    """The message of some `Jobs`, and a progress bar with a Cancel button while one runs long.
 
-    def __init__(self, jobs: Jobs) -> None:
+    It does not repeat a message of the jobs that are shown `above` it.
+    """
+
+    def __init__(self, jobs: Jobs, above: Sequence[Jobs] = ()) -> None:
         super().__init__()
-        self.jobs = jobs
+        self.jobs, self._above = jobs, above
         self.text, self.bar = note(), QProgressBar()
         self.cancel = button("Cancel", "Stop this work", self._cancel)
         self._progress = form((self.bar, self.cancel))
@@ -127,6 +130,7 @@ class JobBar(QWidget):
 
     def _refresh(self) -> None:
         job, text = self.jobs.running, self.jobs.message
+        text = "" if any(text == other.message for other in self._above) else text
         shown = job is not None and job.slow and not job.cancelled
         if job and shown:
             self.bar.setMaximum(100 if job.share else 0)  # With no range it just shows activity.
