@@ -15,6 +15,7 @@ from ..core.rows import ranges
 from .graph import parts_of
 
 STRIDE = 0.25  # px along a ray; so short that it skips no pixel's worth of mask
+_BATCH = 2048  # rows at a time, to bound the memory
 _DIGITS = 5  # of the moments; a speck adds less
 _NUDGE = 1e-6  # px; so that rounding errors cannot tip a point on a pixel's edge either way
 
@@ -150,17 +151,13 @@ def _run(
     return lengths
 
 
-@compiled()
 def _runs(rows: np.ndarray, height: int, width: int) -> np.ndarray:
     """Where each run of set bits starts and stops, as flat indices of planes padded by two."""
-    edges = [0][:0]
-    for row in range(len(rows)):
-        inside, first = 0, (row + 2 * (row // height)) * width
-        for byte in range(rows.shape[1]):
-            for bit in range(8 * (rows[row, byte] != 255 * inside)):
-                if rows[row, byte] >> (7 - bit) & 1 != inside:
-                    edges.append(first + 8 * byte + bit)
-                    inside = 1 - inside
-        if inside:
-            edges.append(first + 8 * rows.shape[1])
-    return np.array(edges).reshape(-1, 2)
+    edges = [np.empty(0, int)]
+    for top in range(0, len(rows), _BATCH):
+        padded = np.pad(rows[top : top + _BATCH], ((0, 0), (1, 1)))
+        changes = padded[:, 1:] ^ (padded[:, 1:] >> 1 | padded[:, :-1] << 7)  # from the bit before
+        row, byte = np.divmod(np.flatnonzero(changes != 0), changes.shape[1])
+        index, bit = np.divmod(np.flatnonzero(np.unpackbits(changes[row, byte]).view(bool)), 8)
+        edges.append(((top + row + 2 * ((top + row) // height)) * width + 8 * byte)[index] + bit)
+    return np.concatenate(edges).reshape(-1, 2)

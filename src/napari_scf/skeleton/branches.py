@@ -162,13 +162,13 @@ def _rays(bitmap: Bitmap, points: np.ndarray, headings: np.ndarray, radii: np.nd
 def _smoothed(points: np.ndarray, spans: np.ndarray, reaches: np.ndarray) -> np.ndarray:
     """`reaches` has a row for each axis, and a column for each branch."""
     axes = zip(points.T.copy(), reaches.astype(int), strict=True)
-    return np.column_stack([_savitzky_golay(values, spans, far) for values, far in axes])
+    return points + np.column_stack([_savitzky_golay(values, spans, far) for values, far in axes])
 
 
 @compiled()
 def _savitzky_golay(values: np.ndarray, spans: np.ndarray, reaches: np.ndarray) -> np.ndarray:
-    """Fit a parabola around each value of each span, which does not shrink a bend. scipy's takes one span."""
-    smooth = values.copy()
+    """The change to each value that fits it to a parabola, which keeps a bend. scipy's takes one span."""
+    changes = np.zeros(len(values))
     for branch in range(len(spans)):
         first, stop = spans[branch, 0], spans[branch, 1] + 1
         size = min(2 * reaches[branch] + 1, stop - first)
@@ -182,5 +182,5 @@ def _savitzky_golay(values: np.ndarray, spans: np.ndarray, reaches: np.ndarray) 
                 bend += value * ((k - middle) ** 2 - spread)
             at = i - start - middle
             parabola = bend * (at * at - spread) * 15 / (spread * (size * size - 4))
-            smooth[i] += mean + slope * at / spread + parabola
-    return smooth
+            changes[i] = mean + slope * at / spread + parabola
+    return changes

@@ -47,7 +47,9 @@ def find_ends(
     points, own = skeleton.points[nodes], skeleton.widths[nodes]
     depths = np.maximum(np.sqrt(own * np.maximum(own, width)) / _THIN, 1)
     graph = *skeleton.links, skeleton.points, skeleton.widths
-    trails, behind, across, junctions = _trails(*graph, nodes, depths)
+    shells = np.zeros((points.shape[1] + 3, len(nodes), _SHELLS))
+    junctions = _trails(*graph, nodes, depths, shells)
+    axes, behind, across = shells[3:], shells[1], shells[2]
     real, sizes = across > 0, behind.max(axis=1, initial=0)
     stems = np.where(junctions < 0, sizes, length(skeleton.points[junctions] - points) / depths)
     nearness = np.exp(-behind / 8) * np.minimum(behind + 1, 3) * np.where(behind > stems[:, None], 0.1, 1)
@@ -55,7 +57,6 @@ def find_ends(
 
     # Thin parts of the trail, such as a hook into a corner of the tip, count for little.
     masses = np.minimum(across, 1.5 * widths[:, None]) ** 3
-    axes = np.moveaxis(trails, -1, 0)
     centres, steps, sds = _fit_headings(
         axes, behind, masses, widths / depths, sigma2 * depths, sizes * depths
     )
@@ -149,28 +150,26 @@ def _trails(
     widths: np.ndarray,
     nodes: np.ndarray,
     depths: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """The lines behind each node, through any junction, in shells of its depth.
+    shells: np.ndarray,
+) -> np.ndarray:
+    """Follow the lines behind each node, through any junction. Returns the first junction, or -1.
 
-    Returns each shell's mean offset and distance in depths, its width or 0, and the first junction or -1.
+    `shells`, over (quantity, node, distance in depths), gets the mass, and the mean distance, width, offset.
     """
-    shape, dimensions = (len(nodes), _SHELLS), points.shape[1]
-    trails, behind, across = np.zeros((*shape, dimensions)), np.zeros(shape), np.zeros(shape)
     found, travelled = np.empty(_MOST_NODES, np.int32), np.full(len(points), np.inf, np.float32)
-    junctions, totals = np.full(len(nodes), -1), np.zeros(_SHELLS)
+    junctions = np.full(len(nodes), -1)
     for i, end in enumerate(nodes):
         count = search(starts, others, lengths, end, (_SHELLS - 1) * depths[i], found, travelled)
         for node in found[:count]:
             far, mass = travelled[node] / depths[i], widths[node] ** 2
             shell, travelled[node] = int(far + 0.5), np.inf
-            totals[shell] += mass
-            share = mass / totals[shell]  # of a running mean
-            behind[i, shell] += share * (far - behind[i, shell])
-            across[i, shell] += share * (widths[node] - across[i, shell])
-            for axis in range(dimensions):
+            shells[0, i, shell] += mass
+            share = mass / shells[0, i, shell]  # of a running mean
+            shells[1, i, shell] += share * (far - shells[1, i, shell])
+            shells[2, i, shell] += share * (widths[node] - shells[2, i, shell])
+            for axis in range(points.shape[1]):
                 offset = (points[node, axis] - points[end, axis]) / depths[i]
-                trails[i, shell, axis] += share * (offset - trails[i, shell, axis])
+                shells[3 + axis, i, shell] += share * (offset - shells[3 + axis, i, shell])
             if junctions[i] < 0 and starts[node + 1] - starts[node] > 1 + (node != end):
                 junctions[i] = node
-        totals[:] = 0
-    return trails, behind, across, junctions
+    return junctions

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import coo_array, csr_array
 from scipy.sparse.csgraph import connected_components
 
-from ..core.compiled import compiled
+from ..core.compiled import compiled, helper
 
 MOST_NODES = 4096  # that the search for a way round visits
 
@@ -57,7 +57,15 @@ class Skeleton:
 
         Returns the indices, of shape (tips, steps) with the last one repeated, and their number.
         """
-        return _trails(*self.links[:2], tips.astype(np.int64), steps)
+        starts, others, _ = self.links
+        trails, counts = np.empty((len(tips), steps), np.int32), np.ones(len(tips), np.int64)
+        trails[:, 0], going = tips, np.flatnonzero(self.degrees[tips] == 1)
+        for step in range(1, steps):
+            first, previous = starts[trails[going, step - 1]], trails[going, max(step - 2, 0)]
+            trails[going, step], counts[going] = others[first + (others[first] == previous)], step + 1
+            if not len(going := going[self.degrees[trails[going, step]] == 2]):
+                break
+        return np.take_along_axis(trails, np.minimum(np.arange(steps), counts[:, None] - 1), 1), counts
 
     def branches(self) -> list[np.ndarray]:
         """The indices along each line between tips or junctions, and around each plain loop."""
@@ -66,7 +74,7 @@ class Skeleton:
 
     def joined_branches(self) -> tuple[np.ndarray, np.ndarray]:
         """The `branches` in one array, and where each starts in it."""
-        return _branches(*self.links[:2])
+        return _branches(*self.links[:2], self.degrees)
 
 
 def graph_of(points: np.ndarray, first: np.ndarray, second: np.ndarray) -> csr_array:
@@ -82,7 +90,7 @@ def parts_of(count: int, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return connected_components(graph, directed=False)[1]
 
 
-@compiled()
+@helper()
 def distance(points: np.ndarray, one: int, other: int) -> float:
     """Between two of the points."""
     total = 0.0
@@ -91,7 +99,7 @@ def distance(points: np.ndarray, one: int, other: int) -> float:
     return np.sqrt(total)
 
 
-@compiled()
+@helper()
 def search(
     starts: np.ndarray,
     others: np.ndarray,
@@ -119,44 +127,24 @@ def search(
 
 
 @compiled()
-def _next(starts: np.ndarray, others: np.ndarray, previous: int, here: int) -> int:
-    """The node after `here` on a line."""
-    return others[starts[here] + (others[starts[here]] == previous)]
-
-
-@compiled()
-def _trails(starts: np.ndarray, others: np.ndarray, tips: np.ndarray, steps: int) -> tuple[np.ndarray, ...]:
-    trails, counts = np.empty((len(tips), steps), np.int32), np.ones(len(tips), np.int64)
-    for i in range(len(tips)):
-        previous, here = -1, tips[i]
-        for step in range(steps):
-            trails[i, step] = here
-            if step < steps - 1 and starts[here + 1] - starts[here] == (2 if step else 1):
-                previous, here = here, _next(starts, others, previous, here)
-                counts[i] += 1
-    return trails, counts
-
-
-@compiled()
-def _branches(starts: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    degrees = starts[1:] - starts[:-1]
-    seen, indices, firsts = np.zeros(len(degrees), np.bool_), [0][:0], [0][:0]
-    for loops in (False, True):
+def _branches(starts: np.ndarray, others: np.ndarray, degrees: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    seen, count, branch = np.zeros(len(degrees), np.bool_), 0, 0
+    indices, firsts = np.empty(len(others), np.int64), np.empty(len(others), np.int64)
+    for loops in range(2):
         for start in range(len(degrees)):
             if (degrees[start] == 2) != loops or seen[start]:
                 continue
             for k in range(starts[start], starts[start + 1]):
-                previous, here = start, int(others[k])
+                here = others[k]
                 if seen[here] or (degrees[here] != 2 and here < start):
                     continue
-                firsts.append(len(indices))
-                indices.append(start)
+                firsts[branch], indices[count], indices[count + 1] = count, start, here
+                branch, count = branch + 1, count + 2
                 while degrees[here] == 2 and here != start:
                     seen[here] = True
-                    indices.append(here)
-                    previous, here = here, _next(starts, others, previous, here)
-                indices.append(here)
-    return np.array(indices), np.array(firsts)
+                    here = others[starts[here] + (others[starts[here]] == indices[count - 2])]
+                    indices[count], count = here, count + 1
+    return indices[:count], firsts[:branch]
 
 
 @compiled()

@@ -44,8 +44,10 @@ class CurveNetwork(Skeleton):
         """The smooth form of these lines, without their stubs."""
         bitmap, marked = lines.bitmap, lines.skeleton
         skeleton = _with_mouths_squared(with_blobs_as_dots(marked[np.flatnonzero(~marked.stubs)]))
-        widest = np.argsort(-skeleton.radii, kind="stable")
-        centres = _bodies(*skeleton.links[:2], skeleton.points, skeleton.radii, widest)
+        centres = np.full(len(skeleton), -1)
+        if len(wide := np.flatnonzero(skeleton.radii >= _SMALLEST_BODY)):
+            widest = wide[np.argsort(-skeleton.radii[wide], kind="stable")]
+            _bodies(*skeleton.links[:2], skeleton.points, skeleton.radii, widest, centres)
         branches = Branches.of(skeleton, bitmap, centres)
         places = branches.with_tips(skeleton, bitmap)
         merged, kept = _merged(branches, _spreads(branches, skeleton, centres), places)
@@ -131,6 +133,8 @@ def _with_mouths_squared(skeleton: Skeleton) -> Skeleton:
     arms = np.r_[np.c_[starts, stops], np.c_[stops, starts]]
     forks = path[arms[:, 0]]
     arms = arms[(skeleton.degrees[forks] > 2) & (skeleton.radii[forks] >= _SMALLEST_BODY)]
+    if not len(arms):
+        return skeleton
     inner, mouths, feet = _mouths(*skeleton.links, *columns, path, arms)
     graph = graph_of(skeleton.points, *np.c_[skeleton.pairs(), [mouths, feet]].astype(int))
     joined = replace(skeleton, graph=graph)[np.flatnonzero(~inner)]
@@ -235,13 +239,16 @@ def _mouths(
 
 @compiled()
 def _bodies(
-    starts: np.ndarray, others: np.ndarray, points: np.ndarray, radii: np.ndarray, widest: np.ndarray
-) -> np.ndarray:
-    """The centre of the body that each node lies in, or -1. `widest` has the nodes by falling radius."""
-    centres, seen = np.full(len(radii), -1), np.full(len(radii), -1)
+    starts: np.ndarray,
+    others: np.ndarray,
+    points: np.ndarray,
+    radii: np.ndarray,
+    widest: np.ndarray,
+    centres: np.ndarray,
+) -> None:
+    """Fill in the centre of the body that each node lies in. The candidates come `widest` first."""
+    seen = np.full(len(radii), -1)
     for centre in widest:
-        if radii[centre] < _SMALLEST_BODY:
-            break
         if seen[centre] >= 0:
             continue
         inside, done, narrows, compact = [centre], 0, starts[centre + 1] == starts[centre], True
@@ -262,4 +269,3 @@ def _bodies(
         for node in inside:
             if narrows and compact and distance(points, centre, node) < _BODY_CORE * radii[centre]:
                 centres[node] = centre
-    return centres

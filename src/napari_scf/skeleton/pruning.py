@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial import KDTree
 
-from ..core.compiled import compiled
+from ..core.compiled import compiled, helper
 from .bitmap import Bitmap
 from .graph import Skeleton, distance, graph_of
 
@@ -53,10 +53,16 @@ class _Twigs:
     @classmethod
     def of(cls, skeleton: Skeleton) -> "_Twigs":
         tips = np.flatnonzero(skeleton.degrees < 2)
-        onward, ranks, roots, middles = _twigs(*skeleton.links, skeleton.radii, tips)
+        left, roots = skeleton.degrees.copy(), tips.copy()
+        onward, owners, totals = _twigs(*skeleton.links, skeleton.radii, tips, left, roots)
+        ranks = np.where(onward < 0, np.inf, np.append(totals, np.inf)[owners])
         order = np.lexsort((-ranks[tips], roots))
         longest = np.arange(len(tips)) - np.searchsorted(roots[order], roots[order]) < 2
-        return cls(onward, ranks, tips, roots, longest[np.argsort(order)] & middles[roots])
+        return cls(onward, ranks, tips, roots, longest[np.argsort(order)] & (left[roots] == 0))
+
+    def inwards(self, tips: np.ndarray) -> np.ndarray:
+        """Which nodes are on the loops, or on the lines from these tips inwards."""
+        return _inwards(self.onward, tips, self.onward < 0)
 
 
 def pruned(skeleton: Skeleton, pruning: float = 1, shortest: float = 0) -> Skeleton:
@@ -69,7 +75,7 @@ def pruned(skeleton: Skeleton, pruning: float = 1, shortest: float = 0) -> Skele
     twigs = _Twigs.of(skeleton)
     necks, heights = _unhooked(skeleton, twigs, np.zeros(len(twigs.tips)), np.full(len(skeleton), _HOOK))
     least = np.maximum(pruning * (1 + 0.6 * np.minimum(skeleton.radii[twigs.roots], _ROUGHEST)), shortest)
-    return skeleton[np.flatnonzero(_inwards(twigs.onward, necks[twigs.main | (heights >= least)]))]
+    return skeleton[np.flatnonzero(twigs.inwards(necks[twigs.main | (heights >= least)]))]
 
 
 def with_stubs_marked(skeleton: Skeleton, bitmap: Bitmap) -> MarkedSkeleton:
@@ -95,7 +101,7 @@ def with_stubs_marked(skeleton: Skeleton, bitmap: Bitmap) -> MarkedSkeleton:
     edge = (room < skeleton.radii[:, None]) & (sizes * bitmap.aspect > 2 * skeleton.radii[:, None])
     necks, heights = _unhooked(skeleton, twigs, free, np.where(edge.any(axis=1), _WEDGE, _HOOK))
     real = twigs.main | np.isfinite(free)
-    lines = _inwards(twigs.onward, necks[real])
+    lines = twigs.inwards(necks[real])
     broad = necks[real & (free > _BROAD * skeleton.radii[necks] + shortest)]
     doubles = _doubles(skeleton, bitmap, lines, broad)
 
@@ -109,8 +115,8 @@ def with_stubs_marked(skeleton: Skeleton, bitmap: Bitmap) -> MarkedSkeleton:
 
     lone = (crowds <= _FEW) & (heights > 0) & (heights < 2 * skeleton.radii[necks] + shortest)
     columns = skeleton.pixels, skeleton.points, skeleton.radii, skeleton.widths, skeleton.graph
-    marked = MarkedSkeleton(*columns, ~_inwards(twigs.onward, necks[real]))
-    kept = np.flatnonzero(_inwards(twigs.onward, necks[real | lone]) & ~doubles)
+    marked = MarkedSkeleton(*columns, ~twigs.inwards(necks[real]))
+    kept = np.flatnonzero(twigs.inwards(necks[real | lone]) & ~doubles)
     marked = marked[kept]
     joined = np.bincount(marked.piece_of, lines[kept])[marked.piece_of]  # What hung on a double goes with it.
     return marked if joined.all() else marked[np.flatnonzero(joined)]
@@ -145,7 +151,7 @@ def _flood(
     keys = np.ravel_multi_index(skeleton.pixels.T, (*bitmap.shape[:-1], 8 * bitmap.bits.shape[-1]))
     order, sizes, aspect = np.argsort(keys), np.r_[1, bitmap.shape][-3:], np.r_[1.0, bitmap.aspect][-3:]
     volume = bitmap.bits.ravel().copy(), sizes, aspect, keys[order], ranks[order]
-    return _free_lengths(*volume, keys[tips], skeleton.radii[tips], shortest, longest)
+    return _free_lengths(*volume, keys[tips], ranks[tips], skeleton.radii[tips], shortest, longest)
 
 
 def without_knots(skeleton: Skeleton) -> Skeleton:
@@ -183,12 +189,20 @@ def _unhooked(skeleton: Skeleton, twigs: _Twigs, reaches: np.ndarray, slopes: np
 
 @compiled()
 def _twigs(
-    starts: np.ndarray, others: np.ndarray, lengths: np.ndarray, radii: np.ndarray, tips: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Peel the trees from their tips inwards. Returns `onward`, `ranks`, `roots`, and the trees' middles."""
-    left, onward, owners = starts[1:] - starts[:-1], np.full(len(radii), -1), np.full(len(radii), -1)
-    reaches, queue, done, count = np.zeros(len(radii)), np.empty(len(radii), np.int64), 0, len(tips)
-    roots, totals = tips.copy(), np.zeros(len(tips))
+    starts: np.ndarray,
+    others: np.ndarray,
+    lengths: np.ndarray,
+    radii: np.ndarray,
+    tips: np.ndarray,
+    left: np.ndarray,
+    roots: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Peel the trees from their tips inwards, updating `roots` and each node's neighbours that are `left`.
+
+    Returns `onward`, the twig that owns each node, and the twigs' lengths.
+    """
+    onward, owners, queue = np.full(len(radii), -1), np.full(len(radii), -1), np.empty(len(radii), np.int64)
+    reaches, totals, done, count = np.zeros(len(radii)), np.zeros(len(tips)), 0, len(tips)
     for i, tip in enumerate(tips):
         queue[i], owners[tip], reaches[tip] = tip, i, radii[tip]
     while done < count:
@@ -203,11 +217,7 @@ def _twigs(
                 left[other] -= 1
                 if left[other] == 1:
                     queue[count], count = other, count + 1
-    ranks = np.full(len(radii), np.inf)
-    for node in range(len(radii)):
-        if onward[node] >= 0:
-            ranks[node] = totals[owners[node]]
-    return onward, ranks, roots, left == 0
+    return onward, owners, totals
 
 
 @compiled()
@@ -225,9 +235,9 @@ def _necks(
 
     The search goes on for at least the twig's reach, and further for as long as it deepens.
     """
-    necks, heights = tips.copy(), np.zeros(len(tips))
+    necks, heights = np.empty(len(tips), np.int64), np.zeros(len(tips))
     for i, tip in enumerate(tips):
-        here, root, most = tip, roots[i], 0.0
+        here, necks[i], root, most = tip, tip, roots[i], 0.0
         while here != root:
             here = onward[here]
             far = distance(points, tip, here)
@@ -246,9 +256,7 @@ def _necks(
 
 
 @compiled()
-def _inwards(onward: np.ndarray, tips: np.ndarray) -> np.ndarray:
-    """Which nodes are on the loops, or on the lines from these tips inwards."""
-    kept = onward < 0
+def _inwards(onward: np.ndarray, tips: np.ndarray, kept: np.ndarray) -> np.ndarray:
     for node in tips:
         while not kept[node]:
             kept[node], node = True, onward[node]
@@ -263,6 +271,7 @@ def _free_lengths(
     keys: np.ndarray,
     ranks: np.ndarray,
     tips: np.ndarray,
+    tip_ranks: np.ndarray,
     radii: np.ndarray,
     shortest: np.ndarray,
     longest: np.ndarray,
@@ -275,7 +284,7 @@ def _free_lengths(
     free, row = np.full(len(tips), np.inf), (sizes[2] + 7) // 8 * 8
     for i, tip in enumerate(tips):
         z, y, x = tip // row // sizes[1], tip // row % sizes[1], tip % row
-        rank, ball, front, taken = ranks[np.searchsorted(keys, tip)], float(radii[i]), [(0, 0, 0)], [tip]
+        rank, ball, front, taken = tip_ranks[i], float(radii[i]), [(0, 0, 0)], [tip]
         bits[tip >> 3] ^= 128 >> (tip & 7)
         while len(front) and free[i] == np.inf and shortest[i] <= longest[i] < np.inf and ball <= longest[i]:
             waiting, front = front, front[:0]
@@ -285,7 +294,10 @@ def _free_lengths(
                     front.append((a, b, c))
                     continue
                 key = tip + (a * sizes[1] + b) * row + c
-                node = min(np.searchsorted(keys, key), len(keys) - 1)
+                node, beyond = 0, len(keys)
+                while beyond - node > 1:  # np.searchsorted is slow to compile.
+                    middle = (node + beyond) // 2
+                    node, beyond = (middle, beyond) if keys[middle] <= key else (node, middle)
                 if keys[node] == key and ranks[node] > rank:
                     front.clear()
                     break
@@ -305,7 +317,7 @@ def _free_lengths(
     return free
 
 
-@compiled()
+@helper()
 def _is_slender(front: list[tuple[int, int, int]], aspect: np.ndarray, cap: float, shortest: float) -> bool:
     """Whether the flood from (0, 0, 0) to this front, with the `cap` behind it, is longer than broad."""
     z = y = x = 0.0
@@ -362,7 +374,7 @@ def _knots(
     return knots
 
 
-@compiled()
+@helper()
 def _is_knot(
     loop: list[int], points: np.ndarray, pixels: np.ndarray, radii: np.ndarray, way: float, widest: float
 ) -> bool:

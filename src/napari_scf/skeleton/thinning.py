@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.compiled import compiled
+from ..core.compiled import compiled, helper
 from ..core.rows import Rows
 from ..core.vectors import length
 from .graph import Skeleton, graph_of
@@ -66,10 +66,11 @@ def thin(mask: np.ndarray, aspect: np.ndarray, lean: np.ndarray) -> Centres:
     bits = (steps + 1) @ 3 ** np.arange(mask.ndim)[::-1] + 9 * (mask.ndim == 2)
     sides = around[np.argsort(np.abs(steps).sum(axis=1) + np.abs(steps) @ np.arange(mask.ndim) / 9)]
     by_depth = pixels[np.argsort(levels, kind="stable")]
-    _peel(flat, by_depth, np.cumsum(np.bincount(levels)), around, bits, sides)
+    _peel(flat, by_depth, np.cumsum(np.bincount(levels)), around, bits, np.append(sides, 0))
 
     pixels = pixels[flat[pixels] > 0]
-    shifts, widths = _cross_sections(depths, pixels, around, steps, length(steps * aspect[turn]))
+    shifts = np.zeros((len(pixels), mask.ndim), np.float32)
+    widths = _cross_sections(depths, pixels, around, steps, length(steps * aspect[turn]), shifts)
     back = np.argsort(turn)
     places = np.column_stack(np.unravel_index(pixels, padded.shape))[:, back] - 1
     places = np.where(signs < 0, np.subtract(mask.shape, 1) - places, places).astype(np.int32)
@@ -109,7 +110,7 @@ def _nearest_along(squares: np.ndarray, pixels: np.ndarray, size: int, stride: i
             squares[first + k * stride] = heights[count - 1] + k * step * (k * step - 2 * places[count - 1])
 
 
-@compiled()
+@helper()
 def _reached(seed: int, within: int, diagonally: bool) -> int:
     """The bits of a cube that connect to `seed`."""
     while True:
@@ -122,16 +123,16 @@ def _reached(seed: int, within: int, diagonally: bool) -> int:
         seed = grown & within
 
 
-@compiled()
+@helper()
 def _is_spare(flat: np.ndarray, pixel: int, around: np.ndarray, bits: np.ndarray) -> bool:
     """Whether a pixel is no tip, and has just one piece of mask and one of background around it."""
-    inside = 0
+    inside = np.int64(0)
     for k in range(len(around)):
         inside |= (flat[pixel + around[k]] & 1) << bits[k]
     faces = ~inside & _FACES
-    if inside & (inside - 1) == 0 or faces == 0 or _reached(inside & -inside, inside, True) != inside:
+    if inside & (inside - 1) == 0 or faces == 0 or _reached(inside & -inside, inside, np.True_) != inside:
         return False
-    return _reached(faces & -faces, ~inside & (_FACES | _EDGES), False) & faces == faces
+    return _reached(faces & -faces, ~inside & (_FACES | _EDGES), np.False_) & faces == faces
 
 
 @compiled()
@@ -145,14 +146,14 @@ def _peel(
 ) -> None:
     """Remove `pixels` from `flat` level by level. A level ends at each of the `stops`."""
     waiting, settled, queued, start = 1, 3, 5, 0  # the states of a pixel of the mask
-    queue, exposed, count = np.empty_like(pixels), np.empty_like(pixels), 0
-    faces = 4 if len(sides) == 8 else 6
+    queue, exposed, count = np.empty(len(pixels), np.int64), np.empty(len(pixels), np.int64), 0
+    stages = 0, 4 if len(around) == 8 else 6, len(around), len(sides)  # where their `sides` start
     for stop in stops:
         for pixel in pixels[start:stop]:
             flat[pixel], queue[count] = queued, pixel
             count += 1
         start, stage = stop, 0
-        # First across the faces. What they leave is taken across the corners, and then in any order.
+        # First across the faces. What they leave is taken across the corners, and then from any side, 0.
         while count:
             left = 0
             for i in range(count):
@@ -160,7 +161,7 @@ def _peel(
                 queue[left] = queue[i]
                 left += flat[queue[i]] == queued
             count, gone = left, 0
-            for side in sides[:faces] if stage == 0 else sides[faces:] if stage == 1 else sides[:1] * 0:
+            for side in sides[stages[stage] : stages[stage + 1]]:
                 before = 0
                 for i in range(count):
                     pixel = queue[i]
@@ -178,15 +179,20 @@ def _peel(
             for i in range(count):
                 queue[left] = queue[i]
                 left += flat[queue[i]] > waiting
-            count, stage = left, 0 if gone else stage + 1
+            count, stage = left, 0 if gone else min(stage + 1, 2)
 
 
 @compiled()
 def _cross_sections(
-    depths: np.ndarray, pixels: np.ndarray, around: np.ndarray, steps: np.ndarray, lengths: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The shift from each pixel to the ridge of depth, and the shortest chord of the mask through it."""
-    shifts, widths = np.zeros((len(pixels), steps.shape[1]), np.float32), np.empty(len(pixels), np.float32)
+    depths: np.ndarray,
+    pixels: np.ndarray,
+    around: np.ndarray,
+    steps: np.ndarray,
+    lengths: np.ndarray,
+    shifts: np.ndarray,
+) -> np.ndarray:
+    """The shortest chord of the mask through each pixel. It fills in the `shifts` to the ridge of depth."""
+    widths = np.empty(len(pixels), np.float32)
     for i in range(len(pixels)):
         pixel, total, width = pixels[i], 1.0, 2.0 * depths[pixels[i]] + 1
         for k in range(len(around)):
@@ -204,7 +210,7 @@ def _cross_sections(
         for axis in range(steps.shape[1]):
             shifts[i, axis] = round(64 * shifts[i, axis] / total) / 64
         widths[i] = max(width, 2 * depths[pixel] - 2)  # A chord may have left the image.
-    return shifts, widths
+    return widths
 
 
 @compiled()
