@@ -12,7 +12,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.compiled import compiled
+from ..core.compiled import compiled, helper
 from ..core.vectors import length
 
 BLOCK = 3  # cells along a block: the width of a centre line's evidence
@@ -188,13 +188,13 @@ def _spread(ground, chords, sigma2, tau, front, waiting, start, heading, stop, r
     return np.inf
 
 
-@compiled(inline="always")
+@helper(inline="always")
 def _step(places, first, last):  # type: ignore[no-untyped-def]
     dz, dy = places[last, 0] - places[first, 0], places[last, 1] - places[first, 1]
     return dz, dy, places[last, 2] - places[first, 2]
 
 
-@compiled(inline="always")
+@helper(inline="always")
 def _turn(one, other, sigma2):  # type: ignore[no-untyped-def]
     """The cost of the turn between two chords."""
     first = np.sqrt(one[0] * one[0] + one[1] * one[1] + one[2] * one[2])
@@ -205,7 +205,7 @@ def _turn(one, other, sigma2):  # type: ignore[no-untyped-def]
     return _TAIL * np.log(1 + max(2 - 2 * cosine, 0) / (_TAIL * sigma2 * (first + second)))
 
 
-@compiled()
+@helper()
 def _chord_costs(ground, tau, node, costs):  # type: ignore[no-untyped-def]
     """Fill in the cost of each chord from a node: the walk's decay, and the lack of evidence along it."""
     centre, orientations, places, blocks, offsets, strides = ground
