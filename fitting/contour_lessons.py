@@ -22,7 +22,7 @@ DESIGN = Design(2, INPUT_COUNT, (40, 64, 96), ((1, 1), (2, 1), (5, 0)), maps=len
 LEVELS = {8: (32, 0.15), 4: (64, 0.7), 2: (96, 1), 1: (80, 1)}  # by zoom: the crop, and its share of the loss
 BATCH = 5
 FRESH = 2  # scenes are made for each batch. The others are seen again, in other colours and crops.
-_STRESS = torch.tensor([0.5, 2, 2.5, 0.4])  # on each of the maps
+_STRESS = torch.tensor([0.4, 2, 2.5, 0.5])  # on each of the maps
 _UNOUTLINED = ("line_ends", "scattered_marks", "dashes", "shadows")  # Their marks have no visible contours.
 
 
@@ -62,7 +62,8 @@ def crops(rng: Generator, scene: Scene) -> list[tuple[np.ndarray, np.ndarray, np
 
 def losses(network: UNet, rng: Generator, scenes: list[Scene]) -> Tensor:
     """For each scene and each of the maps, summed over the levels."""
-    outlined = torch.tensor([[scene.kind not in _UNOUTLINED, 1, 1, 1] for scene in scenes])
+    counted = torch.tensor([[scene.kind not in _UNOUTLINED, 1, 1, 1] for scene in scenes], dtype=torch.float)
+    counted[[scene.kind == "photograph" for scene in scenes], :3] *= 0.6  # Much of their loss is chance.
     total, chances = torch.zeros(len(scenes), len(MAPS)), None
     levels = zip(*(crops(rng, scene) for scene in scenes), strict=True)
     for level, (size, share) in zip(levels, LEVELS.values(), strict=True):
@@ -86,7 +87,7 @@ def losses(network: UNet, rng: Generator, scenes: list[Scene]) -> Tensor:
             orientation_loss(fans[:, ORIENTATIONS:], maps[:, [ILLUSORY, HIDDEN]].amax(1), truths[:, -1]),
         ]
         turns = torch.stack([turns[0], turns[1] / 2, turns[1] / 2, 0 * turns[0]], 1)
-        total, chances = total + share * outlined * _STRESS * (errors + 1.2 * turns), seen.detach().numpy()
+        total, chances = total + share * counted * _STRESS * (errors + 1.2 * turns), seen.detach().numpy()
     return total / 4
 
 

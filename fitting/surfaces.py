@@ -201,13 +201,13 @@ def line_ends(studio: Studio) -> None:
         nodes = nodes[rng.random(len(nodes)) < pick(rng, 1, 1, 0.6)]
         studio.ghost(list(nodes[:, None] + period * rng.uniform(0.14, 0.33) * CIRCLE), neon=0.45)
         return
-    count = pick(rng, 4, 4, 4, 5, 6, 8, 8, 12, 16, rng.integers(5, 40))
+    count = pick(rng, 4, 4, 4, 4, 4, 5, 6, 8, 8, 12, 16, rng.integers(5, 40))
     inner = studio.radius * rng.uniform(0.28, 0.65)
     ways = way * spokes(count) * np.exp(1j * rng.normal(0, pick(rng, 0, 0, 0.6) / count, count))
     outer = 1.2 * studio.radius * (1 + pick(rng, 0, 0, 0.15) * rng.normal(size=count)) * pick(rng, 1, 1, 1, 3)
     width = min(pick(rng, studio.thickness(), inner * rng.uniform(0.05, 0.4)), 3 * inner / count)
     shape, start, slant = inner * CIRCLE, inner, pick(rng, *[0] * 7, rng.uniform(-1.3, 1.3))
-    if count == 4 and rng.random() < 0.3:  # Wide ends are straight edges, which go on straight.
+    if count == 4 and rng.random() < 0.5:  # Wide ends are straight edges, which go on straight.
         ways, width, shape, slant = way * spokes(4), inner * rng.uniform(0.8, 1.6), inner * way * SQUARE, 0
     elif count > 7 and rng.random() < 0.4:
         shape, start, slant = 1.2 * inner * pick(rng, corners, ellipse, blob)(rng) * heading(rng), 0, 0
@@ -318,10 +318,11 @@ def occlusions(studio: Studio) -> None:
     if style == "lines":
         lines = [
             anywhere(rng, 0.2)
-            + pick(rng, 110 * curve(rng), closed(studio.radius * ellipse(rng))) * heading(rng)
+            + pick(rng, 110 * curve(rng, 0), 110 * curve(rng), closed(studio.radius * ellipse(rng)))
+            * pick(rng, heading(rng), np.exp(7j * rng.random()))
             for _ in range(pick(rng, 1, 1, 2, 4))
         ]
-        studio.strokes(lines, log_uniform(rng, 1, 40 if len(lines) == 1 else 12), back)
+        studio.strokes(lines, pick(rng, log_uniform(rng, 1, 12), rng.uniform(3, 45 / len(lines))), back)
         studio.centre = lines[0][len(lines[0]) // 2]
     elif style == "letters":
         size = rng.uniform(50, 150)
@@ -336,7 +337,7 @@ def occlusions(studio: Studio) -> None:
         lay_over(studio, front)
     elif style == "lines" or rng.random() < 0.45:
         bar = ribbon(
-            rng.uniform(1, 2) * max(studio.radius, 50) * curve(rng), studio.radius * rng.uniform(0.15, 0.9)
+            rng.uniform(0.8, 2) * max(studio.radius, 50) * curve(rng, pick(rng, 0, 0, 0, 0.4)), studio.radius * rng.uniform(0.15, 0.9)
         )
         solid([bar := studio.centre + way * (bar + rng.normal(0, 0.12) * studio.radius * 1j)], front, Seen(0.7, 25))
         studio.cover = studio.coverage([bar]) * (style != "drawing")
@@ -380,7 +381,7 @@ def whole_shapes(studio: Studio) -> None:
     """Shapes that need nothing to explain them, though their edges line up."""
     rng, way = studio.rng, heading(studio.rng)
     style = pick(
-        rng, "crosses", "crosses", *["outlined"] * 4, "turned", "turned", "tiles", "tiles", "any"
+        rng, "crosses", "crosses", *["outlined"] * 7, "turned", "turned", "tiles", "tiles", "any"
     )
     points = studio.radius * 0.85 * corners(rng) * way
     radius = np.abs(np.diff(points)).min() * rng.uniform(0.15, 0.36)
@@ -416,9 +417,8 @@ def whole_shapes(studio: Studio) -> None:
             studio.centre + (points + radius * np.r_[np.zeros((1, len(points))), np.exp(1j * angles)]).T
         )
     if style == "outlined" or rng.random() < 0.12:
-        studio.strokes(
-            [closed(one) for one in shape], min(studio.thickness(), max(radius / 7, 1)), studio.pen
-        )
+        width = min(studio.thickness(), max(radius / 7, 1))
+        studio.strokes([closed(one) for one in shape], width, studio.pen)
     else:
         studio.surface(shape, studio.pen)
 
@@ -502,15 +502,15 @@ def micrograph(studio: Studio) -> None:
 
 
 KINDS = {
-    bitten_corners: 0.13,
+    bitten_corners: 0.12,
     bitten_rim: 0.05,
-    line_ends: 0.1,
+    line_ends: 0.11,
     abutting_patterns: 0.1,
     scattered_marks: 0.04,
     dashes: 0.06,
     shadows: 0.01,
-    occlusions: 0.17,
-    whole_shapes: 0.1,
+    occlusions: 0.19,
+    whole_shapes: 0.14,
     plain_marks: 0.06,
     photograph: 0.13,
     micrograph: 0.07,
