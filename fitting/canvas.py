@@ -98,12 +98,14 @@ class Canvas:
             self._depth[share > 0.5] = len(self._layers) - 1
         return share
 
-    def strokes(self, lines: Shape, widths: float | Sequence[float], paint: np.ndarray) -> np.ndarray:
+    def strokes(
+        self, lines: Shape, widths: float | Sequence[float], paint: np.ndarray, seen: Seen = PLAIN
+    ) -> np.ndarray:
         """Paint lines, and return their coverage."""
         widths = np.full(len(lines), widths, float)
         sides = [ribbon(line, width) for line, width in zip(lines, widths, strict=True)]
         self.ink(share := self.coverage(sides), paint)
-        self._layers.append(PLAIN)
+        self._layers.append(seen)
         for line, side, width in zip(lines, sides, widths, strict=True):
             self._outlines.append((line, len(self._layers) - 1, -width))
             if width >= THIN:

@@ -292,6 +292,20 @@ def dashes(studio: Studio) -> None:
     studio.ink(studio.coverage(sticks(strays, halves, width) if share else strays[:, None] + dot), studio.pen)
 
 
+def broken_lines(studio: Studio) -> None:
+    """Lines and outlines that fade or vanish in places."""
+    rng, width = studio.rng, log_uniform(studio.rng, 1.2, 7)
+    lines = [
+        anywhere(rng, 0.3) + pick(rng, 120 * curve(rng), closed(studio.radius * ellipse(rng))) * heading(rng)
+        for _ in range(rng.integers(1, 5))
+    ]
+    studio.strokes(lines, width, studio.pen, Seen(1, 60))
+    for line in map(evenly, lines):
+        for place in rng.choice(line, rng.integers(1, 4)):
+            gap = studio.coverage([place + max(min(log_uniform(rng, 3, 24), len(line) / 14), width) * CIRCLE])
+            studio.ink(gap, studio.ground, pick(rng, 1, 1, 0.93))
+
+
 def shadows(studio: Studio) -> None:
     """A shape like the ground that shows only by its shadow."""
     rng = studio.rng
@@ -337,9 +351,14 @@ def occlusions(studio: Studio) -> None:
         lay_over(studio, front)
     elif style == "lines" or rng.random() < 0.45:
         bar = ribbon(
-            rng.uniform(0.8, 2) * max(studio.radius, 50) * curve(rng, pick(rng, 0, 0, 0, 0.4)), studio.radius * rng.uniform(0.15, 0.9)
+            rng.uniform(0.8, 2) * max(studio.radius, 50) * curve(rng, pick(rng, 0, 0, 0, 0.4)),
+            studio.radius * rng.uniform(0.15, 0.9),
         )
-        solid([bar := studio.centre + way * (bar + rng.normal(0, 0.12) * studio.radius * 1j)], front, Seen(0.7, 25))
+        solid(
+            [bar := studio.centre + way * (bar + rng.normal(0, 0.12) * studio.radius * 1j)],
+            front,
+            Seen(0.7, 25),
+        )
         studio.cover = studio.coverage([bar]) * (style != "drawing")
     else:
         size = studio.radius * rng.uniform(0.35, 0.8)
@@ -380,9 +399,7 @@ def lay_over(studio: Studio, colour: np.ndarray | None = None) -> None:
 def whole_shapes(studio: Studio) -> None:
     """Shapes that need nothing to explain them, though their edges line up."""
     rng, way = studio.rng, heading(studio.rng)
-    style = pick(
-        rng, "crosses", "crosses", *["outlined"] * 7, "turned", "turned", "tiles", "tiles", "any"
-    )
+    style = pick(rng, "crosses", "crosses", *["outlined"] * 7, "turned", "turned", "tiles", "tiles", "any")
     points = studio.radius * 0.85 * corners(rng) * way
     radius = np.abs(np.diff(points)).min() * rng.uniform(0.15, 0.36)
     if style == "crosses":
@@ -488,7 +505,10 @@ def micrograph(studio: Studio) -> None:
         studio.ink(
             gaussian_filter(blot, log_uniform(rng, 1, 6), truncate=2), studio.colour(), rng.uniform(0.1, 0.6)
         )
-    (lines, widths), way = _network(int(rng.integers(150))), np.exp(7j * rng.random()) * pick(rng, 1, 1.3, 1.7, 2.5)
+    (lines, widths), way = (
+        _network(int(rng.integers(150))),
+        np.exp(7j * rng.random()) * pick(rng, 1, 1.3, 1.7, 2.5),
+    )
     before = studio.picture.copy()
     studio.strokes([MIDDLE + way * line for line in lines], widths * abs(way), studio.pen)
     ink = gaussian_filter(studio.picture - before, pick(rng, 0, 0.8, 1.5), truncate=2, axes=(0, 1))
@@ -507,7 +527,8 @@ KINDS = {
     line_ends: 0.11,
     abutting_patterns: 0.1,
     scattered_marks: 0.04,
-    dashes: 0.06,
+    dashes: 0.05,
+    broken_lines: 0.025,
     shadows: 0.01,
     occlusions: 0.19,
     whole_shapes: 0.14,
