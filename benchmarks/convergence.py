@@ -85,17 +85,16 @@ def report() -> None:
 
     stiff = [partial(ehrenstein, size, **options) for size in (192, 256, 384)]
     vary(depth, "SPARE", [1e-5], _against(mock.patch.object(depth, "STIFF", 0), stiff))
+    vary(spots, "OVERLAP", [2, 4], _against(mock.patch.object(spots, "OVERLAP", 20), stiff))
     arcs = [Case(120, ((80, 10, turn),), ((80, 110, -turn),), 4e-4, 35) for turn in (10, 20, 30)]
     long_arcs = [(partial(case.solve, **options), exact_fields(case)[2].sum(0)) for case in arcs]
     vary(scheme, "MOST_TURNING", [0.05, 0.4], long_arcs)
     vary(headings, "BALANCED", [3, 6], long_arcs)
 
     pairs = [
-        scf.Keypoints(40 + np.outer([-half, half], to_steps(chord)), [chord + 5, chord - 5], "through")
-        for half, chord in ((3, 40), (15, 40), (15, 25))
+        scf.Keypoints(40 + np.outer([-half, half], to_steps(40)), [45, 35], "through") for half in (3, 15)
     ]
     through = [_against_pairs(pair, 80, sigma2=one, tau=20) for pair in pairs for one in (4e-4, 0.002, 0.006)]
-    vary(spots, "OVERLAP", [1, 3], through)
     vary(spots, "STIFF", [3, 16], through)
 
     with mock.patch.object(method, "finer_grid", lambda *_: None):  # It would differ between the solves.

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from numba import njit
+from numba import njit, types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.extending import is_jitted
@@ -30,7 +30,15 @@ def compiled(**options: Any) -> Callable[[Callable], Any]:
 
 def helper(**options: Any) -> Callable[[Callable], Any]:
     """A function that only kernels call. It compiles faster, and Python must never call it."""
-    return _jit(no_cpython_wrapper=True, **options)
+
+    def decorate(function: Callable) -> Any:
+        kernel = _jit(no_cpython_wrapper=True, **options)(function)
+        if is_jitted(kernel):  # numba would compile it again for each constant that it is given.
+            template = kernel.get_call_template
+            kernel.get_call_template = lambda given, named: template([*map(types.unliteral, given)], named)
+        return kernel
+
+    return decorate
 
 
 def _jit(**options: Any) -> Any:

@@ -126,13 +126,13 @@ def _reached(seed: int, within: int, diagonally: bool) -> int:
 @helper()
 def _is_spare(flat: np.ndarray, pixel: int, around: np.ndarray, bits: np.ndarray) -> bool:
     """Whether a pixel is no tip, and has just one piece of mask and one of background around it."""
-    inside = np.int64(0)
+    inside = 0
     for k in range(len(around)):
         inside |= (flat[pixel + around[k]] & 1) << bits[k]
     faces = ~inside & _FACES
-    if inside & (inside - 1) == 0 or faces == 0 or _reached(inside & -inside, inside, np.True_) != inside:
+    if inside & (inside - 1) == 0 or faces == 0 or _reached(inside & -inside, inside, True) != inside:
         return False
-    return _reached(faces & -faces, ~inside & (_FACES | _EDGES), np.False_) & faces == faces
+    return _reached(faces & -faces, ~inside & (_FACES | _EDGES), False) & faces == faces
 
 
 @compiled()

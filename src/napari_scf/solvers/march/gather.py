@@ -42,7 +42,6 @@ class Room(NamedTuple):
     """One thread's working arrays."""
 
     front: Front
-    spots: SpotRoom
     strips: Spanned  # the two fields, over (field, line)
     tiles: np.ndarray
 
@@ -72,11 +71,13 @@ def gather(
         strips, fan, pixels = forward.saved.shape
         progress((quarter + start / strips) / count)
         arrays = new_spanned(2, STRIP, fan, pixels + CACHE_LINE // 4), empty((3, LANES, LANES))
-        room = Room(new_front(fan, pixels), new_spot_room(forward), *arrays)
+        room = Room(new_front(fan, pixels), *arrays)
+        # Without keypoints there are no spots, and with None their kernels are not even compiled.
+        spots = new_spot_room(forward) if len(problem.positions) else None
         bins = Bins(
             fields, roots, least, shares, filled, planes // 2 if mirrored else -1, along(quarter) == 1
         )
-        _gather(forward, sinks[quarter - 2], start, stop, room, bins)
+        _gather(forward, sinks[quarter - 2], start, stop, room, spots, bins)
 
     for stage in stages:
         tasks = []
@@ -109,37 +110,44 @@ def _plan(headings: int, planes: int, mirrored: bool) -> tuple[np.ndarray, list[
 
 
 @entry
-def _gather(forward: Sector, backward: Sector, start: int, stop: int, room: Room, bins: Bins) -> None:
+def _gather(
+    forward: Sector, backward: Sector, start: int, stop: int, room: Room, spots: SpotRoom | None, bins: Bins
+) -> None:
     clear(room.front)
-    clear(room.spots.front)
+    if spots is not None:
+        clear(spots.front)
     for strip in range(start, stop):
         first = strip * STRIP
         count = min(STRIP, len(forward.busy) - first)
         values, spans = room.strips
         _march_strip(forward, strip, room.front, Spanned(values[0, :count], spans[0]))
         _march_strip(backward, strip, room.front, Spanned(values[1, :count], spans[1]))
-        remove_own_terms(forward, backward, first, count, room.strips, room.spots)
+        if spots is not None:
+            remove_own_terms(forward, backward, first, count, room.strips, spots)
         for plane in range(len(bins.shares)):
-            _bin(values[0, :count], values[1, :count], first, plane, room, bins)
+            _bin(values[0, :count], values[1, :count], first, plane, room, spots, bins)
 
 
 @kernel
 def _march_strip(sector: Sector, strip: int, front: Front, out: Spanned) -> None:
     first = strip * STRIP
     lines = ordered(first, first + len(out.values) - 1, sector.course.direction)
-    restore(front, lines.start, sector.saved[strip], np.int64(0), sector.pixels)
+    restore(front, lines.start, sector.saved[strip], 0, sector.pixels)
     for line in lines:
         inside = Spanned(out.values[line - first], out.spans[line - first])
         advance(sector.course, front, Stride(line, 0, 1, 0, sector.pixels, -1), sector.rims[line], inside)
 
 
 @kernel
-def _bin(p: np.ndarray, q: np.ndarray, first: int, plane: int, room: Room, bins: Bins) -> None:
+def _bin(
+    p: np.ndarray, q: np.ndarray, first: int, plane: int, room: Room, spots: SpotRoom | None, bins: Bins
+) -> None:
     """Add a strip to one plane of each field, and perhaps to the opposite plane.
 
     It goes a tile at a time: a square if that must be transposed, and otherwise a run along one line.
     """
-    shares, tiles, blocks = bins.shares[plane], room.tiles, room.spots.mended.shape[1]
+    shares, tiles = bins.shares[plane], room.tiles
+    blocks = (bins.fields.shape[2 if bins.across else 3] + LANES - 1) // LANES
     lowest, highest = len(shares), -1
     for j in range(len(shares)):
         if shares[j] > 0:
@@ -156,11 +164,11 @@ def _bin(p: np.ndarray, q: np.ndarray, first: int, plane: int, room: Room, bins:
                 for j in range(max(lowest, low), min(highest, high) + 1):
                     a, b = shares[j] * load(p, (k, j, i)), load(q, (k, j, i))
                     source, sink, completion = source + a, sink + shares[j] * b, completion + a * b
-                if room.spots.mended[k, block + n * right]:
+                if spots is not None and spots.mended[k, block + n * right]:
                     completion = zero_unless_above(0, 0)
                     low, high = shared_span(spans)
                     for j in range(max(lowest, low), min(highest, high) + 1):
-                        completion = completion + shares[j] * larger(load(room.spots.products, (k, j, i)), 0)
+                        completion = completion + shares[j] * larger(load(spots.products, (k, j, i)), 0)
                 for field, values in enumerate((source, sink, completion)):
                     root = bins.roots[field]
                     store(tiles, (field, n, 0), zero_unless_above(values, bins.least[field]) * root * root)

@@ -53,9 +53,9 @@ def advance(course: Course, front: Front, step: Stride, rims: np.ndarray, inside
                 store(fresh, (j, PAD + i), read(course.starts, line, j, start + i))
     # On most lines no walk starts and none is steered. A copy of the loop without those branches is faster.
     if stamp(course.blobs, line, start, size, without, fresh) or steered or dense:
-        _cross(course, front, step, rims, inside, np.True_, steered)
+        _cross(course, front, step, rims, inside, True, steered)
     else:
-        _cross(course, front, step, rims, inside, np.False_, np.False_)
+        _cross(course, front, step, rims, inside, False, False)
 
 
 @kernel

@@ -135,7 +135,7 @@ def _cross_spots(
         lines = ordered(first, last, sector.course.direction)
         restore(room.front, lines.start, sector.saved_spots, offset, sector.spot_width)
         for line in lines:
-            _step_without(sector, spot, line, room, np.int64(0), np.int64(-1))
+            _step_without(sector, spot, line, room, 0, -1)
             for side, rims in enumerate(neighbours):
                 for i in range(left, right + 1):
                     handed = room.front.rows[HANDED, side, PAD + i - pixel]
@@ -154,8 +154,8 @@ def remove_own_terms(
         if spots[spot, 1] < first or spots[spot, 0] >= first + count:
             continue
         start, stop = max(spots[spot, 0], first), min(spots[spot, 1] + 1, first + len(p))
-        _march_without(forward, spot, start, stop, room, np.int64(0))
-        _march_without(backward, spot, start, stop, room, np.int64(1))
+        _march_without(forward, spot, start, stop, room, 0)
+        _march_without(backward, spot, start, stop, room, 1)
         pixel = spots[spot, 2]
         for k in range(start - first, stop - first):
             others = room.others.values[:, k + first - start]

@@ -95,11 +95,11 @@ def sweep(sector: Sector, front: Front, tiles: np.ndarray, neighbours: tuple) ->
     course, spots = sector.course, sector.spots
     direction, half = course.direction, 0
     spot, side = (0, 0) if direction > 0 else (len(spots) - 1, 1)
-    for strip in ordered(np.int64(0), len(sector.saved) - 1, direction):
+    for strip in ordered(0, len(sector.saved) - 1, direction):
         first = strip * STRIP
         lines = ordered(first, min(first + STRIP, len(sector.busy)) - 1, direction)
         line = lines.start
-        save(front, line, np.int64(0), sector.saved[strip], np.int64(0), sector.pixels)
+        save(front, line, 0, sector.saved[strip], 0, sector.pixels)
         if not len(neighbours[0]) and lines.stop in (-1, len(sector.busy)) and not 0 <= spot < len(spots):
             break  # Nothing is left to save.
         while line != lines.stop:
