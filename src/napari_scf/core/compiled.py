@@ -35,7 +35,9 @@ def helper(**options: Any) -> Callable[[Callable], Any]:
         kernel = _jit(no_cpython_wrapper=True, **options)(function)
         if is_jitted(kernel):  # numba would compile it again for each constant that it is given.
             template = kernel.get_call_template
-            kernel.get_call_template = lambda given, named: template([*map(types.unliteral, given)], named)
+            kernel.get_call_template = lambda given, named: template(  # type: ignore[method-assign, assignment]
+                [*map(types.unliteral, given)], named
+            )
         return kernel
 
     return decorate
