@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 import napari_scf as scf
-from benchmarks.percepts import FIGURES, drawn
+from benchmarks.figures import FIGURES, drawn
 
 SHOWN = (
     *("over an outline", "Ehrenstein", "wide Koffka cross", "neon Varin"),

@@ -45,7 +45,7 @@ PLAIN = Seen()
 
 @dataclass(frozen=True)
 class Contours:
-    """Points a pixel apart along all the outlines, seen or not. A stroke's centre line has a negative `width`."""
+    """Points a pixel apart on all outlines, seen or not. A stroke's centre line has a negative `width`."""
 
     points: np.ndarray
     tangents: np.ndarray

@@ -161,3 +161,16 @@ def test_gui_and_reproduce_hand_over(run, monkeypatch):
     run("gui masks/a.png")
     assert calls == [[Path("masks/a.png")]]
     assert str(Path("figures/index.md")) in run("reproduce")
+
+
+def test_solve_completes_behind_what_is_hidden(run):
+    rows, cols = np.indices((90, 90))
+    disc, hidden = np.hypot(rows - 45, cols - 45) < 30, abs(cols - 45) < 8
+    scf.write_image("disc.png", np.uint8(200 * (disc & ~hidden)))
+    scf.write_image("bar.png", np.uint8(255 * hidden))
+    run("solve disc.png --hidden bar.png --tau 30 -o out.tif")
+    expected = scf.complete(disc, hidden=hidden, tau=30)
+    assert [curve.kind for curve in expected.curves[:2]] == ["hidden"] * 2
+    np.testing.assert_allclose(
+        tifffile.imread("out.tif")[2].squeeze(), expected.fields.completion[0], atol=1e-3
+    )

@@ -1,16 +1,23 @@
 """`complete` on edges and lines: what it shows is in the picture."""
 
+import json
 import pickle
 
 import numpy as np
 import pytest
 from scipy import ndimage
+from scipy.stats import spearmanr
 from skimage import data
+from skimage.measure import block_reduce
 
 import napari_scf as scf
 from benchmarks.drawings import degrade
 from benchmarks.pictures import broken_picture, is_true, near_truth
+from fitting import completions
+from napari_scf.contours import walk
+from napari_scf.contours.picture import FITTED
 from napari_scf.detect import suggest_kind
+from napari_scf.evidence import pyramid
 
 each_kind = pytest.mark.parametrize("kind", ["edges", "ridges"])
 
@@ -129,7 +136,7 @@ def test_keypoints_decide_the_curves():
     assert edited.fields.completion[0, 8, 65] > 0.8 > 0.01 > result.fields.completion[0, 8, 65]
     assert np.array_equal(edited.fields.completion, afresh.fields.completion)
     assert result.with_keypoints(scf.Keypoints([], [])).curves == []
-    doubtful = result.with_keypoints(scf.Keypoints(drawn.positions, drawn.angles, weights=0.2))
+    doubtful = result.with_keypoints(scf.Keypoints(drawn.positions, drawn.angles, weights=0.05))
     assert doubtful.curves[0].confidence < edited.curves[0].confidence - 0.2
 
 
@@ -158,6 +165,9 @@ def test_a_stack_is_completed_plane_by_plane():
         ({"image": np.broadcast_to(0, (10**5, 999, 999))}, "GB of memory"),
         ({"image": np.zeros((2, 9, 9)), "keypoints": scf.Keypoints([[1, 1]], 0)}, "StackKeypoints"),
         ({"keypoints": [[1, 1]]}, "keypoints must be"),
+        ({"hidden": np.zeros((9, 8))}, "hidden must have the image's shape"),
+        ({"tau": 0}, "tau must be"),
+        ({"sigma2": -1}, "sigma2 must be"),
         ({"kind": "mask"}, "kind must be one of"),
     ],
 )
@@ -188,18 +198,98 @@ def test_the_mask_of_a_tube_in_uneven_light_and_unequal_voxels(sign):
 
 @pytest.mark.parametrize("size", [1, 4])
 def test_a_sketch_shows_the_curves_of_the_moved_keypoints_and_keeps_the_others(size):
-    result = scf.complete(np.tile(broken_line(), (8, 3)), "ridges")
+    result = scf.complete(np.tile(broken_line(), (4, 3)), "ridges")
     moved = result.keypoints[:]
-    moved.positions[np.hypot(*(moved.positions - (30, 60)).T).argmin()] += 6, 0
-    expected = [curve.curve for curve in result.with_keypoints(moved).curves if curve.confidence >= 0.5]
-    assert len(moved) > 40
-    drawn = {tuple(block) for block in np.argwhere(result.sketch(moved, size) == 1)}
-    assert drawn == {tuple(block) for block in ((np.concatenate(expected) + 0.5) // size).astype(int)}
-    assert drawn != {tuple(block) for block in np.argwhere(result.sketch(result.keypoints, size) == 1)}
+    moved.positions[np.hypot(*(moved.positions - (30, 60)).T).argmin()] += 9, 0
+    edited = result.with_keypoints(moved)
+    before, after = (block_reduce(one.fields.completion[0], size, np.max) for one in (result, edited))
+    sketch = result.sketch(moved, size)
+    assert np.array_equal(result.sketch(result.keypoints, size), before)
+    assert np.abs(sketch - after)[60 // size :].max() < 0.01
+    assert (
+        min(one[38 // size, 63 // size] for one in (sketch, after))
+        > 0.4
+        > 0.05
+        > before[38 // size, 63 // size]
+    )
+    assert (
+        max(one[30 // size, 63 // size] for one in (sketch, after))
+        < 0.2
+        < 0.7
+        < before[30 // size, 63 // size]
+    )
 
 
-def test_a_sketch_of_inducers_is_their_completion_in_larger_pixels():
-    result = scf.complete(scf.stimuli.kanizsa(size=512).image, "inducers")
-    fewer = result.keypoints[:-1]
-    expected = result.with_keypoints(fewer).fields.completion[0].reshape(256, 2, 256, 2).mean((1, 3))
-    assert abs(result.sketch(fewer, 2) - expected).sum() < 0.1 * expected.sum()
+def behind_bar(width):
+    """A slanted line behind a grey bar, the bar's mask, and the line's row in each column."""
+    rows, cols = np.indices((110, 160))
+    middle, bar = 55 + 0.3 * (cols - 80), abs(cols - 80) < 14
+    return np.where(bar, 0.5, 1 - np.clip(width / 2 + 0.5 - abs(rows - middle), 0, 1)), bar, middle[0]
+
+
+@pytest.mark.parametrize("given", [False, True])
+@pytest.mark.parametrize("width", [2, 3, 5, 8])
+def test_a_line_goes_on_behind_a_bar(width, given):
+    image, bar, middle = behind_bar(width)
+    (curve,) = [
+        one for one in sure(scf.complete(image, "ridges", hidden=bar if given else None)) if one.length > 10
+    ]
+    assert curve.kind == "hidden"
+    assert np.sort(curve.ends[:, 1]) == pytest.approx([66, 94], abs=4)
+    assert curve.curve[:, 0] == pytest.approx(np.interp(curve.curve[:, 1], range(160), middle), abs=2)
+
+
+@pytest.mark.parametrize("kind", ["edges", "inducers"])
+def test_an_outline_goes_on_behind_hidden_pixels_whatever_they_hold(kind):
+    rows, cols = np.indices((140, 140))
+    disc, hidden = np.clip(45 - np.hypot(rows - 70, cols - 70), 0, 1), abs(cols - 70) < 12
+    result = scf.complete(np.where(hidden, np.nan, disc), kind, hidden=hidden)
+    assert [curve.kind for curve in sure(result)] == ["hidden"] * 2
+    for curve in sure(result):
+        assert curve.length > 20
+        assert np.hypot(*(curve.curve - 70).T) == pytest.approx(44.5, abs=2)
+    other = scf.complete(np.where(hidden, 1e6 * rows, disc), kind, hidden=hidden)
+    assert (other.curves, other.keypoints) == (result.curves, result.keypoints)
+    stack = scf.complete(np.stack([disc, disc]), kind, hidden=np.stack([~disc.any() & hidden, hidden]))
+    assert [curve.plane for curve in sure(stack)] == [(1,), (1,)]
+
+
+def test_keypoints_that_were_detected_before_hiding_leave_the_hidden_curves():
+    image, bar, _ = behind_bar(3)
+    plain = scf.complete(image, "ridges", hidden=np.roll(bar, 45))
+    again = scf.complete(image, "ridges", scf.detect_keypoints(image, "ridges"), hidden=np.roll(bar, 45))
+    assert again.curves == plain.curves
+    assert len(sure(plain)) == 2
+
+
+def test_the_completion_is_the_compressed_product_of_the_source_and_the_sink():
+    fields = scf.complete(scf.stimuli.kanizsa(size=128).image, "inducers", volumes=True).fields
+    product, total = (fields.source * fields.sink).sum(0) * 36 / (2 * np.pi), fields.completion.sum(0)
+    assert total.max() > 0.7
+    assert spearmanr(product[total > 0.01], total[total > 0.01]).statistic > 0.99
+    assert fields.sink == pytest.approx(np.roll(fields.source, 18, 0), abs=1e-4)
+
+
+def test_the_given_walk_is_used_and_cues_give_the_confidence():
+    image = scf.stimuli.kanizsa(size=128).image
+    short, long = (scf.complete(image, "inducers", sigma2=0.002, tau=tau) for tau in (3, 100))
+    assert (long.fields.sigma2, long.fields.tau) == (0.002, 100)
+    assert np.sum(long.fields.source > 0.01) > 3 * np.sum(short.fields.source > 0.01)
+    odds = json.loads(FITTED.read_text())["inducers"]["odds"]
+    for curve in long.curves:
+        logit = np.dot(odds[curve.kind == "hidden"], [1, *curve.cues.values()])
+        assert curve.confidence == pytest.approx(1 / (1 + np.exp(-logit)))
+
+
+def test_blocks_give_the_whole_pictures_result(monkeypatch):
+    image = data.camera()[60:300, 100:360]
+    whole = scf.complete(image).fields.completion
+    monkeypatch.setattr(pyramid, "_BLOCK", 128)
+    monkeypatch.setattr(walk, "_BLOCK", 128)
+    assert np.abs(scf.complete(image).fields.completion - whole).max() < 0.05
+
+
+def test_the_fitting_script_gives_odds_that_rank_a_true_curve_over_a_false_one():
+    found = completions.cases("edges", seed=5, count=8)
+    score, odds = completions.scored(found, completions.FIRST)
+    assert score > completions.scored(found, completions.FIRST, -odds)[0] + 0.1

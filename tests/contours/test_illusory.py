@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 from skimage import data
 
 import napari_scf as scf
-from benchmarks import percepts
+from benchmarks import figures, percepts
 from benchmarks.percepts import confidence, square
 from napari_scf import stimuli
 
@@ -21,7 +21,7 @@ def of_kind(result, kind):
     return [curve for curve in result.curves if curve.kind == kind]
 
 
-@pytest.mark.parametrize("name", [name for name in percepts.FIGURES if name != "random sticks"])
+@pytest.mark.parametrize("name", [name for name in figures.FIGURES if name != "random sticks"])
 def test_figures_complete_as_people_see_them(name):
     assert percepts.passes(name, seed=1)
 
@@ -43,7 +43,7 @@ def test_a_triangle_has_three_sides_in_front_and_three_rims_behind(triangle):
 
 
 def test_the_field_is_as_high_as_the_confidence_on_curves_and_dark_elsewhere():
-    image = percepts.drawn(percepts.varin(np.random.default_rng(0)), 200)[0]  # short and long gaps
+    image = figures.drawn(figures.varin(np.random.default_rng(0)), 200)[0]  # short and long gaps
     result = scf.complete(image, "inducers")
     (field,) = result.fields.completion
     for curve in result.curves:

@@ -108,3 +108,25 @@ def test_saved_keypoints_wait_for_their_picture(user, tmp_path):
     user.viewer.add_image(KANIZSA)
     user.until(lambda: "3 illusory" in user.reads)
     assert_shows_completion(user.viewer, completion)
+
+
+def test_painting_an_occluder_and_changing_the_walk_are_live(user):
+    layers, image = user.viewer.layers, broken_line()
+    user.viewer.add_image(image, name="Line")
+    user.choose("Detector", "Lines")
+    user.click("Detect")
+    assert "1 faint" in user.reads
+    user.click("Paint")
+    assert (layers.selection.active, layers["Hidden"].mode) == (layers["Hidden"], "paint")
+    assert user.dock.workspace.image is layers["Line"]
+
+    (gap,) = scf.complete(image, "ridges").curves
+    layers["Hidden"].brush_size = gap.length + 8
+    layers["Hidden"].paint(gap.ends.mean(0), 1)
+    user.until(lambda: "1 hidden" in user.reads)
+    keypoints, hidden = read_layer(layers["Keypoints"]), layers["Hidden"].data
+    assert_shows_completion(user.viewer, scf.complete(image, "ridges", keypoints, hidden=hidden))
+    assert layers.selection.active is layers["Hidden"]
+
+    user.type("τ (px)", "7")
+    assert_shows_completion(user.viewer, scf.complete(image, "ridges", keypoints, hidden=hidden, tau=7))

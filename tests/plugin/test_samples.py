@@ -52,7 +52,7 @@ def test_samples_open_the_dock_and_solve_one_after_another(viewer):
     assert completion.data[*across.T].max() > completion.contrast_limits[1] / 4
     user.click("Reset")
     user.click("Detect")
-    assert "6 illusory" in user.reads
+    assert "1 illusory" in user.reads
 
     user = open_sample(viewer, "photograph")
     photograph = viewer.layers["Coffee"]

@@ -34,6 +34,7 @@ class Solve(Step):
     reads = (IMAGE_SUFFIXES, KEYPOINT_SUFFIXES)
 
     keypoints: Path | None
+    hidden: Path | None
     barrier: Path | None
     shape: tuple[int, ...] | None
     pixel_size: tuple[float, ...] | None
@@ -42,7 +43,13 @@ class Solve(Step):
     format: str | None
 
     def __post_init__(self) -> None:
-        if self.settings().variant == "picture" and (bare := self._bare_options() - {"variant", "keypoints"}):
+        variant, bare = (
+            self.settings().variant,
+            self._bare_options() - {"variant", "keypoints", "sigma2", "tau"},
+        )
+        if self.hidden and (bare or not self._completes):
+            raise ValueError("--hidden is for --variant picture, with --kind edges, ridges or inducers.")
+        if variant == "picture" and bare:
             listed = ", ".join(f"--{name.replace('_', '-')}" for name in sorted(bare))
             raise ValueError(f"The variant picture has no use for {listed}. Add --variant plain.")
 
@@ -60,14 +67,15 @@ class Solve(Step):
     def _completes(self) -> bool:
         """Whether an image gets `complete`, as it does unless something asks for the bare equation."""
         settings = self.settings()
-        usual = self.given is None and not self._bare_options() and settings.kind in KINDS
-        return usual or settings.variant == "picture"
+        bare = "variant" in self.changes if self.hidden else self.given is not None or self._bare_options()
+        return settings.variant == "picture" or (not bare and settings.kind in KINDS)
 
     def options(self) -> dict[str, Any]:
         return super().options() | ({"variant": "picture"} if self._completes else {})
 
     def companions(self, source: Path, relative: Path) -> dict[str, list[Path]]:
-        given = {"barrier": companions_of(relative, self.barrier, IMAGE_SUFFIXES)} if self.barrier else {}
+        masks = {"barrier": self.barrier, "hidden": self.hidden}
+        given = {name: companions_of(relative, path, IMAGE_SUFFIXES) for name, path in masks.items() if path}
         if self.keypoints:
             given["keypoints"] = companions_of(relative, self.keypoints, KEYPOINT_SUFFIXES, "_keypoints")
         return given
@@ -83,7 +91,10 @@ class Solve(Step):
         figures = {}
         with compute.on_threads(large or bool(self.tile), self.threads, progress):
             if "curves" in job.outputs:
-                found = settings.complete(image, keypoints, volumes=self.volumes, progress=progress)
+                hidden = _mask(job, "hidden") if self.hidden else None
+                found = settings.complete(
+                    image, keypoints, hidden=hidden, volumes=self.volumes, progress=progress
+                )
                 keypoints, fields, figures = found.keypoints, found.fields, {"curves": len(found.curves)}
                 io.write_bridges(job.outputs["curves"], found.curves)
                 if not fields.completion.any():
@@ -104,7 +115,7 @@ class Solve(Step):
         if large or self.tile:
             extras["tile"] = self.tile or _TILE
         if self.barrier:
-            extras["barrier"] = io.to_mask(io.open_image(job.companion("barrier")), invert=False).pixels
+            extras["barrier"] = _mask(job, "barrier")
         return extras
 
     def _read(self, job: Job) -> tuple[Settings, Any, Any, Any, dict[str, Any]]:
@@ -130,3 +141,7 @@ class Solve(Step):
             written = io.open_image(job.outputs["fields"]).channel(FIELD_NAMES.index("completion"))
             overlay.with_keypoints(keypoints).with_field(written.pixels)
         overlay.write(job.outputs["overlay"])
+
+
+def _mask(job: Job, name: str) -> Any:
+    return io.to_mask(io.open_image(job.companion(name)), invert=False).pixels

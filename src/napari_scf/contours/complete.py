@@ -16,16 +16,14 @@ from ..core.fields import Fields
 from ..core.keypoints import Keypoints, require_keypoints
 from ..core.plotting import Displayed
 from ..core.tasks import Progress, ignore_progress, part
-from ..detect.images import as_picture
-from ..detect.kinds import POLARITIES, checked_options, see_contours
+from ..detect.contours import BYTES_PER_PIXEL
+from ..detect.kinds import POLARITIES, checked_options
 from ..solvers.parameters import ORIENTATIONS
+from ..solvers.solve import LARGEST_SIGMA2, LARGEST_TAU
 from .bridge import Bridge
-from .faint import FaintPicture
-from .illusory import InducerPicture
-from .sketch import changed, mended, near
+from .picture import CompletedPicture
 
 KINDS = ("edges", "ridges", "inducers")
-_BYTES_PER_PIXEL = {"edges": 800, "ridges": 800, "inducers": 150}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,7 +51,7 @@ class Completion(Displayed):
     image: Any
     kind: str
     _again: Callable[[Keypoints, Progress], "Completion"] = field(kw_only=True)
-    _seen: InducerPicture | FaintPicture | None = field(default=None, kw_only=True)
+    _seen: CompletedPicture | None = field(default=None, kw_only=True)
 
     def with_keypoints(self, keypoints: Keypoints, progress: Progress = ignore_progress) -> "Completion":
         """The completion from other keypoints. It is quick, since a single picture is not read again."""
@@ -62,15 +60,11 @@ class Completion(Displayed):
     def sketch(self, keypoints: Keypoints, size: int) -> np.ndarray:
         """A quick look at `with_keypoints` for one picture, when few keypoints have changed.
 
-        It is from 0 to 1, in blocks of `size` pixels a side. Only keypoints near a change are paired again.
+        It is from 0 to 1, in blocks of `size` pixels a side.
         """
         if self._seen is None:
             raise ValueError("Only the completion of one picture can be sketched, not that of a stack.")
-        size, curves = checks.count("size", size), self.curves
-        if len(places := changed(self.keypoints, _checked(keypoints, ()))):
-            paired, radii = near(keypoints, places)
-            curves = mended(curves, self._seen.curves(paired), places, radii)
-        return self._seen.sketch(curves, size)
+        return self._seen.sketch(_checked(keypoints, ()), checks.count("size", size))
 
     def __repr__(self) -> str:
         sure = sum(curve.confidence >= 0.5 for curve in self.curves)
@@ -82,12 +76,15 @@ def complete(
     kind: str = KINDS[0],
     keypoints: Keypoints | None = None,
     *,
+    hidden: ArrayLike | None = None,
+    sigma2: float | None = None,
+    tau: float | None = None,
     scale: float | None = None,
     polarity: str = POLARITIES[0],
     volumes: bool = False,
     progress: Progress = ignore_progress,
 ) -> Completion:
-    """Complete the contours of a picture, by walks that see it.
+    """Complete the contours of a picture, by walks that start from what a network sees in it.
 
     Parameters
     ----------
@@ -97,6 +94,11 @@ def complete(
         Outlines in a photograph; bright or dark lines; or illusory and hidden contours.
     keypoints : Keypoints, optional
         Where curves start, in place of the detected ones.
+    hidden : array of the image's rows and columns, optional
+        Non-zero where something covers the scene, or there are no data. Those pixels are not read.
+        A stack takes one plane for all, or one for each.
+    sigma2, tau : float, optional
+        The walk's, as in `solve`. By default, those that were fitted for the kind.
     scale, polarity
         As in `detect_keypoints`.
     volumes : bool
@@ -119,35 +121,40 @@ def complete(
     kind, (scale, polarity) = checks.choice("kind", kind, KINDS), checked_options(scale, polarity)
     sizes = stack_shape(np.shape(image))
     keypoints = None if keypoints is None else _checked(keypoints, sizes)
+    sigma2 = None if sigma2 is None else checks.number("sigma2", sigma2, high=LARGEST_SIGMA2)
+    tau = None if tau is None else checks.number("tau", tau, high=LARGEST_TAU, above=True)
+    shape = grey_shape(np.shape(image))
+    if hidden is not None and np.shape(hidden) not in (shape, shape[-2:]):
+        raise ValueError(f"hidden must have the image's shape, {shape}, not {np.shape(hidden)}.")
     if sizes:
-        one = partial(complete, kind=kind, scale=scale, polarity=polarity, volumes=volumes)
-        return _complete_stack(one, image, volumes, keypoints, progress)
+        options: dict[str, Any] = {
+            "sigma2": sigma2,
+            "tau": tau,
+            "scale": scale,
+            "polarity": polarity,
+            "volumes": volumes,
+        }
+        return _complete_stack(
+            partial(complete, kind=kind, **options), image, hidden, volumes, keypoints, progress
+        )
 
-    picture = as_picture(image, _BYTES_PER_PIXEL[kind] + volumes * 9 * 4 * ORIENTATIONS)
+    needed = (BYTES_PER_PIXEL + volumes * 6 * 4 * ORIENTATIONS) * math.prod(shape)
+    checks.require_memory(needed, f"An image of shape {shape}", "Crop it.")
+    covered = None if hidden is None else checks.finite_array("hidden", hidden) != 0
     progress(0.0)
-    seen: InducerPicture | FaintPicture
-    if kind == "inducers":
-        seen = InducerPicture(picture, scale)
-    else:
-        evidence = see_contours(picture, kind, scale, polarity, part(progress, 0, 0.4))
-        seen = FaintPicture(evidence, volumes, part(progress, 0.4, 0.8))
-
-    found = seen.keypoints(part(progress, 0, 0.8)) if keypoints is None else keypoints
-    return _complete_seen(seen, image, kind, volumes, found, part(progress, 0.8, 1))
+    seen = CompletedPicture(
+        image, kind, covered, sigma2, tau, scale, polarity, volumes, part(progress, 0, 0.9)
+    )
+    return _complete_seen(seen, image, kind, seen.evidence.ends if keypoints is None else keypoints, progress)
 
 
 def _complete_seen(
-    seen: InducerPicture | FaintPicture,
-    image: Any,
-    kind: str,
-    volumes: bool,
-    keypoints: Keypoints,
-    progress: Progress,
+    seen: CompletedPicture, image: Any, kind: str, keypoints: Keypoints, progress: Progress
 ) -> Completion:
-    fields, curves = seen.complete(keypoints, volumes, progress)
+    fields, curves = seen.complete(keypoints)
     progress(1.0)
-    again = partial(_complete_seen, seen, image, kind, volumes)
-    return Completion(keypoints, fields, curves, seen.visible, image, kind, _again=again, _seen=seen)
+    again = partial(_complete_seen, seen, image, kind)
+    return Completion(keypoints, fields, curves, seen.evidence.visible, image, kind, _again=again, _seen=seen)
 
 
 def _checked(keypoints: Keypoints, sizes: tuple[int, ...]) -> Keypoints:
@@ -162,7 +169,12 @@ def _checked(keypoints: Keypoints, sizes: tuple[int, ...]) -> Keypoints:
 
 
 def _complete_stack(
-    one: Callable[..., Completion], stack: Any, volumes: bool, keypoints: Keypoints | None, progress: Progress
+    one: Callable[..., Completion],
+    stack: Any,
+    hidden: Any,
+    volumes: bool,
+    keypoints: Keypoints | None,
+    progress: Progress,
 ) -> Completion:
     shape = grey_shape(np.shape(stack))
     needed = 2 * 3 * 4 * (ORIENTATIONS if volumes else 1) * math.prod(shape)
@@ -171,10 +183,11 @@ def _complete_stack(
     found, curves, visible = [], [], np.zeros(shape, bool)
     for plane, share in each_plane(shape[:-2], progress):
         given = keypoints.in_plane(plane) if keypoints else keypoints  # type: ignore[attr-defined]
-        here = one(plane_of(stack, plane), keypoints=given, progress=share)
+        covered = plane_of(hidden, plane) if np.ndim(hidden) > 2 else hidden
+        here = one(plane_of(stack, plane), keypoints=given, hidden=covered, progress=share)
         fields[plane], visible[plane] = here.fields, here.visible
         found.append((plane, here.keypoints))
         curves += [replace(curve, plane=plane) for curve in here.curves]
-    again = partial(_complete_stack, one, stack, volumes)
+    again = partial(_complete_stack, one, stack, hidden, volumes)
     whole = stacked_fields(fields, shape[:-2])
     return Completion(stack_keypoints(found), whole, curves, visible, stack, here.kind, _again=again)

@@ -4,17 +4,17 @@ from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
+from scipy import ndimage
 from scipy.spatial import KDTree
 
 from ..core import checks
 from ..core.angles import to_steps, turn
 from ..core.fields import Fields
 from ..core.keypoints import Keypoints, States, require_keypoints
-from ..detect.evidence import oriented_at
+from ..detect.images import border_distance
 from ..solvers.parameters import ANGLE_SD, POSITION_SD
 
 _TURNS = np.linspace(-3, 3, 13)  # standard deviations
-_FORESIGHT = 2  # steps
 _STEP = 1.0  # px, of a sampled walk
 _ARRIVED = 3 * POSITION_SD  # px from a keypoint, within which a walk is at it
 _STARTS = 50_000  # among which each walk's start is drawn
@@ -60,13 +60,13 @@ def sample_completions(
     starts = sources[random.integers(len(sources), size=_STARTS)]
     angles = random.normal(starts.angles, np.hypot(ANGLE_SD, np.degrees(np.sqrt(fields.sigma2 * _ARRIVED))))
     points = random.normal(starts.positions, POSITION_SD) + _ARRIVED * to_steps(angles)
-    chances = starts.weights * oriented_at(sink, points, angles, 360)
+    chances = starts.weights * _field_at(sink, points, angles)
     curves: list[np.ndarray] = []
     for _ in range(_ROUNDS):
         if len(curves) >= count or not chances.any():
             break
         drawn = random.choice(_STARTS, count, p=chances / chances.sum())
-        walks = follow(sink, points[drawn], angles[drawn], fields.sigma2, _STEP, random)
+        walks = _follow(sink, points[drawn], angles[drawn], fields.sigma2, random)
         curves += _arrivals(walks, starts[drawn], sinks, sink)
     return curves[:count]
 
@@ -85,33 +85,37 @@ def _arrivals(
         met &= (sinks.places[near] != starts.places[:, None]) & going[:, None]
         arrived = met.any(1)
         steps[arrived], reached[arrived] = len(trail), near[arrived, met[arrived].argmax(1)]
-        going &= ~arrived & (oriented_at(sink, points, angles, 360) > 0)
+        going &= ~arrived & (_field_at(sink, points, angles) > 0)
         if not going.any():
             break
     paths = np.stack(trail, axis=1)
     return [np.vstack([paths[i, : steps[i]], sinks.positions[reached[i]]]) for i in np.flatnonzero(steps)]
 
 
-def follow(
+def _follow(
     sink: np.ndarray,
     points: np.ndarray,
     angles: np.ndarray,
     sigma2: float,
-    step: float,
-    random: np.random.Generator | None = None,
+    random: np.random.Generator,
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """The (n, 2) points and the headings of walks, after each step for ever.
 
-    With `random`, the turns are drawn as for a walk that is known to reach a sink. Without, each is
-    the likeliest, judged a little further on, which keeps the walk on the field's crest.
+    The turns are drawn as for a walk that is known to reach a sink.
     """
-    turns = np.degrees(np.sqrt(sigma2 * step)) * _TURNS
+    turns = np.degrees(np.sqrt(sigma2 * _STEP)) * _TURNS
     walks = np.arange(len(points))
     while True:
         headings = angles[:, None] + turns
-        reached = points[:, None] + step * to_steps(headings - turns / 2)
-        judged = reached if random else reached + _FORESIGHT * step * to_steps(headings)
-        merits = np.log(oriented_at(sink, judged, headings, 360) + 1e-37) - _TURNS**2 / 2
-        best = (merits + random.gumbel(size=merits.shape) if random else merits).argmax(1)
+        reached = points[:, None] + _STEP * to_steps(headings - turns / 2)
+        merits = np.log(_field_at(sink, reached, headings) + 1e-37) - _TURNS**2 / 2
+        best = (merits + random.gumbel(size=merits.shape)).argmax(1)
         points, angles = reached[walks, best], headings[walks, best]
         yield points, angles
+
+
+def _field_at(field: np.ndarray, points: np.ndarray, angles: np.ndarray) -> np.ndarray:
+    """At (..., 2) points and their headings, interpolated. Off the picture, 0."""
+    where = [angles * (len(field) / 360), *np.moveaxis(points, -1, 0)]
+    values = ndimage.map_coordinates(field, where, order=1, mode="grid-wrap")
+    return values * (border_distance(points, field.shape[1:]) >= 0)

@@ -1,6 +1,7 @@
 """Any picture as planes of brightness or colour."""
 
 from functools import reduce
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,11 +11,16 @@ from ..arrays.stacks import MOST_COLOURS
 from ..core import checks
 
 LUMINANCE = (0.2125, 0.7154, 0.0721)  # of red, green and blue, as in scikit-image
+SMALLEST = 3  # px; every pixel of a narrower image lies on its border
 _GREYS = 2**14  # Coarse enough to drop rounding errors, which would break ties between neighbours.
+_HIDDEN = 0.08  # of the energy of the detail; brightness has a third of that of a grey picture
 
 
-def as_picture(image: ArrayLike, bytes_per_pixel: float) -> np.ndarray:
-    """A checked (row, col, channel) array, if there is memory for work of this size on it."""
+def as_picture(image: Any, bytes_per_pixel: float, hidden: np.ndarray | None = None) -> np.ndarray:
+    """A checked (row, col, channel) array, if there is memory for work of this size on it.
+
+    The `hidden` pixels get the median of the others.
+    """
     given = shape = np.shape(image)
     if len(shape) == 2:
         shape = (*shape, 1)
@@ -28,6 +34,9 @@ def as_picture(image: ArrayLike, bytes_per_pixel: float) -> np.ndarray:
     picture = np.asarray(image).reshape(shape)
     if picture.dtype.kind not in "buif":
         raise ValueError(f"image must hold real numbers or booleans, not {picture.dtype}.")
+    if hidden is not None and hidden.any():
+        picture = picture.copy()
+        picture[hidden] = 0 if hidden.all() else np.median(picture[~hidden], axis=0)
     if picture.dtype.kind == "f" and not np.isfinite(picture).all():
         raise ValueError("image has NaN or infinity. Replace those pixels, as numpy.nan_to_num does.")
     return picture
@@ -62,6 +71,20 @@ def colour_planes(picture: np.ndarray) -> np.ndarray:
     """Like `normalized`, but over (channel, row, col). A grey picture has one channel, and others three."""
     planes = _opaque(picture)
     return evened(planes[:1] if (planes == planes[0]).all() else planes)
+
+
+def main_colour(planes: np.ndarray) -> np.ndarray:
+    """The brightness of `colour_planes` or, if that hides most of their detail, the colour that shows it."""
+    if len(planes) == 1:
+        return planes[0]
+    few = planes[:, ::2, ::2]
+    detail = (few - ndimage.gaussian_filter(few, (0, 1.5, 1.5))).reshape(3, -1)
+    spread = detail @ detail.T
+    energies, colours = np.linalg.eigh(spread)
+    mix = np.array(LUMINANCE)
+    if mix @ spread @ mix < _HIDDEN * energies[-1]:
+        mix = colours[:, -1] * np.copysign(1, colours[:, -1].sum())
+    return np.tensordot(mix.astype(np.float32), planes, 1)
 
 
 def evened(planes: np.ndarray) -> np.ndarray:

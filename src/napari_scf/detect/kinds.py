@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,14 +11,10 @@ from ..core import checks
 from ..core.keypoints import Keypoints
 from ..core.tasks import Progress, ignore_progress
 
-if TYPE_CHECKING:
-    from .evidence import OrientedEvidence
-
 KINDS = ("edges", "ridges", "mask", "inducers", "elements")
 POLARITIES = ("auto", "bright", "dark")
-_BYTES_PER_PIXEL = {"edges": 300, "ridges": 400, "mask": 100, "inducers": 100, "elements": 300}
+_MASK_BYTES = 100  # for each pixel
 _MOST_TELLING = ("inducers", "ridges", "edges", "mask", "elements")
-_SMALLEST = 3  # px; every pixel of a narrower image lies on its border
 
 
 def detect_keypoints(
@@ -40,7 +35,7 @@ def detect_keypoints(
     image : (rows, cols) or (rows, cols, 3 or 4) array
         Grey, RGB(A), a mask or labels. A stack is searched plane by plane, and gives `StackKeypoints`.
     kind : str
-        ``"edges"``: the ends of Canny edge chains.
+        ``"edges"``: the ends of the outlines of surfaces.
         ``"ridges"``: the ends of bright or dark lines.
         ``"mask"``: the skeleton ends of a mask or a label image.
         ``"inducers"``: corners, line ends and T-junctions, where illusory contours start.
@@ -72,7 +67,7 @@ def detect_keypoints(
     [[16.0, 23.5], [16.0, 39.5]]
     """
     # Imported here, so that listing the kinds does not load numba and scikit-image.
-    from . import edges, images, inducers, masks
+    from . import contours, images, masks
 
     kind = checks.choice("kind", kind, KINDS)
     scale, polarity = checked_options(scale, polarity)
@@ -80,16 +75,14 @@ def detect_keypoints(
         detect = partial(detect_keypoints, kind=kind, scale=scale, polarity=polarity)
         return detect_in_planes(detect, image, progress)
     progress(0.0)
-    if kind in ("edges", "ridges"):
-        found = see_contours(image, kind, scale, polarity, progress).ends
-    elif min((picture := images.as_picture(image, _BYTES_PER_PIXEL[kind])).shape[:2]) < _SMALLEST:
-        found = Keypoints([], [])
-    elif kind == "mask":
-        found = masks.mask_ends(images.to_grey(picture))
-    elif kind == "elements":
-        found = edges.edge_elements(images.colour_planes(picture), scale)
+    if kind == "mask":
+        grey = images.to_grey(images.as_picture(image, _MASK_BYTES))
+        found = masks.mask_ends(grey) if min(grey.shape) >= images.SMALLEST else Keypoints([], [])
     else:
-        found = inducers.find_inducers(inducers.Evidence(images.normalized(picture), scale), progress)
+        seen = contours.see_contours(
+            image, kind.replace("elements", "edges"), scale, polarity, None, progress
+        )
+        found = contours.edge_elements(seen) if kind == "elements" else seen.ends
     progress(1.0)
     return found
 
@@ -111,19 +104,3 @@ def checked_options(scale: float | None, polarity: str) -> tuple[float | None, s
     """The options of `detect_keypoints`, or an error that names the bad one."""
     scale = None if scale is None else checks.number("scale", scale, 0.5, 64)
     return scale, checks.choice("polarity", polarity, POLARITIES)
-
-
-def see_contours(
-    image: ArrayLike, kind: str, scale: float | None, polarity: str, progress: Progress
-) -> "OrientedEvidence":
-    """The "edges" or the "ridges" of one picture."""
-    from . import edges, evidence, images, ridges
-
-    picture = images.as_picture(image, _BYTES_PER_PIXEL[kind])
-    if min(shape := picture.shape[:2]) < _SMALLEST:
-        nothing = np.zeros((evidence.ORIENTATIONS, *shape), np.float32)
-        return evidence.OrientedEvidence(nothing, np.zeros(shape, bool), Keypoints([], []), 1.0)
-    planes = images.colour_planes(picture)
-    if kind == "edges":
-        return edges.see_edges(planes, scale)
-    return ridges.see_ridges(planes, scale, polarity, progress)

@@ -18,11 +18,3 @@ def lazy_grey(image: Any) -> da.Array:
     colours = image.shape[-1]
     grey = image[..., 0] if colours < 3 else (image[..., :3] * np.array(LUMINANCE)).sum(axis=-1)
     return grey if colours % 2 else grey * (image[..., -1] != 0)
-
-
-def without_colours(mask: Any) -> Any:
-    """A mask saved in colour as lazy grey labels of the same type. Any other is returned as it is."""
-    if not has_colours(mask.shape):
-        return mask
-    # Rounded up, so that no colour turns into the background.
-    return da.ceil(lazy_grey(mask) - 1e-6).astype(mask.dtype)

@@ -76,6 +76,4 @@ def _session(name: str, process: int) -> Any:
     options.intra_op_num_threads = available_threads()
     options.enable_cpu_mem_arena = False  # It would keep the memory of the largest window for good.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    return onnxruntime.InferenceSession(
-        FOLDER / f"{name}.onnx", options, ["CPUExecutionProvider"]
-    )
+    return onnxruntime.InferenceSession(FOLDER / f"{name}.onnx", options, ["CPUExecutionProvider"])

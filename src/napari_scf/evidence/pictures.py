@@ -27,6 +27,7 @@ _SHORT = 16  # cells of sure curve that halve a piece's certainty; the longest f
 _FINE = 0.6  # the say of the full size; over a half, so that a sure thin curve stays
 _WIDEST = 17  # cells across any curve
 _BLANK = 0.08  # of the height of the curves nearby, below which nothing shows
+_LEVEL = 1e-3  # of a strong curve's height
 _BYTES_PER_CELL = 24
 
 
@@ -122,11 +123,14 @@ class Picture:
                 gaussian_filter(np.sinh(2 * inputs[INPUTS.index("overall contrast")]), 1), _WIDEST
             )
             seen *= heights >= _BLANK * maximum_filter(heights * (seen > 0.5), _WIDEST)
+            seen *= self._raised(window)
             chances[within(block, whole)] = seen[within(block, window)]
             centres[within(block, whole)] = centre[within(block, window)]
             if oriented:
-                course = (centre * mean_course(evidence.odds[8:]).repeat(2, 0).repeat(2, 1))[within(block, window)]
-                maps[2:, *within(block, whole)] = course.real, course.imag
+                course = centre * mean_course(evidence.odds[8:]).repeat(2, 0).repeat(2, 1)
+                maps[2:, *within(block, whole)] = np.array([course.real, course.imag])[
+                    :, *within(block, window)
+                ]
         # The network judges each place alone. But a curve is long, and what grain and noise mimic is short.
         pieces = label(chances > _LINKED, np.ones((3,) * chances.ndim))[0]
         inside = pieces > 0
@@ -134,6 +138,11 @@ class Picture:
         chances[inside] *= (1 - 1 / (1 + (lengths / _SHORT) ** 6))[pieces[inside]]
         chances *= inside
         return np.array([self.grid.write(values) for values in maps[: None if oriented else 1]])
+
+    def _raised(self, window: Box) -> np.ndarray:
+        """Where the picture stands out at all. On blank paper, the network takes a line's halo for others."""
+        values = self._values(window, known_cells(self.grid, window, self.hidden), self.colour)
+        return white_tophat(values, _WIDEST) > _LEVEL
 
     def _values(self, box: Box, known: np.ndarray, colour: np.ndarray | None = None) -> np.ndarray:
         """The channels in a box, or one `colour` of them."""
@@ -171,7 +180,8 @@ class Picture:
             picture = replace(self, colour=sign * colour / unit)
             evidence = picture.see(window)
             centre, body = (
-                chances[within(grid.whole, window)] for chances in (evidence.centre, evidence.body)
+                chances[within(grid.whole, window)]
+                for chances in (evidence.centre * picture._raised(window), evidence.body)
             )
             band = _BAND_SECTION[dimensions]
             section = band * (body > 0.5).sum() / max((centre > 0.5).sum(), 1)

@@ -147,7 +147,9 @@ class Settings:
         """`complete` with these settings. `extras` are passed on."""
         from ..contours.complete import complete
 
-        return complete(image, self.kind, keypoints, **self._named("scale", "polarity", "sigma2", "tau"), **extras)
+        return complete(
+            image, self.kind, keypoints, **self._named("scale", "polarity", "sigma2", "tau"), **extras
+        )
 
     def solve(
         self,

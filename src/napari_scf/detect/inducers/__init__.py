@@ -7,6 +7,7 @@ Both are looked for on many level lines of the picture, and kept where the level
 
 import numpy as np
 
+from ...core.angles import to_angles
 from ...core.keypoints import Keypoints
 from ...core.tasks import Progress
 from ..images import sample
@@ -15,14 +16,17 @@ from .evidence import Evidence, Sightings
 from .line_ends import line_ends
 from .outlines import level_lines
 from .votes import elect
-from .weights import weighed
 
 _LEVELS = 16
 _SHORTEST_OUTLINE = 24  # steps
 
 
-def find_inducers(evidence: Evidence, progress: Progress) -> Keypoints:
-    """A picture's corners, line ends and T-junctions."""
+def find_inducers(grey: np.ndarray, scale: float | None, progress: Progress) -> Keypoints:
+    """The corners, line ends and T-junctions of a picture that runs from 0 to 1.
+
+    The weights are 1, or 0 where an edge leads into its own shape.
+    """
+    evidence = Evidence(grey, scale)
     gradient = evidence.gradient
     if not gradient.strong:
         return Keypoints([], [])
@@ -37,4 +41,6 @@ def find_inducers(evidence: Evidence, progress: Progress) -> Keypoints:
     if not found:
         return Keypoints([], [])
     sightings = Sightings(*map(np.concatenate, zip(*found, strict=True)))
-    return weighed(elect(sightings, evidence, float(interval)), evidence)
+    positions, directions, _, convex, widths = elect(sightings, evidence, float(interval))
+    angles, roles = to_angles(directions) + 90 * (widths > 0), np.where(widths > 0, "through", "end")
+    return Keypoints(positions, angles % 360, roles, convex)

@@ -7,9 +7,8 @@ import numpy as np
 from ...core.vectors import dot, length, unit
 from ..gradient import measure_gradient
 from ..images import sample
-from ..tangents import cross, left_of
+from ..tangents import cross
 
-ACROSS = np.linspace(-3, 3, 7)  # steps to either side at which an edge is looked for
 LONGEST_ARM = 96  # steps of an outline that give a direction
 PARALLEL = np.cos(np.radians(22))  # between the sides of a line
 _CLEAR = 18  # noise deviations at which a short edge's direction is good to a few degrees
@@ -62,15 +61,8 @@ class Evidence:
         """The difference in grey across edges with these slopes."""
         return slopes * 2 * self.step * np.sqrt(2 * np.pi)
 
-    def profile(self, points: np.ndarray, directions: np.ndarray) -> np.ndarray:
-        """The slope towards the left of each direction, at `ACROSS` in a new last axis."""
-        across = left_of(directions)[..., None, :]
-        return dot(self.gradient.at(points[..., None, :] + self.step * ACROSS[:, None] * across), across)
-
-    def runs_on(
-        self, starts: np.ndarray, directions: np.ndarray, steps: range, strict: float = 1
-    ) -> np.ndarray:
-        """The slope of a visible edge that carries on from `starts`, less `strict` times that along it."""
+    def runs_on(self, starts: np.ndarray, directions: np.ndarray, steps: range) -> np.ndarray:
+        """The slope of a visible edge that carries on from `starts`, less that along it."""
         ahead = directions[..., None, :]
         slopes = self.gradient.at(starts[..., None, :] + self.step * np.array(steps)[:, None] * ahead)
-        return np.median(np.abs(cross(ahead, slopes)) - strict * np.abs(dot(ahead, slopes)), axis=-1)
+        return np.median(np.abs(cross(ahead, slopes)) - np.abs(dot(ahead, slopes)), axis=-1)

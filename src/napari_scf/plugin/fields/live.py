@@ -35,7 +35,7 @@ class LiveFields(QObject):
 
     Attributes
     ----------
-    look, live, barrier, sliding
+    look, live, barrier, hidden, sliding
         The choices that are not `Settings`. Set them with `steer`.
     solved : Solved or None
         The result on show.
@@ -50,6 +50,7 @@ class LiveFields(QObject):
         self.look = Look()
         self.live, self.sliding = True, False
         self.barrier: Labels | None = None
+        self.hidden: Labels | None = None
         self.solved: Solved | None = None
         self._layers = FieldLayers(self.viewer)
         # Each is a request, or the reason that there was nothing to solve.
@@ -60,7 +61,7 @@ class LiveFields(QObject):
         workspace.layers_changed.connect(self._start_afresh)
 
     def steer(self, **choices: Any) -> None:
-        """Set `look`, `live`, `barrier`, or `sliding` while a slider is held."""
+        """Set `look`, `live`, `barrier`, `hidden`, or `sliding` while a slider is held."""
         vars(self).update(choices)
         self.changed.emit()
         if "look" in choices:
@@ -163,11 +164,13 @@ class LiveFields(QObject):
     def _request(self) -> Request | str:
         # Only this dock's settings, so that those of gap closing start no solve.
         workspace, settings = self.workspace, Settings(**field_settings(self.workspace.settings))
-        if self.barrier not in self.viewer.layers:
-            self.barrier = None
+        self.barrier, self.hidden = (
+            one if one in self.viewer.layers else None for one in (self.barrier, self.hidden)
+        )
         pictured = settings.variant == "picture"
         self._watch(
-            workspace.image if pictured or settings.guided else None, None if pictured else self.barrier
+            workspace.image if pictured or settings.guided else None,
+            self.hidden if pictured else self.barrier,
         )
         try:
             keypoints, placement = self._keypoints.gather()
@@ -175,7 +178,7 @@ class LiveFields(QObject):
                 raise ValueError(NO_PICTURE)
             if pictured and settings.kind in BARE_DETECTORS:
                 raise ValueError("To be true to the picture, detect Edges, Lines or Illusory inducers.")
-            image, barrier = (self._pixels(layer, placement) for layer in self._inputs)
+            image, painted = (self._pixels(layer, placement) for layer in self._inputs)
         except ValueError as error:
             return str(error)
         editor = self._keypoints.editor
@@ -188,7 +191,7 @@ class LiveFields(QObject):
             preview,
             self.sliding and self.live,
             image,
-            barrier,
+            painted,
         )
 
     def _pixels(self, layer: Layer | None, placement: Placement) -> Pixels | None:
@@ -196,7 +199,7 @@ class LiveFields(QObject):
             return None
         image = self.workspace.image
         if image is None or Placement.of(layer).shape != Placement.of(image).shape:
-            raise ValueError(f"The barrier, {layer.name}, must have the same size as the image.")
+            raise ValueError(f"{layer.name} must have the same size as the image.")
         return full_resolution(layer), replace(placement, plane=current_plane(self.viewer, layer)).index
 
     def _watch(self, *inputs: Layer | None) -> None:
@@ -217,5 +220,5 @@ class LiveFields(QObject):
 
 
 def _pixel_events(layers: tuple[Layer | None, ...]) -> list[Any]:
-    names = "data", "paint"
+    names = "data", "paint", "labels_update"  # The last comes during a stroke.
     return [layer.events[name] for layer in layers if layer for name in names if name in layer.events]

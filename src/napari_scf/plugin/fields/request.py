@@ -34,11 +34,11 @@ class Request:
     keypoints: Keypoints
     placement: Placement
     settings: Settings
-    revision: int  # goes up when other layers are chosen, or the image's or the barrier's pixels change
+    revision: int  # goes up when other layers are chosen, or the image's or the painted pixels change
     preview: bool  # whether a keypoint is being dragged
     sliding: bool  # or a slider
     image: Pixels | None = field(compare=False)  # only if the walk looks at it
-    barrier: Pixels | None = field(compare=False)
+    painted: Pixels | None = field(compare=False)  # what is hidden of a picture, or else the barrier
 
     def solve(self, volumes: bool, progress: Progress, earlier: "tuple[Request, Solved] | None") -> Solved:
         """The result. What `earlier` saw in the picture is used again, if it still holds."""
@@ -52,8 +52,9 @@ class Request:
                 return self._sketch(seen)
             found = seen.with_keypoints(self.keypoints, progress)
         else:
+            hidden = self.painted and _read(self.painted)
             found = self.settings.complete(
-                _read(self.image), self.keypoints, volumes=volumes, progress=progress
+                _read(self.image), self.keypoints, hidden=hidden, volumes=volumes, progress=progress
             )
         return Solved.of(found, self.placement)
 
@@ -71,7 +72,7 @@ class Request:
 
     def _solve_bare(self, volumes: bool, progress: Progress) -> Solved:
         keypoints, settings, placement, size = self.keypoints, self.settings, self.placement, 1
-        image, barrier = (part and _read(part) for part in (self.image, self.barrier))
+        image, barrier = (part and _read(part) for part in (self.image, self.painted))
         if settings.method == METHODS[0] and (self.preview or self.sliding):
             settings = replace(settings, options=settings.options | {"draft": True})
             size = self._coarseness if self.preview else 1
@@ -94,7 +95,7 @@ class Request:
         from ...solvers.history import density_over_time, has_steps
 
         settings = self.settings
-        if self.image or self.barrier or settings.variant != "plain":
+        if self.image or self.painted or settings.variant != "plain":
             raise ValueError("Walks over time need Contours at “All completions”, and no guide or barrier.")
         if not has_steps(settings.solver):
             settings = settings.with_method("isotropic")

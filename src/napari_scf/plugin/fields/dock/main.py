@@ -18,7 +18,7 @@ from .generator import Generator
 from .options import MethodOptions
 from .walk import WalkControls
 
-POLL = 200  # ms, for what sends no signal here: the camera, layers' transforms, and paint on a barrier
+POLL = 200  # ms, for what sends no signal here: the camera, layers' transforms, and paint on a Labels layer
 
 
 class FieldsDock(Dock):

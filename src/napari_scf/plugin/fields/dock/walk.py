@@ -1,5 +1,6 @@
 """Which contours to complete, and the method and the parameters of the walk."""
 
+import numpy as np
 from magicgui.widgets import CheckBox, SpinBox
 from napari.layers import Labels
 from qtpy.QtWidgets import QSlider
@@ -7,7 +8,8 @@ from qtpy.QtWidgets import QSlider
 from ....io.settings import Settings
 from ....solvers.method import METHODS
 from ....solvers.parameters import MOST_CORNERS, MOST_ORIENTATIONS
-from ...common.tags import SAMPLE
+from ...common.placement import Placement, full_resolution
+from ...common.tags import KIND, SAMPLE
 from ...common.widgets import Dock, Fold, LayerPicker, Number, buttons, choice, form
 from ...common.workspace import field_settings
 from ..output import Look
@@ -24,11 +26,11 @@ VARIANTS = {
 
 
 class WalkControls(Section):
-    """`basics` are in sight, and the rest is in the `fold`. The picture sets its own walk, and hides both."""
+    """`basics` are in sight. The rest is in the `fold`, and only the bare equation has a use for it."""
 
     def __init__(self, dock: Dock) -> None:
         super().__init__(dock)
-        workspace, live, layers = self.workspace, self.live, self.workspace.viewer.layers
+        workspace, live = self.workspace, self.live
         variant = choice(
             "Contours",
             "True to the picture: the walks see the image, and only likely contours are bright. "
@@ -41,13 +43,18 @@ class WalkControls(Section):
         reach = "How far contours reach: the length over which they fade to 37%."
         self._sigma2 = Number("σ²", bend, 1e-5, 1, unit="rad²/px", automatic=True)
         self._tau = Number("τ", reach, 1, 2000, unit="px", automatic=True)
-        self._sliders = form(dock.setting("sigma2", self._sigma2), dock.setting("tau", self._tau))
+        sliders = dock.setting("sigma2", self._sigma2), dock.setting("tau", self._tau)
         for number in self._sigma2, self._tau:
             slider = number.slider.native.findChild(QSlider)
             slider.sliderPressed.connect(lambda: live.steer(sliding=True))
             slider.sliderReleased.connect(lambda: live.steer(sliding=False))
         reset = self.reset, "Return to the default settings, or to a sample's own. The keypoints stay."
-        self.basics = form((dock.setting("variant", variant), buttons({"Reset": reset})), self._sliders)
+        hidden = self._painted("hidden", "Hidden", "Contours pass unseen behind whatever is painted on it.")
+        paint = self.paint, "Paint over an occluder or a scratch. The contours behind it follow your brush."
+        self._hidden = form((hidden, buttons({"Paint": paint})))
+        self.basics = form(
+            (dock.setting("variant", variant), buttons({"Reset": reset})), *sliders, self._hidden
+        )
 
         preset = choice(
             "Preset",
@@ -60,13 +67,6 @@ class WalkControls(Section):
             label="Orientations", tooltip="Headings in a full turn.", min=1, max=MOST_ORIENTATIONS
         )
         orientations.native.setKeyboardTracking(False)
-        barrier = LayerPicker(
-            workspace,
-            lambda layer: isinstance(layer, Labels),
-            label="Barrier",
-            tooltip="A Labels layer. Contours stop wherever it is painted.",
-            nothing="none",
-        )
         guided = CheckBox(
             text="Follow bright pixels", tooltip="Contours fade less where the image is bright."
         )
@@ -83,11 +83,7 @@ class WalkControls(Section):
             dock.setting("position_sd", Number("Blur", blur.format("position"), 0.2, 10, unit="px")),
             dock.setting("angle_sd", Number("Spread", blur.format("heading"), 0.5, 45, unit="°")),
             dock.setting("orientations", orientations),
-            dock.bind(
-                barrier,
-                lambda: live.barrier if live.barrier in layers else None,
-                lambda layer: live.steer(barrier=layer),
-            ),
+            self._painted("barrier", "Barrier", "Contours stop wherever it is painted."),
             dock.setting("guided", guided),
             dock.bind(method, lambda: workspace.settings.method, self._use_method),
         )
@@ -99,7 +95,37 @@ class WalkControls(Section):
         usual = Settings(kind=settings.kind, variant="picture" if settings.variant == "picture" else "plain")
         usual = usual if image is None else image.metadata.get(SAMPLE, usual)
         self.workspace.change(**field_settings(usual))
-        self.live.steer(look=Look(), live=True, barrier=None)
+        self.live.steer(look=Look(), live=True, barrier=None, hidden=None)
+
+    def paint(self) -> None:
+        """Take up the brush on the hidden layer, which is added if there is none."""
+        viewer, image, layer = self.workspace.viewer, self.workspace.image, self.live.hidden
+        with self.jobs.explaining():
+            if image is None:
+                raise ValueError("There is no picture to paint over. Open one first.")
+            if layer is None or layer not in viewer.layers:
+                shape = full_resolution(image).shape[: image.ndim]
+                options = Placement.of(image).layer_options() | {"metadata": {KIND: "hidden"}}
+                layer = viewer.add_labels(np.zeros(shape, np.uint8), name="Hidden", opacity=0.3, **options)
+                layer.brush_size = max(max(shape[-2:]) // 32, 5)
+                self.live.steer(hidden=layer)
+            viewer.layers.selection.active, layer.mode = layer, "paint"
+
+    def _painted(self, name: str, label: str, effect: str) -> LayerPicker:
+        """A picker for the Labels layer that `LiveFields` has under this name."""
+        live, layers = self.live, self.workspace.viewer.layers
+        picker = LayerPicker(
+            self.workspace,
+            lambda layer: isinstance(layer, Labels),
+            label=label,
+            tooltip=f"A Labels layer. {effect}",
+            nothing="none",
+        )
+        return self.dock.bind(
+            picker,
+            lambda: getattr(live, name) if getattr(live, name) in layers else None,
+            lambda layer: live.steer(**{name: layer}),
+        )
 
     def _preset(self) -> str:
         current = walk_of(self.workspace.settings)
@@ -115,5 +141,6 @@ class WalkControls(Section):
         solved = self.live.solved
         self._sigma2.suggest(solved.fields.sigma2 if solved else None)
         self._tau.suggest(solved.fields.tau if solved else None)
-        for panel in self._sliders, self.fold:
-            panel.setVisible(self.workspace.settings.variant != "picture")
+        pictured = self.workspace.settings.variant == "picture"
+        self._hidden.setVisible(pictured)
+        self.fold.setVisible(not pictured)

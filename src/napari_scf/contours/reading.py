@@ -1,0 +1,127 @@
+"""Read the completed curves from a field: its crests, where no contour is plain to see."""
+
+import numpy as np
+from scipy import ndimage
+from scipy.special import expit
+
+from ..core.vectors import dot, length, normals, unit
+from ..detect.contours import CURVE_KINDS, SECTION, ContourEvidence
+from ..detect.crests import Crests
+from ..detect.images import sample
+from .bridge import Bridge
+from .paths import follow_crests
+
+CUES = (
+    "field",
+    "weakest field",
+    "evidence",
+    "weakest evidence",
+    "spread evidence",
+    "support",
+    "joins",
+    "rivals",
+    "bending",
+    "shortness",
+    "covered",
+)
+FLOOR = 0.004  # of the field
+_LEAST = 0.1  # confidence of a curve that is kept
+_CROSSING = 0.1  # the chance of an illusory contour that does so
+_FEWEST = 4, 9  # points clear of stronger curves, of one that meets a contour at both ends, and of others
+_ACROSS = np.arange(-6, 7, 1.5)  # px beside a curve over which evidence is summed
+_SHORT = 8  # px
+_BEYOND = np.array([3, 5, 7])  # px past a curve's end, at which it may meet a contour
+
+
+def read_curves(field: np.ndarray, evidence: ContourEvidence, coefficients: np.ndarray) -> list[Bridge]:
+    """The curves, most confident first. `coefficients` are as in `confidences_of`."""
+    curves, kinds, cues = crest_lines(field, evidence)
+    confidences = confidences_of(kinds, cues, coefficients)
+    return [
+        Bridge(
+            curves[index],
+            float(length(np.diff(curves[index], axis=0)).sum()),
+            CURVE_KINDS[kinds[index]],
+            float(confidences[index]),
+            width=1.0,
+            cues=dict(zip(CUES, cues[index].tolist(), strict=True)),
+        )
+        for index in np.argsort(-confidences)[: np.sum(confidences >= _LEAST)]
+    ]
+
+
+def confidences_of(kinds: np.ndarray, cues: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
+    """A logistic model. Its coefficients, of 1 and the `CUES`, have a second row for hidden curves."""
+    rows = coefficients[(kinds == CURVE_KINDS.index("hidden")).astype(int)]
+    return expit(rows[:, 0] + dot(rows[:, 1:], cues))
+
+
+def crest_lines(
+    field: np.ndarray, evidence: ContourEvidence
+) -> tuple[list[np.ndarray], np.ndarray, np.ndarray]:
+    """Each stretch of crest of one kind, the index of that kind, and its `CUES`."""
+    crests, chances = Crests.of(field, FLOOR), evidence.chances
+    in_view = chances[0].any()  # The contours in view are completed too.
+    kinds = (ndimage.uniform_filter(chances[2] - chances[1] - chances[0], 7) > 0) | evidence.covered
+    kinds = np.where(kinds, np.int8(2), np.int8(not in_view))
+    # What is plain to see is not read again. But an illusory contour may cross it, as at the ends of lines.
+    kinds[
+        ndimage.maximum_filter(evidence.visible, 3)
+        if in_view
+        else evidence.visible & (chances[1] < _CROSSING)
+    ] = -1
+    order = np.argsort(-crests.logs.flat[crests.indices], kind="stable")
+    seeds, headings = crests.points[order] @ [1j, 1], crests.normals[order] @ [1, -1j]
+    points, paths = follow_crests(np.ascontiguousarray(crests.logs), np.log(FLOOR), kinds, seeds, headings)
+    lines, kept = (
+        np.split(np.c_[points.imag, points.real], paths[:, 0].cumsum()),
+        np.flatnonzero(paths[:, 0] - paths[:, 4] >= np.where(paths[:, 2:4].all(1), *_FEWEST)),
+    )
+    curves = [_smoothed(lines[index]) for index in kept]
+    cues = _cues(curves, paths[kept, 2:], field, evidence) if curves else np.zeros((0, len(CUES)))
+    return curves, paths[kept, 1], cues
+
+
+def _smoothed(points: np.ndarray) -> np.ndarray:
+    for _ in range(2):
+        points[1:-1] = (points[:-2] + points[1:-1] + points[2:]) / 3
+    return points
+
+
+def _cues(
+    curves: list[np.ndarray], ends: np.ndarray, field: np.ndarray, evidence: ContourEvidence
+) -> np.ndarray:
+    counts, points = np.array([len(curve) for curve in curves]), np.concatenate(curves)
+    firsts, lasts = counts.cumsum() - counts, counts.cumsum() - 1
+    ahead, behind = (
+        np.clip(np.arange(len(points)) + step, firsts.repeat(counts), lasts.repeat(counts))
+        for step in (3, -3)
+    )
+    tangents, chance = unit(points[ahead] - points[behind]), evidence.chances.sum(0)
+    crest, seen = np.sqrt(sample(field, points)), sample(chance, points)
+    spread = sample(chance, points + _ACROSS[:, None, None] * normals(tangents)).sum(0) * np.diff(_ACROSS)[0]
+    beyond = points[[firsts, lasts]] + _BEYOND[:, None, None, None] * [-tangents[firsts], tangents[lasts]]
+    met = sample(ndimage.maximum_filter(np.maximum(chance, evidence.visible), 3), beyond)
+
+    def mean(values: np.ndarray) -> np.ndarray:
+        return np.add.reduceat(values, firsts) / counts
+
+    def weakest(values: np.ndarray) -> np.ndarray:
+        inner = np.clip(np.arange(len(points)), (firsts + 2).repeat(counts), (lasts - 2).repeat(counts))
+        return np.minimum.reduceat(values[inner], firsts)
+
+    return np.column_stack(
+        [
+            mean(crest),
+            weakest(crest),
+            mean(np.sqrt(seen)),
+            weakest(np.sqrt(seen)),
+            mean(np.minimum(spread / SECTION, 1)),
+            np.minimum(met.mean(0), 1).min(0),
+            ends[:, :2].min(1),
+            ends[:, 2] / counts,
+            mean(length(tangents[ahead] - tangents[behind])),
+            np.exp(-counts / _SHORT),
+            mean(sample(evidence.covered.view(np.uint8), points)),
+        ]
+    )

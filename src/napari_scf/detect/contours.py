@@ -1,0 +1,209 @@
+"""What the networks see of a picture's contours, and the keypoints where those stop."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import ndimage
+
+from ..core.angles import to_angles, to_steps
+from ..core.keypoints import Keypoints
+from ..core.tasks import Progress, part
+from ..core.vectors import length, points_at
+from ..evidence.pictures import Picture
+from ..evidence.pyramid import MAPS, doubled, halved, opponents, see_surfaces, sharpened
+from ..skeleton.lines import skeletonize
+from . import inducers
+from .crests import Crests
+from .ends import curve_ends
+from .images import SMALLEST, as_picture, colour_planes, main_colour, sample
+
+BYTES_PER_PIXEL = 160
+CURVE_KINDS = ("faint", "illusory", "hidden")
+SECTION = 2.76  # px; the sum of the chances across a sure contour, whose band is a Gaussian
+_LEAST_WEIGHT = 0.01  # of an inducer at which the network sees no contour start
+_LINKED, _SURE = (
+    0.3,
+    0.5,
+)  # A visible edge is likelier than the first all along, and than the second somewhere.
+_COVERED = 0.15  # An occluder is likelier than this all over, and than `_SURE` somewhere.
+_ADRIFT = 0.4  # factor in the chance of a line that no visible one leads to
+_SHORTEST = 12  # px. A shorter edge has no heading to speak of.
+_SPACING = 7.5  # px between elements
+_AHEAD = np.array([2, 4, 7, 11])  # px from a keypoint at which its contour is looked for
+_GLANCE = 256  # cells along a picture when the other polarity is tried, if half its size allows
+_APART = 0.5  # of its lines must lie clear of the others. The spaces beside lines are no lines.
+_PLAIN = 0.2  # of the others' height and area must they have
+_NARROWEST = 11  # px across an occluder of lines, somewhere
+_WIDEST = 25  # px across a line
+
+
+@dataclass(frozen=True, eq=False)
+class ContourEvidence:
+    """The contours of one picture.
+
+    Attributes
+    ----------
+    chances : (3, row, col) array
+        That a contour passes within about a pixel: one in view, however faint, an illusory and a hidden one.
+    courses : (2, row / 2, col / 2) complex array
+        The orientation of the first of those, and of the other two, as in `mean_course`.
+    visible, covered : bool arrays
+        The contours that are plain to see, and the pixels that hide the scene.
+    ends : Keypoints
+        Where visible contours stop.
+    """
+
+    chances: np.ndarray
+    courses: np.ndarray
+    visible: np.ndarray
+    covered: np.ndarray
+    ends: Keypoints
+
+
+def see_contours(
+    image: object,
+    kind: str,
+    scale: float | None,
+    polarity: str,
+    hidden: np.ndarray | None,
+    progress: Progress,
+) -> ContourEvidence:
+    """The "edges", "ridges" or "inducers" of one picture. The values of `hidden` pixels are not read."""
+    picture = as_picture(image, BYTES_PER_PIXEL, hidden)
+    shape = picture.shape[:2]
+    hidden = np.zeros(shape, bool) if hidden is None else hidden
+    planes = colour_planes(picture)
+    if min(shape) < SMALLEST or not planes.any():
+        courses = np.zeros((2, *np.add(shape, 1) // 2), np.complex64)
+        nothing = np.zeros((len(CURVE_KINDS), *shape), np.float32)
+        return ContourEvidence(nothing, courses, nothing[0] > 0, hidden, Keypoints([], []))
+    maps, courses = _surfaces(planes, kind, hidden, scale, part(progress, 0, 0.9 if kind == "edges" else 0.4))
+    maps[MAPS.index("visible")] *= ~hidden
+    cover = maps[MAPS.index("cover")] * ~hidden
+    covered = hidden | _kept(cover > _COVERED, cover > _SURE)
+    if kind == "ridges":
+        return _lines_behind(planes, hidden, covered & ~hidden, scale, polarity, part(progress, 0.4, 1))
+    chances = maps[: len(CURVE_KINDS)]
+    chances *= chances.sum(0).max() > _SURE  # Noise has faint contours too, but they complete nothing.
+    visible = _kept(Crests.of(chances[0], _LINKED).mask, chances[0] > _SURE)
+    found = ContourEvidence(chances, courses, visible, covered, Keypoints([], []))
+    if kind == "edges":
+        shortest = _SHORTEST * max(scale or 1, 1)
+        ends = curve_ends(visible, chances[0], shortest=shortest, spur=shortest / 2, slender=0, blur=1.5)
+        return replace(found, ends=_weighted(ends, _highest(chances[0], ends, 180)))
+    chances[0] = 0
+    ends = inducers.find_inducers(main_colour(planes), scale, part(progress, 0.4, 1))
+    ends = ends[sample(ndimage.maximum_filter(hidden, 3).view(np.uint8), ends.positions) == 0]
+    unseen = ndimage.maximum_filter(chances[1] + chances[2], 3)
+    # A contour may leave a line's end at any slant, but a corner only along its edge.
+    around = np.max([_highest(unseen, ends, turn) for turn in range(0, 360, 30)], axis=0)
+    return replace(
+        found, ends=_weighted(ends, np.where(ends.roles == "end", _highest(unseen, ends, 0), around))
+    )
+
+
+def edge_elements(edges: ContourEvidence) -> Keypoints:
+    """Tangents at even steps along every visible edge, weighted by its chance."""
+    skeleton, elements = skeletonize(edges.visible), [np.zeros((0, 4))]
+    crest = Crests.of(edges.chances[0], _LINKED).at(skeleton.pixels)
+    for branch in skeleton.branches():
+        travelled = np.r_[0, length(np.diff(crest[branch], axis=0)).cumsum()]
+        if count := round(travelled[-1] / _SPACING):
+            middles = (np.arange(count) + 0.5) * travelled[-1] / count
+            before, here, after = (points_at(middles + step, travelled, crest[branch]) for step in (-4, 0, 4))
+            elements.append(np.c_[here, after - before])
+    points, tangents = np.hsplit(np.concatenate(elements), 2)
+    return Keypoints(points, to_angles(tangents), "through", sample(edges.chances[0], points))
+
+
+def _surfaces(
+    planes: np.ndarray, kind: str, hidden: np.ndarray, scale: float | None, progress: Progress
+) -> tuple[np.ndarray, np.ndarray]:
+    """The maps and the courses of `see_surfaces`, with no look that is finer than `scale`."""
+    (rows, cols), known = hidden.shape, ~hidden
+    planes, halvings = opponents(planes, known), max(round(np.log2(scale or 1)), 0)
+    for _ in range(halvings):
+        planes, known = halved(planes, known)
+    levels, courses = see_surfaces(planes, known, progress)
+    maps = levels[-1]
+    for index in map(MAPS.index, CURVE_KINDS[1:] * (kind == "inducers")):
+        maps[index] = sharpened([level[index] for level in levels])
+    for _ in range(halvings):
+        maps, courses = doubled(maps), doubled(courses)
+    return maps[:, :rows, :cols], courses[:, : (rows + 1) // 2, : (cols + 1) // 2]
+
+
+def _lines_behind(
+    planes: np.ndarray,
+    hidden: np.ndarray,
+    found: np.ndarray,
+    scale: float | None,
+    polarity: str,
+    progress: Progress,
+) -> ContourEvidence:
+    """The lines, given what is `hidden` and the occluders that were `found`.
+
+    A line looks like an occluder too. So only those count that are wide, and that other lines run into.
+    """
+    found = ndimage.maximum_filter(_kept(found, ndimage.minimum_filter(found, _NARROWEST)), 3)
+    lines = _lines(planes, hidden | found, scale, polarity, part(progress, 0, 0.6))
+    if found.any() and not (found & ndimage.maximum_filter(lines.visible, 7)).any():
+        return _lines(planes, hidden, scale, polarity, part(progress, 0.6, 1))
+    return lines
+
+
+def _lines(
+    planes: np.ndarray, covered: np.ndarray, scale: float | None, polarity: str, progress: Progress
+) -> ContourEvidence:
+    """What the network of `to_mask` sees. "auto" takes both polarities, if their lines lie apart."""
+    dark = None if polarity == "auto" else polarity == "dark"
+    main = Picture.of(np.moveaxis(planes, 0, -1), np.ones(2), covered if covered.any() else None, dark)
+    main = replace(main, grid=replace(main.grid, zoom=max(main.grid.zoom, scale or 1)))
+    progress(0.3)
+    maps, heights = main.curves(), _heights(planes, main)
+    if dark is None and main.colour is not None:
+        other = replace(main, colour=-main.colour)
+        zoom = np.clip(np.sqrt(covered.size) / _GLANCE, main.grid.zoom, 2 * main.grid.zoom)
+        lines, depths = (
+            replace(other, grid=replace(main.grid, zoom=zoom)).certainty() > _SURE,
+            _heights(planes, other),
+        )
+        apart = lines & (depths > _PLAIN) & ~ndimage.maximum_filter(maps[0] > _SURE, _WIDEST)
+        if apart.sum() > max(_APART * lines.sum(), _PLAIN * np.sum(maps[0] > _SURE)):
+            near = ndimage.maximum_filter(apart, _NARROWEST)
+            maps, heights = np.where(near, other.curves(), maps), np.where(near, depths, heights)
+    progress(0.9)
+    visible, chance = (maps[0] > _SURE) & ~covered, maps[1].clip(0, 1)
+    chance *= np.where(_kept(chance > _COVERED, visible) | covered, 1, _ADRIFT) * visible.any()
+    course = ((maps[2] + 1j * maps[3]) / (maps[1] + 1e-9))[::2, ::2]
+    ends = curve_ends(visible, heights * ~covered, shortest=5, spur=5, slender=2, blur=1)
+    chances = np.array([chance * ~covered, 0 * chance, chance * covered])
+    return ContourEvidence(
+        chances, np.array([course] * 2), visible, covered, _weighted(ends, _highest(chance, ends, 180))
+    )
+
+
+def _heights(planes: np.ndarray, picture: Picture) -> np.ndarray:
+    """How far the lines stand out from their surroundings."""
+    smooth = ndimage.gaussian_filter(
+        np.einsum("k,krc->rc", np.asarray(picture.colour, np.float32), planes), 1
+    )
+    return ndimage.white_tophat(smooth, round(_WIDEST * picture.grid.zoom) | 1)
+
+
+def _kept(mask: np.ndarray, seeds: np.ndarray) -> np.ndarray:
+    """The pieces of a mask that hold a seed."""
+    pieces, count = ndimage.label(mask, np.ones((3, 3)))
+    return (np.bincount(pieces[seeds & mask], minlength=count + 1) > 0)[pieces]
+
+
+def _highest(chances: np.ndarray, ends: Keypoints, turn: float) -> np.ndarray:
+    """The second highest chance ahead of each keypoint, if it is turned by so many degrees."""
+    way = ends.positions + _AHEAD[:, None, None] * to_steps(ends.angles + turn)
+    return np.sort(sample(chances, way), axis=0)[-2]
+
+
+def _weighted(ends: Keypoints, weights: np.ndarray) -> Keypoints:
+    return Keypoints(
+        ends.positions, ends.angles, ends.roles, np.clip(weights, _LEAST_WEIGHT * ends.weights, 1)
+    )
