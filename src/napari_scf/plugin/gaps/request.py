@@ -129,11 +129,11 @@ class GapRequest:
         if self.keypoints is not None:
             return [Proposal(trace_curves(self.keypoints, **self.options))]
         crop, proposals = self.crop, []
-        find_bridges = partial(gaps.find_bridges, spacing=crop.spacing, **self.options)
+        find_bridges = partial(gaps.find_bridges, spacing=crop.spacing)
         for plane, share in crop.planes(progress):
             mask, hidden = crop.read(plane), plane_of(crop.mask.hidden, plane)
             picture = None if self.picture is None else np.asarray(self.picture[plane])
-            found = find_bridges(mask, picture, hidden=hidden, progress=share)
+            found = find_bridges(mask, picture, hidden=hidden, progress=share, **self.options)
             loops = Cutter(mask, crop.spacing).loops(picture) if self.options["structure"] == "tree" else []
             bridges = [crop.moved(replace(bridge, plane=plane), 1) for bridge in (*found.bridges, *loops)]
             proposals.append(replace(found, bridges=bridges))
