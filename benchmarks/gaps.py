@@ -113,6 +113,7 @@ STAGES = {
     "Everything": nullcontext,
     "No paths through the evidence": partial(_without, "_through_evidence"),
     "No paths of the walk": partial(_without, "_between_tips", "_ahead_of_tips"),
+    "No straight links": partial(_without, "_to_nearest_pieces"),
     "No judge: the mean evidence": lambda: patch.object(search, "built_in_odds", plain_odds),
     "One pass: no forks": lambda: patch.object(search, "PASSES", (MIN_CONFIDENCE,)),
     "Nearest facing tip": lambda: patch.object(search, "built_in_odds", facing_odds),

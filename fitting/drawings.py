@@ -166,7 +166,7 @@ def pen_stroke(width: float, random: Generator) -> Drawing:
     else:
         radii, sweeps = (
             random.uniform(3, 9) * random.uniform(0.8, 1.2, 2) + width / 2,
-            random.uniform(0.8, 2.8) + random.normal(0, 0.2, 2),
+            random.uniform(0.8, 3) + random.normal(0, 0.2, 2),
         )
         left, right = (
             radius

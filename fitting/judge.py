@@ -12,43 +12,44 @@ from pathlib import Path
 import numpy as np
 from numpy.random import Generator
 from scipy.ndimage import gaussian_filter, maximum_filter1d
-from scipy.optimize import brentq
 from scipy.spatial import KDTree
-from scipy.special import expit, logit
+from scipy.special import logit
 from sklearn.neural_network import MLPClassifier
 
 from napari_scf.core.tasks import ignore_progress
-from napari_scf.core.vectors import length
+from napari_scf.evidence.grid import within
 from napari_scf.evidence.pictures import Picture
 from napari_scf.gaps import weights
 from napari_scf.gaps.candidates import Candidates
 from napari_scf.gaps.cues import Cues
 from napari_scf.gaps.curves import Curves
-from napari_scf.gaps.learning import TOLERANCE, Truth, verdict_counts
+from napari_scf.gaps.learning import TOLERANCE, Truth
 from napari_scf.gaps.options import Options
 from napari_scf.gaps.search import link
 from napari_scf.gaps.sight import Sight
 from napari_scf.io.masks import CERTAINTY
 
 from .drawings import drawings
-from .scenes import Look, make_scene
+from .scenes import Look, Stage, make_scene, micrograph
 from .shapes import figure, log_uniform
 
-COUNTS = {"planes": 1100, "volumes": 300, "drawings": 2600, "cut volumes": 380, "specks": 200}
+COUNTS = {"planes": 900, "volumes": 130, "drawings": 1950, "cut volumes": 240, "specks": 120, "stains": 300}
 TASKS = {
-    "cut": 0.44,
-    "faded": 0.18,
-    "thresholded": 0.1,
-    "map": 0.12,
-    "both": 0.04,
-    "picture": 0.08,
-    "empty": 0.04,
+    "cut": 0.42,
+    "faded": 0.19,
+    "thresholded": 0.05,
+    "map": 0.13,
+    "both": 0.03,
+    "picture": 0.16,
+    "empty": 0.02,
 }
-CROWDING = {"faded": 0.3, "thresholded": 0.5, "map": 1}  # Most false alarms stay below a threshold.
-MOST_ROWS = 150  # from one scene, so that a crowded one does not outvote the others
+CROWDING = {"faded": 0.2, "thresholded": 0.5, "map": 0.5}  # Most false alarms stay below a threshold.
+MOST_ROWS = 1500  # from one scene
+HARM = 0.6  # A wrong bridge counts as this power of what it paints astray, over what a right one paints.
+BRANCH = 0.35  # A right branch counts for this, because it joins nothing.
 CUSP = 70  # px; a short bridge between two tips may cut off so much of a sharp point
-SHARED_NOISE = 0.4  # deviations
-MEMBERS, LAYERS = 4, (48, 32)
+NOISE, SHARED_NOISE = 0.1, 0.4  # deviations that are added to each cue, and to those of the whole mask
+MEMBERS, LAYERS, DRAWS = 6, (48, 32), 150_000  # perceptrons, their widths, and the rows in an epoch
 Examples = tuple[tuple[str, ...], np.ndarray, np.ndarray]
 
 
@@ -67,30 +68,51 @@ class Lesson:
             curves, Sight.of(curves, image, hidden, ignore_progress), Truth(truth, aspect**0, tolerance)
         )
 
-    def are_right(self, found: Candidates) -> np.ndarray:
-        """Whether each path follows a true curve, along a stretch that the mask lacks."""
+    def verdicts(self, found: Candidates) -> np.ndarray:
+        """Whether each path follows a true curve that the mask lacks, and the share of it that strays."""
         true, covers = self.truth.skeleton, self.curves.bitmap.covers
-        paths, cusps = (
-            found.paths,
-            (found.tips >= 0).all(axis=1) & (length(found.chords) < 3 * self.curves.scale),
-        )
+        paths, cusps = found.paths, (found.tips >= 0).all(axis=1) & (found.gaps < 5 * self.curves.scale)
         missing, added = np.flatnonzero(~covers(true.points)), ~covers(paths)
         away, nearest = KDTree(true.points[missing]).query(paths)
-        useful = added & (away <= np.append(true.widths[missing], 0)[nearest] / 2 + self.truth.tolerance)
-        return self.truth.holds(paths, CUSP * cusps) & (useful.sum(axis=1) >= 0.7 * added.sum(axis=1))
+        useful = away <= np.append(true.widths[missing], 0)[nearest] / 2 + self.truth.tolerance
+        strays = (added & ~useful).sum(axis=1) / np.maximum(added.sum(axis=1), 1)
+        return np.column_stack([self.truth.holds(paths, CUSP * cusps) & (strays <= 0.3), strays])
+
+
+def segmented(rng: Generator, picture: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+    """A mask with a real network's faults, and as its image nothing, the network's output or the picture."""
+    seen = Picture.of(picture, np.ones(picture.ndim), dark=False)
+    if rng.random() < 0.3:
+        return seen.certainty() > CERTAINTY, picture
+    window = seen.grid.window(seen.grid.whole)
+    chances = seen.grid.write(seen.see(window).body[within(seen.grid.whole, window)])
+    return chances > rng.uniform(0.4, 0.7), (None, None, chances)[rng.integers(3)]
+
+
+def stain_lesson(rng: Generator) -> Lesson:
+    """A micrograph under a plain threshold, which keeps only the brighter parts of the curves."""
+    dimensions, size, thickness = (
+        (2, 300, 1) if rng.random() < 0.25 else (3, 88, rng.choice([1, 2, 3, 3, 4, 5]))
+    )
+    stage = Stage(
+        rng, figure(rng, dimensions, 1.1 * size), (size,) * dimensions, rng.uniform(0.6, 1.2), Look()
+    )
+    if (stage.whole[1][::thickness] < 1).sum() < size:
+        return stain_lesson(rng)
+    image, aspect = micrograph(stage, thickness), np.r_[thickness, np.ones(dimensions - 1)]
+    ground = np.median(image)
+    level = max(rng.uniform(0.25, 0.6), ground + rng.uniform(6, 8) * np.median(np.abs(image - ground)))
+    guide = image if rng.random() < 0.45 else None
+    return Lesson.of(stage.whole[0] > 0, image > level, guide, None, aspect, TOLERANCE + (thickness - 1) / 2)
 
 
 def scene_lesson(rng: Generator, dimensions: int, cut: bool = False) -> Lesson:
     """A scene like those that the networks learn from, but larger, and as a user would have it."""
     size, task = {2: 352, 3: 88}[dimensions], rng.choice(list(TASKS), p=list(TASKS.values()))
-    look = Look(
-        False,
-        rng.choice([0.8, 0.3, 0.15, 0.08, 0.04]) * (dimensions - 1)
-        if task == "cut"
-        else CROWDING.get(task, 1),
-    )
+    crowding = rng.choice([0.8, 0.3, 0.15, 0.08, 0.04]) if task == "cut" else CROWDING.get(task, 1)
     if cut:  # Few long gaps fit in a volume, so those get scenes of their own.
-        size, task, look = 100, "cut", Look(False, rng.choice([0.3, 1, 2]))
+        size, task, crowding = 100, "cut", rng.choice([0.15, 0.5, 1, 2])
+    look = Look(False, crowding, rng.choice([1, 1, rng.uniform(1, 1.8)]))
     scene = make_scene(rng, figure(rng, dimensions, 1.1 * size), (size,) * dimensions, task, look)
     truth, mask, image, hidden = scene.body > 0.5, scene.mask, scene.picture, ~scene.known
     if dimensions == 2 and rng.random() < 0.06:
@@ -98,7 +120,7 @@ def scene_lesson(rng: Generator, dimensions: int, cut: bool = False) -> Lesson:
             rng, 5, 40
         )
     if mask is None:
-        mask = Picture.of(image, np.ones(dimensions), dark=False).certainty() > CERTAINTY
+        mask, image = segmented(rng, image)
     mask, aspect = mask > 0.5, np.ones(dimensions)
     if dimensions == 3 and rng.random() < 0.5:
         aspect[0] = thickness = rng.choice([2, 3, 3, 5])
@@ -115,6 +137,8 @@ def lessons(kind: str, count: int) -> Iterator[Lesson]:
     if kind == "drawings":
         for trial in drawings(rng, count):
             yield Lesson.of(trial.truth, trial.mask, trial.image, None, trial.aspect, trial.tolerance)
+    elif kind == "stains":
+        yield from (stain_lesson(rng) for _ in range(count))
     elif kind == "specks":
         for shape in [(200, 200), (200, 200), (200, 200), (40, 48, 48)] * (count // 4):
             noise = gaussian_filter(rng.normal(size=shape), rng.choice([0, rng.uniform(0.5, 2.5)]))
@@ -132,65 +156,64 @@ def plain_odds(found: Candidates, cues: Cues) -> np.ndarray:
 
 
 def examples(lesson: Lesson) -> Examples:
-    """The names of the cues, and the candidates of a search that chooses rightly, with their verdicts."""
+    """The cues' names, and the candidates of a search that mostly chooses rightly, with their verdicts."""
     rows, verdicts, names = [], [], []
-    most = MOST_ROWS * (len(lesson.curves.bitmap.shape) - 1) ** 2  # In a volume, few candidates are right.
 
     def teacher(found: Candidates, cues: Cues) -> np.ndarray:
-        names[:], right = cues, lesson.are_right(found)
+        names[:] = cues
         rows.append(weights.table(cues, tuple(cues)))
-        verdicts.append(right)
-        return plain_odds(found, cues) + np.where(right, 3, -20)
+        verdicts.append(lesson.verdicts(found))
+        return plain_odds(found, cues) + np.where(verdicts[-1][:, 0], 1.5, -1.5)
 
     options = Options.checked(
         len(lesson.curves.bitmap.shape), None, lesson.curves.bitmap.aspect, "network", None, "keep"
     )
     link(lesson.curves, lesson.sight, options, teacher, ignore_progress)
     # A candidate that is passed over comes up in each pass. It counts once.
-    table, right = np.vstack(rows), np.concatenate(verdicts)
-    own = [names.index(name) for name in ("evidence", "log length", "winding")]
-    kept = np.random.default_rng(0).permutation(np.unique(table[:, own], axis=0, return_index=True)[1])[:most]
-    return tuple(names), table[kept], right[kept]
+    table = np.vstack(rows)
+    own = [names.index(name) for name in ("evidence", "log length", "winding", "same piece")]
+    kept = np.random.default_rng(0).permutation(np.unique(table[:, own], axis=0, return_index=True)[1])[
+        :MOST_ROWS
+    ]
+    return tuple(names), table[kept], np.vstack(verdicts)[kept]
 
 
-def fit(
-    table: np.ndarray, right: np.ndarray, counts: np.ndarray, shared: np.ndarray, epochs: int = 25
-) -> list[np.ndarray]:
+def counts_of(names: tuple[str, ...], table: np.ndarray, verdicts: np.ndarray) -> np.ndarray:
+    """How much each of a lesson's candidates counts."""
+    cues, right, strays = dict(zip(names, table.T, strict=True)), verdicts[:, 0] > 0, verdicts[:, 1]
+    areas = np.exp(cues["log length"] + cues["near width"] / 2)
+    usual = areas[right].mean() if right.any() else areas
+    harms = np.clip(areas * np.maximum(strays, 0.3) / usual, 0.1, 8) ** HARM
+    # A plain drawing has few candidates, but a wrong bridge in it is plain to see. Volumes are scarce.
+    share = (1 + cues["volume"]) / (len(table) + 5) ** 0.6
+    return share * np.where(right, np.where(cues["free"], BRANCH, 1), harms)
+
+
+def fit(table: np.ndarray, right: np.ndarray, counts: np.ndarray, shared: np.ndarray, epochs: int) -> list:
     """The layers of `weights.read_judge`."""
-    mean, sd, members = table.mean(axis=0), table.std(axis=0) + 0.05, []
+    mean, sd, members, rng = table.mean(axis=0), table.std(axis=0) + 0.05, [], np.random.default_rng(0)
     # Cues of the whole mask would let it learn each scene by heart, so those get noise.
-    scaled, noise, rng = (table - mean) / sd, 0.1 + SHARED_NOISE * shared, np.random.default_rng(0)
+    scaled, noise = (table - mean) / sd, np.float32(NOISE + SHARED_NOISE * shared)
     for seed in range(MEMBERS):
-        model = MLPClassifier(LAYERS, alpha=0.03, batch_size=256, random_state=seed)
+        model = MLPClassifier(LAYERS, alpha=0.03, batch_size=512, learning_rate_init=5e-3, random_state=seed)
         for epoch in range(epochs):
-            model.partial_fit(
-                scaled + noise * rng.normal(size=scaled.shape),
-                right,
-                sample_weight=counts,
-                classes=[False, True],
-            )
-            model._optimizer.learning_rate_init = 3e-3 * (1 - (epoch + 1) / epochs)
+            rows = rng.choice(len(table), min(DRAWS, len(table)), p=counts / counts.sum())
+            jitter = noise * rng.standard_normal((len(rows), len(noise)), np.float32)
+            model.partial_fit(scaled[rows] + jitter, right[rows], classes=[False, True])
+            model._optimizer.learning_rate_init = 5e-3 * (1 - (epoch + 1) / epochs)
         layers = [np.vstack(layer) for layer in zip(model.coefs_, model.intercepts_, strict=True)]
-        # The counts only rank short bridges before long ones. On the whole, confidences stay calibrated.
-        odds = logit(model.predict_proba(scaled)[:, 1])
-        open_ = np.abs(odds) < 3
-        layers[-1][-1] += brentq(lambda shift: (expit(odds + shift) - right)[open_].sum(), -5, 5)  # noqa: B023
         layers[0][:-1] /= sd[:, None]
         layers[0][-1] -= mean @ layers[0][:-1]
         members.append(layers)
     return [np.float32(layer) for layer in zip(*members, strict=True)]
 
 
-def write_judge(path: Path, given: Iterable[Examples], epochs: int = 25) -> None:
+def write_judge(path: Path, given: Iterable[Examples], epochs: int = 16) -> None:
     """Fit on nine lessons in ten, and print the loss on the others."""
     names, tables, verdicts = zip(*given, strict=True)
-    held = np.concatenate([np.full(len(right), number % 10 == 0) for number, right in enumerate(verdicts)])
-    table, right = np.vstack(tables), np.concatenate(verdicts)
-    lengths = (one[:, names[0].index("log length")] for one in tables)
-    # A plain drawing has few candidates, but a wrong bridge in it is plain to see.
-    counts = np.concatenate(
-        [one * (MOST_ROWS / (len(one) + 5)) ** 0.5 for one in map(verdict_counts, verdicts, lengths)]
-    )
+    held = np.concatenate([np.full(len(one), number % 10 == 0) for number, one in enumerate(tables)])
+    table, right = np.vstack(tables), np.vstack(verdicts)[:, 0] > 0
+    counts = np.concatenate(list(map(counts_of, names, tables, verdicts)), dtype=float)
     shared = np.all([(one == one[:1]).all(axis=0) for one in tables], axis=0)
     shared &= ~np.isin(names[0], ["guided", "volume"])
     layers = {
@@ -201,7 +224,7 @@ def write_judge(path: Path, given: Iterable[Examples], epochs: int = 25) -> None
     np.savez_compressed(path, cues=names[0], made=f"python -m fitting.judge, at {commit}", **layers)
     cues = dict(zip(names[0], table[held].T, strict=True))
     for name, odds in ("evidence alone", plain_odds(None, cues)), ("judge", weights.perceptrons(path, cues)):
-        loss = -np.log(expit(np.where(right[held], odds, -odds))).mean()
+        loss = np.average(np.logaddexp(0, np.where(right[held], -odds, odds)), weights=counts[held])
         print(f"{name}: a loss of {loss:.3f} on {held.sum()} of {len(held)} candidates")
 
 

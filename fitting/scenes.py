@@ -69,10 +69,11 @@ class Scene:
 
 @dataclass(frozen=True)
 class Look:
-    """Whether masks are `resampled` as on the grid, and how many times the usual gaps and specks they get."""
+    """Whether masks are `resampled` as on the grid, and how many times the usual gaps and size they get."""
 
     resampled: bool = True
     crowding: float = 1
+    magnify: float = 1
 
 
 TRAINING = Look()
@@ -372,6 +373,19 @@ def picture(stage: Stage, clutter: float = 1, shown: float = 1) -> np.ndarray:
     return values
 
 
+def micrograph(stage: Stage, thickness: int) -> np.ndarray:
+    """Stained curves on a dark ground: beaded, drawn out along the microscope's axis, with shot noise."""
+    rng = stage.rng
+    lit = stage.draw(np.exp(strengths(stage, rng.uniform(0.15, 0.6)).clip(-3, 0.8)))[2]
+    lit *= np.exp(rng.uniform(0, 0.5) * stage.noise(1.2, 2, 4))
+    lit += stage.blobs(stage.some(0, 0, 0.5), 0.7, 4)
+    blur = rng.uniform(0.4, 1.1) * np.array([rng.uniform(1, 5), 1, 1])[-stage.dimensions :]
+    lit = gaussian_filter(lit, blur)[::thickness]
+    lit /= np.quantile(lit[stage.whole[1][::thickness] < thickness], 0.9)
+    noise = stage.noise(0, 0, 0.7)[::thickness] * np.sqrt(lit + log_uniform(rng, 0.01, 0.2))
+    return lit + log_uniform(rng, 0.04, 0.25) * noise
+
+
 def binary(stage: Stage, depth: np.ndarray) -> np.ndarray:
     """A mask as the network gets it: sharp, or soft-edged from having been shrunk."""
     rng, sharp = stage.rng, (depth > 0).astype(np.float32)
@@ -425,7 +439,7 @@ def make_scene(
     rng: Generator, figure: Figure, shape: tuple[int, ...], task: str, look: Look = TRAINING
 ) -> Scene:
     """A scene for one of the `TASKS`."""
-    magnify = rng.choice([1, 1, rng.uniform(1, 2)]) if task == "picture" else 1
+    magnify = rng.choice([1, 1, rng.uniform(1, 2)]) if task == "picture" else look.magnify
     magnify *= rng.uniform(0.6, 1) if len(shape) == 3 and rng.random() < 0.35 else 1
     stage = Stage(rng, figure, shape, magnify, look)
     while not len(stage.places(1)):

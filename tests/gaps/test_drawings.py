@@ -1,5 +1,7 @@
 """Line art with one right repair, and the rules of each structure."""
 
+import itertools
+
 import numpy as np
 import pytest
 from gaps.strokes import MIDDLE, arc, broken_line, line, stroke
@@ -174,3 +176,24 @@ def test_a_chain_of_specks_closes_no_false_cell():
         specks = ndimage.binary_dilation(np.random.default_rng(seed).random(ring.shape) < 0.003)
         regions = np.bincount(ndimage.label(~scf.close_gaps(ring | specks).mask)[0].ravel())[1:]
         assert np.count_nonzero(regions > 40) == 2
+
+
+@turns
+def test_open_cusps_and_hooks_that_face_away_are_closed(turn):
+    t, corners = np.linspace(0, 1, 150)[12:-12], 95 * np.exp(2j * np.pi * np.arange(8) / 7)
+    arcs = [(1 - t) ** 2 * a + 0.3 * t * (1 - t) * (a + b) + t**2 * b for a, b in itertools.pairwise(corners)]
+    hook = -9 + 6j * (1 - np.exp(-1j * np.linspace(2.5, 0, 20))) - 50j
+    box = np.r_[
+        hook, outline(-9 - 50j, -60 - 50j, -60 + 50j, 60 + 50j, 60 - 50j, 9 - 50j)[:-18], -hook.conj()
+    ]
+    for strokes in arcs, [box[:20], box[20:-20], box[-20:]]:
+        mask = stroke(*strokes, width=1.5, turn=turn)
+        assert not ndimage.binary_fill_holes(mask)[100, 100]
+        assert ndimage.binary_fill_holes(scf.close_gaps(mask).mask)[100, 100]
+
+
+def test_the_crumbs_of_a_fading_curve_are_joined_up():
+    mask = stroke(*(line(-90, 0) + 1j * row for row in range(-80, 81, 40)), width=3)
+    for row in range(20, 200, 40):
+        mask[row, [115, 117, 120, 123, 125, 129]] = mask[row, 102:113:2] = True
+    assert count_pieces(scf.close_gaps(mask).mask) == 5

@@ -15,7 +15,7 @@ from benchmarks import trials
 from benchmarks.large import broken_curves
 from napari_scf.arrays import tiling
 from napari_scf.evidence import grid
-from napari_scf.gaps import sight
+from napari_scf.gaps import fronts
 
 MAX_GAP = 24
 TILE = 200
@@ -142,9 +142,9 @@ def test_what_all_chunks_share_is_not_repeated_for_each_tile():
     assert len(calls) == 2  # to search and to paint; not for 5 tiles each
 
 
-def test_evidence_that_is_searched_in_slabs_gives_nearly_the_same_mask(monkeypatch):
+def test_evidence_that_is_searched_in_batches_gives_the_same_mask(monkeypatch):
     whole = scf.close_gaps(MASK.T[:600])
-    monkeypatch.setattr(sight, "MOST_CELLS", 5000)
+    monkeypatch.setattr(fronts, "_BATCH", 500)
     parted = scf.close_gaps(MASK.T[:600])
     assert len(whole.bridges) > 20
-    assert (parted.mask != whole.mask).sum() <= 0.02 * (whole.mask != MASK.T[:600]).sum()
+    np.testing.assert_array_equal(parted.mask, whole.mask)

@@ -10,12 +10,13 @@ from scipy.special import logit
 from ..core.rows import Rows
 from ..core.vectors import dot, length, unit
 from ..skeleton.masks import euler_number
-from .candidates import BORDER, FREE, POINTS, Candidates
+from .candidates import BORDER, FREE, POINTS, WALK, Candidates
 from .curves import Curves
 from .draw import paint
+from .weights import SUMMARY
 
 _SURE = 1.5  # log odds above which the simpler bridge is taken, not the surer
-_SMOOTHER = 0.4  # log odds by which a path through the evidence must beat the walk's, as the simpler shape
+_SMOOTHER = 0.8  # log odds by which a path through the evidence must beat the walk's, as the simpler shape
 _SAME_WAY = 0.3  # cosine; two bridges that leave one place within this are rivals
 
 
@@ -46,10 +47,11 @@ class Chooser:
         if self._equal_labels:
             allowed &= curves.labels[nodes[:, 0]] == curves.labels[nodes[:, 1]]
         if structure == "fibres":
-            free = tips | (curves.skeleton.degrees[nodes] == 0) | (found.nodes == FREE)
+            free = tips | (curves.skeleton.degrees[nodes] <= 1) | (found.nodes == FREE)
             allowed &= free.all(axis=1)
         # Of sure bridges, a smooth one from tip to tip goes first. So a curve keeps its course at a crossing.
-        odds, bending = logit(judged.confidences) + _SMOOTHER * found.walked, found.walks(curves).bending
+        odds = logit(judged.confidences) + _SMOOTHER * (found.shapes == WALK)
+        bending = np.expm1(judged.notes[:, SUMMARY.index("bending")])
         merits = (
             np.minimum(odds, _SURE)
             + 0.1 * odds
@@ -60,8 +62,12 @@ class Chooser:
         ranked = replace(judged, confidences=held.astype(np.float32).astype(float))[order]
         pieces = curves.pieces.number[nodes[order]].tolist()
         groups, rivals, chosen = DisjointSet(np.ravel(pieces).tolist()), self._rivals(ranked), set[int]()
+        specks = ~curves.pieces.solid[nodes[order]].all(axis=1)
         for row, (one, other) in enumerate(pieces):
-            if not chosen.isdisjoint(rivals[row]):
+            # A second way to a speck would be a loop, and must be judged as one in the next pass.
+            if not chosen.isdisjoint(rivals[row]) or (
+                specks[row] and one != other and groups.connected(one, other)
+            ):
                 continue
             if structure == "tree":
                 joins = ranked.found.nodes[row, 1] >= 0
@@ -69,8 +75,8 @@ class Chooser:
                     ranked, row, joins
                 ):
                     continue
-                groups.merge(one, other)
             chosen.add(row)
+            groups.merge(one, other)
         return ranked[np.array(sorted(chosen), int)]
 
     def _rivals(self, judged: Judged) -> list[list[int]]:

@@ -9,13 +9,15 @@ from scipy.spatial import KDTree
 
 from ..contours.bridge import curve_length
 from ..contours.fit import turns_of_skeleton
+from ..core.rows import ranges
 from ..core.tasks import Progress, ignore_progress
 from ..core.vectors import length, points_at, unit
 from ..skeleton.bitmap import Bitmap
 from ..skeleton.ends import USUAL_SIGMA2, Ends, find_ends
-from ..skeleton.graph import Skeleton, graph_of
+from ..skeleton.graph import Skeleton, graph_of, ways_round
 from ..skeleton.lines import centre_lines
 
+_LEAST_LOOP = {2: 1, 3: 8}  # scales. In a volume, a smaller loop is a hole in one ragged tube.
 _THIN = 0.3  # the quantile of the widths that stands for the thinner curves
 
 
@@ -80,6 +82,27 @@ class Curves:
     def _bridge_tree(self) -> KDTree:
         return KDTree(self.skeleton.points[self.certainties < 1], balanced_tree=False, compact_nodes=False)
 
+    def ways(self, nodes: np.ndarray, limits: np.ndarray) -> np.ndarray:
+        """The way along the lines between each two nodes, or infinity if it is beyond its limit."""
+        ways, number = np.full(len(nodes), np.inf), self.pieces.number
+        doublings = np.ceil(np.log2(limits))
+        together = (nodes[:, 1] >= 0) & (number[nodes[:, 0]] == number[nodes[:, 1].clip(0)])
+        for doubling in np.unique(doublings[together]):
+            rows = np.flatnonzero(together & (doublings == doubling))
+            rows = rows[np.argsort(nodes[rows, 0], kind="stable")]
+            ends = nodes[rows].T.astype(np.int64, order="C")
+            ways[rows] = ways_round(*self.skeleton.links, *ends, 2.0**doubling)
+        return np.where(ways <= limits, ways, np.inf)
+
+    def least_ways(self, nodes: np.ndarray) -> np.ndarray:
+        """A bridge between two nodes joins nothing if the way round is shorter than this."""
+        points, radii = self.skeleton.points[nodes.clip(0)], self.skeleton.radii[nodes.clip(0)]
+        return (
+            1.7 * length(points[:, 0] - points[:, 1])
+            + radii.sum(axis=1)
+            + _LEAST_LOOP[points.shape[-1]] * self.scale
+        )
+
     def covers(self, points: np.ndarray) -> np.ndarray:
         """Whether each point lies on the mask or on a bridge."""
         covered, radii = self.bitmap.covers(points), self.skeleton.radii[self.certainties < 1] + 0.5
@@ -99,20 +122,20 @@ class Curves:
         self, paths: np.ndarray, joins: np.ndarray, widths: np.ndarray, confidences: np.ndarray
     ) -> "Curves":
         """The lines with these paths added, each between the two nodes that it `joins`, or from the first."""
-        old, points, links, sources = self.skeleton, [], [], []
-        counts = curve_length(paths).astype(int) + 1  # a node for each pixel or so
-        starts = len(old) + np.cumsum(counts) - counts
-        for path, (first, last), start, count in zip(paths, joins, starts, counts, strict=True):
-            points.append(
-                points_at(np.linspace(0, len(path) - 1, count + 2)[1:-1], np.arange(len(path)), path)
-            )
-            chain = np.r_[first, start : start + count, last]
-            links.append(np.stack([chain[:-1], chain[1:]])[:, : count + (last >= 0)])
-            sources.append(np.where((np.arange(count) >= count / 2) & (last >= 0), last, first))
+        old, counts = self.skeleton, curve_length(paths).astype(int) + 1  # a node for each pixel or so
+        rows, ranks = ranges(np.zeros_like(counts), counts)
+        places, stored = (ranks + 1) / (counts[rows] + 1), paths.shape[1]
+        points = points_at(
+            rows * stored + places * (stored - 1), np.arange(len(paths) * stored), np.vstack(paths)
+        )
+        nodes, (first, last) = len(old) + np.arange(len(rows)), joins[rows].T
+        arrives = (ranks == counts[rows] - 1) & (last >= 0)
+        links = np.r_[np.where(ranks, nodes - 1, first), nodes[arrives]], np.r_[nodes, last[arrives]]
+        sources = np.where((ranks >= counts[rows] / 2) & (last >= 0), last, first)
         everywhere, graph, widths = (
-            np.vstack([old.points, *points]),
+            np.vstack([old.points, points]),
             old.graph.copy(),
-            widths.repeat(counts).astype(np.float32),
+            np.float32(widths[rows]),
         )
         graph.resize((len(everywhere),) * 2)
         skeleton = Skeleton(
@@ -120,13 +143,13 @@ class Curves:
             everywhere,
             np.r_[old.radii, (widths + 1) / 2],
             np.r_[old.widths, widths],
-            graph + graph_of(everywhere, *np.concatenate(links, axis=1)),
+            graph + graph_of(everywhere, *links),
         )
         return replace(
             self,
             skeleton=skeleton,
-            labels=np.r_[self.labels, self.labels[np.concatenate(sources)]],
-            certainties=np.r_[self.certainties, np.float32(confidences.repeat(counts))],
+            labels=np.r_[self.labels, self.labels[sources]],
+            certainties=np.r_[self.certainties, np.float32(confidences[rows])],
             tips=self.tips[skeleton.degrees[self.tips.nodes] == 1],
         )
 

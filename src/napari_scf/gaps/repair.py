@@ -9,7 +9,7 @@ import numpy as np
 from ..contours.bridge import Bridge
 from ..core.plotting import Displayed
 
-UNCLEAR = "It may be a tree, so bridges that close small loops are trusted less. Set the structure if known."
+UNCLEAR = "It may be a tree, so short bridges that close loops are trusted less. Set the structure if known."
 SHEETS = (
     "The mask is mostly sheets or solids, which are not repaired. Try closing its slices as separate planes."
 )

@@ -2,7 +2,7 @@
 
 1. Thin the mask, and find its tips (`curves`).
 2. Ask the network where curves run that the mask lacks (`sight`).
-3. List the paths through that evidence, and those of the random walk between tips (`candidates`).
+3. List the paths through that evidence (`fronts`), the random walk's, and the shortest (`candidates`).
 4. Give each a confidence (`cues`, `survey`, `weights`).
 5. Take the best at each place (`choice`), add those to the lines, and look again from step 3. That finds
    the forks that meet a bridge, so a gap that swallowed several junctions closes as a whole.
@@ -24,6 +24,7 @@ from .candidates import BORDER, FREE, Candidates, list_candidates
 from .choice import Chooser, Judged
 from .cues import Cues, cues_of
 from .curves import Curves
+from .fronts import Fronts
 from .options import LABEL_MODES, LEAST_CONFIDENCE, LONGEST_GAP, MIN_CONFIDENCE, Options, checked_arrays
 from .repair import SHEETS, UNCLEAR, Proposal
 from .sight import Sight
@@ -32,9 +33,9 @@ from .weights import SUMMARY, Weights, built_in_odds, summary
 
 # The least confidence in each pass. Sure bridges go first, so that doubtful ones are judged beside them.
 PASSES = (0.7, MIN_CONFIDENCE, MIN_CONFIDENCE, MIN_CONFIDENCE, LEAST_CONFIDENCE)
-_DOUBT = 2.5  # less log odds for a bridge that the structure speaks against
+_DOUBT = 3  # less log odds for a bridge that the structure speaks against
 _NEARLY = 2.5  # scales between twigs that nearly touch
-_MANY_SPECKS, _CHANCE_CHAIN = 10, 24  # So many specks make rows of fewer scales than this by chance.
+_MANY_SPECKS, _CHANCE_CHAIN = 10, 24  # So many loose specks make rows of fewer scales than this by chance.
 _SUREST = 0.999  # Only the mask itself is certain.
 _SHORTEST_REACH, _REACH = 50, 14  # px, and widths of the curves
 
@@ -79,46 +80,51 @@ def link(curves: Curves, sight: Sight, options: Options, judge: Judge, progress:
     limit = usual if options.max_gap is None else options.max_gap
     chooser, bridges = Chooser(curves, options.labels == "equal", sight.grid.zoom), []
     structure, clear, whole = options.structure, True, dict[str, Any]()
-    solid, starts = np.flatnonzero(curves.pieces.solid), list[int]()
-    specks = len(np.unique(curves.pieces.number[~curves.pieces.solid]))
+    given, fronts, starts = curves, Fronts(sight), list[int]()
     listed = 0.0  # the reach within which the candidates are up to date
     for number, least in enumerate(PASSES):
         progress(number / len(PASSES))
+        mended = curves  # in the end, with all but the unlikely bridges
         # Longer gaps than usual wait for the last passes, so that a high limit does not sway the others.
         if listed != (reach := usual if number < len(PASSES) - 2 else max(usual, limit)):
-            found, listed = list_candidates(curves, sight, reach), reach
+            found, listed = list_candidates(curves, fronts, reach), reach
             cues = cues_of(curves, sight, found)
             whole = whole or survey(curves, found, cues)
             odds = judge(found, cues | whole)
             if structure == "auto":
                 likely = chooser.choose(curves, _judged(curves, found, cues, odds, options), "network", 0.5)
                 structure, clear = structure_of(_with(curves, likely))
-            # In a tree, twigs that nearly touch would close small loops.
-            twigs = np.isfinite(found.ways) & (found.gaps < _NEARLY * curves.scale) & (cues["to bridge"] == 0)
-            odds -= _DOUBT * twigs * (not clear)
-            # Curves that pass each other in a gap blur together. Only walls are likely to link there.
-            rungs = found.between_sides(curves) & (cues["to bridge"] == 2)
-            odds -= _DOUBT * rungs * (structure != "regions" and not sight.guided)
+            odds -= _DOUBT * _doubts(curves, found, cues | whole, structure, clear)
             judged = _judged(curves, found, cues, odds, options)[found.gaps <= limit]
         if len(chosen := chooser.choose(curves, judged, structure, least)):
             bridges += _bridges(curves, chosen)
             starts += chosen.found.nodes[:, 0].tolist()
             curves, listed = _with(curves, chosen), 0
-    if specks >= _MANY_SPECKS:
-        bridges = _without_chance_rows(bridges, starts, curves, solid)
+    bridges = _without_chance_rows(bridges, starts, given, mended)
     progress(1.0)
     broken = sheets or any(bridge.confidence >= MIN_CONFIDENCE for bridge in bridges)
     remarks = (UNCLEAR,) * (not clear) + (SHEETS,) * sheets
     return Proposal(ranked(bridges), structure, None if blank else not broken, limit, sight.guided, remarks)
 
 
+def _doubts(curves: Curves, found: Candidates, cues: Cues, structure: str, clear: bool) -> np.ndarray:
+    """How far the layout of the curves speaks against each candidate, from 0 to about 1."""
+    # In a tree, twigs that nearly touch would close loops. But a crumbling mask has such gaps too.
+    twigs = (cues["same piece"] & (found.gaps < _NEARLY * curves.scale)) * (1 - cues["fragments"])
+    # Curves that pass each other in a gap blur together. Only walls are likely to link there.
+    rungs = cues["between sides"] & (cues["to bridge"] == 2) & (structure != "regions")
+    return twigs * (not clear) + rungs * (not cues["guided"])
+
+
 def _without_chance_rows(
-    bridges: list[Bridge], starts: list[int], curves: Curves, solid: np.ndarray
+    bridges: list[Bridge], starts: list[int], given: Curves, mended: Curves
 ) -> list[Bridge]:
-    """Trust bridges less that join only a few specks. `solid` are the nodes of the mask's own curves."""
-    pieces = curves.pieces
-    trusts = np.minimum(pieces.length[starts] / (_CHANCE_CHAIN * curves.scale), 1)
-    trusts[np.isin(pieces.number[starts], pieces.number[solid])] = 1
+    """Where most specks stay loose they are noise, so trust bridges less that join only a few of them."""
+    specks, pieces = len(np.unique(given.pieces.number[~given.pieces.solid])), mended.pieces
+    if specks < max(_MANY_SPECKS, 2 * sum(bridge.confidence >= MIN_CONFIDENCE for bridge in bridges)):
+        return bridges
+    trusts = np.minimum(pieces.length[starts] / (_CHANCE_CHAIN * given.scale), 1)
+    trusts[np.isin(pieces.number[starts], pieces.number[np.flatnonzero(given.pieces.solid)])] = 1
     trusted = (
         replace(one, confidence=one.confidence * trust)
         for one, trust in zip(bridges, trusts.tolist(), strict=True)

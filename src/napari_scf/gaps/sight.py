@@ -1,17 +1,13 @@
 """What the network sees around a mask's gaps. Only those cells are kept, so any mask fits in memory."""
 
-import itertools
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from ..arrays.stacks import values_at
 from ..core.tasks import Progress
-from ..core.vectors import length
 from ..evidence.channels import channels
 from ..evidence.grid import Box, Grid, within
 from ..evidence.network import CurveEvidence
@@ -19,14 +15,12 @@ from ..evidence.pictures import Picture, known_cells
 from .curves import Curves
 
 FAINTEST = 0.02  # Less evidence than this counts as none.
-MOST_CELLS = 1_000_000  # that are searched at a time, at about 700 bytes each
-_COLUMNS = "cells", "centre", "nearby", "shown", "courses"
-_WIDTH = {2: 2.6, 3: 1.9}  # cells across the thinner curves. Few, so that the network sees far.
+_WIDTH = {2: 3.6, 3: 2.5}  # cells across the mean curve. Few, so that the network sees far.
+_THINNEST = 1.6  # cells across the thinner curves, at least
 _ZOOM_STEPS = 4  # to each doubling. Nearly equal masks get the same grid.
 _AROUND = {2: (128, 160), 3: (20, 40)}  # cells around the mask that are looked at, and with a picture
 _CREST = 0.7  # of the most evidence around a cell; less is the flank of a centre line
 _SAMPLES = 4  # blocks from which a picture's colour and contrast are taken
-_STEP_COST = 0.15  # of a cell with full evidence; it keeps paths from wandering
 
 
 @dataclass(frozen=True)
@@ -86,20 +80,11 @@ class Sight:
         cells, centre, nearby, shown, courses = (column[order] for column in columns)
         return cls(grid, cells, centre, nearby, shown, courses, picture is not None, hidden)
 
-    def slabs(self, margin: float) -> Iterator[tuple["Sight", np.ndarray]]:
-        """Parts that are small enough to search, each with a margin in pixels, and which rows are its own."""
-        if len(self.cells) <= MOST_CELLS:
-            yield self, np.ones(len(self.cells), bool)
-            return
-        levels, room = self.cells[:, np.ptp(self.cells, axis=0).argmax()], int(margin / self.grid.zoom) + 4
-        for low, high in itertools.pairwise([*np.unique(np.sort(levels)[::MOST_CELLS]), levels.max() + 1]):
-            rows = np.flatnonzero((levels >= low - room) & (levels < high + room))
-            columns = {name: one[rows] for name, one in vars(self).items() if name in _COLUMNS}
-            yield replace(self, **columns), (levels[rows] >= low) & (levels[rows] < high)
-
     def rows(self, points: np.ndarray) -> np.ndarray:
         """The row of the cell at each point, or -1."""
-        return self._rows(self._keys_of(self.grid.nearest(points)))
+        keys = self._keys_of(self.grid.nearest(points))
+        rows = np.searchsorted(self.keys[:-1], keys)
+        return np.where(self.keys[rows] == keys, rows, -1) if len(self.keys) else np.full(keys.shape, -1)
 
     def at(self, column: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """One of the columns in some `rows`. It is 0 where no cell was kept."""
@@ -113,49 +98,25 @@ class Sight:
         return values_at(self.hidden, pixels) != 0
 
     @cached_property
-    def steps(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each pair of neighbours, and what it costs a path to step between them."""
-        offsets = np.array(list(itertools.product((-1, 0, 1), repeat=self.cells.shape[1])))
-        offsets = offsets[len(offsets) // 2 + 1 :]
-        rows = np.stack([self._rows(self._keys + offset @ self._strides) for offset in offsets])
-        way, first = np.nonzero(rows >= 0)
-        second, costs = rows[way, first], _STEP_COST - np.log(self.centre)
-        return (
-            first.astype(np.int32),
-            second.astype(np.int32),
-            length(offsets.astype(np.float32))[way] * (costs[first] + costs[second]) / 2,
-        )
-
-    @cached_property
-    def crests(self) -> np.ndarray:
-        """The middle of the evidence around each cell, as a point."""
-        (first, second, _), weights = self.steps, self.centre.astype(float) ** 2
-        around = csr_array((np.ones(len(first)), (first, second)), (len(weights),) * 2)
-        moments = np.column_stack([weights, weights[:, None] * self.cells])
-        moments += around @ moments + around.T @ moments
-        return self.grid.points(moments[:, 1:] / moments[:, :1])
-
-    @cached_property
-    def _strides(self) -> np.ndarray:
+    def strides(self) -> np.ndarray:
+        """Of the `keys`, along each axis."""
         return np.cumprod([1, *np.diff(self.grid.whole, axis=0)[0, :0:-1] + 2])[::-1]
 
     @cached_property
-    def _keys(self) -> np.ndarray:
+    def keys(self) -> np.ndarray:
+        """Each cell's index in the flattened grid, which is padded by one."""
         return self._keys_of(self.cells)
 
     def _keys_of(self, cells: np.ndarray) -> np.ndarray:
         start, stop = self.grid.whole
-        return (cells.clip(start, stop - 1) - start + 1) @ self._strides
-
-    def _rows(self, keys: np.ndarray) -> np.ndarray:
-        rows = np.searchsorted(self._keys[:-1], keys)
-        return np.where(self._keys[rows] == keys, rows, -1) if len(self._keys) else np.full(keys.shape, -1)
+        return (cells.clip(start, stop - 1) - start + 1) @ self.strides
 
 
 def _grid_of(curves: Curves) -> Grid:
     """A grid that fits the curves' width, and is anchored at their centre of mass."""
-    mask = curves.bitmap
-    zoom = 2 ** (round(_ZOOM_STEPS * np.log2(max(curves.thin / _WIDTH[len(mask.shape)], 1))) / _ZOOM_STEPS)
+    mask, widths = curves.bitmap, curves.skeleton.widths[curves.pieces.counted]
+    zoom = min(widths.sum() / max(len(widths), 1) / _WIDTH[len(mask.shape)], curves.thin / _THINNEST)
+    zoom = 2 ** (round(_ZOOM_STEPS * np.log2(max(zoom, 1))) / _ZOOM_STEPS)
     pixels = curves.skeleton.pixels[curves.pieces.counted]
     middle = pixels.sum(axis=0) / max(len(pixels), 1)
     return Grid(mask.shape, mask.aspect, zoom, np.floor(middle + 1 + 1e-9 * mask.lean).astype(int), mask.lean)

@@ -26,7 +26,7 @@ class Ends(Rows):
 
     nodes: np.ndarray  # its index in the skeleton
     positions: np.ndarray  # where the centre line leaves the mask
-    steps: np.ndarray  # the unit heading, into the gap
+    tangents: np.ndarray  # the unit heading, into the gap
     sds: np.ndarray  # its uncertainty, in radians
     widths: np.ndarray
     heights: np.ndarray  # how far it sticks out of the curve that it leaves, or infinity
