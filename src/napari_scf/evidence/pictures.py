@@ -16,7 +16,7 @@ _STRONGEST = 0.999  # the quantile of the detail that is taken for a strong curv
 _SAMPLE = {2: 256, 3: 64}  # cells along the box in which sizes and polarities are tried
 _ZOOMS = (1, 2, 4, 8, 16)
 _SMALLEST = 24  # cells across a picture that is worth trying
-_WIDTH = 4  # cells across a curve, at most, where the networks see it best
+_WIDTH = {2: 3, 3: 4}  # cells across a curve, at most, where the networks see it best
 _CREST = 0.85  # of the highest centre evidence around a cell
 _COARSE = 4  # the zoom at which the `_SAMPLE` is placed
 _BAND_SECTION = {2: 3, 3: 9.7}  # cells across, or in a section of, a centre line's evidence above a half
@@ -82,7 +82,7 @@ class Picture:
         pictures = (cls(pixels, replace(grid, zoom=zoom), hidden) for zoom in zooms)
         trials = [trial for picture in pictures for trial in picture._tried(middle, dark)]
         _, width, best = max(trials, key=lambda trial: trial[0])
-        return replace(best, grid=replace(grid, zoom=max(best.grid.zoom * width / _WIDTH, 1)))
+        return replace(best, grid=replace(grid, zoom=max(best.grid.zoom * width / _WIDTH[len(shape)], 1)))
 
     def inputs(self, window: Box, mask: np.ndarray | None = None) -> np.ndarray:
         """The networks' input in a window of the grid."""

@@ -35,6 +35,7 @@ from .weights import SUMMARY, Weights, built_in_odds, summary
 PASSES = (0.7, MIN_CONFIDENCE, MIN_CONFIDENCE, MIN_CONFIDENCE, LEAST_CONFIDENCE)
 _DOUBT = 3  # less log odds for a bridge that the structure speaks against
 _NEARLY = 2.5  # scales between twigs that nearly touch
+_WIDE_LOOP = 0.4  # of that doubt, where the loop would be a wide one
 _MANY_SPECKS, _CHANCE_CHAIN = 10, 24  # So many loose specks make rows of fewer scales than this by chance.
 _SUREST = 0.999  # Only the mask itself is certain.
 _SHORTEST_REACH, _REACH = 50, 14  # px, and widths of the curves
@@ -111,6 +112,7 @@ def _doubts(curves: Curves, found: Candidates, cues: Cues, structure: str, clear
     """How far the layout of the curves speaks against each candidate, from 0 to about 1."""
     # In a tree, twigs that nearly touch would close loops. But a crumbling mask has such gaps too.
     twigs = (cues["same piece"] & (found.gaps < _NEARLY * curves.scale)) * (1 - cues["fragments"])
+    twigs *= np.where(np.isfinite(found.ways), 1, _WIDE_LOOP)
     # Curves that pass each other in a gap blur together. Only walls are likely to link there.
     rungs = cues["between sides"] & (cues["to bridge"] == 2) & (structure != "regions")
     return twigs * (not clear) + rungs * (not cues["guided"])

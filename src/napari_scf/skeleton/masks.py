@@ -33,7 +33,10 @@ def require_room(shape: tuple[int, ...], name: str) -> None:
 def require_labels(values: np.ndarray, name: str = "mask") -> None:
     """Refuse a grey image, whose values change from pixel to pixel as labels do not."""
     if looks_grey(values):
-        raise ValueError(f"{name} looks like a grey image, not labels. Threshold it first, as to_mask does.")
+        raise ValueError(
+            f"{name} looks like a grey image, not labels on a background of 0. "
+            "Threshold it first, as to_mask does."
+        )
 
 
 def euler_number(mask: np.ndarray) -> int:
