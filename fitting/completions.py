@@ -25,7 +25,7 @@ from .canvas import THIN, VISIBLE
 SCENES = {  # the kinds of scene for each kind of picture, and how many
     "edges": ([surfaces.photograph] * 3 + [surfaces.occlusions, surfaces.broken_lines], 100),
     "ridges": ([surfaces.micrograph] * 2 + [surfaces.broken_lines], 75),
-    "inducers": ([kind for kind, share in surfaces.KINDS.items() for _ in range(round(50 * share))], 200),
+    "inducers": ([kind for kind, share in surfaces.KINDS.items() for _ in range(round(50 * share))], 160),
 }
 FIRST = Walk(sigma2=0.008, tau=20, in_view=2, absorption=0.2, power=1.6, thinning=1)
 FACTORS = {
@@ -157,7 +157,7 @@ def search(found: list[Case], walk: Walk, names: list[str]) -> tuple[Walk, np.nd
 def main() -> None:
     fitted, baseline = {}, {}
     for kind in SCENES:
-        training, testing = cases(kind, 0), cases(kind, 1)
+        training, testing = cases(kind, 0), cases(kind, 1, SCENES[kind][1] // 2)
         # An illusory contour is never in view, so only the other kinds have a decay for that.
         walk = replace(FIRST, in_view=1) if kind == "inducers" else FIRST
         walk, odds = search(training, walk, list(FACTORS)[: -1 if kind == "inducers" else None])

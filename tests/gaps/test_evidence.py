@@ -50,10 +50,8 @@ def test_the_networks_are_small_and_say_how_they_were_made():
     files = sorted(FOLDER.glob("*.onnx"))
     assert sum(file.stat().st_size for file in files) < 10e6
     notes = [onnxruntime.InferenceSession(file).get_modelmeta().custom_metadata_map for file in files]
-    assert [note["command"].split()[2:4] for note in notes] == [
-        ["fitting.networks", "2"],
-        ["fitting.networks", "3"],
-    ]
+    assert [file.stem for file in files] == ["contours", "curves-2d", "curves-3d"]
+    assert all(note["command"].startswith("python -m fitting.networks ") for note in notes)
     assert all(" from step 0" in note["commits"] for note in notes)
 
 

@@ -1,9 +1,13 @@
 """Read the completed curves from a field: its crests, where no contour is plain to see."""
 
+from functools import partial
+from operator import call
+
 import numpy as np
 from scipy import ndimage
 from scipy.special import expit
 
+from ..core.tasks import available_threads, thread_map
 from ..core.vectors import dot, length, normals, unit
 from ..detect.contours import CURVE_KINDS, SECTION, ContourEvidence
 from ..detect.crests import Crests
@@ -30,6 +34,7 @@ _CROSSING = 0.1  # the chance of an illusory contour that does so
 _FEWEST = 4, 9  # points clear of stronger curves, of one that meets a contour at both ends, and of others
 _ACROSS = np.arange(-6, 7, 1.5)  # px beside a curve over which evidence is summed
 _SHORT = 8  # px
+_BESIDE = np.argwhere(np.ones((3, 3))).reshape(-1, 1, 1, 1, 2) - 1
 _BEYOND = np.array([3, 5, 7])  # px past a curve's end, at which it may meet a contour
 
 
@@ -60,26 +65,27 @@ def crest_lines(
     field: np.ndarray, evidence: ContourEvidence
 ) -> tuple[list[np.ndarray], np.ndarray, np.ndarray]:
     """Each stretch of crest of one kind, the index of that kind, and its `CUES`."""
-    crests, chances = Crests.of(field, FLOOR), evidence.chances
-    in_view = chances[0].any()  # The contours in view are completed too.
-    kinds = (ndimage.uniform_filter(chances[2] - chances[1] - chances[0], 7) > 0) | evidence.covered
-    kinds = np.where(kinds, np.int8(2), np.int8(not in_view))
-    # What is plain to see is not read again. But an illusory contour may cross it, as at the ends of lines.
-    kinds[
-        ndimage.maximum_filter(evidence.visible, 3)
-        if in_view
-        else evidence.visible & (chances[1] < _CROSSING)
-    ] = -1
+    crests, kinds = thread_map(
+        call, [partial(Crests.of, field, FLOOR), partial(_kinds, evidence)], available_threads()
+    )
     order = np.argsort(-crests.logs.flat[crests.indices], kind="stable")
     seeds, headings = crests.points[order] @ [1j, 1], crests.normals[order] @ [1, -1j]
     points, paths = follow_crests(np.ascontiguousarray(crests.logs), np.log(FLOOR), kinds, seeds, headings)
-    lines, kept = (
-        np.split(np.c_[points.imag, points.real], paths[:, 0].cumsum()),
-        np.flatnonzero(paths[:, 0] - paths[:, 4] >= np.where(paths[:, 2:4].all(1), *_FEWEST)),
-    )
+    lines = np.split(np.c_[points.imag, points.real], paths[:, 0].cumsum())
+    kept = np.flatnonzero(paths[:, 0] - paths[:, 4] >= np.where(paths[:, 2:4].all(1), *_FEWEST))
     curves = [_smoothed(lines[index]) for index in kept]
     cues = _cues(curves, paths[kept, 2:], field, evidence) if curves else np.zeros((0, len(CUES)))
     return curves, paths[kept, 1], cues
+
+
+def _kinds(evidence: ContourEvidence) -> np.ndarray:
+    """The index of the kind of a curve through each pixel, or -1 on what is plain to see."""
+    seen, illusory, hidden = evidence.chances
+    behind = (ndimage.uniform_filter(hidden - illusory - seen, 7) > 0) | evidence.covered
+    if seen.any():
+        return np.where(ndimage.maximum_filter(evidence.visible, 3), np.int8(-1), 2 * behind.view(np.int8))
+    # An illusory contour may cross a visible one, as at the ends of lines.
+    return np.where(evidence.visible & (illusory < _CROSSING), np.int8(-1), 1 + behind.view(np.int8))
 
 
 def _smoothed(points: np.ndarray) -> np.ndarray:
@@ -101,7 +107,7 @@ def _cues(
     crest, seen = np.sqrt(sample(field, points)), sample(chance, points)
     spread = sample(chance, points + _ACROSS[:, None, None] * normals(tangents)).sum(0) * np.diff(_ACROSS)[0]
     beyond = points[[firsts, lasts]] + _BEYOND[:, None, None, None] * [-tangents[firsts], tangents[lasts]]
-    met = sample(ndimage.maximum_filter(np.maximum(chance, evidence.visible), 3), beyond)
+    met = sample(np.maximum(chance, evidence.visible), beyond + _BESIDE).max(0)
 
     def mean(values: np.ndarray) -> np.ndarray:
         return np.add.reduceat(values, firsts) / counts

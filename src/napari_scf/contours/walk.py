@@ -12,7 +12,7 @@ import numpy as np
 from scipy.ndimage import maximum_filter
 
 from ..core.fields import Fields
-from ..core.tasks import Progress, ignore_progress
+from ..core.tasks import Progress, available_threads, ignore_progress, thread_map
 from ..detect.contours import ContourEvidence
 from ..evidence.pyramid import Window, blocks
 from ..solvers.dense import solve_dense
@@ -76,28 +76,28 @@ class Walk:
         rates = np.where(covered, np.float32(1 / self.tau), np.float32(self.in_view / self.tau))
         decay = (rates + (1 - left)).ravel()
         layers = chances[0] * np.maximum(left, plain), (chances[1] + chances[2]) * left
-        for chance, courses in zip(layers, evidence.courses, strict=True):
-            indices = np.flatnonzero(chance > _FAINTEST)
-            rows, cols = np.unravel_index(indices, chance.shape)
-            course = courses[(rows + window[0].start) // 2, (cols + window[1].start) // 2]
-            crests = maximum_filter(chance, _CREST).ravel()[indices]
-            chance = chance.ravel()[indices]
-            chance = np.minimum(chance, 1) * (chance / crests) ** self.thinning
+        courses = evidence.courses[:, window[0].start // 2 :, window[1].start // 2 :]
+        for indices, chance, shares in thread_map(
+            self._oriented, zip(layers, courses, strict=True), available_threads()
+        ):
             decay[indices] += self.absorption * chance**2
-            starts[:, indices] += (
-                (self.absorption + rates.ravel()[indices]) * chance**self.power * _shares(course)
-            )
+            starts[:, indices] += (self.absorption + rates.ravel()[indices]) * chance**self.power * shares
         if not starts.any():
             return np.zeros((3, ORIENTATIONS if volumes else 1, *covered.shape), np.float32)
         starts, decay = starts.reshape(-1, *covered.shape), decay.reshape(covered.shape)
         walks = solve_dense(starts, decay, self.sigma2, orientations=ORIENTATIONS, volumes=volumes)
         return np.array([walks.source, walks.sink, walks.completion / (walks.completion.sum(0) + _HALF_LIT)])
 
-
-def _shares(courses: np.ndarray) -> np.ndarray:
-    """Of each of the `PLANES`, for orientations whose mean of exp(2iθ) is given."""
-    # The network's own steps of 22.5° shorten the mean to 0.95, on average, for an orientation that is sure.
-    concentration = 0.5 / np.maximum(0.97 - np.abs(courses), 0.06)
-    doubles = np.arange(PLANES, dtype=np.float32)[:, None] * (2 * np.pi / PLANES)
-    shares = np.exp(concentration * (np.cos(doubles + np.angle(courses)) - 1))
-    return shares / shares.sum(0)
+    def _oriented(self, layer: tuple[np.ndarray, np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """From chances and courses: the flat indices of the evidence, it thinned, and its planes' shares."""
+        chances, courses = layer
+        rows, cols = np.nonzero(chances > _FAINTEST)
+        chance, course = chances[rows, cols], courses[rows // 2, cols // 2]
+        chance = (
+            np.minimum(chance, 1) * (chance / maximum_filter(chances, _CREST)[rows, cols]) ** self.thinning
+        )
+        # A von Mises density. The network's steps of 22.5° shorten a sure course to about 0.95.
+        concentration = 0.5 / np.maximum(0.97 - np.abs(course), 0.06)
+        doubles = np.arange(PLANES, dtype=np.float32)[:, None] * (2 * np.pi / PLANES)
+        shares = np.exp(concentration * (np.cos(doubles + np.angle(course)) - 1))
+        return rows * chances.shape[1] + cols, chance, shares / shares.sum(0)

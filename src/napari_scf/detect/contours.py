@@ -21,10 +21,8 @@ BYTES_PER_PIXEL = 160
 CURVE_KINDS = ("faint", "illusory", "hidden")
 SECTION = 2.76  # px; the sum of the chances across a sure contour, whose band is a Gaussian
 _LEAST_WEIGHT = 0.01  # of an inducer at which the network sees no contour start
-_LINKED, _SURE = (
-    0.3,
-    0.5,
-)  # A visible edge is likelier than the first all along, and than the second somewhere.
+_SURE = 0.5  # the chance of what is plain to see
+_LINKED = 0.3  # A visible edge is likelier than this all along, and than `_SURE` somewhere.
 _COVERED = 0.15  # An occluder is likelier than this all over, and than `_SURE` somewhere.
 _ADRIFT = 0.4  # factor in the chance of a line that no visible one leads to
 _SHORTEST = 12  # px. A shorter edge has no heading to speak of.
@@ -32,7 +30,7 @@ _SPACING = 7.5  # px between elements
 _AHEAD = np.array([2, 4, 7, 11])  # px from a keypoint at which its contour is looked for
 _GLANCE = 256  # cells along a picture when the other polarity is tried, if half its size allows
 _APART = 0.5  # of its lines must lie clear of the others. The spaces beside lines are no lines.
-_PLAIN = 0.2  # of the others' height and area must they have
+_PLAIN = 0.2  # the least share of the others' height, and of their area, that they must have
 _NARROWEST = 11  # px across an occluder of lines, somewhere
 _WIDEST = 25  # px across a line
 
@@ -97,9 +95,8 @@ def see_contours(
     unseen = ndimage.maximum_filter(chances[1] + chances[2], 3)
     # A contour may leave a line's end at any slant, but a corner only along its edge.
     around = np.max([_highest(unseen, ends, turn) for turn in range(0, 360, 30)], axis=0)
-    return replace(
-        found, ends=_weighted(ends, np.where(ends.roles == "end", _highest(unseen, ends, 0), around))
-    )
+    weights = np.where(ends.roles == "end", _highest(unseen, ends, 0), around)
+    return replace(found, ends=_weighted(ends, weights))
 
 
 def edge_elements(edges: ContourEvidence) -> Keypoints:
@@ -164,10 +161,8 @@ def _lines(
     if dark is None and main.colour is not None:
         other = replace(main, colour=-main.colour)
         zoom = np.clip(np.sqrt(covered.size) / _GLANCE, main.grid.zoom, 2 * main.grid.zoom)
-        lines, depths = (
-            replace(other, grid=replace(main.grid, zoom=zoom)).certainty() > _SURE,
-            _heights(planes, other),
-        )
+        lines = replace(other, grid=replace(main.grid, zoom=zoom)).certainty() > _SURE
+        depths = _heights(planes, other)
         apart = lines & (depths > _PLAIN) & ~ndimage.maximum_filter(maps[0] > _SURE, _WIDEST)
         if apart.sum() > max(_APART * lines.sum(), _PLAIN * np.sum(maps[0] > _SURE)):
             near = ndimage.maximum_filter(apart, _NARROWEST)
@@ -178,17 +173,14 @@ def _lines(
     course = ((maps[2] + 1j * maps[3]) / (maps[1] + 1e-9))[::2, ::2]
     ends = curve_ends(visible, heights * ~covered, shortest=5, spur=5, slender=2, blur=1)
     chances = np.array([chance * ~covered, 0 * chance, chance * covered])
-    return ContourEvidence(
-        chances, np.array([course] * 2), visible, covered, _weighted(ends, _highest(chance, ends, 180))
-    )
+    ends = _weighted(ends, _highest(chance, ends, 180))
+    return ContourEvidence(chances, np.array([course] * 2), visible, covered, ends)
 
 
 def _heights(planes: np.ndarray, picture: Picture) -> np.ndarray:
     """How far the lines stand out from their surroundings."""
-    smooth = ndimage.gaussian_filter(
-        np.einsum("k,krc->rc", np.asarray(picture.colour, np.float32), planes), 1
-    )
-    return ndimage.white_tophat(smooth, round(_WIDEST * picture.grid.zoom) | 1)
+    grey = np.einsum("k,krc->rc", np.asarray(picture.colour, np.float32), planes)
+    return ndimage.white_tophat(ndimage.gaussian_filter(grey, 1), round(_WIDEST * picture.grid.zoom) | 1)
 
 
 def _kept(mask: np.ndarray, seeds: np.ndarray) -> np.ndarray:
@@ -204,6 +196,5 @@ def _highest(chances: np.ndarray, ends: Keypoints, turn: float) -> np.ndarray:
 
 
 def _weighted(ends: Keypoints, weights: np.ndarray) -> Keypoints:
-    return Keypoints(
-        ends.positions, ends.angles, ends.roles, np.clip(weights, _LEAST_WEIGHT * ends.weights, 1)
-    )
+    weights = np.clip(weights, _LEAST_WEIGHT * ends.weights, 1)
+    return Keypoints(ends.positions, ends.angles, ends.roles, weights)
