@@ -19,7 +19,7 @@ from .unet import Optimiser, UNet
 NETWORKS = {  # the lessons, the design and the number of steps
     "curves-2d": (curve_lessons, curve_lessons.DESIGNS[2], 16_000),
     "curves-3d": (curve_lessons, curve_lessons.DESIGNS[3], 14_000),
-    "contours": (contour_lessons, contour_lessons.DESIGN, 20_000),
+    "contours": (contour_lessons, contour_lessons.DESIGN, 22_200),
 }
 RATE = 0.012
 

@@ -187,6 +187,12 @@ def lettering(rng: Generator, size: float, start: complex, length: float, rows: 
     return polygons
 
 
+def turned(rng: Generator, polygons: list[np.ndarray]) -> list[np.ndarray]:
+    """The polygons, half the time turned about the middle."""
+    way = pick(rng, 1, np.exp(7j * rng.random()))
+    return [MIDDLE + way * (polygon - MIDDLE) for polygon in polygons]
+
+
 @cache
 def _noise(index: int) -> np.ndarray:
     """One of many textures of unit variance: cloudy, grainy, streaked, spotted or veined."""

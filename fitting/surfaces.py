@@ -33,6 +33,7 @@ from .props import (
     spokes,
     sticks,
     texture,
+    turned,
 )
 from .shapes import log_uniform
 
@@ -160,7 +161,7 @@ def bitten_corners(studio: Studio) -> None:
 
 def bitten_rim(studio: Studio) -> None:
     """A smooth shape, a bar or a wire frame over inducers along its outline."""
-    rng, style = studio.rng, pick(studio.rng, "round", "round", "round", "bar", "frame")
+    rng, style = studio.rng, pick(studio.rng, "round", "round", "round", "bar", "frame", "stripes", "stripes")
     if style == "frame":
         front = corners(rng) * heading(rng) * 0.6
         shift = pick(rng, 0, 0.3 * np.exp(7j * rng.random()))
@@ -170,6 +171,14 @@ def bitten_rim(studio: Studio) -> None:
         pairs = np.r_[pairs, starts.T] if shift else pairs
         studio.inducers(places, studio.radius * rng.uniform(0.14, 0.22))
         studio.ghost(list(ribbon(pairs, max(studio.radius * rng.uniform(0.05, 0.13), 3))), neon=0.1)
+        return
+    if style == "stripes":
+        way, count, step = heading(rng), rng.integers(3, 8), studio.radius * rng.uniform(0.22, 0.4)
+        places = studio.centre + way * step * (np.arange(count) - (count - 1) / 2)
+        halves = 1j * way * studio.radius * (0.9 + pick(rng, 0, 0.15) * rng.normal(size=count))
+        studio.surface(list(sticks(places, halves, step * rng.uniform(0.1, 0.55))), studio.pen)
+        line = studio.placed(1.5 * curve(rng) * way * np.exp(1j * pick(rng, 0, rng.uniform(-0.5, 0.5))))
+        studio.ghost([ribbon(line, studio.radius * rng.uniform(0.15, 0.6))], Seen(1, 1.3 * step, ghost=True))
         return
     if style == "bar":
         line, width = studio.placed(curve(rng) * heading(rng)), studio.radius * rng.uniform(0.12, 0.5)
@@ -227,7 +236,7 @@ def line_ends(studio: Studio) -> None:
 
 def abutting_patterns(studio: Studio) -> None:
     """A pattern that shifts, turns, changes its colour or stops at an outline."""
-    rng, period = studio.rng, log_uniform(studio.rng, 3.5, 22)
+    rng, period = studio.rng, log_uniform(studio.rng, 3.5, pick(studio.rng, 14, 22, 45))
     if rng.random() < 0.3:  # a border across the whole picture
         border = 200 * curve(rng, pick(rng, 0, 0.4, 1))
         shape = anywhere(rng, 0.15) + heading(rng) * np.r_[border, 200 + 400j, -200 + 400j]
@@ -247,6 +256,25 @@ def abutting_patterns(studio: Studio) -> None:
     inside = drawn(studio.coverage, shift, (change == "turn") * pick(rng, np.pi / 2, rng.uniform(0.6, 2.5)))
     inside = np.float32(inside > 0.5 if studio.crisp else inside)[..., None]
     studio.surface([shape], studio.ground + inside * (np.float32(studio.pen) - studio.ground), seen)
+
+
+def texture_edges(studio: Studio) -> None:
+    """Whole marks that lean another way, or have another shape or size, within an outline."""
+    rng, step = studio.rng, log_uniform(studio.rng, 6, 20)
+    shape = studio.centre + max(studio.radius, 3.5 * step) * pick(
+        rng, SQUARE * 0.8, ellipse(rng), corners(rng)
+    )
+    shape = pick(rng, shape, shape, shape, anywhere(rng, 0.15) + 300 * heading(rng) * (SQUARE + 1))
+    steps = step * np.arange(-190 // step, 190 // step + 1)
+    places = MIDDLE + heading(rng) * (steps + 1j * steps[:, None]).ravel()
+    places = places + step * pick(rng, 0, 0.08, 0.2) * (rng.normal(size=(len(places), 2)) @ [1, 1j])
+    rows, cols = (part.astype(int).clip(0, SIZE - 1) for part in (places.imag, places.real))
+    inside = studio.coverage([shape])[rows, cols] > 0.5
+    change = pick(rng, 1j, 1j, 1j, np.exp(1j * rng.uniform(0.7, 2.4)), 0.3)
+    halves = step * rng.uniform(0.28, 0.48) * heading(rng) * np.where(inside, change, 1)
+    halves = halves * np.exp(1j * rng.normal(0, pick(rng, 0, 0, 0.15), len(places)))
+    studio.ink(studio.coverage(sticks(places, halves, max(step * rng.uniform(0.08, 0.22), 1))), studio.pen)
+    studio.outline([closed(shape)], Seen(1, 6 * step, ghost=True))
 
 
 def scattered_marks(studio: Studio) -> None:
@@ -448,7 +476,7 @@ def plain_marks(studio: Studio) -> None:
         size = log_uniform(rng, 9, 110)
         rows = pick(rng, 1, 2, 3, int(SIZE / size), int(SIZE / size))
         start = rng.uniform(-10, 40) + 1j * (size + rng.random() * max(SIZE - 1.4 * size * rows, 0))
-        words = lettering(rng, size, start, rng.uniform(150, SIZE), rows)
+        words = turned(rng, lettering(rng, size, start, rng.uniform(150, SIZE), rows))
         studio.surface(words, studio.pen) if size > 24 else studio.ink(studio.coverage(words), studio.pen)
     elif style == "sticks":
         halves = rng.uniform(0.4, 1, len(places)) * min(log_uniform(rng, 5, 60), 200 / len(places) ** 0.5)
@@ -523,16 +551,17 @@ def micrograph(studio: Studio) -> None:
 
 KINDS = {
     bitten_corners: 0.12,
-    bitten_rim: 0.05,
+    bitten_rim: 0.07,
     line_ends: 0.11,
-    abutting_patterns: 0.1,
+    abutting_patterns: 0.13,
+    texture_edges: 0.06,
     scattered_marks: 0.04,
     dashes: 0.05,
     broken_lines: 0.025,
     shadows: 0.01,
     occlusions: 0.19,
     whole_shapes: 0.14,
-    plain_marks: 0.06,
+    plain_marks: 0.08,
     photograph: 0.13,
     micrograph: 0.07,
 }
@@ -556,7 +585,7 @@ def make_scene(rng: Generator, kind=None, without: tuple[str, ...] = ()) -> Scen
     if not natural and rng.random() < 0.15:  # a caption
         size = log_uniform(rng, 9, 26)
         start = rng.uniform(0, 120) + 1j * pick(rng, size + 2, SIZE - 6, rng.uniform(0, SIZE))
-        caption = studio.coverage(lettering(rng, size, start, rng.uniform(40, 200)))
+        caption = studio.coverage(turned(rng, lettering(rng, size, start, rng.uniform(40, 200))))
     else:
         caption = None
     contours = studio.contours()
