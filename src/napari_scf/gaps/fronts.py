@@ -31,7 +31,9 @@ class Fronts:
         offsets = np.array(list(itertools.product((-1, 0, 1), repeat=axes)))
         shifts, self._spans = offsets[::3] @ sight.strides, length(offsets * 1.0)
         # A cell's neighbours lie in a few runs of three, so only where each run starts is kept.
-        runs = np.column_stack([np.int32(np.searchsorted(sight.keys, sight.keys + one)) for one in shifts])
+        runs = np.empty((count, len(shifts)), np.int32)
+        for run, shift in enumerate(shifts):
+            runs[:, run] = np.searchsorted(sight.keys, sight.keys + shift)
         self._grid, self._tolls = (sight.keys, shifts, runs), _STEP_COST - np.log(sight.centre)
         self.nodes, self._before = np.full(count, -1, np.int32), np.arange(count, dtype=np.int32)
         self._costs, self._gains = np.full(count, np.inf), np.zeros(count, np.float32)
@@ -51,7 +53,8 @@ class Fronts:
         taken = _spread(self._grid, self._spans, self._tolls, centre, starts, *state)
 
         found = [self._across_gaps(curves, self._meetings[~taken[self._meetings].any(axis=1)])]
-        for rows in np.array_split(np.flatnonzero(taken), taken.sum() // _BATCH + 1):
+        for start in range(0, len(taken), _BATCH):
+            rows = start + np.flatnonzero(taken[start : start + _BATCH])
             found.append(self._across_gaps(curves, _borders(self._grid, self.nodes, taken, rows)))
         self._meetings = np.concatenate(found)
 

@@ -64,7 +64,7 @@ class Sight:
             picture = Picture.along(image, curves.bitmap, grid, samples, hidden)
         if picture:
             boxes = _boxes_around(grid, nodes, _AROUND[len(grid.shape)][1])
-        parts = [(nodes[:0], *np.empty((2, 0), np.float32), np.empty(0, bool), np.empty(0, np.complex64))]
+        parts = [(nodes[:0], *np.empty((2, 0), np.float32), np.empty(0, bool), np.empty(0, np.int8))]
         for done, box in enumerate(boxes):
             progress(done / len(boxes))
             window = grid.window(box)
@@ -76,6 +76,7 @@ class Sight:
             )
             parts.append(_near_gaps(CurveEvidence.of(inputs), mask, tips, box, window))
         columns = list(map(np.concatenate, zip(*parts, strict=True)))
+        parts.clear()  # In a large volume, this is gigabytes.
         order = np.lexsort(columns[0].T[::-1])
         cells, centre, nearby, shown, courses = (column[order] for column in columns)
         return cls(grid, cells, centre, nearby, shown, courses, picture is not None, hidden)
@@ -144,7 +145,7 @@ def _near_gaps(
     core = within(box, window)
     cells = np.argwhere((_widened(gaps, 3) & (centre >= FAINTEST))[core]) + box[0]
     kept = tuple((cells - window[0]).T)
-    courses = evidence.courses(*kept) if mask.ndim == 2 else np.zeros(len(cells), np.complex64)
+    courses = evidence.courses(*kept) if mask.ndim == 2 else np.zeros(len(cells), np.int8)
     return cells.astype(np.int32), centre[kept], nearby[kept], mask[kept] > 0.5, courses
 
 
