@@ -136,7 +136,7 @@ def bitten_corners(studio: Studio) -> None:
         * rng.uniform(-0.33, 0.33)
         * np.ones(len(points))
     )
-    kink = pick(rng, 0, 0, 0, 0, 0, rng.normal(0, 0.2))
+    kink = pick(rng, 0, 0, 0, rng.normal(0, 0.15), rng.uniform(-0.6, 0.6))
     # Each side leaves its corners straight, and bends in the gap.
     t, sides = np.linspace(0, 1, 24), []
     for start, chord, bow in zip(points, chords, bows, strict=True):
@@ -550,7 +550,7 @@ def micrograph(studio: Studio) -> None:
 
 
 KINDS = {
-    bitten_corners: 0.12,
+    bitten_corners: 0.16,
     bitten_rim: 0.07,
     line_ends: 0.11,
     abutting_patterns: 0.13,
