@@ -56,7 +56,7 @@ def report() -> None:
     photograph = data.camera()
     edges = fastest(lambda: canny(photograph))
     for name, picture in ("grey", photograph), ("colour", data.astronaut()):
-        for kind in ("edges", "ridges"):
+        for kind in ("edges", "ridges", "inducers"):
             seconds = fastest(lambda picture=picture, kind=kind: scf.complete(picture, kind), 3)
             print(f"{kind} of a {name} 512² photograph: {seconds:.2f} s, {seconds / edges:.0f} times canny")
     small, large = (fastest(lambda n=n: scf.complete(np.tile(photograph, (n, n))), 1) for n in (1, 4))

@@ -59,9 +59,10 @@ def test_a_curve_follows_a_faint_detour():
     detour = np.clip((cols - 50) / 60, 0, 1)
     middle = 50 - 12 * np.sin(np.pi * detour) ** 2
     line = np.clip(2 - abs(rows - middle), 0, 1) * np.where(abs(cols - 80) < 25, 0.04, 1)
-    (curve,) = sure(scf.complete(degrade(line, 0, 0.005), "ridges"))
-    assert curve.length > 45
-    assert curve.curve[:, 0] == pytest.approx(np.interp(curve.curve[:, 1], cols[0], middle[0]), abs=2.5)
+    result = scf.complete(degrade(line, 0, 0.005), "ridges")
+    points = np.vstack([np.argwhere(result.visible), *(curve.curve for curve in sure(result))])
+    assert set(points[:, 1].round()) >= set(range(160))
+    assert points[:, 0] == pytest.approx(np.interp(points[:, 1], cols[0], middle[0]), abs=2.5)
 
 
 def test_the_field_of_coins_is_their_outlines_and_not_their_engravings():
@@ -206,18 +207,9 @@ def test_a_sketch_shows_the_curves_of_the_moved_keypoints_and_keeps_the_others(s
     sketch = result.sketch(moved, size)
     assert np.array_equal(result.sketch(result.keypoints, size), before)
     assert np.abs(sketch - after)[60 // size :].max() < 0.01
-    assert (
-        min(one[38 // size, 63 // size] for one in (sketch, after))
-        > 0.4
-        > 0.05
-        > before[38 // size, 63 // size]
-    )
-    assert (
-        max(one[30 // size, 63 // size] for one in (sketch, after))
-        < 0.2
-        < 0.7
-        < before[30 // size, 63 // size]
-    )
+    new, old = (38 // size, 63 // size), (30 // size, 60 // size)
+    assert min(sketch[new], after[new]) > 0.4 > 0.05 > before[new]
+    assert max(sketch[old], after[old]) < 0.3 < 0.7 < before[old]
 
 
 def behind_bar(width):

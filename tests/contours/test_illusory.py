@@ -10,6 +10,8 @@ import napari_scf as scf
 from benchmarks import figures, percepts
 from benchmarks.percepts import confidence, square
 from napari_scf import stimuli
+from napari_scf.core.angles import to_steps
+from napari_scf.core.vectors import evenly
 
 
 @pytest.fixture(scope="module")
@@ -55,8 +57,8 @@ def test_the_field_is_as_high_as_the_confidence_on_curves_and_dark_elsewhere():
 
 def test_the_field_is_that_of_random_walks():
     ends = scf.Keypoints([[40, 25], [34, 56]], [25, 175])
-    fields = scf.complete(np.zeros((80, 80)), "inducers", ends, volumes=True).fields
-    walks = scf.solve(ends, (80, 80), "monte-carlo", fields.sigma2, fields.tau, position_sd=0.8)
+    fields = scf.complete(np.zeros((80, 80)), "inducers", ends, sigma2=0.004, tau=15, volumes=True).fields
+    walks = scf.solve(ends, (80, 80), "monte-carlo", 0.004, 15)
     for name in "source", "completion":
         assert np.corrcoef(getattr(fields, name).ravel(), getattr(walks, name).ravel())[0, 1] > 0.97
 
@@ -69,7 +71,9 @@ def test_the_detected_keypoints_give_the_same_result(triangle):
 
 def test_the_result_follows_edited_keypoints(triangle):
     keypoints = triangle.keypoints[:]
-    one = np.argmax(keypoints.weights)
+    side = of_kind(triangle, "illusory")[0].curve
+    ahead = keypoints.positions + 8 * to_steps(keypoints.angles)
+    one = cdist(ahead, side).min(1).argmin()
     keypoints.positions[one] += 3
     moved = of_kind(triangle.with_keypoints(keypoints), "illusory")
     assert cdist(keypoints.positions[[one]], np.vstack([curve.ends for curve in moved])).min() < 1e-6
@@ -82,7 +86,13 @@ def test_the_result_follows_edited_keypoints(triangle):
 def test_exact_keypoints_serve_as_well_as_detected_ones():
     for figure in stimuli.kanizsa(size=128), stimuli.ehrenstein(6, size=128):
         result = scf.complete(figure.image, "inducers", figure.keypoints)
-        assert percepts.faults(result.curves, figure.middles, figure.middles, "illusory", 1) == (0, 0)
+        assert percepts.faults(
+            result.curves,
+            figure.middles,
+            evenly(np.vstack([figure.contour, figure.contour[:1]])),
+            "illusory",
+            1,
+        ) == (0, 0)
 
 
 @pytest.mark.parametrize(

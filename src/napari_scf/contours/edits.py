@@ -43,6 +43,10 @@ class KeypointEdits:
             kept[nearest[same]], new[same] = np.minimum(shares.round(3), 1), shares > _RAISED
         return cls(kept, new)
 
+    @property
+    def count(self) -> int:
+        return int(self.new.sum() + (self.kept < 1).sum())
+
 
 def _states(keypoints: Keypoints) -> np.ndarray:
     """Points that are within 1 of each other for keypoints that are the same."""
@@ -128,7 +132,9 @@ def add_walks(
         volumes=fields.shape[1] > 1,
     )
     total = walks.completion.sum(0)
-    crests = [sample(total, (one.curve - (size - 1) / 2) / size).min() / one.confidence for one in curves]
+    crests = [
+        np.median(sample(total, (one.curve - (size - 1) / 2) / size)) / one.confidence for one in curves
+    ]
     scale = 1 / max(float(np.median(crests)), 1e-12) if curves else 1
     fields += scale**0.5 * walks.source, scale**0.5 * walks.sink, scale * walks.completion
     fields[2] /= np.maximum(fields[2].sum(0), 1)

@@ -83,9 +83,9 @@ class CompletedPicture:
         """The curves' owners, the share of evidence that is left along them, and which keypoints are new."""
         detected = self.evidence.ends
         edits = KeypointEdits.between(detected, keypoints)
-        if self._hidden and self._readable and edits.new.any():  # They may have been detected without it.
+        if self._hidden and self._readable and edits.count:  # They may have been detected without it.
             before = KeypointEdits.between(self._ends_before_hiding, keypoints)
-            if before.new.sum() < edits.new.sum():
+            if before.count < edits.count:
                 detected, edits = self._ends_before_hiding, before
         if (same := detected is self.evidence.ends) not in self._owners:
             self._owners[same] = Owners(self._curves, detected)

@@ -81,7 +81,7 @@ def crest_lines(
 def _kinds(evidence: ContourEvidence) -> np.ndarray:
     """The index of the kind of a curve through each pixel, or -1 on what is plain to see."""
     seen, illusory, hidden = evidence.chances
-    behind = (ndimage.uniform_filter(hidden - illusory - seen, 7) > 0) | evidence.covered
+    behind = (ndimage.uniform_filter(hidden - illusory - seen, 3) > 0) | evidence.covered
     if seen.any():
         return np.where(ndimage.maximum_filter(evidence.visible, 3), np.int8(-1), 2 * behind.view(np.int8))
     # An illusory contour may cross a visible one, as at the ends of lines.

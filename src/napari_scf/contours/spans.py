@@ -7,18 +7,23 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.ndimage import find_objects, label, uniform_filter1d
+from scipy.ndimage import find_objects, label, maximum_filter, uniform_filter1d
 from scipy.spatial import KDTree
 
-from ..core.vectors import evenly, unit
-from ..detect.contours import SECTION, ContourEvidence
+from ..core.vectors import dot, evenly, unit
+from ..detect.contours import CURVE_KINDS, SECTION, ContourEvidence
 from ..detect.images import sample
 from ..detect.tangents import cross
-from .trace import GAP_VARIANCE, paired
+from .bridge import ranked
+from .trace import paired
 
 _STIFF = 0.08  # rad² across a gap in view. Many ends there face each other by chance.
-_SUREST = 0.8  # evidence
-_BAND, _SPREAD = 3, 0.1  # px to either side of a walk, and more for each px of it where a network is vague
+_SUREST = 0.95  # evidence
+_BAND = 3  # px to either side of a walk
+_SPREAD = 0.45  # px to either side, for each px from an end, within which a network's evidence is its
+_NEAR = 15  # px across the square in which a pairing looks for that evidence
+_SKEW = np.radians(36)  # the deviation of the S-bend between two edges that still line up
+_SUPPORTED = 0.7  # the visible share of a contour from which it is as strong as it gets
 _AGREED = 0.12  # the least evidence beside a walk, all along it
 _CORNER = np.sin(np.radians(60))  # Two ends that cross more squarely than this may meet at a corner.
 _STRAIGHT = 0.85  # of the way back from it, as far again, must then lie on visible edges
@@ -35,13 +40,15 @@ class Span:
     nearest: np.ndarray
 
     @classmethod
-    def along(cls, curve: np.ndarray, shape: tuple[int, ...], reach: float) -> "Span":
+    def along(cls, curve: np.ndarray, shape: tuple[int, ...], reach: float, spread: float = 0) -> "Span":
+        """The pixels within `reach`, or within `spread` times the way to the nearer end."""
         points = evenly(curve)
-        start, stop = np.clip([points.min(0) - reach, points.max(0) + reach + 1], 0, shape).astype(int)
+        most = max(reach, spread * len(points) / 2)
+        start, stop = np.clip([points.min(0) - most, points.max(0) + most + 1], 0, shape).astype(int)
         pixels = np.argwhere(np.ones(stop - start)) + start
-        distances, nearest = KDTree(points).query(pixels, distance_upper_bound=reach)
-        inner = (nearest > 0) & (nearest < len(points) - 1)
-        beside = inner | (distances < _BAND / 2)
+        distances, nearest = KDTree(points).query(pixels, distance_upper_bound=most)
+        inward = np.minimum(nearest, len(points) - 1 - nearest)
+        beside = distances < np.where(inward > 0, np.maximum(reach, spread * inward), _BAND / 2)
         return cls(points, pixels[beside, 0], pixels[beside, 1], distances[beside], nearest[beside])
 
 
@@ -81,19 +88,39 @@ def _in_view(evidence: ContourEvidence, chances: np.ndarray) -> Iterator[tuple[S
 
 
 def _gathered(evidence: ContourEvidence, chances: np.ndarray) -> Iterator[tuple[Span, np.ndarray, float]]:
-    """Walks between inducers. Each takes over the evidence beside it, if that runs from end to end."""
-    for bridge in paired(evidence.ends[evidence.ends.roles == "end"], None, None, GAP_VARIANCE)[0]:
+    """Walks between inducers. Each takes over the evidence beside it, if that runs from end to end.
+
+    The network says whether there is a contour. How strong it is also follows from the geometry of its ends.
+    """
+    guide = np.minimum(maximum_filter(evidence.chances.sum(0), _NEAR) / _AGREED, 1) ** 4
+    bridges = ranked(paired(evidence.ends[evidence.ends.roles == "end"], None, None, guide=guide)[0])
+    # A corner has two keypoints, but two corners have one contour between them.
+    for bridge in {frozenset(map(tuple, one.ends.round(3))): one for one in bridges[::-1]}.values():
         curve = _cornered(bridge.curve, evidence.visible)
-        bulge = np.abs(cross(curve - curve[0], unit(curve[-1] - curve[0]))).max()  # A network cuts corners.
-        span = Span.along(curve, evidence.visible.shape, _BAND + max(_SPREAD * bridge.length, bulge))
-        sums = [
-            np.bincount(span.nearest, one[span.rows, span.cols], len(span.points)) for one in evidence.chances
-        ]
-        sections = uniform_filter1d(np.sum(sums, axis=0), 7) / SECTION
-        if sections.min() >= _AGREED:
-            chances[:, span.rows, span.cols] *= span.distances > _BAND
-            chances[layer := np.sum(sums, axis=1).argmax(), span.rows, span.cols] = 0
-            yield span, np.full(len(span.rows), layer), np.minimum(sections, 1).mean()
+        chord, headings = unit(curve[-1] - curve[0]), unit(curve[[1, -2]] - curve[[0, -1]])
+        bulge = np.abs(cross(curve - curve[0], chord)).max()  # A network cuts corners.
+        span = Span.along(curve, evidence.visible.shape, _BAND + bulge, _SPREAD)
+        beside = evidence.chances[:, span.rows, span.cols]
+        sums = np.bincount(span.nearest, beside.sum(0), len(span.points)) / SECTION
+        sections = uniform_filter1d(sums, max(len(sums) // 2 if len(curve) == 3 else 0, 7))
+        if sections.min() < _AGREED:
+            continue
+        layer = (beside @ np.exp(-span.distances)).argmax()
+        chances[:, span.rows, span.cols] *= span.distances > _BAND
+        chances[layer, span.rows, span.cols] = 0
+        skew = np.arcsin(np.clip(cross(chord, headings), -1, 1)) @ [1, -1]
+        height = min(np.median(sections), 1) * np.exp(-((skew / _SKEW) ** 2) / 2)
+        if CURVE_KINDS[layer] == "illusory":
+            arms = _arms(curve[[0, -1]], headings, evidence.ends.positions).clip(0, 2 * bridge.length).sum()
+            height *= min(arms / (arms + bridge.length) / _SUPPORTED, 1) ** 0.75
+        yield span, np.full(len(span.rows), layer), height
+
+
+def _arms(ends: np.ndarray, headings: np.ndarray, keypoints: np.ndarray) -> np.ndarray:
+    """The length of the edge that leads up to each end: as far back as the next keypoint on it, if any."""
+    offsets = ends[:, None] - keypoints
+    back, aside = dot(offsets, headings[:, None]), np.abs(cross(offsets, headings[:, None]))
+    return np.where((back > _BAND) & (aside < 0.4 * back), back, np.inf).min(1)
 
 
 def _cornered(curve: np.ndarray, visible: np.ndarray) -> np.ndarray:

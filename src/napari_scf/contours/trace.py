@@ -11,6 +11,7 @@ from ..core import checks
 from ..core.angles import to_angles, turn
 from ..core.keypoints import SAME_PLACE, Keypoints, require_keypoints
 from ..core.vectors import dot, length, unit
+from ..detect.images import sample
 from .bridge import Bridge, curve_length, ranked
 from .likelihood import join, likely_paths
 from .pairing import beliefs, winners
@@ -61,11 +62,16 @@ def trace_curves(keypoints: Keypoints, sigma2: float | None = None, tau: float |
 
 
 def paired(
-    keypoints: Keypoints, sigma2: float | None, tau: float | None, variance: float = GAP_VARIANCE
+    keypoints: Keypoints,
+    sigma2: float | None,
+    tau: float | None,
+    variance: float = GAP_VARIANCE,
+    guide: np.ndarray | None = None,
 ) -> tuple[list[Bridge], np.ndarray]:
     """The curves of `trace_curves`, and the (2, n) keypoints that they join.
 
-    With no `sigma2`, the heading gains this `variance` across any gap.
+    With no `sigma2`, the heading gains this `variance` across any gap. A `guide` is a plane of factors in
+    the odds, of which a curve takes the least on its way.
     """
     pairs, between = _neighbours(keypoints)
     if not len(between):
@@ -86,6 +92,9 @@ def paired(
         "clutter": -2 * np.log1p(between),
         "decay": -walk.length / (tau or np.inf),
     }
+    if guide is not None:
+        ways = starts[:, None] + likely_paths(offsets, leaving, returning + 180, 9)
+        cues["guide"] = np.log(sample(guide, ways).min(1) + 1e-9)
     sides = 2 * pairs + turned
     odds = beliefs(sides[0], sides[1], np.log(_ALIGNED) + sum(cues.values()))
     won = winners(sides[0], sides[1], odds)

@@ -21,6 +21,7 @@ BYTES_PER_PIXEL = 160
 CURVE_KINDS = ("faint", "illusory", "hidden")
 SECTION = 2.76  # px; the sum of the chances across a sure contour, whose band is a Gaussian
 _LEAST_WEIGHT = 0.01  # of an inducer at which the network sees no contour start
+_HAZE = 0.05  # the chance that says nothing
 _SURE = 0.5  # the chance of what is plain to see
 _LINKED = 0.3  # A visible edge is likelier than this all along, and than `_SURE` somewhere.
 _COVERED = 0.15  # An occluder is likelier than this all over, and than `_SURE` somewhere.
@@ -31,6 +32,7 @@ _AHEAD = np.array([2, 4, 7, 11])  # px from a keypoint at which its contour is l
 _GLANCE = 256  # cells along a picture when the other polarity is tried, if half its size allows
 _APART = 0.5  # of its lines must lie clear of the others. The spaces beside lines are no lines.
 _PLAIN = 0.2  # the least share of the others' height, and of their area, that they must have
+_STARK = 8  # times the usual height of the picture's grain
 _NARROWEST = 11  # px across an occluder of lines, somewhere
 _WIDEST = 25  # px across a line
 
@@ -94,7 +96,8 @@ def see_contours(
     ends = ends[sample(ndimage.maximum_filter(hidden, 3).view(np.uint8), ends.positions) == 0]
     unseen = ndimage.maximum_filter(chances[1] + chances[2], 3)
     # A contour may leave a line's end at any slant, but a corner only along its edge.
-    around = np.max([_highest(unseen, ends, turn) for turn in range(0, 360, 30)], axis=0)
+    unseen_near = ndimage.maximum_filter(unseen, 5)
+    around = np.max([_highest(unseen_near, ends, turn) for turn in range(0, 360, 30)], axis=0)
     weights = np.where(ends.roles == "end", _highest(unseen, ends, 0), around)
     return replace(found, ends=_weighted(ends, weights))
 
@@ -168,7 +171,10 @@ def _lines(
             near = ndimage.maximum_filter(apart, _NARROWEST)
             maps, heights = np.where(near, other.curves(), maps), np.where(near, depths, heights)
     progress(0.9)
-    visible, chance = (maps[0] > _SURE) & ~covered, maps[1].clip(0, 1)
+    # The certainty doubts short lines, which grain can mimic. But not those that tower above the grain.
+    chance, stark = maps[1].clip(0, 1), heights > max(_SURE, _STARK * np.median(heights))
+    stark = _kept(stark & ndimage.maximum_filter(chance > _LINKED, 7), chance > _LINKED)
+    visible = ((maps[0] > _SURE) | stark) & ~covered
     chance *= np.where(_kept(chance > _COVERED, visible) | covered, 1, _ADRIFT) * visible.any()
     course = ((maps[2] + 1j * maps[3]) / (maps[1] + 1e-9))[::2, ::2]
     ends = curve_ends(visible, heights * ~covered, shortest=5, spur=5, slender=2, blur=1)
@@ -196,5 +202,5 @@ def _highest(chances: np.ndarray, ends: Keypoints, turn: float) -> np.ndarray:
 
 
 def _weighted(ends: Keypoints, weights: np.ndarray) -> Keypoints:
-    weights = np.clip(weights, _LEAST_WEIGHT * ends.weights, 1)
+    weights = np.where(weights > _HAZE, np.minimum(weights, 1), _LEAST_WEIGHT * ends.weights)
     return Keypoints(ends.positions, ends.angles, ends.roles, weights)
