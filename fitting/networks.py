@@ -1,6 +1,7 @@
 """Train a network on generated scenes: python -m fitting.networks curves-2d (or curves-3d, or contours).
 
-It needs the `train` extra. It goes on from its checkpoint if there is one.
+It needs the `train` extra. It goes on from its checkpoint if there is one, or with --further from the
+shipped network.
 """
 
 import argparse
@@ -13,20 +14,33 @@ import numpy as np
 import onnx
 import torch
 
+from napari_scf.evidence.network import FOLDER
+
 from . import contour_lessons, curve_lessons
 from .unet import Optimiser, UNet
 
 NETWORKS = {  # the lessons, the design and the number of steps
     "curves-2d": (curve_lessons, curve_lessons.DESIGNS[2], 16_000),
     "curves-3d": (curve_lessons, curve_lessons.DESIGNS[3], 14_000),
-    "contours": (contour_lessons, contour_lessons.DESIGN, 22_200),
+    "contours": (contour_lessons, contour_lessons.DESIGN, 34_000),
 }
 RATE = 0.012
 
 
-def train(network: UNet, lessons, steps: int, stop: int, checkpoint: Path, note: str) -> list[str]:
+def load_shipped(network: UNet, name: str) -> tuple[int, list[str]]:
+    """Take the shipped weights. Returns their number of steps, and their commits."""
+    model = onnx.load(FOLDER / f"{name}.onnx")
+    weights = {one.name: torch.tensor(onnx.numpy_helper.to_array(one)) for one in model.graph.initializer}
+    network.load_state_dict(weights)
+    notes = {note.key: note.value for note in model.metadata_props}
+    return int(notes["command"].split("--steps ")[1].split()[0]), notes["commits"].split(", ")
+
+
+def train(
+    network: UNet, lessons, first: int, stop: int, steps: int, checkpoint: Path, commits: list[str], note: str
+) -> list[str]:
     """Returns the commit at which each stretch of the training began."""
-    optimiser, first, commits = Optimiser(network), 0, []
+    optimiser = Optimiser(network)
     if checkpoint.exists():
         weights, optimiser.momenta, adam, first, commits = torch.load(checkpoint)
         network.load_state_dict(weights)
@@ -63,6 +77,8 @@ def main() -> None:
     parser.add_argument("--steps", type=int, help="Fewer than the default, to try an idea.")
     parser.add_argument("--stop", type=int, help="Pause at this step.")
     parser.add_argument("--without", nargs="+", default=[], help="Kinds of scene to leave out, for contours.")
+    parser.add_argument("--further", action="store_true", help="Go on from the shipped network.")
+    parser.add_argument("--bfloat16", action="store_true", help="Quicker, on a processor that has it.")
     parser.add_argument("--folder", type=Path, default=Path("build"), help="For the checkpoint and result.")
     arguments = parser.parse_args()
     course, design, steps = NETWORKS[arguments.name]
@@ -71,11 +87,16 @@ def main() -> None:
     torch.set_flush_denormal(True)
     torch.manual_seed(0)
     arguments.folder.mkdir(exist_ok=True)
-    network, path = UNet(design), arguments.folder / f"{arguments.name}.onnx"
+    network, path = UNet(design, arguments.bfloat16), arguments.folder / f"{arguments.name}.onnx"
     lessons = partial(course.lessons, without=without) if without else course.lessons
     note = f" without {' and '.join(without)}" * bool(without)
-    commits = train(network, lessons, steps, arguments.stop or steps, path.with_suffix(".pt"), note)
-    command = f"python -m fitting.networks {arguments.name} --steps {steps}"
+    first, commits = load_shipped(network, arguments.name) if arguments.further else (0, [])
+    stop, checkpoint = arguments.stop or steps, path.with_suffix(".pt")
+    commits = train(network, lessons, first, stop, steps, checkpoint, commits, note)
+    command = (
+        f"python -m fitting.networks {arguments.name} --steps {steps}{' --bfloat16' * arguments.bfloat16}"
+    )
+    network.bfloat16 = False
     notes = {"command": command, "commits": ", ".join(commits), "validation": str(course.validation(network))}
     export(network, path, notes)
     print(notes, f"If it is better, move {path} to src/napari_scf/evidence/.", sep="\n")

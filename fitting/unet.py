@@ -66,9 +66,9 @@ def _output_moves(design: Design) -> np.ndarray:
 class UNet(nn.Module):
     """From the inputs to log odds at half the resolution."""
 
-    def __init__(self, design: Design) -> None:
+    def __init__(self, design: Design, bfloat16: bool = False) -> None:
         super().__init__()
-        self.design, self.orbits = design, {}
+        self.design, self.bfloat16, self.orbits = design, bfloat16, {}
         self.dimensions = dimensions = design.dimensions
         features = [_feature_moves(width, dimensions) for width in design.widths]
         self.stem = self._convolution(np.tile(np.arange(design.inputs), (8, 1)), features[0], 4, stride=2)
@@ -107,6 +107,10 @@ class UNet(nn.Module):
         return torch.from_numpy(means.astype(np.float32)[orbits]).reshape(values.shape)
 
     def forward(self, values: Tensor) -> Tensor:
+        with torch.autocast("cpu", enabled=self.bfloat16):
+            return self._odds(values).float()
+
+    def _odds(self, values: Tensor) -> Tensor:
         values, skipped = self.stem(values).relu(), []
         for level, layers in enumerate(self.down):
             values = self.wider[level - 1](values).relu() if level else values
