@@ -159,6 +159,7 @@ class Optimiser:
             momentum.lerp_(kernel.grad, 0.08)
             update = self.network.symmetrised(kernel, momentum.lerp(kernel.grad, 0.08)).flatten(1)
             update /= update.norm() + 1e-12
+            update = update.bfloat16() if self.network.bfloat16 else update
             for _ in range(5):  # Newton-Schulz
                 gram = update @ update.T
                 update = 3.4445 * update + (2.0315 * gram @ gram - 4.775 * gram) @ update
