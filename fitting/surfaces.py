@@ -103,11 +103,12 @@ class Studio(Canvas):
         self.outline([np.r_[one, one[0]] for one in shape], seen)
 
     def inducers(self, places: np.ndarray, radius: float) -> None:
-        """Discs, rings or other small shapes."""
+        """Discs, rings or other small shapes. Squares often lie along the row of places."""
         rng = self.rng
-        style = pick(rng, *["disc"] * 7, "rings", "rings", "square", "form")
+        style = pick(rng, *["disc"] * 7, "rings", "rings", "square", "square", "form")
         mixed, uneven, width = rng.random() < 0.25, pick(rng, 0, 0, 0.15), self.thickness()
         rings, turn = rng.integers(2, 6), heading(rng)
+        turn = pick(rng, turn, np.exp(1j * np.angle(places[1] - places[0])))
         for place in places:
             paint, size = (
                 self.colour(self.paper) if mixed else self.pen,
@@ -256,6 +257,15 @@ def abutting_patterns(studio: Studio) -> None:
     inside = drawn(studio.coverage, shift, (change == "turn") * pick(rng, np.pi / 2, rng.uniform(0.6, 2.5)))
     inside = np.float32(inside > 0.5 if studio.crisp else inside)[..., None]
     studio.surface([shape], studio.ground + inside * (np.float32(studio.pen) - studio.ground), seen)
+
+
+def veils(studio: Studio) -> None:
+    """Neon spreading: a grid, or another pattern of lines, that is tinted within an outline."""
+    rng, period = studio.rng, log_uniform(studio.rng, 7, 32)
+    drawn = pattern(rng, period, pick(rng, "grid", "grid", "grid", "grating", None))
+    studio.ink(drawn(studio.coverage), studio.pen)
+    shape = pick(rng, form, corners, corners, ellipse)(rng) * heading(rng) * max(studio.radius, 2.5 * period)
+    studio.ghost([studio.centre + shape], Seen(1, 8 * period, ghost=True), neon=0.9)
 
 
 def texture_edges(studio: Studio) -> None:
@@ -554,7 +564,8 @@ KINDS = {
     bitten_rim: 0.07,
     line_ends: 0.11,
     abutting_patterns: 0.13,
-    texture_edges: 0.06,
+    veils: 0.07,
+    texture_edges: 0.04,
     scattered_marks: 0.04,
     dashes: 0.05,
     broken_lines: 0.025,
