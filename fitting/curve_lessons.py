@@ -22,9 +22,7 @@ DESIGNS = {
 }
 CROP = {2: (96, 96), 3: (48, 48, 48)}
 FIGURE_SIZE = {2: 220, 3: 90}
-BATCH = {2: 12, 3: 5}
-FRESH = {2: 5, 3: 2}  # scenes are made for each batch. The others are seen again, since making them is slow.
-_VALIDATED = {2: 48, 3: 18}  # scenes of each task
+BATCH = {2: 8, 3: 3}
 RESEGMENTED = 0.1  # the share of scenes that are made from the network's own output
 
 
@@ -81,7 +79,7 @@ def validation(network: UNet) -> dict[str, float]:
     dimensions = network.dimensions
     rng, found = np.random.default_rng([1, dimensions]), {}
     for task in ("cut", "faded", "map", "picture"):
-        figures = (figure(rng, dimensions, FIGURE_SIZE[dimensions]) for _ in range(_VALIDATED[dimensions]))
+        figures = (figure(rng, dimensions, FIGURE_SIZE[dimensions]) for _ in range(6 * BATCH[dimensions]))
         inputs, truths = batch_of(rng, [make_scene(rng, one, CROP[dimensions], task) for one in figures])
         with torch.no_grad():
             found[task] = round(losses(network(inputs), inputs, truths).mean().item(), 4)
@@ -91,11 +89,10 @@ def validation(network: UNet) -> dict[str, float]:
 def lessons(network: UNet, rng: Generator, first: int) -> Iterator[tuple[list[str], Tensor]]:
     """For each step from the `first`, the tasks of some scenes and their losses."""
     dimensions, figures, seen = network.dimensions, deque(maxlen=400), deque(maxlen=40)
-    bank = deque(maxlen=300 * FRESH[dimensions])
     for step in itertools.count(first):
-        while len(figures) < 30 or rng.random() < FRESH[dimensions] / 16:
+        while len(figures) < 30 or rng.random() < BATCH[dimensions] / 24:
             figures.append(figure(rng, dimensions, FIGURE_SIZE[dimensions]))
-        tasks = rng.choice(list(TASKS), FRESH[dimensions], p=list(TASKS.values())).tolist()
+        tasks = rng.choice(list(TASKS), BATCH[dimensions], p=list(TASKS.values())).tolist()
         scenes = []
         for index, task in enumerate(tasks):
             if seen and rng.random() < RESEGMENTED:
@@ -103,12 +100,10 @@ def lessons(network: UNet, rng: Generator, first: int) -> Iterator[tuple[list[st
                 tasks[index] = "resegmented"
             else:
                 scenes.append(make_scene(rng, figures[rng.integers(len(figures))], CROP[dimensions], task))
-        bank += zip(tasks, scenes, strict=True)
-        old = [bank[index] for index in rng.integers(len(bank), size=BATCH[dimensions] - len(scenes))]
-        inputs, truths = batch_of(rng, scenes + [scene for _, scene in old])
+        inputs, truths = batch_of(rng, scenes)
         outputs = network(inputs)
-        yield tasks + [task for task, _ in old], losses(outputs, inputs, truths)
-        for task, scene, output in zip(tasks, scenes, outputs.detach(), strict=False):
+        yield tasks, losses(outputs, inputs, truths)
+        for task, scene, output in zip(tasks, scenes, outputs.detach(), strict=True):
             if task == "picture" and step > 500:
                 again = resegmented(rng, scene, unfolded(output[None])[0, 1].sigmoid().numpy())
                 seen.extend([again] * is_fair(again))
