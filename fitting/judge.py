@@ -1,6 +1,6 @@
 """Fit the judge that gives each bridge its confidence, on generated scenes: python -m fitting.judge
 
-Run it again whenever a network or the candidates change. It takes about ten minutes on one core.
+Run it again whenever a network or the candidates change. It takes about eight minutes on one core.
 """
 
 import argparse
@@ -31,9 +31,17 @@ from napari_scf.io.masks import CERTAINTY
 
 from .drawings import drawings
 from .scenes import Look, Stage, make_scene, micrograph
-from .shapes import figure, log_uniform
+from .shapes import Figure, arbor, figure, log_uniform
 
-COUNTS = {"planes": 900, "volumes": 130, "drawings": 1950, "cut volumes": 240, "specks": 120, "stains": 300}
+COUNTS = {
+    "planes": 900,
+    "volumes": 130,
+    "drawings": 1950,
+    "cut volumes": 240,
+    "specks": 120,
+    "stains": 300,
+    "arbors": 200,
+}
 TASKS = {
     "cut": 0.42,
     "faded": 0.19,
@@ -48,7 +56,7 @@ MOST_ROWS = 1500  # from one scene
 HARM = 0.6  # A wrong bridge counts as this power of what it paints astray, over what a right one paints.
 BRANCH = 0.35  # A right branch counts for this, because it joins nothing.
 CUSP = 70  # px; a short bridge between two tips may cut off so much of a sharp point
-NOISE, SHARED_NOISE = 0.1, 0.4  # deviations that are added to each cue, and to those of the whole mask
+NOISE, SHARED_NOISE = 0.3, 0.4  # deviations that are added to each cue, and to those of the whole mask
 MEMBERS, LAYERS, DRAWS = 6, (48, 32), 150_000  # perceptrons, their widths, and the rows in an epoch
 Examples = tuple[tuple[str, ...], np.ndarray, np.ndarray]
 
@@ -69,14 +77,16 @@ class Lesson:
         )
 
     def verdicts(self, found: Candidates) -> np.ndarray:
-        """Whether each path follows a true curve that the mask lacks, and the share of it that strays."""
+        """Whether each path follows a missing curve, the share that strays, and whether it roughly does."""
         true, covers = self.truth.skeleton, self.curves.bitmap.covers
         paths, cusps = found.paths, (found.tips >= 0).all(axis=1) & (found.gaps < 5 * self.curves.scale)
         missing, added = np.flatnonzero(~covers(true.points)), ~covers(paths)
         away, nearest = KDTree(true.points[missing]).query(paths)
         useful = away <= np.append(true.widths[missing], 0)[nearest] / 2 + self.truth.tolerance
         strays = (added & ~useful).sum(axis=1) / np.maximum(added.sum(axis=1), 1)
-        return np.column_stack([self.truth.holds(paths, CUSP * cusps) & (strays <= 0.3), strays])
+        right = self.truth.holds(paths, CUSP * cusps) & (strays <= 0.3)
+        roughly = self.truth.holds(paths, found.gaps / 2, 0.4) & (found.nodes[:, 1] >= 0)
+        return np.column_stack([right, strays, roughly])
 
 
 def segmented(rng: Generator, picture: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
@@ -90,15 +100,29 @@ def segmented(rng: Generator, picture: np.ndarray) -> tuple[np.ndarray, np.ndarr
 
 
 def stain_lesson(rng: Generator) -> Lesson:
+    dimensions, size = (2, 300) if rng.random() < 0.25 else (3, 88)
+    shape = figure(rng, dimensions, 1.1 * size)
+    return stained(rng, shape, size, rng.uniform(0.6, 1.2)) or stain_lesson(rng)
+
+
+def arbor_lesson(rng: Generator) -> Lesson:
+    """A whole tree, cut or stained. None of its pieces has a way in from outside the image."""
+    dimensions, size = (2, 400) if rng.random() < 0.35 else (3, 136)
+    shape = figure(rng, dimensions, 0.9 * size, arbor)
+    if rng.random() < 0.35:
+        return stained(rng, shape, size, 1) or arbor_lesson(rng)
+    look = Look(False, rng.choice([0.03, 0.1, 0.3]))
+    scene = make_scene(rng, shape, (size,) * dimensions, "cut", look)
+    return Lesson.of(scene.body > 0.5, scene.mask > 0.5, None, None, np.ones(dimensions), TOLERANCE)
+
+
+def stained(rng: Generator, shape: Figure, size: int, magnify: float) -> Lesson | None:
     """A micrograph under a plain threshold, which keeps only the brighter parts of the curves."""
-    dimensions, size, thickness = (
-        (2, 300, 1) if rng.random() < 0.25 else (3, 88, rng.choice([1, 2, 3, 3, 4, 5]))
-    )
-    stage = Stage(
-        rng, figure(rng, dimensions, 1.1 * size), (size,) * dimensions, rng.uniform(0.6, 1.2), Look()
-    )
+    dimensions = shape.points.shape[1]
+    thickness = rng.choice([1, 2, 3, 3, 4, 5]) if dimensions == 3 else 1
+    stage = Stage(rng, shape, (size,) * dimensions, magnify, Look())
     if (stage.whole[1][::thickness] < 1).sum() < size:
-        return stain_lesson(rng)
+        return None
     image, aspect = micrograph(stage, thickness), np.r_[thickness, np.ones(dimensions - 1)]
     ground = np.median(image)
     level = max(rng.uniform(0.25, 0.6), ground + rng.uniform(6, 8) * np.median(np.abs(image - ground)))
@@ -139,6 +163,8 @@ def lessons(kind: str, count: int) -> Iterator[Lesson]:
             yield Lesson.of(trial.truth, trial.mask, trial.image, None, trial.aspect, trial.tolerance)
     elif kind == "stains":
         yield from (stain_lesson(rng) for _ in range(count))
+    elif kind == "arbors":
+        yield from (arbor_lesson(rng) for _ in range(count))
     elif kind == "specks":
         for shape in [(200, 200), (200, 200), (200, 200), (40, 48, 48)] * (count // 4):
             noise = gaussian_filter(rng.normal(size=shape), rng.choice([0, rng.uniform(0.5, 2.5)]))
@@ -179,17 +205,21 @@ def examples(lesson: Lesson) -> Examples:
 
 
 def counts_of(names: tuple[str, ...], table: np.ndarray, verdicts: np.ndarray) -> np.ndarray:
-    """How much each of a lesson's candidates counts."""
-    cues, right, strays = dict(zip(names, table.T, strict=True)), verdicts[:, 0] > 0, verdicts[:, 1]
+    """How much each of a lesson's candidates counts as a wrong one, and as a right one.
+
+    One that joins the right places by a somewhat wrong course counts as both.
+    """
+    cues, (right, strays, roughly) = dict(zip(names, table.T, strict=True)), verdicts.T
     areas = np.exp(cues["log length"] + cues["near width"] / 2)
-    usual = areas[right].mean() if right.any() else areas
+    usual = areas[right > 0].mean() if right.any() else areas
     harms = np.clip(areas * np.maximum(strays, 0.3) / usual, 0.1, 8) ** HARM
+    gains = np.maximum(right * np.where(cues["free"], BRANCH, 1), roughly * (1 - strays))
     # A plain drawing has few candidates, but a wrong bridge in it is plain to see. Volumes are scarce.
     share = (1 + cues["volume"]) / (len(table) + 5) ** 0.6
-    return share * np.where(right, np.where(cues["free"], BRANCH, 1), harms)
+    return np.column_stack([(1 - right) * harms, gains]) * share[:, None]
 
 
-def fit(table: np.ndarray, right: np.ndarray, counts: np.ndarray, shared: np.ndarray, epochs: int) -> list:
+def fit(table: np.ndarray, counts: np.ndarray, shared: np.ndarray, epochs: int) -> list:
     """The layers of `weights.read_judge`."""
     mean, sd, members, rng = table.mean(axis=0), table.std(axis=0) + 0.05, [], np.random.default_rng(0)
     # Cues of the whole mask would let it learn each scene by heart, so those get noise.
@@ -197,9 +227,10 @@ def fit(table: np.ndarray, right: np.ndarray, counts: np.ndarray, shared: np.nda
     for seed in range(MEMBERS):
         model = MLPClassifier(LAYERS, alpha=0.03, batch_size=512, learning_rate_init=5e-3, random_state=seed)
         for epoch in range(epochs):
-            rows = rng.choice(len(table), min(DRAWS, len(table)), p=counts / counts.sum())
+            drawn = rng.choice(counts.size, min(DRAWS, len(table)), p=counts.ravel() / counts.sum())
+            rows, right = np.divmod(drawn, 2)
             jitter = noise * rng.standard_normal((len(rows), len(noise)), np.float32)
-            model.partial_fit(scaled[rows] + jitter, right[rows], classes=[False, True])
+            model.partial_fit(scaled[rows] + jitter, right > 0, classes=[False, True])
             model._optimizer.learning_rate_init = 5e-3 * (1 - (epoch + 1) / epochs)
         layers = [np.vstack(layer) for layer in zip(model.coefs_, model.intercepts_, strict=True)]
         layers[0][:-1] /= sd[:, None]
@@ -212,19 +243,19 @@ def write_judge(path: Path, given: Iterable[Examples], epochs: int = 16) -> None
     """Fit on nine lessons in ten, and print the loss on the others."""
     names, tables, verdicts = zip(*given, strict=True)
     held = np.concatenate([np.full(len(one), number % 10 == 0) for number, one in enumerate(tables)])
-    table, right = np.vstack(tables), np.vstack(verdicts)[:, 0] > 0
+    table = np.vstack(tables)
     counts = np.concatenate(list(map(counts_of, names, tables, verdicts)), dtype=float)
     shared = np.all([(one == one[:1]).all(axis=0) for one in tables], axis=0)
     shared &= ~np.isin(names[0], ["guided", "volume"])
     layers = {
         f"layer {depth}": layer
-        for depth, layer in enumerate(fit(table[~held], right[~held], counts[~held], shared, epochs))
+        for depth, layer in enumerate(fit(table[~held], counts[~held], shared, epochs))
     }
     commit = subprocess.getoutput("git log -1 --format=%h")
     np.savez_compressed(path, cues=names[0], made=f"python -m fitting.judge, at {commit}", **layers)
     cues = dict(zip(names[0], table[held].T, strict=True))
     for name, odds in ("evidence alone", plain_odds(None, cues)), ("judge", weights.perceptrons(path, cues)):
-        loss = np.average(np.logaddexp(0, np.where(right[held], -odds, odds)), weights=counts[held])
+        loss = np.average(np.logaddexp(0, np.outer(odds, [1, -1])), weights=counts[held])
         print(f"{name}: a loss of {loss:.3f} on {held.sum()} of {len(held)} candidates")
 
 

@@ -71,14 +71,14 @@ def warped(rng: Generator, points: np.ndarray, wavelength: float, strain: float)
     return points + np.sin(points @ waves + rng.uniform(0, 7, 12)) @ moves
 
 
-def trees(rng: Generator, dimensions: int, size: float) -> Iterator[Curve]:
+def trees(rng: Generator, dimensions: int, size: float, trunks: int | None = None) -> Iterator[Curve]:
     """Vessels, neurites, roots and cracks: trunks that taper, fork and bear twigs."""
     turning, jag = log_uniform(rng, 0.04, 0.3), rng.choice([0, 0, 0.15, 0.3, 0.55])
     thickest = log_uniform(rng, 0.7, 4.5 if dimensions == 2 else 3.5)
     apart = log_uniform(rng, 14, 70) + 5 * thickest
     taper, shy, drawn = rng.choice([1, 1, 0.5, 0.1]), rng.random() < 0.8, np.empty((0, dimensions))
     growing = []
-    for _ in range(rng.integers(1, 6 if dimensions == 2 else 12)):
+    for _ in range(trunks or rng.integers(1, 6 if dimensions == 2 else 12)):
         tangent = unit(rng.normal(size=dimensions))
         start = rng.uniform(-0.35, 0.35, dimensions) * size - 0.6 * size * tangent
         growing.append((start, tangent, thickest * rng.uniform(0.6, 1), size * rng.uniform(0.8, 1.6), 0))
@@ -105,6 +105,16 @@ def trees(rng: Generator, dimensions: int, size: float) -> Iterator[Curve]:
             growing.append(
                 (points[fork], onward, radii[fork] * (1 - taper * rng.uniform(0.1, 0.7)), reach, depth + 1)
             )
+
+
+def arbor(rng: Generator, dimensions: int, size: float) -> Iterator[Curve]:
+    """One whole tree with many twigs, such as a neuron, shrunk to fit the box."""
+    while len(curves := list(trees(rng, dimensions, 2 * size, trunks=1))) < 10:
+        pass
+    everywhere = np.vstack([points for points, _ in curves])
+    middle, shrink = everywhere.mean(axis=0), size / np.ptp(everywhere, axis=0).max()
+    for points, radii in curves:
+        yield resampled(shrink * (points - middle)), shrink**0.5 * np.mean(radii)
 
 
 def walls(rng: Generator, dimensions: int, size: float) -> Iterator[Curve]:

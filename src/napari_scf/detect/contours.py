@@ -9,7 +9,7 @@ from ..core.angles import to_angles, to_steps
 from ..core.keypoints import Keypoints
 from ..core.tasks import Progress, part
 from ..core.vectors import length, points_at
-from ..evidence.pictures import Picture
+from ..evidence.pictures import STARK, Picture
 from ..evidence.pyramid import MAPS, doubled, halved, opponents, see_surfaces, sharpened
 from ..skeleton.lines import skeletonize
 from . import inducers
@@ -32,7 +32,6 @@ _AHEAD = np.array([2, 4, 7, 11])  # px from a keypoint at which its contour is l
 _GLANCE = 256  # cells along a picture when the other polarity is tried, if half its size allows
 _APART = 0.5  # of its lines must lie clear of the others. The spaces beside lines are no lines.
 _PLAIN = 0.2  # the least share of the others' height, and of their area, that they must have
-_STARK = 8  # times the usual height of the picture's grain
 _NARROWEST = 11  # px across an occluder of lines, somewhere
 _WIDEST = 25  # px across a line
 
@@ -172,7 +171,7 @@ def _lines(
             maps, heights = np.where(near, other.curves(), maps), np.where(near, depths, heights)
     progress(0.9)
     # The certainty doubts short lines, which grain can mimic. But not those that tower above the grain.
-    chance, stark = maps[1].clip(0, 1), heights > max(_SURE, _STARK * np.median(heights))
+    chance, stark = maps[1].clip(0, 1), heights > max(_SURE, STARK * np.median(heights))
     stark = _kept(stark & ndimage.maximum_filter(chance > _LINKED, 7), chance > _LINKED)
     visible = ((maps[0] > _SURE) | stark) & ~covered
     chance *= np.where(_kept(chance > _COVERED, visible) | covered, 1, _ADRIFT) * visible.any()

@@ -24,6 +24,9 @@ _SURE = 4  # power of the evidence; its sum leaves out what is in doubt
 _SURE_SECTION = {2: 2.3, 3: 5.5}  # that sum across a centre line
 _LINKED = 0.05  # the certainty down to which a curve holds together
 _SHORT = 16  # cells of sure curve that halve a piece's certainty; the longest false stroke in training
+STARK = 8  # times the usual height of the picture's grain, which no grain reaches
+_STRONG = 5  # half the height of a strong curve, which is 10 in the units of the overall contrast
+_STARK_LENGTH = {2: 2, 3: 1}  # So much more counts a curve of that height. In a volume it may be blobs.
 _FINE = 0.6  # the say of the full size; over a half, so that a sure thin curve stays
 _WIDEST = 17  # cells across any curve
 _BLANK = 0.08  # of the height of the curves nearby, below which nothing shows
@@ -111,6 +114,7 @@ class Picture:
             _BYTES_PER_CELL * np.prod(whole[1] - whole[0], dtype=float), "Finding ridges", "Crop the image."
         )
         maps = np.empty((4 if oriented else 2, *whole[1] - whole[0]), np.float32)
+        stark = np.empty(maps.shape[1:], bool)
         chances, centres = maps[:2]
         for block in self.grid.blocks(whole):
             evidence = CurveEvidence.of(inputs := self.inputs(window := self.grid.window(block)))
@@ -124,6 +128,8 @@ class Picture:
             )
             seen *= heights >= _BLANK * maximum_filter(heights * (seen > 0.5), _WIDEST)
             seen *= self._raised(window)
+            grain = np.median(heights[inputs[INPUTS.index("picture known")] > 0]) if inputs.any() else 0
+            stark[within(block, whole)] = (heights > max(STARK * grain, _STRONG))[within(block, window)]
             chances[within(block, whole)] = seen[within(block, window)]
             centres[within(block, whole)] = centre[within(block, window)]
             if oriented:
@@ -134,7 +140,8 @@ class Picture:
         # The network judges each place alone. But a curve is long, and what grain and noise mimic is short.
         pieces = label(chances > _LINKED, np.ones((3,) * chances.ndim))[0]
         inside = pieces > 0
-        lengths = np.bincount(pieces[inside], centres[inside] ** _SURE) / _SURE_SECTION[chances.ndim]
+        sure = centres[inside] ** _SURE * np.where(stark[inside], _STARK_LENGTH[chances.ndim], 1)
+        lengths = np.bincount(pieces[inside], sure) / _SURE_SECTION[chances.ndim]
         chances[inside] *= (1 - 1 / (1 + (lengths / _SHORT) ** 6))[pieces[inside]]
         chances *= inside
         return np.array([self.grid.write(values) for values in maps[: None if oriented else 1]])

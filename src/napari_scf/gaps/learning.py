@@ -30,17 +30,18 @@ class Truth:
         self.bitmap, self.skeleton, _ = centre_lines(mask, aspect)
         self.tolerance, self._tree = tolerance, KDTree(self.skeleton.points)
 
-    def holds(self, paths: np.ndarray, detours: ArrayLike = 0) -> np.ndarray:
+    def holds(self, paths: np.ndarray, detours: ArrayLike = 0, share: float = _MOSTLY) -> np.ndarray:
         """Whether each path, in pixels of the finest axis, follows one true curve from end to end.
 
-        That curve may be longer than the path by some `detours`, as it is round a cusp.
+        At least a `share` of it must lie near. The curve may be longer by some `detours`, as round a cusp.
         """
         skeleton = self.skeleton
         if not len(skeleton) or not len(paths):
             return np.zeros(len(paths), bool)
         away, nodes = self._tree.query(paths)
         covered = self.bitmap.covers(paths)
-        held = ((away <= skeleton.widths[nodes] / 2 + self.tolerance) | covered).mean(axis=1) >= _MOSTLY
+        near = (away <= skeleton.widths[nodes] / 2 + self.tolerance) | covered
+        held = near.mean(axis=1) >= share
         first, last = nodes[held, 0], nodes[held, -1]
         limits = (1.5 * curve_length(paths) + 2 * self.tolerance + detours)[held]
         limits += 2 * (skeleton.widths[first] + skeleton.widths[last])
