@@ -29,15 +29,17 @@ SCENES = {  # the kinds of scene for each kind of picture, and how many
 }
 FIRST = Walk(sigma2=0.008, tau=20, in_view=2, absorption=0.2, power=1.6, thinning=1)
 FACTORS = {
-    "sigma2": 2,
+    "in_view": 2,
     "tau": 2,
+    "sigma2": 2,
     "absorption": 2,
     "power": 1.25,
     "thinning": 2,
-    "in_view": 2,
 }  # the steps of the search
 BASELINE = Path(__file__).with_name("baseline.json")  # the same for `without_walk`
 AGAINST = ("rivals", "bending", "shortness")  # the cues that lower a confidence
+GIVEN = 0.4  # the chance that occluders are given as `hidden`, if the scene does not say
+GAIN = 0.01  # in F1, below which a step of the search may be luck
 AWAY = -999, -999
 NEAR = 3.5  # px from a true contour
 ALONG = np.cos(2 * np.radians(35))  # of twice the angle to it
@@ -71,7 +73,8 @@ def cases(kind: str, seed: int, count: int | None = None) -> list[Case]:
     while len(found) < (count or SCENES[kind][1]):
         scene = surfaces.make_scene(rng, makers[rng.integers(len(makers))])
         noise = rng.normal(0, rng.choice([0, 0.01, 0.03]), scene.known.shape)[..., None]
-        hidden, truth = None if scene.known.all() else ~scene.known, scene.contours
+        hidden, truth = ~scene.known | (scene.cover > 0.5) & (rng.random() < GIVEN), scene.contours
+        hidden = hidden if hidden.any() else None
         evidence = see_contours(scene.picture + noise, kind, None, "auto", hidden, ignore_progress)
         points, thin = np.c_[truth.points.imag, truth.points.real], np.abs(truth.widths) < THIN
         real = truth.widths < 0 if kind == "ridges" else thin == (truth.widths < 0)
@@ -143,11 +146,14 @@ def search(found: list[Case], walk: Walk, names: list[str]) -> tuple[Walk, np.nd
     """Change one parameter at a time, for as long as the score rises."""
     best, odds = scored(found, walk)
     for name in names:
+        # The decay in view stays as it is when τ changes.
+        together = [name, "in_view"] if name == "tau" and "in_view" in names else [name]
         for factor in FACTORS[name], 1 / FACTORS[name]:
             before = walk
-            while (trial := scored(found, other := replace(walk, **{name: getattr(walk, name) * factor})))[
-                0
-            ] > best + 0.002:
+            while True:
+                other = replace(walk, **{one: getattr(walk, one) * factor for one in together})
+                if (trial := scored(found, other))[0] <= best + GAIN:
+                    break
                 walk, (best, odds) = other, trial
             if walk != before:
                 break
@@ -160,7 +166,7 @@ def main() -> None:
         training, testing = cases(kind, 0), cases(kind, 1, SCENES[kind][1] // 2)
         # An illusory contour is never in view, so only the other kinds have a decay for that.
         walk = replace(FIRST, in_view=1) if kind == "inducers" else FIRST
-        walk, odds = search(training, walk, list(FACTORS)[: -1 if kind == "inducers" else None])
+        walk, odds = search(training, walk, list(FACTORS)[kind == "inducers" :])
         fitted[kind] = {"walk": asdict(walk), "odds": odds.round(3).tolist()}
         bare = scored(training, None)[1]
         baseline[kind] = fitted[kind] | {"odds": bare.round(3).tolist()}
