@@ -20,7 +20,7 @@ from . import contour_lessons, curve_lessons
 from .unet import Optimiser, UNet
 
 NETWORKS = {  # the lessons, the design and the number of steps
-    "curves-2d": (curve_lessons, curve_lessons.DESIGNS[2], 16_000),
+    "curves-2d": (curve_lessons, curve_lessons.DESIGNS[2], 24_000),
     "curves-3d": (curve_lessons, curve_lessons.DESIGNS[3], 14_000),
     "contours": (contour_lessons, contour_lessons.DESIGN, 38_000),
 }

@@ -425,12 +425,12 @@ def sliced(rng: Generator, scene: Scene) -> Scene:
 
 
 TASKS = {
-    "cut": 0.37,
-    "faded": 0.14,
-    "thresholded": 0.08,
+    "cut": 0.33,
+    "faded": 0.12,
+    "thresholded": 0.06,
     "map": 0.09,
     "both": 0.06,
-    "picture": 0.22,
+    "picture": 0.3,
     "empty": 0.04,
 }
 
@@ -475,7 +475,9 @@ def make_scene(
         return make_scene(rng, figure, shape, task if rng.random() < 0.8 else "cut", look)
     if len(shape) == 3 and look.resampled and rng.random() < 0.45:
         scene = sliced(rng, scene)
-    if rng.random() < 0.07:
+    if task == "picture" and len(shape) == 2 and rng.random() < 0.35:  # behind an occluder
+        scene = replace(scene, known=stage.slab(rng.uniform(8, 30), False) <= 0)
+    elif rng.random() < 0.07:
         hidden = stage.slab(log_uniform(rng, 1, 30), rng.random() < 0.5) > 0
         scene = replace(
             scene, known=~(hidden if rng.random() < 0.6 else stage.blobs(stage.some(3), 4, 18) > 0.3)
