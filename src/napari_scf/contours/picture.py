@@ -94,10 +94,8 @@ class CompletedPicture:
 
     def _left(self, owners: Owners, shares: np.ndarray, size: int) -> np.ndarray:
         """The share of the evidence that is left in each block of `size` pixels a side."""
-        left, reach = (
-            np.ones(-(-np.array(self.evidence.visible.shape) // size), np.float32),
-            -(-_WITHDRAWN // size),
-        )
+        reach, anything = -(-_WITHDRAWN // size), shares.any() or not len(shares)
+        left = np.full(-(-np.array(self.evidence.visible.shape) // size), anything, np.float32)
         cells = (
             ((owners.points[shares < 1, None] + 0.5) // size).astype(int) + np.argwhere(disk(reach)) - reach
         )

@@ -5,14 +5,17 @@ from operator import call
 
 import numpy as np
 from scipy import ndimage
+from scipy.spatial import KDTree
 from scipy.special import expit
 
+from ..core.angles import to_steps
+from ..core.keypoints import Keypoints
 from ..core.tasks import available_threads, thread_map
 from ..core.vectors import dot, length, normals, unit
 from ..detect.contours import CURVE_KINDS, SECTION, ContourEvidence
 from ..detect.crests import Crests
 from ..detect.images import sample
-from .bridge import Bridge
+from .bridge import Bridge, curve_length
 from .paths import follow_crests
 
 CUES = (
@@ -37,22 +40,25 @@ _ACROSS = np.arange(-6, 7, 1.5)  # px beside a curve over which evidence is summ
 _SHORT = 8  # px
 _BESIDE = np.argwhere(np.ones((3, 3))).reshape(-1, 1, 1, 1, 2) - 1
 _BEYOND = np.array([3, 5, 7])  # px past a curve's end, at which it may meet a contour
+_REACH, _JOINT = 8, 5  # px from a keypoint within which a curve may start there, and that are then redrawn
+_LEAVES = np.cos(np.radians(35))  # between its heading and the way to the curve
 
 
 def read_curves(field: np.ndarray, evidence: ContourEvidence, coefficients: np.ndarray) -> list[Bridge]:
     """The curves, most confident first. `coefficients` are as in `confidences_of`."""
     curves, kinds, cues = crest_lines(field, evidence)
     confidences = confidences_of(kinds, cues, coefficients)
+    kept = np.argsort(-confidences)[: np.sum(confidences >= _LEAST)]
     return [
         Bridge(
-            curves[index],
-            float(length(np.diff(curves[index], axis=0)).sum()),
+            curve,
+            float(curve_length(curve)),
             CURVE_KINDS[kinds[index]],
             float(confidences[index]),
             width=1.0,
             cues=dict(zip(CUES, cues[index].tolist(), strict=True)),
         )
-        for index in np.argsort(-confidences)[: np.sum(confidences >= _LEAST)]
+        for index, curve in zip(kept, _attached([curves[one] for one in kept], evidence.ends), strict=True)
     ]
 
 
@@ -87,6 +93,28 @@ def _kinds(evidence: ContourEvidence) -> np.ndarray:
         return np.where(ndimage.maximum_filter(evidence.visible, 3), np.int8(-1), 2 * behind.view(np.int8))
     # An illusory contour may cross a visible one, as at the ends of lines.
     return np.where(evidence.visible & (illusory < _CROSSING), np.int8(-1), 1 + behind.view(np.int8))
+
+
+def _attached(curves: list[np.ndarray], keypoints: Keypoints) -> list[np.ndarray]:
+    """The curves, drawn up to the ends that they leave. Crests are bent there by the others that meet."""
+    ends = keypoints[keypoints.roles == "end"]
+    if not curves or not len(ends):
+        return curves
+    tree, headings = KDTree(ends.positions), to_steps(ends.angles)
+    for _ in range(2):
+        curves = [curve[::-1] for curve in curves]
+        inner = np.array([curve[min(_REACH, len(curve) // 2)] for curve in curves])
+        distances, near = tree.query([curve[0] for curve in curves], 4, distance_upper_bound=_REACH)
+        near = near.clip(0, len(ends) - 1)
+        cosines = dot(unit(inner[:, None] - ends.positions[near]), headings[near]) * np.isfinite(distances)
+        for row in np.flatnonzero(cosines.max(1) > _LEAVES):
+            curve, start = curves[row], ends.positions[near[row, cosines[row].argmax()]]
+            first = len(curve) // 2
+            clear = dot(curve[:first] - start, unit(inner[row] - start)) >= _JOINT
+            first = np.r_[clear, True].argmax()
+            steps = max(round(float(length(curve[first] - start))), 1)
+            curves[row] = np.r_[np.linspace(start, curve[first], steps, endpoint=False), curve[first:]]
+    return curves
 
 
 def _smoothed(points: np.ndarray) -> np.ndarray:

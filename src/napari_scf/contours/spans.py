@@ -14,7 +14,6 @@ from ..core.vectors import dot, evenly, unit
 from ..detect.contours import CURVE_KINDS, SECTION, ContourEvidence
 from ..detect.images import sample
 from ..detect.tangents import cross
-from .bridge import ranked
 from .trace import paired
 
 _STIFF = 0.08  # rad² across a gap in view. Many ends there face each other by chance.
@@ -92,11 +91,13 @@ def _gathered(evidence: ContourEvidence, chances: np.ndarray) -> Iterator[tuple[
 
     The network says whether there is a contour. How strong it is also follows from the geometry of its ends.
     """
-    guide = np.minimum(maximum_filter(evidence.chances.sum(0), _NEAR) / _AGREED, 1) ** 4
-    bridges = ranked(paired(evidence.ends[evidence.ends.roles == "end"], None, None, guide=guide)[0])
+    unseen = evidence.chances.sum(0)
+    guide = np.minimum(maximum_filter(unseen, _NEAR) / _AGREED, 1) ** 4
+    bridges = paired(evidence.ends[evidence.ends.roles == "end"], None, None, guide=guide)[0]
+    walks = [(bridge, _cornered(bridge.curve, evidence.visible)) for bridge in bridges]
+    walks.sort(key=lambda walk: walk[0].confidence * sample(unseen, evenly(walk[1])).mean())
     # A corner has two keypoints, but two corners have one contour between them.
-    for bridge in {frozenset(map(tuple, one.ends.round(3))): one for one in bridges[::-1]}.values():
-        curve = _cornered(bridge.curve, evidence.visible)
+    for bridge, curve in {frozenset(map(tuple, walk[0].ends.round(3))): walk for walk in walks}.values():
         chord, headings = unit(curve[-1] - curve[0]), unit(curve[[1, -2]] - curve[[0, -1]])
         bulge = np.abs(cross(curve - curve[0], chord)).max()  # A network cuts corners.
         span = Span.along(curve, evidence.visible.shape, _BAND + bulge, _SPREAD)

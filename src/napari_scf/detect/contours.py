@@ -27,6 +27,7 @@ _LINKED = 0.3  # A visible edge is likelier than this all along, and than `_SURE
 _COVERED = 0.15  # An occluder is likelier than this all over, and than `_SURE` somewhere.
 _ADRIFT = 0.4  # factor in the chance of a line that no visible one leads to
 _SHORTEST = 12  # px. A shorter edge has no heading to speak of.
+_RIM = 3  # px along the border. Lines that it cuts off induce nothing.
 _SPACING = 7.5  # px between elements
 _AHEAD = np.array([2, 4, 7, 11])  # px from a keypoint at which its contour is looked for
 _GLANCE = 256  # cells along a picture when the other polarity is tried, if half its size allows
@@ -91,6 +92,7 @@ def see_contours(
         ends = curve_ends(visible, chances[0], shortest=shortest, spur=shortest / 2, slender=0, blur=1.5)
         return replace(found, ends=_weighted(ends, _highest(chances[0], ends, 180)))
     chances[0] = 0
+    chances[:, :_RIM] = chances[:, -_RIM:] = chances[..., :_RIM] = chances[..., -_RIM:] = 0
     ends = inducers.find_inducers(main_colour(planes), scale, part(progress, 0.4, 1))
     ends = ends[sample(ndimage.maximum_filter(hidden, 3).view(np.uint8), ends.positions) == 0]
     unseen = ndimage.maximum_filter(chances[1] + chances[2], 3)
