@@ -1,4 +1,4 @@
-"""More of the classic figures, drawn as in figures.py. No constant and no scene was chosen to suit them."""
+"""More of the classic figures, drawn as in figures.py. Most have a like kind among the training scenes."""
 
 from collections.abc import Callable
 from dataclasses import replace

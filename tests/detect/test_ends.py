@@ -32,6 +32,12 @@ def test_ridge_ends_in_noise_and_uneven_light(width, sign):
         assert_ends(scf.detect_keypoints(image, "ridges"), true, distance=0.7)
 
 
+@pytest.mark.parametrize("seed", [4, 19])
+def test_a_wide_line_is_no_occluder(seed):
+    image, true = stroke(seed, 15)
+    assert_ends(scf.detect_keypoints(image, "ridges"), true)
+
+
 @pytest.mark.parametrize(("polarity", "rows"), [("auto", {20, 60}), ("bright", {20}), ("dark", {60})])
 def test_polarity_picks_the_lines(polarity, rows):
     image = np.zeros((80, 100))

@@ -148,9 +148,12 @@ def _lines_behind(
     """
     found = ndimage.maximum_filter(_kept(found, ndimage.minimum_filter(found, _NARROWEST)), 3)
     lines = _lines(planes, hidden | found, scale, polarity, part(progress, 0, 0.6))
-    if found.any() and not (found & ndimage.maximum_filter(lines.visible, 7)).any():
-        return _lines(planes, hidden, scale, polarity, part(progress, 0.6, 1))
-    return lines
+    if not found.any():
+        return lines
+    arriving = _kept(lines.visible, ndimage.maximum_filter(found, 7))
+    if (arriving & ~ndimage.maximum_filter(found, _WIDEST)).any():
+        return lines
+    return _lines(planes, hidden, scale, polarity, part(progress, 0.6, 1))
 
 
 def _lines(
