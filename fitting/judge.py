@@ -1,6 +1,6 @@
 """Fit the judge that gives each bridge its confidence, on generated scenes: python -m fitting.judge
 
-Run it again whenever a network or the candidates change. It takes about eight minutes on one core.
+Run it again whenever a network or the candidates change. It takes about ten minutes on one core.
 """
 
 import argparse
@@ -56,8 +56,8 @@ MOST_ROWS = 1500  # from one scene
 HARM = 0.6  # A wrong bridge counts as this power of what it paints astray, over what a right one paints.
 BRANCH = 0.35  # A right branch counts for this, because it joins nothing.
 CUSP = 70  # px; a short bridge between two tips may cut off so much of a sharp point
-NOISE, SHARED_NOISE = 0.3, 0.4  # deviations that are added to each cue, and to those of the whole mask
-MEMBERS, LAYERS, DRAWS = 6, (48, 32), 150_000  # perceptrons, their widths, and the rows in an epoch
+NOISE, SHARED_NOISE = 0.2, 0.4  # deviations that are added to each cue, and to those of the whole mask
+MEMBERS, LAYERS, DRAWS = 6, (96, 48), 150_000  # perceptrons, their widths, and the rows in an epoch
 Examples = tuple[tuple[str, ...], np.ndarray, np.ndarray]
 
 
@@ -239,7 +239,7 @@ def fit(table: np.ndarray, counts: np.ndarray, shared: np.ndarray, epochs: int) 
     return [np.float32(layer) for layer in zip(*members, strict=True)]
 
 
-def write_judge(path: Path, given: Iterable[Examples], epochs: int = 16) -> None:
+def write_judge(path: Path, given: Iterable[Examples], epochs: int = 32) -> None:
     """Fit on nine lessons in ten, and print the loss on the others."""
     names, tables, verdicts = zip(*given, strict=True)
     held = np.concatenate([np.full(len(one), number % 10 == 0) for number, one in enumerate(tables)])
