@@ -44,8 +44,9 @@ def test_close_gaps_gives_the_librarys_result(run, mask):
     assert "b.png failed: The folder of --images must have one file of the same name" in output
     expected = scf.close_gaps(mask, iio.imread("photos/a.jpg"), 20, min_confidence=0.1)
     np.testing.assert_array_equal(iio.imread("out/a_closed.png"), expected.mask)
-    (roi,) = roifile.roiread("out/a_bridges.zip")
-    assert f"confidence: {expected.bridges[0].confidence}" in roi.props
+    assert expected.bridges
+    for roi, bridge in zip(roifile.roiread("out/a_bridges.zip"), expected.bridges, strict=True):
+        assert f"confidence: {bridge.confidence}" in roi.props
 
 
 @pytest.mark.parametrize("suffix", ["tif", "zarr"])

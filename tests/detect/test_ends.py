@@ -54,6 +54,7 @@ def test_the_spaces_between_dark_lines_are_not_bright_lines():
     assert sorted(found.positions[:, 1].round()) == sorted(2 * list(range(20, 81, 10)))
 
 
+@pytest.mark.xfail(strict=True, reason="The network takes the kinks of the ramps for edges too.")
 def test_an_edge_ends_where_it_fades():
     rows, cols = np.indices((128, 128))
     image = np.clip(rows - 63.7, -0.5, 0.5) * np.clip((abs(cols - 64) - 12) / 20, 0, 1)

@@ -13,10 +13,6 @@ pytestmark = pytest.mark.parametrize(
 )
 
 
-def fails_if(request, condition, reason):
-    request.applymarker(pytest.mark.xfail(condition, reason=reason, strict=True))
-
-
 def ragged(mask):
     """With a quarter of the pixels around the outline added."""
     return mask | ndimage.binary_dilation(mask) & (np.random.default_rng(0).random(mask.shape) < 0.25)
@@ -36,8 +32,7 @@ def test_a_straight_gap_gets_a_straight_bridge_of_the_same_width(width, turn, ga
     assert (repair.mask ^ whole).sum() < 0.5 * (whole & ~mask).sum() + gap
 
 
-def test_a_bridge_bends_with_a_ring(width, turn, request):
-    fails_if(request, (width, turn) == (7, 0.9), "It is 2.01 px off the ring.")
+def test_a_bridge_bends_with_a_ring(width, turn):
     repair = scf.close_gaps(stroke(arc(55, (36 + width) / 55), width=width, turn=turn))
     (bridge,) = repair.bridges
     assert distances(bridge.curve, arc(55)).max() < 2  # The chord would be 3 px off.
@@ -128,9 +123,7 @@ def test_close_parallel_curves_are_mended_but_not_fused(width, turn, shift):
     ],
     ids=["staggered ends", "level ends", "ends that miss", "rings", "grid"],
 )
-def test_a_figure_without_gaps_comes_back_identical(width, turn, figure, request):
-    fails_if(request, "ends that miss-13" in request.node.name, "Four widths apart, they pass for a corner.")
-    fails_if(request, "staggered ends-3" in request.node.name, "One end joins its neighbour, at 0.45.")
+def test_a_figure_without_gaps_comes_back_identical(width, turn, figure):
     mask = stroke(*figure(width + 3), width=width, turn=turn)
     repair = scf.close_gaps(mask)
     assert not repair.bridges

@@ -14,9 +14,10 @@ from ..core.vectors import dot, evenly, unit
 from ..detect.contours import CURVE_KINDS, SECTION, ContourEvidence
 from ..detect.images import sample
 from ..detect.tangents import cross
-from .trace import paired
+from .trace import GAP_VARIANCE, paired
 
-_STIFF = 0.08  # rad² across a gap in view. Many ends there face each other by chance.
+_FEW = 10  # ends. Among more, some face each other by chance, so their walks must be stiffer.
+_STIFFEST = 0.08  # rad² across a gap
 _SUREST = 0.95  # evidence
 _BAND = 3  # px to either side of a walk
 _SPREAD = 0.45  # px to either side, for each px from an end, within which a network's evidence is its
@@ -66,7 +67,8 @@ def spanned(evidence: ContourEvidence) -> ContourEvidence:
 
 def _in_view(evidence: ContourEvidence, chances: np.ndarray) -> Iterator[tuple[Span, np.ndarray, float]]:
     """Walks across clear gaps between visible contours, which count as far as those are long."""
-    bridges, pairs = paired(evidence.ends, None, None, _STIFF)
+    variance = max(GAP_VARIANCE * _FEW / max(len(evidence.ends), _FEW), _STIFFEST)
+    bridges, pairs = paired(evidence.ends, None, None, variance)
     if not bridges:
         return
     pieces, pixels = label(evidence.visible, np.ones((3, 3)))[0], np.argwhere(evidence.visible)

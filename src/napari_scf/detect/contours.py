@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import ndimage
+from skimage.morphology import remove_small_objects
 
 from ..core.angles import to_angles, to_steps
 from ..core.keypoints import Keypoints
@@ -33,6 +34,8 @@ _AHEAD = np.array([2, 4, 7, 11])  # px from a keypoint at which its contour is l
 _GLANCE = 256  # cells along a picture when the other polarity is tried, if half its size allows
 _APART = 0.5  # of its lines must lie clear of the others. The spaces beside lines are no lines.
 _PLAIN = 0.2  # the least share of the others' height, and of their area, that they must have
+_ABOVE = 2.5  # times the usual height of the grain, from which any line shows
+_CRUMB = 12  # pixels
 _NARROWEST = 11  # px across an occluder of lines, somewhere
 _WIDEST = 25  # px across a line
 
@@ -176,9 +179,13 @@ def _lines(
             maps, heights = np.where(near, other.curves(), maps), np.where(near, depths, heights)
     progress(0.9)
     # The certainty doubts short lines, which grain can mimic. But not those that tower above the grain.
-    chance, stark = maps[1].clip(0, 1), heights > max(_SURE, STARK * np.median(heights))
+    chance, grain = maps[1].clip(0, 1), np.median(heights)
+    stark = heights > max(_SURE, STARK * grain)
     stark = _kept(stark & ndimage.maximum_filter(chance > _LINKED, 7), chance > _LINKED)
-    visible = ((maps[0] > _SURE) | stark) & ~covered
+    # The network also fills gaps that hold only grain. Those are completed, not seen.
+    shown = heights >= np.minimum(_ABOVE * grain, _PLAIN * ndimage.maximum_filter(heights, _WIDEST))
+    visible = ((maps[0] > _SURE) & shown | stark) & ~covered
+    visible = remove_small_objects(visible, max_size=_CRUMB, connectivity=2)
     chance *= np.where(_kept(chance > _COVERED, visible) | covered, 1, _ADRIFT) * visible.any()
     course = ((maps[2] + 1j * maps[3]) / (maps[1] + 1e-9))[::2, ::2]
     ends = curve_ends(visible, heights * ~covered, shortest=5, spur=5, slender=2, blur=1)

@@ -185,10 +185,9 @@ class Picture:
         trials = []
         for sign in (1, -1) if dark is None else (-1 if dark else 1,):
             picture = replace(self, colour=sign * colour / unit)
-            evidence = picture.see(window)
+            evidence, raised = picture.see(window), picture._raised(window)
             centre, body = (
-                chances[within(grid.whole, window)]
-                for chances in (evidence.centre * picture._raised(window), evidence.body)
+                (chances * raised)[within(grid.whole, window)] for chances in (evidence.centre, evidence.body)
             )
             band = _BAND_SECTION[dimensions]
             section = band * (body > 0.5).sum() / max((centre > 0.5).sum(), 1)
