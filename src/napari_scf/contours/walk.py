@@ -23,7 +23,7 @@ PLANES = 12  # orientations over half a turn
 _HALF_LIT = 0.15  # The completion c is given as c / (c + this), so that it runs from 0 to 1.
 _CREST = 7  # px across the square in which a crest is looked for
 _FAINTEST = 0.03  # chance. Every pixel has a little.
-_BLOCK, _MARGIN = 768, 64  # px along a part that is solved at once, and around it
+_BLOCK, _MARGIN = 1024, 64  # px along a part that is solved at once, and around it
 _MENDED = 192  # px along a part that is solved again after an edit
 
 

@@ -16,7 +16,7 @@ from .network import mean_course, run_network, unfolded
 MAPS = ("visible", "illusory", "hidden", "cover")  # its outputs, which are also its last inputs
 INPUT_COUNT = 5 + len(MAPS)  # after three colours, the slope, and which cells hold data
 _STRIDE = 8  # cells of its coarsest level. Inputs are multiples of it.
-_BLOCK, _MARGIN = 768, 64  # cells along a part that is run at once, and around it
+_BLOCK, _MARGIN = 1024, 64  # cells along a part that is run at once, and around it
 _SMALLEST = 40  # cells along the longer side of the first look, at most
 _CREST = 7  # cells across the square in which a crest is looked for
 _AGREED = 0.4  # of a coarser look's chance. At twice the size, the same contour has half of it.
