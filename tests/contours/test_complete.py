@@ -118,6 +118,15 @@ def test_contours_of_colour_alone_are_seen(kind):
     assert radii[visible] == pytest.approx(25, abs=3)
 
 
+@pytest.mark.parametrize("step", [1, 2])
+def test_a_retinas_thick_vessels_are_no_occluders(step):
+    retina = data.retina()[330:1080:step, 150:1080:step]
+    green = ndimage.gaussian_filter(retina[..., 1] / 255, 2 / step)
+    depths = ndimage.black_tophat(green, 30 // step | 1)
+    darkest = depths > np.quantile(depths, 0.98)
+    assert scf.complete(retina, "ridges").visible[darkest].mean() > 0.95
+
+
 def test_a_crack_fainter_than_the_grain_of_its_ground_is_found():
     crack = np.zeros((120, 200))
     crack[59:62, 30:170] = 1

@@ -1,7 +1,7 @@
 """Read the completed curves from a field: its crests, where no contour is plain to see."""
 
 from functools import partial
-from operator import call
+from typing import Any
 
 import numpy as np
 from scipy import ndimage
@@ -72,9 +72,8 @@ def crest_lines(
     field: np.ndarray, evidence: ContourEvidence
 ) -> tuple[list[np.ndarray], np.ndarray, np.ndarray]:
     """Each stretch of crest of one kind, the index of that kind, and its `CUES`."""
-    crests, kinds = thread_map(
-        call, [partial(Crests.of, field, FLOOR), partial(_kinds, evidence)], available_threads()
-    )
+    jobs: list[Any] = [partial(Crests.of, field, FLOOR), partial(_kinds, evidence)]
+    crests, kinds = thread_map(lambda job: job(), jobs, available_threads())
     order = np.argsort(-crests.logs.flat[crests.indices], kind="stable")
     seeds, headings = crests.points[order] @ [1j, 1], crests.normals[order] @ [1, -1j]
     points, paths = follow_crests(np.ascontiguousarray(crests.logs), np.log(FLOOR), kinds, seeds, headings)

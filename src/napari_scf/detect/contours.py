@@ -9,7 +9,7 @@ from skimage.morphology import remove_small_objects
 from ..core.angles import to_angles, to_steps
 from ..core.keypoints import Keypoints
 from ..core.tasks import Progress, part
-from ..core.vectors import length, points_at
+from ..core.vectors import length, points_at, unit
 from ..evidence.pictures import STARK, Picture
 from ..evidence.pyramid import MAPS, doubled, halved, opponents, see_surfaces, sharpened
 from ..skeleton.lines import skeletonize
@@ -37,6 +37,9 @@ _PLAIN = 0.2  # the least share of the others' height, and of their area, that t
 _ABOVE = 2.5  # times the usual height of the grain, from which any line shows
 _CRUMB = 12  # pixels
 _NARROWEST = 11  # px across an occluder of lines, somewhere
+_HUE = np.cos(np.radians(35))  # between the colours of a trunk and of the other lines
+_TRUNK_STRENGTHS, _TRUNK_WIDTH = (0.7, 4), 4  # times their contrast, and their width
+_ROUND = 0.25  # of its contrast, by which it varies inside. An occluder is flatter.
 _WIDEST = 25  # px across a line
 
 
@@ -147,16 +150,38 @@ def _lines_behind(
 ) -> ContourEvidence:
     """The lines, given what is `hidden` and the occluders that were `found`.
 
-    A line looks like an occluder too. So only those count that are wide, and that other lines run into.
+    A line looks like an occluder too. So only those count that are wide, unlike the lines, and met by some.
     """
     found = ndimage.maximum_filter(_kept(found, ndimage.minimum_filter(found, _NARROWEST)), 3)
     lines = _lines(planes, hidden | found, scale, polarity, part(progress, 0, 0.6))
     if not found.any():
         return lines
     arriving = _kept(lines.visible, ndimage.maximum_filter(found, 7))
-    if (arriving & ~ndimage.maximum_filter(found, _WIDEST)).any():
+    met = (arriving & ~ndimage.maximum_filter(found, _WIDEST)).any()
+    occluders = found & ~_trunks(planes, found, lines.visible, hidden) if met else np.zeros_like(found)
+    if np.array_equal(occluders, found):
         return lines
-    return _lines(planes, hidden, scale, polarity, part(progress, 0.6, 1))
+    return _lines(planes, hidden | occluders, scale, polarity, part(progress, 0.6, 1))
+
+
+@np.errstate(invalid="ignore")  # A piece with nothing around it is no trunk.
+def _trunks(planes: np.ndarray, found: np.ndarray, lines: np.ndarray, hidden: np.ndarray) -> np.ndarray:
+    """The pieces of `found` that are round, of the lines' colour, and only somewhat stronger and wider."""
+    pieces, count = ndimage.label(found)
+    pieces[lines] = count + 1
+    around = ndimage.maximum_filter(pieces, _NARROWEST) * ~(found | lines | hidden)
+    numbers, depths = np.arange(count + 1) + 1, ndimage.distance_transform_edt(pieces > 0)
+    own, grounds = (
+        np.transpose([ndimage.mean(plane, where, numbers) for plane in planes]) for where in (pieces, around)
+    )
+    contrasts, widths = own - grounds, ndimage.mean(depths, pieces, numbers)
+    strengths = contrasts @ contrasts[-1] / (contrasts[-1] @ contrasts[-1])
+    grey = np.einsum("k,krc->rc", unit(contrasts[-1]), planes)
+    spreads = ndimage.standard_deviation(grey, pieces * (depths > 3), numbers) / length(contrasts)
+    alike = (unit(contrasts) @ unit(contrasts[-1]) > _HUE) & (widths < _TRUNK_WIDTH * widths[-1])
+    alike &= spreads > _ROUND
+    alike &= (strengths > _TRUNK_STRENGTHS[0]) & (strengths < _TRUNK_STRENGTHS[1])
+    return np.r_[False, alike][pieces] & found
 
 
 def _lines(

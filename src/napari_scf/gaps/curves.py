@@ -126,17 +126,14 @@ class Curves:
         rows, ranks = ranges(np.zeros_like(counts), counts)
         places, stored = (ranks + 1) / (counts[rows] + 1), paths.shape[1]
         points = points_at(
-            rows * stored + places * (stored - 1), np.arange(len(paths) * stored), np.vstack(paths)
+            rows * stored + places * (stored - 1), np.arange(len(paths) * stored), np.concatenate(paths)
         )
         nodes, (first, last) = len(old) + np.arange(len(rows)), joins[rows].T
         arrives = (ranks == counts[rows] - 1) & (last >= 0)
         links = np.r_[np.where(ranks, nodes - 1, first), nodes[arrives]], np.r_[nodes, last[arrives]]
         sources = np.where((ranks >= counts[rows] / 2) & (last >= 0), last, first)
-        everywhere, graph, widths = (
-            np.vstack([old.points, points]),
-            old.graph.copy(),
-            np.float32(widths[rows]),
-        )
+        everywhere, graph = np.vstack([old.points, points]), old.graph.copy()
+        widths = widths[rows].astype(np.float32)
         graph.resize((len(everywhere),) * 2)
         skeleton = Skeleton(
             np.r_[old.pixels, self.bitmap.pixels(everywhere[len(old) :]).astype(np.int32)],
