@@ -17,7 +17,8 @@ from napari_scf.contours.reading import CUES, confidences_of, crest_lines
 from napari_scf.contours.spans import spanned
 from napari_scf.contours.walk import Walk
 from napari_scf.core.tasks import ignore_progress
-from napari_scf.detect.contours import CURVE_KINDS, ContourEvidence, see_contours
+from napari_scf.detect.contours import see_contours
+from napari_scf.detect.evidence import CURVE_KINDS, ContourEvidence
 
 from . import surfaces
 from .canvas import THIN, VISIBLE

@@ -13,7 +13,8 @@ from skimage.morphology import disk
 from ..core.fields import Fields
 from ..core.keypoints import Keypoints
 from ..core.tasks import Progress, ignore_progress, part
-from ..detect.contours import CURVE_KINDS, see_contours
+from ..detect.contours import see_contours
+from ..detect.evidence import CURVE_KINDS
 from ..detect.images import sample
 from .bridge import Bridge
 from .edits import KeypointEdits, Owners, add_walks, joined

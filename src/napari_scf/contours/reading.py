@@ -12,8 +12,8 @@ from ..core.angles import to_steps
 from ..core.keypoints import Keypoints
 from ..core.tasks import available_threads, thread_map
 from ..core.vectors import dot, length, normals, unit
-from ..detect.contours import CURVE_KINDS, SECTION, ContourEvidence
 from ..detect.crests import Crests
+from ..detect.evidence import CURVE_KINDS, SECTION, ContourEvidence
 from ..detect.images import sample
 from .bridge import Bridge, curve_length
 from .paths import follow_crests

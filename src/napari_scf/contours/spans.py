@@ -11,7 +11,7 @@ from scipy.ndimage import find_objects, label, maximum_filter, uniform_filter1d
 from scipy.spatial import KDTree
 
 from ..core.vectors import dot, evenly, unit
-from ..detect.contours import CURVE_KINDS, SECTION, ContourEvidence
+from ..detect.evidence import CURVE_KINDS, SECTION, ContourEvidence
 from ..detect.images import sample
 from ..detect.tangents import cross
 from .trace import GAP_VARIANCE, paired

@@ -13,7 +13,7 @@ from scipy.ndimage import maximum_filter
 
 from ..core.fields import Fields
 from ..core.tasks import Progress, available_threads, ignore_progress, thread_map
-from ..detect.contours import ContourEvidence
+from ..detect.evidence import ContourEvidence
 from ..evidence.pyramid import Window, blocks
 from ..solvers.dense import solve_dense
 from ..solvers.method import METHODS
