@@ -95,7 +95,9 @@ class CompletedPicture:
 
     def _left(self, owners: Owners, shares: np.ndarray, size: int) -> np.ndarray:
         """The share of the evidence that is left in each block of `size` pixels a side."""
-        reach, anything = -(-_WITHDRAWN // size), shares.any() or not len(shares)
+        # Edges and lines are evidence in themselves. Inducers leave none once all their curves are gone.
+        anything = self._kind != "inducers" or shares.any() or not len(shares)
+        reach = -(-_WITHDRAWN // size)
         left = np.full(-(-np.array(self.evidence.visible.shape) // size), anything, np.float32)
         cells = (
             ((owners.points[shares < 1, None] + 0.5) // size).astype(int) + np.argwhere(disk(reach)) - reach

@@ -108,8 +108,7 @@ def _attached(curves: list[np.ndarray], keypoints: Keypoints) -> list[np.ndarray
         cosines = dot(unit(inner[:, None] - ends.positions[near]), headings[near]) * np.isfinite(distances)
         for row in np.flatnonzero(cosines.max(1) > _LEAVES):
             curve, start = curves[row], ends.positions[near[row, cosines[row].argmax()]]
-            first = len(curve) // 2
-            clear = dot(curve[:first] - start, unit(inner[row] - start)) >= _JOINT
+            clear = dot(curve[: len(curve) // 2] - start, unit(inner[row] - start)) >= _JOINT
             first = np.r_[clear, True].argmax()
             steps = max(round(float(length(curve[first] - start))), 1)
             curves[row] = np.r_[np.linspace(start, curve[first], steps, endpoint=False), curve[first:]]
