@@ -66,15 +66,28 @@ def test_a_gap_in_a_round_line_is_closed_along_it(kind):
     assert np.hypot(*(curve.curve - 50).T) == pytest.approx(30, abs=1.5)
 
 
-def test_a_curve_follows_a_faint_detour():
+def faint_detour():
+    """The completion of a line whose middle is faint and swerves, and the line's row in each column."""
     rows, cols = np.indices((80, 160))
     detour = np.clip((cols - 50) / 60, 0, 1)
     middle = 50 - 12 * np.sin(np.pi * detour) ** 2
     line = np.clip(2 - abs(rows - middle), 0, 1) * np.where(abs(cols - 80) < 25, 0.04, 1)
-    result = scf.complete(degrade(line, 0, 0.005), "ridges")
+    return scf.complete(degrade(line, 0, 0.005), "ridges"), middle[0]
+
+
+@pytest.mark.xfail(strict=True, reason="Most of the detour counts as visible, between two short curves.")
+def test_a_curve_follows_a_faint_detour():
+    result, middle = faint_detour()
+    (curve,) = sure(result)
+    assert curve.length > 45
+    assert curve.curve[:, 0] == pytest.approx(np.interp(curve.curve[:, 1], range(160), middle), abs=2.5)
+
+
+def test_a_faint_detour_is_seen_or_completed_all_along():
+    result, middle = faint_detour()
     points = np.vstack([np.argwhere(result.visible), *(curve.curve for curve in sure(result))])
     assert set(points[:, 1].round()) >= set(range(160))
-    assert points[:, 0] == pytest.approx(np.interp(points[:, 1], cols[0], middle[0]), abs=2.5)
+    assert points[:, 0] == pytest.approx(np.interp(points[:, 1], range(160), middle), abs=2.5)
 
 
 def test_the_field_of_coins_is_their_outlines_and_not_their_engravings():
@@ -163,6 +176,23 @@ def test_keypoints_decide_the_curves():
     assert doubtful.curves[0].confidence < edited.curves[0].confidence - 0.2
 
 
+@pytest.mark.xfail(
+    strict=True, reason="The weight enters the odds once, so the confidence falls by only 0.07."
+)
+def test_a_weight_of_a_fifth_lowers_the_confidence_plainly():
+    drawn = [[8, 30], [8, 100]], [0, 180]
+    full, doubtful = (best(broken_line(), scf.Keypoints(*drawn, weights=weight)) for weight in (1, 0.2))
+    assert doubtful < full - 0.2
+
+
+def test_a_visible_line_stays_lit_when_its_only_curve_is_withdrawn():
+    result = scf.complete(broken_line(), "ridges")
+    moved = result.keypoints[:]
+    moved.positions[np.hypot(*(moved.positions - (30, 60)).T).argmin()] += 9, 0
+    for field in result.with_keypoints(moved).fields.completion[0], result.sketch(moved, 1):
+        assert field[30, 110] == pytest.approx(result.fields.completion[0, 30, 110], abs=0.02)
+
+
 def test_volumes_sum_to_the_same_field_and_hold_the_heading():
     flat, volume = (
         scf.complete(broken_line().T, "ridges", volumes=v).fields.completion for v in (False, True)
@@ -232,6 +262,13 @@ def test_a_sketch_shows_the_curves_of_the_moved_keypoints_and_keeps_the_others(s
     new, old = (38 // size, 63 // size), (30 // size, 60 // size)
     assert min(sketch[new], after[new]) > 0.4 > 0.05 > before[new]
     assert max(sketch[old], after[old]) < 0.3 < 0.7 < before[old]
+
+
+def test_a_sketch_of_inducers_is_their_completion_in_larger_pixels():
+    result = scf.complete(scf.stimuli.kanizsa(size=512).image, "inducers")
+    fewer = result.keypoints[:-1]
+    expected = block_reduce(result.with_keypoints(fewer).fields.completion[0], 2, np.max)
+    assert abs(result.sketch(fewer, 2) - expected).sum() < 0.1 * expected.sum()
 
 
 def behind_bar(width):

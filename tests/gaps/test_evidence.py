@@ -51,7 +51,9 @@ def test_the_networks_are_small_and_say_how_they_were_made():
     assert sum(file.stat().st_size for file in files) < 10e6
     notes = [onnxruntime.InferenceSession(file).get_modelmeta().custom_metadata_map for file in files]
     assert [file.stem for file in files] == ["contours", "curves-2d", "curves-3d"]
-    assert all(note["command"].startswith("python -m fitting.networks ") for note in notes)
+    assert [note["command"].split()[2:4] for note in notes] == [
+        ["fitting.networks", name] for name in ("contours", "curves-2d", "3")
+    ]
     assert all(" from step 0" in note["commits"] for note in notes)
 
 
